@@ -1,0 +1,1 @@
+"""The only writers to an agent's files. They run as the agent, where the agent is."""

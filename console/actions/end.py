@@ -1,0 +1,63 @@
+"""Ending an ENGRAM loop by removing its marker, and putting the marker back."""
+
+import os
+
+from console.actions import writing
+from console.actions.seat import Seat
+from console.model.action import EndLoop, Outcome, PlanEnd, SavedFile, UndoEnd
+from console.model.base import Refusal
+from console.model.engram import MARKER_FILE
+from console.model.session import TaskKind
+from console.model.text import count
+
+_NAMES = (f"{MARKER_FILE}.pending", MARKER_FILE)  # the marker goes last: until it does, the loop has not ended
+
+
+def markers(seat: Seat) -> tuple[SavedFile, ...]:
+    return tuple(filter(None, (writing.copy_of(seat.home, name) for name in _NAMES)))
+
+
+def _lives_on(seat: Seat) -> tuple[str, ...]:
+    report, lines = seat.report, []
+    if report.turn == "working":
+        lines.append("The running turn is not interrupted.")
+    if report.wake:
+        lines.append("The armed wake fires once more, finds no marker, and stops.")
+    for kind, noun in ((TaskKind.FAIRY, ("fairy", "fairies")), (TaskKind.MONITOR, ("monitor", "monitors"))):
+        if number := sum(task.kind is kind for task in report.tasks):
+            lines.append(f"{count(number, *noun)} will run on; only the agent can stop that.")
+    if report.gate and report.gate.override:
+        lines.append("The presence override stays.")
+    return (*lines, "No process is stopped.")
+
+
+def plan_end(seat: Seat, _: PlanEnd) -> Outcome:
+    if not (saved := markers(seat)):
+        hint = "; to stop its wakes, press Esc at its prompt" if seat.report.wake else ""
+        raise Refusal(f"there is no marker, so no loop to end{hint}")
+    return Outcome("The marker will be saved for undo, then removed.", details=_lives_on(seat), saved=saved)
+
+
+def remove_markers(seat: Seat, saved: tuple[SavedFile, ...]) -> Outcome:
+    if [(file.name, file.data) for file in markers(seat)] != [(file.name, file.data) for file in saved]:
+        raise Refusal("the agent has just rewritten its marker, so nothing was removed; end it again")
+    for file in saved:
+        writing.remove(f"{seat.home}/{file.name}")
+    marker = seat.seen.marker
+    activated, stamp = (marker.activated, marker.stamp) if marker else (None, 0)
+    return Outcome("loop ended", details=_lives_on(seat), ended=True, activated=activated, stamp=stamp)
+
+
+def end_loop(seat: Seat, request: EndLoop) -> Outcome:
+    return remove_markers(seat, request.saved)
+
+
+def undo_end(seat: Seat, request: UndoEnd) -> Outcome:
+    if os.path.lexists(f"{seat.home}/{MARKER_FILE}"):
+        raise Refusal("there is a marker again, and undo never overwrites one")
+    for file in reversed(request.saved):
+        if file.name in _NAMES and not os.path.lexists(path := f"{seat.home}/{file.name}"):
+            writing.write(path, file.data, file.written, like=file, new=True)
+    report = seat.report
+    will_wake = report.wake or report.turn == "working" or not report.seen.session
+    return Outcome("marker restored" if will_wake else "marker restored, but no wake is armed any more: revive it")

@@ -1,0 +1,175 @@
+"""Steward passes: sense, classify, apply, verify. Through the real program where there is one, else by our own hand."""
+
+import json
+import os
+
+import msgspec
+from msgspec.structs import replace
+
+from console.actions import writing
+from console.actions.seat import Seat
+from console.actions.steward_program import Program, mopped
+from console.judge.steward import PASS_INTERVAL, propose, vetted
+from console.model.action import Outcome, PassResult, Result, StewardApply, StewardClear, StewardPass
+from console.model.base import Refusal
+from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, GROUP, Adjustment, Debt, Regime, StewardFiles
+from console.model.text import count, line
+from console.model.times import HOUR, iso_offset, span
+from console.sources.files import Document, Look
+from console.sources.home import owner_of
+from console.sources.steward import fetch_debt, read_steward
+
+_AUDITED = (
+    "regime",
+    "reason",
+    "created_by",
+    "ttl_hours",
+    "expires_at",
+    "budgets",
+    "phase_boost",
+    "phase_defer",
+    "intake",
+)
+
+
+class Steward:
+    def __init__(self, seat: Seat) -> None:
+        if seat.seen.steward is None:
+            raise Refusal("its steward's files cannot be seen")
+        self._now, self._settings, self.files = seat.host.now, seat.target.steward, seat.seen.steward
+        login = owner_of(seat.home, os.stat(seat.home).st_uid).login
+        self.program = Program.find(self._settings, self.files.folder, login)
+
+    def sense(self) -> Debt:
+        if self._settings.url:
+            return fetch_debt(self._settings)
+        if self.program:
+            return self.program.sense()
+        raise Refusal("there is no way to sense its debt: set steward.url in the settings, or pass --debt FILE")
+
+    def stored(self) -> StewardFiles:
+        return read_steward(Look(self._now()), self.files.folder)
+
+    def store(self, adjustment: Adjustment) -> Adjustment:
+        now = self._now()
+        adjustment = replace(
+            adjustment, applied_at=iso_offset(now), expires_at=iso_offset(now + adjustment.ttl_hours * HOUR)
+        )
+        fields = msgspec.to_builtins(adjustment)
+        audit = {"event": "apply", "group_id": GROUP, **{name: fields[name] for name in _AUDITED}, "store": "file"}
+        self._change(json.dumps(fields, indent=2, sort_keys=True).encode() + b"\n", audit)
+        return adjustment
+
+    def clear(self) -> None:
+        self._change(None, {"event": "clear", "group_id": GROUP, "created_by": "engram-console", "existed": True})
+
+    def _change(self, data: bytes | None, audit: Document) -> None:
+        """The adjustment and its audit line: both or neither."""
+        folder, now = self.files.folder, self._now()
+        path, before = f"{folder}/{ADJUSTMENT_FILE}", writing.copy_of(folder, ADJUSTMENT_FILE)
+        if data is None:
+            writing.remove(path)
+        else:
+            with writing.explained(f"make {folder}"):
+                os.makedirs(folder, exist_ok=True)
+            writing.write(path, data, now)
+        try:
+            writing.append(f"{folder}/{AUDIT_FILE}", json.dumps(audit | {"ts": iso_offset(now)}).encode() + b"\n")
+        except Refusal:
+            if before:
+                writing.write(path, before.data, before.written, like=before)
+            else:
+                writing.remove(path)
+            raise
+
+
+def _describe(result: PassResult) -> list[str]:
+    debt, adjustment = result.debt, result.adjustment
+    lines = [
+        f"Debt: {debt.deferred_evidence:,} deferred, {debt.cue_only_episodes:,} cue-only, {debt.open_work:,} open."
+    ]
+    if adjustment.budgets:
+        lines.append(
+            "Budgets: " + ", ".join(f"{line(name)} {value}" for name, value in adjustment.budgets.items()) + "."
+        )
+        lines.append(line(f"Boosts {', '.join(adjustment.phase_boost)}; defers {', '.join(adjustment.phase_defer)}."))
+    return lines
+
+
+def run_pass(seat: Seat, request: StewardPass) -> Outcome:
+    steward, now = Steward(seat), seat.host.now()
+    last = max(request.last_pass or 0, steward.files.applied or 0)
+    too_soon = now - last < PASS_INTERVAL
+    if too_soon and not (request.force or request.dry_run):
+        raise Refusal(f"the last pass was {span(now - last)} ago; wait until 4h have passed, or use --force")
+    if (request.mop or request.continuity) and not steward.program:
+        raise Refusal("a mop or a continuity check needs the real engram program, and none was found")
+    debt = request.debt or steward.sense()
+    answer: Document = {}
+    if steward.program:
+        adjustment, answer, said = steward.program.run_pass(debt, dry_run=request.dry_run, mop=request.mop)
+    else:
+        adjustment, said = propose(debt), ""
+    result = PassResult(adjustment, debt, by_program=bool(steward.program), too_soon=too_soon)
+    regime, details = line(adjustment.regime), _describe(result)
+    if regime == Regime.HEALTHY:
+        kept = seat.report.steward and seat.report.steward.active
+        details += [f"The earlier {kept.regime} adjustment stays until it expires or is cleared."] if kept else []
+        return Outcome("healthy: no adjustment is needed", details=tuple(details), steward=result)
+    if request.dry_run:
+        return Outcome(
+            f"{regime}: would be applied for {adjustment.ttl_hours:g}h", details=tuple(details), steward=result
+        )
+    if not steward.program:
+        adjustment = steward.store(adjustment)
+    elif answer.get("applied") is not True:
+        raise Refusal(f"engram did not apply the adjustment: {said or 'it gave no reason'}")
+    result = replace(result, adjustment=adjustment, applied=True, mopped=mopped(answer))
+    result, checks = _verify(steward, request, result)
+    message, details = f"{regime} applied for {adjustment.ttl_hours:g}h", details + checks
+    if request.mop and result.mopped is None:
+        message += f", but the mop did not run: {said or 'engram gave no reason'}"
+    elif result.regressed:
+        message += ", and things got worse; `steward clear` takes it back"
+    else:
+        return Outcome(message, details=tuple(details), steward=result)
+    return Outcome(message, Result.REFUSED, tuple(details), steward=result)
+
+
+def _verify(steward: Steward, request: StewardPass, result: PassResult) -> tuple[PassResult, list[str]]:
+    lines = [] if result.mopped is None else [f"The mop removed {count(result.mopped, 'row')}."]
+    stored = steward.stored().stored
+    if not stored or stored.regime != result.adjustment.regime:
+        lines.append(f"The adjustment is not in {steward.files.folder}; check steward.dir in the settings.")
+    try:
+        if request.sensed or request.debt is None:
+            after = steward.sense()
+            worse = after.deferred_evidence > 1.1 * result.debt.deferred_evidence + 50
+            result = replace(result, debt_after=after, regressed=worse)
+            lines.append(f"Read again: {after.deferred_evidence:,} deferred.")
+        if request.continuity and steward.program:
+            passed, why = steward.program.continuity()
+            result = replace(result, continuity=passed, regressed=result.regressed or passed is False)
+            lines.append(f"Continuity {'passed' if passed else f'was not checked: {why}' if why else 'failed'}.")
+    except Refusal as error:
+        lines.append(f"Not verified: {error}.")
+    return result, lines
+
+
+def apply(seat: Seat, request: StewardApply) -> Outcome:
+    steward, (adjustment, warnings) = Steward(seat), vetted(request.adjustment)
+    if steward.program:
+        steward.program.apply(adjustment)
+    else:
+        steward.store(adjustment)
+    return Outcome(f"{adjustment.regime} applied for {adjustment.ttl_hours:g}h", details=tuple(warnings))
+
+
+def clear(seat: Seat, _: StewardClear) -> Outcome:
+    steward = Steward(seat)
+    if steward.files.stored is None:
+        return Outcome("there was no adjustment of ours to clear")
+    (steward.program or steward).clear()
+    if steward.stored().stored:  # `cleared: true` only says that a file existed
+        raise Refusal("engram left the adjustment in place")
+    return Outcome("adjustment cleared")

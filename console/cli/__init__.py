@@ -1,0 +1,21 @@
+"""The commands. Each module is imported only when its command runs, so that none pays for another's start-up."""
+
+import os
+import sys
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        from console.cli.root import root
+
+        try:
+            root(prog_name="engram-console")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)

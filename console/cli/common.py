@@ -1,0 +1,141 @@
+"""What the commands share: choosing agents, asking, and saying what happened."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from console.model.base import Refusal
+from console.model.text import line
+from console.model.times import parse_duration
+
+if TYPE_CHECKING:
+    from console.fleet.fleet import Fleet
+    from console.fleet.operator import Operator
+    from console.model.action import Outcome
+    from console.model.report import Report
+    from console.model.settings import Settings
+
+
+class Scope(NamedTuple):
+    """Which agents a command is about."""
+
+    homes: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    everyone: bool = False
+    read_only: bool = False
+
+
+class DurationType(click.ParamType[float]):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        try:  # `engram-mode` takes a negative TTL, as already expired
+            return -parse_duration(value[1:]) if str(value).startswith("-") else parse_duration(str(value))
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+DURATION = DurationType()
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+all_option = click.option("--all", "everyone", is_flag=True, help="Act on every agent.")
+
+
+def agent_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --home and --agent, and passes them on, with any given before the command's name, as `scope`."""
+
+    @click.option("--home", "homes", multiple=True, metavar="PATH", help="A home to look at; may be repeated.")
+    @click.option("--agent", "names", multiple=True, metavar="NAME", help="Only the agent of this name.")
+    @functools.wraps(command)
+    def scoped(homes: tuple[str, ...], names: tuple[str, ...], everyone: bool = False, **rest: Any) -> None:
+        outer = click.get_current_context().find_object(Scope) or Scope()
+        command(scope=Scope(outer.homes + homes, outer.names + names, everyone, outer.read_only), **rest)
+
+    return scoped
+
+
+def settings() -> "Settings":
+    """Wrong settings are wrong usage: from `status`, exit 1 would say that an agent needs a person."""
+    from console.fleet.settings import load_settings
+
+    try:
+        return load_settings()
+    except Refusal as error:
+        click.echo(f"engram-console: {error}", err=True)
+        sys.exit(2)
+
+
+@contextmanager
+def fleet_in(scope: Scope, *, follow: bool = False) -> Iterator["Fleet"]:
+    """Without `follow`, every home has been looked at once."""
+    from console.fleet.discovery import roster
+    from console.fleet.fleet import Fleet
+    from console.fleet.journal import Journal
+    from console.fleet.settings import settings_path, state_folder
+    from console.sources.host import this_host
+
+    chosen = settings()
+    journal = Journal(f"{state_folder()}/journal.db")
+    found = roster(scope.homes, chosen, settings_path(), scope.names)
+    fleet = Fleet(chosen, found, journal, this_host(), read_only=scope.read_only)
+    try:
+        fleet.start(follow=follow)
+        if not follow:
+            fleet.ready.wait()
+            for notice in fleet.notices:
+                click.echo(f"engram-console: {notice}", err=True)
+        yield fleet
+    finally:
+        fleet.close()
+        journal.close()
+
+
+def nobody_found(fleet: "Fleet") -> str:
+    if fleet.roster.names and (known := fleet.all_names()):
+        return f"no agent is called {' or '.join(fleet.roster.names)}; there are: {', '.join(known)}"
+    return f"no agent found; we looked in {'; '.join(fleet.roster.looked)}. Pass --home PATH, or try the demo"
+
+
+def one_agent(fleet: "Fleet", scope: Scope) -> list["Report"]:
+    """Exactly one agent, or with --all every one: a command never guesses."""
+    if not (reports := fleet.reports()):
+        raise Refusal(nobody_found(fleet))
+    if len(reports) > 1 and not scope.everyone:
+        names = ", ".join(report.name for report in reports[:20])
+        can_all = any(param.name == "everyone" for param in click.get_current_context().command.params)
+        raise click.UsageError(
+            f"there are {len(reports)} agents ({names}); choose with --agent NAME{' or --all' * can_all}"
+        )
+    return reports
+
+
+def act(scope: Scope, deed: Callable[["Operator", "Report"], "Outcome"], *, quiet: bool = False) -> None:
+    """Does it to each chosen agent, says what happened, and exits 1 if any was refused."""
+    from console.fleet.operator import Operator
+
+    failed = False
+    with fleet_in(scope) as fleet:
+        for report in one_agent(fleet, scope):
+            outcome = deed(Operator(fleet), report)
+            failed |= not outcome.done
+            if not (quiet and outcome.done):
+                click.echo(f"{report.name}: {line(outcome.message, 1000)}", err=not outcome.done)
+            for detail in () if quiet else outcome.details:
+                click.echo(f"  {line(detail, 2000)}")
+    sys.exit(int(failed))
+
+
+def agreed(report: "Report", plan: "Outcome", question: str) -> "Outcome":
+    """Shows the plan and asks. The result is done only if the person said yes."""
+    from console.model.action import refused
+
+    if not plan.done:
+        return plan
+    if not sys.stdin.isatty():
+        return refused("there is no terminal to ask on; pass --yes")
+    click.echo("\n  ".join((f"{report.name}: {plan.message}", *plan.details)))
+    return plan if click.confirm(question) else refused("nothing was done")

@@ -1,0 +1,68 @@
+"""`mode`: presence overrides, with `engram-mode`'s arguments and meaning."""
+
+import click
+
+from console.cli.common import DURATION, Scope, act, agent_options, all_option, json_option
+from console.fleet.operator import Operator
+from console.model.action import Outcome, SetMode, refused
+from console.model.engram import Mode
+from console.model.report import Report
+from console.views.document import dumps, presence_document
+
+ttl_option = click.option("--ttl", type=DURATION, help="How long it lasts, such as 30m. Without this, for ever.")
+
+
+@click.group()
+def mode() -> None:
+    """Set, clear or show a presence override."""
+
+
+def _set(scope: Scope, request: SetMode) -> None:
+    act(scope, lambda operator, agent: operator.perform(agent, request))
+
+
+@mode.command()
+@ttl_option
+@all_option
+@agent_options
+def user(scope: Scope, ttl: float | None) -> None:
+    """Say that a person is present, so that wakes defer."""
+    _set(scope, SetMode(Mode.USER, ttl))
+
+
+@mode.command()
+@ttl_option
+@all_option
+@agent_options
+def auto(scope: Scope, ttl: float | None) -> None:
+    """Say that nobody is present, so that wakes proceed."""
+    _set(scope, SetMode(Mode.AUTO, ttl))
+
+
+@mode.command()
+@all_option
+@agent_options
+def clear(scope: Scope) -> None:
+    """Remove the override."""
+    _set(scope, SetMode(None))
+
+
+@mode.command()
+@json_option
+@all_option
+@agent_options
+def show(scope: Scope, as_json: bool) -> None:
+    """Show the mode in force, and what the gate would answer."""
+
+    def look(operator: Operator, agent: Report) -> Outcome:
+        if (gate := presence_document(agent, operator.fleet.now())) is None:
+            return refused(operator.obstacle(agent, "mode", dangerous=False) or agent.verdict.summary)
+        if as_json:
+            # What ENGRAM puts in `feed` and `status` is unconfirmed, so we claim nothing.
+            bundle = {"feed": None, "status": None, "loop_suspended": gate["mode"] == Mode.USER}
+            click.echo(dumps({"name": agent.name, "bundle": bundle} | gate))
+        override = gate["override"] and f"override until {gate['override']['expires_at'] or 'it is cleared'}"
+        answer = f"defer {gate['defer_seconds']}" if gate["defer_seconds"] else "proceed"
+        return Outcome(f"{gate['mode']} ({override or 'derived'}); the gate would answer: {answer}")
+
+    act(scope, look, quiet=as_json)

@@ -1,0 +1,65 @@
+"""Output for a person at a terminal. Everything is built as Rich text, never as markup."""
+
+import sys
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from console.model.report import Report
+from console.model.text import printable
+from console.model.verdict import State
+from console.views.fleet import COLUMNS, NONE, headline
+from console.views.tones import Line, Tone, badge, muted, text
+from console.views.triage import Section
+
+_STYLES = {
+    Tone.STRONG: "bold",
+    Tone.MUTED: "dim",
+    Tone.GOOD: "green",
+    Tone.BUSY: "blue",
+    Tone.WARN: "yellow",
+    Tone.BAD: "bold red",
+}
+
+
+def styled(line: Line) -> Text:
+    return Text.assemble(*((printable(words), _STYLES.get(tone, "")) for words, tone in line))
+
+
+def terminal() -> Console:
+    return Console(width=None if sys.stdout.isatty() else 400, highlight=False)
+
+
+def verdict_line(report: Report, now: float) -> Line:
+    return text(badge(report.verdict.state, headline(report, now)), f" {report.verdict.summary}")
+
+
+def print_fleet(reports: list[Report], now: float) -> None:
+    console, table = terminal(), Table(box=None, pad_edge=False, header_style="dim")
+    cells = {column: [column.cell(report, now + report.skew) for report in reports] for column in COLUMNS[:-1]}
+    shown = [column for column in cells if column.keep <= 2 or any(cell != NONE for cell in cells[column])]
+    while sum(column.width + 2 for column in shown) > console.width and len(shown) > 2:
+        shown.remove(max(shown, key=lambda column: column.keep))
+    for column in shown:
+        table.add_column(column.title, no_wrap=True)
+    for row in zip(*(cells[column] for column in shown), strict=True):
+        table.add_row(*map(styled, row))
+    console.print(table)
+    for report in reports:
+        ailing = report.verdict.state.rank <= State.LATE.rank
+        if ailing or report.findings:
+            console.print()
+            console.print(styled(verdict_line(report, now) + text(f" {report.verdict.advice}" * ailing)))
+        for finding in report.findings:
+            console.print(styled(text((f"  ! {finding.code}", Tone.WARN), muted(f" {finding.summary}"))))
+
+
+def print_sections(first: Line, sections: list[Section]) -> None:
+    console = terminal()
+    if first:
+        console.print(styled(first))
+    for title, lines in sections:
+        console.print(Text(f"\n{title}", "bold"))
+        console.print(Padding(Text(printable("\n".join(lines))), (0, 0, 0, 2), expand=False))

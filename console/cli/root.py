@@ -1,0 +1,51 @@
+"""`engram-console` itself, and the table of its commands."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from console.cli.common import Scope, agent_options
+from console.model.base import Refusal
+from console.model.text import line
+
+_MODULES = {
+    "status": "status",
+    "triage": "triage",
+    "revive": "triage",
+    "attach": "triage",
+    "mode": "mode",
+    "end": "end",
+    "steward": "steward",
+    "demo": "screen",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = _MODULES.get(cmd_name)
+        return getattr(import_module(f"console.cli.{module}"), cmd_name) if module else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Refusal as error:
+            click.echo(f"engram-console: {line(str(error), 1000)}", err=True)
+            ctx.exit(1)
+
+
+@click.group(cls=Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--read-only", is_flag=True, help="Look, and refuse every action.")
+@click.version_option(package_name="engram-console", message="%(prog)s %(version)s")
+@agent_options
+@click.pass_context
+def root(context: click.Context, /, scope: Scope, read_only: bool) -> None:
+    """Watch self-paced agent loops, call a death within seconds, and say why. With no command, opens the console."""
+    context.obj = scope._replace(read_only=read_only)
+    if context.invoked_subcommand is None:
+        from console.cli.screen import open_console
+
+        open_console(context.obj)

@@ -1,0 +1,73 @@
+"""The commands that open the screen. This is the one place that loads Textual."""
+
+import gc
+import sys
+
+import click
+
+from console.cli.common import Scope, fleet_in
+from console.fleet.fleet import Fleet
+from console.model.base import Refusal
+from console.views.extension import Extension
+
+
+def _need_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise Refusal("the console needs a terminal; for a script or a pipe, use engram-console status")
+
+
+def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
+    gc.disable()  # loading Textual makes a great many objects and no garbage
+    from widgets.app import THEMES, ConsoleApp
+
+    gc.freeze()
+    gc.enable()
+    if fleet.settings.theme not in THEMES:
+        from console.fleet.settings import nearest, settings_path
+
+        click.echo(
+            f"engram-console: {settings_path()}: theme is not a theme; {nearest(fleet.settings.theme, THEMES)}",
+            err=True,
+        )
+        sys.exit(2)
+    fleet.ready.wait(0.1)
+    app = ConsoleApp(fleet, extension)
+    wish = app.run()
+    if app.return_code:
+        sys.exit(app.return_code)
+    return wish
+
+
+def open_console(scope: Scope) -> None:
+    _need_terminal()
+    with fleet_in(scope, follow=True) as fleet:
+        wish = _show(fleet)
+    if wish == "demo":
+        _play(None, seed=0)
+
+
+def _play(scenario: str | None, seed: int) -> None:
+    from console.demo.show import Show
+
+    with Show(scenario, seed) as show:
+        show.run()
+        _show(show.fleet, show.extension)
+
+
+@click.command()
+@click.argument("scenario", required=False)
+@click.option("--list", "listing", is_flag=True, help="List the scenarios.")
+@click.option("--seed", default=0, help="The same seed plays the same show.")
+def demo(scenario: str | None, listing: bool, seed: int) -> None:
+    """Open the console on simulated agents. It touches no real home, and leaves nothing behind."""
+    from console.demo.scenarios import SCENARIOS
+    from console.fleet.settings import nearest
+
+    if listing:
+        for name, each in SCENARIOS.items():
+            click.echo(f"{name:<16}{each.about}")
+    elif scenario is not None and scenario not in SCENARIOS:
+        raise click.UsageError(f"there is no such scenario; {nearest(scenario, list(SCENARIOS))}")
+    else:
+        _need_terminal()
+        _play(scenario, seed)

@@ -1,0 +1,44 @@
+"""`status`: one look."""
+
+import sys
+
+import click
+
+from console.cli.common import Scope, agent_options, fleet_in, json_option, nobody_found
+from console.model.report import Report
+from console.model.verdict import State
+from console.views.document import dumps, status_document
+
+
+def exit_code(reports: list[Report]) -> int:
+    if any(report.verdict.state.needs_person for report in reports):
+        return 1
+    return 3 if not reports or any(report.verdict.state is State.UNKNOWN for report in reports) else 0
+
+
+@click.command()
+@json_option
+@click.option("--line", "as_line", is_flag=True, help="Print one short line, for a tmux status bar.")
+@agent_options
+def status(scope: Scope, as_json: bool, as_line: bool) -> None:
+    """Take one look at every agent.
+
+    Exits 0 if nobody needs you, 1 if somebody does, 3 if no agent was found or one cannot be seen.
+    """
+    if as_json and as_line:
+        raise click.UsageError("choose one of --json and --line")
+    with fleet_in(scope) as fleet:
+        reports, now = fleet.reports(), fleet.now()
+        if as_json:
+            click.echo(dumps(status_document(reports, now)))
+        elif as_line:
+            from console.views.fleet import status_line
+
+            click.echo(status_line(reports))
+        elif reports:
+            from console.cli.printing import print_fleet
+
+            print_fleet(reports, now)
+        if not reports and not as_line:
+            click.echo(f"engram-console: {nobody_found(fleet)}", err=True)
+    sys.exit(exit_code(reports))

@@ -1,0 +1,122 @@
+"""`steward`: passes of the Loop Steward, and its adjustment."""
+
+import sys
+from collections.abc import Callable
+from typing import TypeVar
+
+import click
+import msgspec
+
+from console.cli.common import Scope, act, agent_options, all_option, json_option
+from console.fleet.operator import Operator
+from console.model.action import Outcome, StewardApply, StewardClear, StewardPass, refused
+from console.model.base import Refusal
+from console.model.report import Report
+from console.model.steward import Adjustment
+from console.sources.files import SMALL_FILE, json_object, read, saved_text, table
+from console.sources.steward import parse_debt
+from console.views.document import dumps, steward_document
+
+T = TypeVar("T")
+
+
+def _load(path: str, parse: Callable[[bytes], T]) -> T:
+    if path == "-":
+        try:
+            return parse(sys.stdin.buffer.read(SMALL_FILE))
+        except (ValueError, RecursionError) as error:
+            raise Refusal(f"standard input is {error}") from None
+    found = read(path, parse)
+    if found.value is None:
+        raise Refusal(f"{path}: {found.why}")
+    return found.value
+
+
+def _adjustment(data: bytes) -> Adjustment:
+    document = json_object(saved_text(data))
+    return msgspec.convert(table(document.get("adjustment")) or document, Adjustment)
+
+
+@click.group()
+def steward() -> None:
+    """Run a steward pass, or manage its adjustment."""
+
+
+@steward.command()
+@click.option("--dry-run", is_flag=True, help="Show the proposal and store nothing.")
+@click.option("--mop", is_flag=True, help="Also mop. This deletes low-value memories, and cannot be undone.")
+@click.option("--continuity", is_flag=True, help="Also check recall afterwards. This writes a probe into memory.")
+@click.option("--debt", metavar="FILE", help="Read the debt report from this file, or - for standard input.")
+@click.option("--force", is_flag=True, help="Run although the last pass was under 4 hours ago.")
+@json_option
+@all_option
+@agent_options
+def once(
+    scope: Scope, dry_run: bool, mop: bool, continuity: bool, debt: str | None, force: bool, as_json: bool
+) -> None:
+    """Sense the debt, pick a regime, apply its adjustment and verify."""
+    given = _load(debt, parse_debt) if debt is not None else None
+    request = StewardPass(
+        given, dry_run=dry_run, mop=mop and not dry_run, continuity=continuity and not dry_run, force=force
+    )
+
+    def deed(operator: Operator, agent: Report) -> Outcome:
+        outcome = operator.steward_pass(agent, request)
+        if as_json and (result := outcome.steward):
+            debts = (result.debt, result.debt_after)
+            before, after = (each and msgspec.structs.asdict(each) for each in debts)
+            document = {
+                "name": agent.name,
+                "regime": result.adjustment.regime,
+                "applied": result.applied,
+                "dry_run": dry_run,
+                "adjustment": msgspec.to_builtins(result.adjustment),
+                "debt_before": before,
+                "debt_after": after,
+                "mop": {"ran": result.mopped is not None, "removed": result.mopped} if request.mop else None,
+                "continuity": result.continuity,
+                "through": "engram" if result.by_program else "engram-console",
+            }
+            click.echo(dumps(document))
+        return outcome
+
+    act(scope, deed, quiet=as_json)
+
+
+@steward.command()
+@json_option
+@all_option
+@agent_options
+def status(scope: Scope, as_json: bool) -> None:
+    """Show the active regime, the sensed one and the last pass."""
+
+    def look(operator: Operator, agent: Report) -> Outcome:
+        if (found := steward_document(agent)) is None or agent.seen.steward is None:
+            return refused(operator.obstacle(agent, "steward", dangerous=False) or agent.verdict.summary)
+        if as_json:
+            click.echo(dumps({"name": agent.name, **found, "trouble": agent.seen.steward.trouble or None}))
+        active = found["active"] and f"{found['active']} until {found['expires_at'] or 'it is cleared'}"
+        lines = (f"sensed: {found['sensed'] or 'nothing'}", f"last pass: {found['last_pass'] or 'none known'}")
+        return Outcome(
+            active or "no adjustment is active", details=(*lines, *filter(None, [agent.seen.steward.trouble]))
+        )
+
+    act(scope, look, quiet=as_json)
+
+
+@steward.command()
+@click.argument("file")
+@all_option
+@agent_options
+def apply(scope: Scope, file: str) -> None:
+    """Store the adjustment in FILE (- for standard input), such as the output of `once --dry-run --json`."""
+    request = StewardApply(_load(file, _adjustment))
+    act(scope, lambda operator, agent: operator.perform(agent, request))
+
+
+@steward.command()
+@all_option
+@agent_options
+def clear(scope: Scope) -> None:
+    """Remove the active adjustment. This does not undo a mop."""
+    act(scope, lambda operator, agent: operator.perform(agent, StewardClear()))

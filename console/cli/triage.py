@@ -1,0 +1,82 @@
+"""`triage`, `revive` and `attach`: why it died, waking it again, and going to its terminal."""
+
+import sys
+
+import click
+from msgspec.structs import replace
+
+from console.cli.common import (
+    Scope,
+    act,
+    agent_options,
+    agreed,
+    all_option,
+    fleet_in,
+    json_option,
+    one_agent,
+    yes_option,
+)
+from console.fleet.operator import Operator
+from console.model.action import Outcome, PlanRevive, Revive, refused
+from console.model.base import Problem, Status
+from console.model.history import History
+from console.model.report import Report
+from console.views.document import dumps
+from console.views.triage import markdown, sections, triage_document
+
+
+@click.command()
+@json_option
+@click.option("--markdown", "as_markdown", is_flag=True, help="Print an incident report, with credentials masked.")
+@agent_options
+def triage(scope: Scope, as_json: bool, as_markdown: bool) -> None:
+    """Explain an agent's state from its own files. Of several agents, takes the one in trouble if there is just one."""
+    if as_json and as_markdown:
+        raise click.UsageError("choose one of --json and --markdown")
+    with fleet_in(scope) as fleet:
+        troubled = [report for report in fleet.reports() if report.verdict.state.troubled]
+        report, now = troubled[0] if len(troubled) == 1 else one_agent(fleet, scope)[0], fleet.now()
+        if not (as_json or as_markdown):
+            from console.cli import printing
+
+            printing.print_sections(printing.verdict_line(report, now), [])  # a long history takes seconds
+        outcome = Operator(fleet).recall(report)
+    if not outcome.done and not report.seen.blind:
+        problem = Problem("Its history", Status.UNREADABLE, outcome.message)
+        report = replace(report, seen=replace(report.seen, problems=(*report.seen.problems, problem)))
+    history = outcome.history or History()
+    if as_json:
+        click.echo(dumps(triage_document(report, history)))
+    elif as_markdown:
+        click.echo(markdown(report, history, now), nl=False)
+    else:
+        printing.print_sections((), sections(report, history, now))
+
+
+@click.command()
+@yes_option
+@all_option
+@agent_options
+def revive(scope: Scope, yes: bool) -> None:
+    """Type a wake prompt into a dead loop's idle terminal, and check that a turn began."""
+
+    def deed(operator: Operator, agent: Report) -> Outcome:
+        if not yes and not (answer := agreed(agent, operator.perform(agent, PlanRevive()), "Revive it?")).done:
+            return answer
+        return operator.perform(agent, Revive())
+
+    act(scope, deed)
+
+
+@click.command()
+@agent_options
+def attach(scope: Scope) -> None:
+    """Open an agent's tmux pane, through sudo or ssh where needed."""
+
+    def deed(operator: Operator, agent: Report) -> Outcome:
+        found, take_over = operator.terminal(agent)
+        if take_over is None:
+            return found
+        return take_over() if sys.stdin.isatty() else refused("there is no terminal to attach")
+
+    act(scope, deed)

@@ -1,0 +1,1 @@
+"""Many agents, watched over time: discovery, probes, the journal and alerts."""

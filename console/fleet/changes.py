@@ -1,0 +1,100 @@
+"""File events, for exactly the folders and names that each home's last look depended on."""
+
+import os
+import threading
+from collections.abc import Callable
+
+STEP_MS = 25  # watchfiles answers in about twice its step
+GATHER_MS = 100
+
+
+class Changes:
+    """Watches folders, since a watch on a file goes deaf after one rename, and none of them recursively."""
+
+    def __init__(self, changed: Callable[[set[str]], None]) -> None:
+        self.trouble = ""  # why we cannot watch, so that the caller must poll
+        self._changed = changed
+        self._lock = threading.Lock()
+        self._wanted: dict[str, dict[str, set[str]]] = {}  # home -> folder -> name prefixes
+        self._watching: dict[str, dict[str, tuple[str, ...]]] = {}  # folder -> home -> name prefixes
+        self._unsettled: set[str] = set()  # homes whose folders have changed since the watch began
+        self._restart = threading.Event()
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="changes", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._restart.set()
+        if self._thread.is_alive():
+            self._thread.join(2)  # the interpreter must not exit under watchfiles' native code
+
+    def want(self, home: str, watched: dict[str, set[str]]) -> None:
+        wanted: dict[str, set[str]] = {}
+        for folder, names in watched.items():
+            while folder not in self._watching and not os.path.isdir(folder) and folder not in ("", "/"):
+                folder, name = os.path.split(folder)  # a folder that is yet to be made is announced by its parent
+                names = {name}
+            wanted.setdefault(folder, set()).update(names)
+        with self._lock:
+            if wanted != self._wanted.get(home):
+                self._wanted[home] = wanted
+                for folder in wanted.keys() & self._watching.keys():
+                    self._watching[folder] = self._watching[folder] | {home: tuple(wanted[folder])}
+                if wanted.keys() - self._watching.keys():
+                    self._unsettled.add(home)
+                    self._restart.set()
+
+    def _run(self) -> None:
+        from watchfiles import watch
+
+        while not self._closed.is_set():
+            with self._lock:
+                self._restart.clear()
+                unsettled, self._unsettled, self._watching = self._unsettled, set(), {}
+                for home, wanted in self._wanted.items():
+                    for folder, names in wanted.items():
+                        self._watching.setdefault(folder, {})[home] = tuple(names)
+                gone = [folder for folder in self._watching if not os.path.isdir(folder)]
+                for folder in gone:
+                    unsettled.update(self._watching.pop(folder))
+            try:
+                for events in watch(
+                    *self._watching,
+                    watch_filter=None,
+                    debounce=GATHER_MS,
+                    step=STEP_MS,
+                    stop_event=self._restart,
+                    rust_timeout=200,
+                    yield_on_timeout=True,
+                    recursive=False,
+                    ignore_permission_denied=True,
+                ):
+                    self.trouble = ""
+                    if events or unsettled:  # those may have changed before the watch was on
+                        self._changed(unsettled | self._homes_of([path for _, path in events]))
+                        unsettled = set()
+            except FileNotFoundError:  # a folder went while the watch was being set
+                pass
+            except Exception as error:  # watchfiles raises its own, and several kinds of OSError
+                limit = "limit" in str(error).lower() or "too many" in str(error).lower()
+                self.trouble = "the inotify limit is used up" if limit else "file events are not available"
+                self._closed.wait(30)
+            with self._lock:
+                self._unsettled |= unsettled
+            self._closed.wait(0.05)
+
+    def _homes_of(self, paths: list[str]) -> set[str]:
+        homes: set[str] = set()
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            homes.update(
+                home for home, names in self._watching.get(folder or "/", {}).items() if name.startswith(names)
+            )
+            if path in self._watching:  # the folder itself was removed, replaced or made unreadable
+                with self._lock:
+                    self._unsettled.update(self._watching[path])
+                    self._restart.set()
+        return homes

@@ -1,0 +1,237 @@
+"""Every agent's current report, kept true as observations arrive and time passes."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from msgspec.structs import replace
+
+from console.fleet.discovery import Roster, identity, is_local
+from console.fleet.journal import Journal
+from console.fleet.local import LocalProbe
+from console.fleet.naming import given_name, unique_names
+from console.fleet.probe import Probe, Update
+from console.judge import judge
+from console.judge.remember import remember
+from console.model.base import Refusal
+from console.model.memory import Memory
+from console.model.observation import Observation
+from console.model.report import Report
+from console.model.settings import AgentSettings, Settings, Target
+from console.model.verdict import Code, Finding
+from console.sources.host import Host
+
+TICK = 1.0
+SKEW_WORTH_SAYING = 120
+
+
+@dataclass
+class Place:
+    """A home, and the probe that reaches it."""
+
+    agent: AgentSettings
+    probe: Probe
+    update: Update | None = None
+    keys: dict[str, Observation] = field(default_factory=dict)
+
+
+class Fleet:
+    """Safe to call from any thread. Listeners are called on the fleet's own threads, and must not block."""
+
+    def __init__(
+        self, settings: Settings, roster: Roster, journal: Journal, host: Host, *, read_only: bool = False
+    ) -> None:
+        self.settings, self.journal, self.now, self.read_only = settings, journal, host.now, read_only
+        self.roster, self.host = roster, host
+        self.listeners: list[Callable[[], None]] = []
+        self.ready = threading.Event()  # every home has been heard from
+        self._lock = threading.RLock()
+        self._stir, self._closed = threading.Event(), threading.Event()
+        self._journal_version = journal.version(ours=False)
+        self._memories = journal.memories() or {}
+        self._reports: dict[str, Report] = {}
+        self._sorted: list[Report] | None = None
+        self._names: dict[str, str] = {}
+        self._unlogged: list[Report] = []
+        self._places: dict[str, Place] = {}  # by the key of each agent
+        self._homes: list[Place] = []
+        self.probes = self._connect(roster.agents, host)
+        self._waiting = len(self._homes)
+
+    def _connect(self, agents: list[AgentSettings], host: Host) -> list[Probe]:
+        """One probe for this process, and one for each user and host."""
+        groups: dict[object, list[AgentSettings]] = {}
+        for agent in agents:
+            groups.setdefault(None if is_local(agent) else (agent.host, agent.user, agent.probe), []).append(agent)
+        probes: list[Probe] = []
+        for route, members in groups.items():
+            targets = [self._target(agent) for agent in members]
+            if route is None:
+                probes.append(LocalProbe(targets, host))
+            else:
+                from console.fleet.remote import RemoteProbe
+
+                probes.append(RemoteProbe(members[0], targets, read_only=self.read_only))
+            self._homes += [Place(agent, probes[-1]) for agent in members]
+        return probes
+
+    def _target(self, agent: AgentSettings) -> Target:
+        steward = replace(agent.steward, program=()) if self.read_only else agent.steward  # even its dry run writes
+        return Target(agent.home, bool(agent.max_wakes or agent.max_tokens), steward)
+
+    def start(self, *, follow: bool) -> None:
+        if not self._homes:
+            self.ready.set()
+        for probe in self.probes:
+            places = {place.agent.home: place for place in self._homes if place.probe is probe}
+            probe.start(partial(self._receive, places), follow=follow)
+        if follow:
+            threading.Thread(target=self._keep_time, name="fleet", daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._stir.set()
+        for probe in self.probes:
+            probe.close()
+        self._log()
+
+    def reports(self) -> list[Report]:
+        """Worst first. The same list is returned until something changes."""
+        if (reports := self._sorted) is None:
+            with self._lock:
+                reports = self._sorted = sorted(filter(self._shown, self._reports.values()), key=_worst_first)
+        return reports
+
+    def _shown(self, report: Report) -> bool:
+        return not self.roster.names or report.name.casefold() in map(str.casefold, self.roster.names)
+
+    def all_names(self) -> list[str]:
+        return sorted(self._names.values())
+
+    def report(self, key: str) -> Report | None:
+        return self._reports.get(key)
+
+    def place(self, key: str) -> Place:
+        if (place := self._places.get(key)) is None:
+            raise Refusal("that agent is no longer there")
+        return place
+
+    @property
+    def notices(self) -> list[str]:
+        said = (self.journal.trouble, self.journal.notice, *(probe.notice for probe in self.probes))
+        return list(dict.fromkeys(filter(None, said)))
+
+    def amend(self, key: str, change: Callable[[Memory], Memory]) -> None:
+        """Change what we remember of an agent, and judge it again."""
+        with self._lock:
+            self._remember(key, change)
+            if key in self._places:
+                self._judge(key)
+        self._announce()
+
+    def _remember(self, key: str, change: Callable[[Memory], Memory]) -> None:
+        try:
+            self._memories[key] = self.journal.amend(key, change, self.now())
+        except Refusal:  # the journal says what is wrong; this process, at least, remembers
+            self._memories[key] = change(self._memories.get(key, Memory()))
+
+    def _receive(self, places: dict[str, Place], update: Update) -> None:
+        if (place := places.get(update.home)) is None:
+            return
+        with self._lock:
+            first, before, place.update = place.update is None, place.keys, update
+            place.keys = {identity(place.agent) + (seen.member and f"#{seen.member}"): seen for seen in update.agents}
+            for key in before.keys() - place.keys.keys():
+                del self._places[key], self._reports[key]
+                self._sorted = None
+            self._places.update(dict.fromkeys(place.keys, place))
+            for key, seen in place.keys.items():
+                learn = partial(remember, seen=seen, before=before.get(key), now=self.now() + update.skew)
+                if learn(known := self._memories.get(key, Memory())) != known:
+                    self._remember(key, learn)
+                self._judge(key)
+            self._waiting -= first
+            renamed = [(key, seen.name) for key, seen in before.items()] != [(k, s.name) for k, s in place.keys.items()]
+            if (first or renamed) and not self._waiting:
+                self._rename()
+        if not self._waiting:
+            self.ready.set()
+        self._announce()
+
+    def _rename(self) -> None:
+        self._names = wanted = unique_names(
+            {key: (place.agent, place.keys[key]) for key, place in self._places.items()}
+        )
+        for key, name in wanted.items():
+            if self._reports[key].name != name:
+                self._reports[key], self._sorted = replace(self._reports[key], name=name), None
+
+    def _judge(self, key: str) -> None:
+        place, old = self._places[key], self._reports.get(key)
+        assert place.update
+        seen, skew, (slept, woke) = place.keys[key], place.update.skew, place.update.nap
+        memory = replace(self._memories.get(key, Memory()), host_slept=slept, host_woke=woke)
+        report = judge(seen, memory, place.agent, self.settings.limits, now := self.now() + skew)
+        verdict, findings = report.verdict, report.findings
+        same = old and (old.verdict.state, old.verdict.cause) == (verdict.state, verdict.cause)
+        if verdict.since is None and verdict.state.troubled:  # the files do not say when, so we do
+            verdict = replace(verdict, since=old.verdict.since if old and same else now)
+        if abs(skew) > SKEW_WORTH_SAYING and Code.CLOCK_SKEW not in place.agent.silence:
+            findings += (Finding(Code.CLOCK_SKEW, f"Its host's clock is {skew:+.0f} s from ours; we allow for that."),)
+        name = self._names.get(key) or given_name(place.agent, seen)
+        report = replace(report, verdict=verdict, findings=findings, key=key, name=name, skew=skew)
+        if not (old and same and old.verdict.since == verdict.since):
+            self._unlogged.append(report)
+        if report != old:
+            self._reports[key], self._sorted = report, None
+        if report.holds_until < now + TICK or self._unlogged:
+            self._stir.set()
+
+    def catch_up(self, *, everyone: bool = False) -> float:
+        """Judge again each agent whose report time has overtaken. Returns the seconds until that is next needed."""
+        with self._lock:
+            stale: set[str] = set()
+            if (version := self.journal.version(ours=False)) != self._journal_version and (
+                fresh := self.journal.memories()
+            ) is not None:
+                stale = {key for key in self._reports if fresh.get(key) != self._memories.get(key)}
+                self._journal_version, self._memories = version, fresh
+            now, news = self.now(), bool(self._unlogged or stale)
+            stale.update(
+                key for key, report in self._reports.items() if everyone or report.holds_until <= now + report.skew
+            )
+            for key in stale:
+                self._judge(key)
+            wait = (
+                min((report.holds_until - report.skew for report in self._reports.values()), default=now + TICK) - now
+            )
+        self._log()
+        if stale or news:
+            self._announce()
+        return wait
+
+    def _log(self) -> None:
+        with self._lock:
+            reports, self._unlogged = self._unlogged, []
+        if reports:
+            self.journal.log_verdicts(reports, self.now())
+
+    def _announce(self) -> None:
+        for listener in self.listeners:
+            listener()
+
+    def _keep_time(self) -> None:
+        last = self.now()
+        self.ready.wait(TICK)
+        while not self._closed.is_set():
+            stepped_back, last = self.now() < last, self.now()
+            self._stir.clear()
+            wait = self.catch_up(everyone=stepped_back)
+            time.sleep(0.05)
+            self._stir.wait(min(wait, TICK) - 0.05)
+
+
+def _worst_first(report: Report) -> tuple[int, str]:
+    return report.verdict.state.rank, report.name.casefold()

@@ -1,0 +1,165 @@
+"""What a person can do to an agent. Keys and commands both come through here. Every call blocks, and none raises."""
+
+import os
+import re
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from console.fleet.discovery import is_local
+from console.fleet.fleet import Fleet
+from console.fleet.probe import Progress
+from console.model import action
+from console.model.action import Outcome, Request, Result, refused
+from console.model.base import Refusal
+from console.model.memory import End
+from console.model.report import Report
+from console.model.steward import Pass
+from console.model.times import iso, span
+
+_READ_ONLY = "this console is read-only"
+
+
+class Operator:
+    def __init__(self, fleet: Fleet) -> None:
+        self.fleet = fleet
+
+    def obstacle(self, agent: Report, needs: str, *, dangerous: bool = True) -> str:
+        """Why an action cannot even be tried. Empty if it can."""
+        from console.actions.kinds import lacks
+
+        return _READ_ONLY if dangerous and self.fleet.read_only else lacks(agent.seen.kind, needs)
+
+    def _ask(self, agent: Report, request: Request, progress: Progress = lambda _: None) -> Outcome:
+        if obstacle := self.obstacle(agent, request.action, dangerous=request.writes):
+            return refused(obstacle)
+        try:
+            place = self.fleet.place(agent.key)
+        except Refusal as error:
+            return refused(str(error))
+        return place.probe.perform(place.agent.home, agent.seen.member, request, progress)
+
+    def _logged(self, agent: Report, name: str, outcome: Outcome) -> Outcome:
+        prefix = "" if outcome.done else f"{name} {outcome.result}: "
+        self.fleet.journal.log(agent.key, agent.name, self.fleet.now(), prefix + outcome.message)
+        self.fleet.amend(agent.key, lambda memory: memory)
+        return outcome
+
+    def perform(self, agent: Report, request: Request) -> Outcome:
+        """A request that needs nothing more of us than a line in the journal, if it writes."""
+        outcome = self._ask(agent, request)
+        return self._logged(agent, request.action, outcome) if request.writes else outcome
+
+    def end(self, agent: Report) -> Outcome:
+        """The marker is in the journal before it is removed, so no end is ever beyond undoing."""
+        outcome = refused(_READ_ONLY) if self.fleet.read_only else self._ask(agent, action.PlanEnd())
+        if outcome.done:
+            try:
+                copy = self.fleet.journal.save_markers(agent.key, outcome.saved) if outcome.saved else None
+            except Refusal as error:
+                return refused(f"nothing was ended: {error}")
+            outcome = self._ask(agent, action.EndLoop(outcome.saved))
+            if outcome.ended:
+                end = End(outcome.at, True, outcome.activated, outcome.stamp)
+                self.fleet.amend(agent.key, lambda memory: replace(memory, end=end, declared=False))
+            elif copy and outcome.result is Result.REFUSED:
+                self.fleet.journal.settle_markers(copy, restored=False)
+        return self._logged(agent, "end", outcome)
+
+    def undo(self, agent: Report) -> Outcome:
+        if obstacle := self.obstacle(agent, "undo"):
+            return refused(obstacle)
+        if (saved := self.fleet.journal.saved_markers(agent.key)) is None:
+            return refused(
+                self.fleet.journal.trouble or "no loop of this agent was ended from here, so there is nothing to undo"
+            )
+        end = (self.fleet.report(agent.key) or agent).memory.end
+        self.fleet.amend(
+            agent.key, lambda memory: replace(memory, end=end and replace(end, ours=False))
+        )  # it is no zombie
+        outcome = self._ask(agent, action.UndoEnd(saved[1]))
+        if outcome.result is Result.REFUSED:
+            self.fleet.amend(agent.key, lambda memory: replace(memory, end=end))
+        elif outcome.done:
+            self.fleet.journal.settle_markers(saved[0], restored=True)
+        return self._logged(agent, "undo", outcome)
+
+    def steward_pass(self, agent: Report, request: action.StewardPass) -> Outcome:
+        self.fleet.catch_up()
+        last = (self.fleet.report(agent.key) or agent).memory.steward_pass
+        outcome = self.perform(agent, replace(request, last_pass=last and last.at))
+        if outcome.steward and not request.dry_run:  # a healthy pass leaves no trace in the steward's own files
+            done = Pass(outcome.at, outcome.steward.adjustment.regime)
+            self.fleet.amend(agent.key, lambda memory: replace(memory, steward_pass=done))
+        return outcome
+
+    def mute(self, agent: Report, seconds: float) -> Outcome:
+        if self.fleet.read_only:
+            return refused(_READ_ONLY)
+        if not self.fleet.journal.durable:
+            return refused(
+                f"a watcher would never hear of it, because {self.fleet.journal.trouble or 'there is no journal'}"
+            )
+        until = self.fleet.now() + seconds if seconds else 0
+        self.fleet.amend(agent.key, lambda memory: replace(memory, muted_until=until))
+        return self._logged(
+            agent, "mute", Outcome(f"alerts muted for {span(seconds)}" if seconds else "alerts are on again")
+        )
+
+    def recall(self, agent: Report, progress: Progress = lambda _: None) -> Outcome:
+        return self._ask(agent, action.Recall(agent.verdict.evidence, self.fleet.settings.limits.grace), progress)
+
+    def export(self, agent: Report, report: str) -> Outcome:
+        """Keeps an incident report beside the journal."""
+        from console.actions import writing
+
+        folder = f"{os.path.dirname(self.fleet.journal.path or '.')}/reports"
+        name = re.sub(r"[^\w.-]", "_", f"{agent.name[:40]}-{iso(self.fleet.now()).replace(':', '')}.md")
+        try:
+            with writing.explained(f"make {folder}"):
+                os.makedirs(folder, 0o700, exist_ok=True)
+            writing.write(f"{folder}/{name}", report.encode())
+        except Refusal as error:
+            return refused(str(error))
+        return Outcome(f"report saved as {folder}/{name}, and offered to the clipboard")
+
+    def terminal(self, agent: Report) -> tuple[Outcome, Callable[[], Outcome] | None]:
+        """Finds the agent's pane. The function then takes over this terminal, until the person detaches."""
+        found = refused(_READ_ONLY) if self.fleet.read_only else self._ask(agent, action.FindPane())
+        if not found.done:
+            return found, None
+        settings = self.fleet.place(agent.key).agent
+        command, owner = found.command, None
+        if not is_local(settings):  # a probe's answer is never run: the far side looks the pane up again
+            from console.fleet.route import command_for
+
+            where = (f"--attach={settings.home}", f"--member={agent.seen.member}")
+            command = command_for(settings, "probe", *where, terminal=True)
+        elif os.geteuid() == 0:
+            owner = os.stat(settings.home)
+        return found, lambda: self._logged(agent, "attach", take_over(command, owner))
+
+
+def take_over(command: tuple[str, ...], owner: os.stat_result | None = None) -> Outcome:
+    import subprocess
+
+    from console.model.text import line
+    from console.sources.files import reason
+
+    environment = {name: value for name, value in os.environ.items() if name != "TMUX" or "switch-client" in command}
+    uid, gid = (owner.st_uid, owner.st_gid) if owner and owner.st_uid else (None, None)
+    try:
+        done = subprocess.run(
+            command,
+            env=environment,
+            stderr=subprocess.PIPE,
+            user=uid,
+            group=gid,
+            extra_groups=[] if uid else None,
+            check=False,
+        )
+    except OSError as error:
+        return refused(f"{command[0]} could not be run: {reason(error)}")
+    if done.returncode:
+        return refused(f"could not attach: {line(done.stderr.decode(errors='replace')) or f'exit {done.returncode}'}")
+    return Outcome("back from its terminal")

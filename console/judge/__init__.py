@@ -1,0 +1,40 @@
+"""Observation in, report out. Nothing here does I/O or reads a clock."""
+
+from msgspec.structs import replace
+
+from console.judge import engram, findings, monitors
+from console.judge.case import Case, RuleSet, verdict
+from console.model.memory import Memory
+from console.model.observation import Kind, Observation
+from console.model.report import Report
+from console.model.settings import AgentSettings, Limits
+from console.model.verdict import Cause, State
+
+RULE_SETS: dict[Kind, RuleSet] = {
+    Kind.ENGRAM: engram.RULES,
+}
+
+
+def judge(seen: Observation, memory: Memory, agent: AgentSettings, limits: Limits, now: float) -> Report:
+    case, kind = Case(seen, memory, agent, limits, now), RULE_SETS[seen.kind]
+    ruling = next(filter(None, (rule(case) for rule in kind.rules)), None) or verdict(
+        State.UNKNOWN, Cause.NO_EVIDENCE, None
+    )
+    if ruling.state is State.DEAD and findings.stranded(case):
+        ruling = replace(ruling, advice="End it: sleep ended this loop and left its marker behind.", remedy="end")
+    found = (finding for check in kind.checks for finding in check(case, ruling))
+    return Report(
+        seen=seen,
+        memory=memory,
+        verdict=ruling,
+        findings=tuple(finding for finding in found if finding.code not in agent.silence),
+        turn=case.run.turn_state,
+        client=case.run.client,
+        wake=kind.wake(case),
+        gate=case.gate,
+        tasks=case.run.tasks,
+        monitors=monitors.assess(case),
+        steward=findings.steward_of(case),
+        drowsiness=findings.drowsiness_of(case),
+        holds_until=case.moment.next_change,
+    )

@@ -1,0 +1,84 @@
+"""One agent at one moment: what every rule is given."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from console.judge.gate import gate, turning_points
+from console.judge.moment import Moment
+from console.judge.run import Run
+from console.judge.wording import WORDS
+from console.model.base import Evidence
+from console.model.engram import Config, Gate
+from console.model.memory import Memory
+from console.model.observation import Observation
+from console.model.session import Wake
+from console.model.settings import AgentSettings, Limits
+from console.model.verdict import Cause, Confidence, Finding, State, Verdict
+
+
+class Case:
+    def __init__(self, seen: Observation, memory: Memory, agent: AgentSettings, limits: Limits, now: float) -> None:
+        self.seen, self.memory, self.agent, self.limits, self.now = seen, memory, agent, limits, now
+        self.moment = Moment(now)
+        self.passed = self.moment.passed
+        self.marker = seen.marker
+        self.config = seen.engram.config if seen.engram else Config()
+        self.run = Run(seen, self.moment)
+
+    def lapsed(self, deadline: float) -> bool:
+        """Past a deadline, and past a fresh grace if the host itself slept through it."""
+        woke = self.memory.host_woke
+        excused = self.memory.host_slept - self.limits.grace <= deadline <= woke + self.limits.grace
+        return self.passed(deadline) and (not excused or self.passed(woke + self.limits.grace))
+
+    @cached_property
+    def gate(self) -> Gate | None:
+        if self.seen.presence is None:
+            return None
+        for time in turning_points(self.seen.presence, self.config):
+            self.passed(time)
+        return gate(self.seen.presence, self.config, self.now)
+
+    @property
+    def deferring(self) -> bool:
+        return bool(self.gate and self.gate.defer_seconds)
+
+
+Rule = Callable[[Case], Verdict | None]
+Check = Callable[[Case, Verdict], Iterable[Finding]]
+
+
+class RuleSet(NamedTuple):
+    """How one kind of loop is judged."""
+
+    rules: tuple[Rule, ...]  # the first to answer wins
+    checks: tuple[Check, ...]
+    wake: Callable[[Case], Wake | None]
+
+
+def verdict(
+    state: State,
+    cause: Cause | None,
+    since: float | None,
+    *evidence: Evidence | None,
+    summary: str = "",
+    detail: str = "",
+    advice: str = "",
+    remedy: str | None = None,
+    doubt: str = "",
+) -> Verdict:
+    """A verdict in the usual words for its cause, unless others are given. One with a doubt is only likely."""
+    words = WORDS[state, cause]
+    confidence = Confidence.UNKNOWN if state is State.UNKNOWN else Confidence.LIKELY if doubt else Confidence.PROVEN
+    return Verdict(
+        state,
+        cause,
+        since or None,
+        confidence,
+        f"{summary or words.summary} {detail}".strip(),
+        advice or words.advice,
+        words.remedy if remedy is None else remedy,
+        doubt,
+        tuple(each for each in evidence if each),
+    )

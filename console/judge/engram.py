@@ -1,0 +1,175 @@
+"""An ENGRAM loop on Claude Code. The rules at the foot of this file are tried in order; the first to answer wins."""
+
+from console.judge import client, findings, monitors
+from console.judge.case import Case, RuleSet, verdict
+from console.judge.expect import window_opened
+from console.model.base import Evidence, Status
+from console.model.session import TaskKind, Wake, WakeSource
+from console.model.text import has_tag
+from console.model.verdict import Cause, State, Verdict
+
+_ESTIMATE = (
+    "This is estimated from the marker, as no transcript could be read. Watching it as its own user would settle it."
+)
+
+
+def unreadable_marker(case: Case) -> Verdict | None:
+    if not (case.marker and case.marker.status is Status.UNREADABLE):
+        return None
+    summary = f"Its marker cannot be read: {case.marker.why}."
+    return verdict(State.UNKNOWN, Cause.UNREADABLE, None, Evidence(case.marker.path, case.marker.why), summary=summary)
+
+
+def marker_is_back(case: Case) -> Verdict | None:
+    end, marker = case.memory.end, case.marker
+    if not (end and end.ours and marker and marker.activated and marker.activated == end.activated):
+        return None
+    if marker.stamp == end.stamp:  # this look was taken just before we removed it
+        return None
+    evidence = Evidence(marker.path, "the marker that we removed, with the same start time")
+    summary = "The marker of a loop that we ended is back: a write was under way."
+    advice = "End it again, or undo the end to keep the loop."
+    return verdict(State.RUNAWAY, Cause.ZOMBIE, end.at, evidence, summary=summary, advice=advice, remedy="end")
+
+
+def ended_at(case: Case) -> float | None:
+    """An end is our own action, a marker seen to go, or a completed sleep."""
+    times = (case.memory.end and case.memory.end.at, case.seen.engram and case.seen.engram.slept)
+    return max(filter(None, times), default=None)
+
+
+def off(case: Case) -> Verdict:
+    ended, opened = ended_at(case), window_opened(case.agent, case.moment)
+    if opened and (ended or 0) < opened and case.lapsed(opened + case.limits.grace):
+        return verdict(State.DEAD, Cause.NO_LOOP, opened, case.marker and Evidence(case.marker.path, "no marker"))
+    return verdict(State.OFF, None, ended)
+
+
+def no_marker(case: Case) -> Verdict | None:
+    if case.marker is None or case.marker.declared:
+        return None
+    run, ended = case.run, ended_at(case)
+    wake = run.wake if run.wake and has_tag(run.wake.prompt) else None
+    turn = run.open_turn if run.open_turn and run.open_turn.tagged else None
+    if not (wake or turn):
+        return off(case)
+    if ended is None:
+        return None
+    if wake and wake.source is WakeSource.RECORDED and (wake.turn_started or 0) > ended:
+        return verdict(State.RUNAWAY, Cause.ZOMBIE, wake.armed_at, run.at(wake.offset, "armed after the loop ended"))
+    if wake and not run.open_turn and case.lapsed(wake.due + wake.slack + case.limits.grace):
+        return off(case)
+    return client.hung_turn(case) or verdict(State.STOPPING, None, ended)
+
+
+def deferring_itself(case: Case) -> Verdict | None:
+    """A wake whose prompt lacks the tag is stamped as a person, so the gate defers it, and the next, for ever."""
+    session, wake, presence = case.run.session, case.run.wake, case.seen.presence
+    if not (session and wake and presence and case.marker) or len(delays := session.unmarked_delays) < 3:
+        return None
+    stamped = (presence.activity or 0) >= session.fires[-1] - 5 and not (case.gate and case.gate.override)
+    short = all(delay <= case.config.cooldown and delay < case.marker.cadence for delay in delays[-3:])
+    if not (stamped or short) or case.lapsed(wake.due + wake.slack + case.limits.grace):
+        return None
+    return verdict(
+        State.STUCK,
+        Cause.NO_PROGRESS,
+        session.unmarked_since,
+        case.run.at(wake.offset, "the armed prompt does not lead with <loop-wake>"),
+        summary="Each wake is taken for a person and deferred, because its prompt does not lead with <loop-wake>.",
+        advice="Revive it, and have it put <loop-wake> first in its wake prompt.",
+        remedy="revive",
+    )
+
+
+def monitor_paced(case: Case) -> Verdict | None:
+    run = case.run
+    if not (case.marker and case.marker.on_call and run.session and run.last_turn):
+        return None
+    if running := run.running(TaskKind.MONITOR):
+        evidence = run.at(running[-1].offset, f"monitor started: {running[-1].description}")
+        return verdict(State.ON_CALL, None, run.last_turn.last_at, evidence, doubt=client.process_doubt(case))
+    if monitors.heard(case):
+        return verdict(State.ON_CALL, None, run.last_turn.last_at)
+    past = [task for task in (*run.session.tasks, *run.session.finished) if task.kind is TaskKind.MONITOR]
+    ends = [at for task in past if (at := task.ended or task.expires) and at <= case.now]
+    since = max([run.last_turn.last_at, run.started, *ends])
+    if not case.passed(since + client.SETTLE):  # a monitor's expiry opens a turn, in which it is re-armed
+        return verdict(State.ON_CALL, None, run.last_turn.last_at)
+    evidence = run.at(run.last_turn.offset, "the last turn; no monitor outlived it")
+    return verdict(State.DEAD, Cause.MONITOR_DOWN, since, evidence)
+
+
+def last_sign(case: Case) -> float:
+    times = (case.marker and case.marker.written, case.seen.engram and case.seen.engram.turn_ended)
+    return max(filter(None, times), default=0)
+
+
+def estimate(case: Case) -> Verdict | None:
+    if (marker := case.marker) is None:
+        return None
+    sign, grace = last_sign(case), case.limits.grace
+    evidence = Evidence(marker.path, "the marker, whose age is the estimate")
+    if marker.on_call:
+        if monitors.heard(case):
+            return verdict(State.ON_CALL, None, sign, evidence, doubt=_ESTIMATE)
+        if case.passed(sign + marker.cadence + grace):
+            return verdict(State.UNKNOWN, Cause.NO_EVIDENCE, None, evidence)
+    due = sign + marker.cadence
+    traceless = not (case.seen.engram and case.seen.engram.turn_ended)  # a deferred wake does not rewrite the marker
+    on_time = not case.lapsed(due + grace)
+    if case.deferring and (on_time or traceless):
+        summary = "A person is present, so its wakes will defer."
+        return verdict(State.SUSPENDED, None, sign, evidence, summary=summary, doubt=_ESTIMATE)
+    if on_time:
+        summary = "It showed a sign of life within its cadence."
+        return verdict(State.SLEEPING, None, sign, evidence, summary=summary, doubt=_ESTIMATE)
+    if not case.lapsed(due + marker.cadence + grace):
+        return verdict(State.LATE, Cause.WAKE_OVERDUE, due, evidence, doubt=_ESTIMATE)
+    return verdict(State.DEAD, Cause.SILENT, due, evidence, doubt=_ESTIMATE)
+
+
+def next_wake(case: Case) -> Wake | None:
+    run, marker = case.run, case.marker
+    if run.gone or run.wake or run.last_turn or not (marker and marker.declared) or marker.on_call:
+        return run.wake
+    return Wake(WakeSource.ESTIMATED, last_sign(case) + marker.cadence)
+
+
+RULES = RuleSet(
+    rules=(
+        client.blind,
+        unreadable_marker,
+        client.twin,
+        client.wake_storm,
+        client.over_budget,
+        marker_is_back,
+        client.waiting_on_person,
+        no_marker,
+        client.process_gone,
+        client.hung_turn,
+        client.working,
+        client.api_error,
+        deferring_itself,
+        client.armed,
+        client.fairy_wait,
+        monitor_paced,
+        client.between_turns,
+        client.unarmed,
+        estimate,
+    ),
+    checks=(
+        findings.marker,
+        findings.prompt,
+        findings.presence,
+        findings.heartbeat,
+        findings.slow_cadence,
+        findings.fairies,
+        findings.jobs,
+        findings.context,
+        findings.upkeep,
+        findings.sight,
+        monitors.findings,
+    ),
+    wake=next_wake,
+)

@@ -1,0 +1,24 @@
+"""How an observation changes what we remember."""
+
+from msgspec.structs import replace
+
+from console.model.base import Status
+from console.model.memory import End, Memory
+from console.model.observation import Observation
+
+
+def remember(memory: Memory, seen: Observation, before: Observation | None, now: float) -> Memory:
+    """`before` is this process's previous observation of the agent, if it has watched without a break."""
+    if seen.blind:
+        return memory
+    marker, end = seen.marker, memory.end
+    if marker and marker.declared:
+        # Our own end outlives a look that was taken just before it, and the same marker coming back.
+        ours = end and end.ours and (marker.activated or marker.written or 0) <= (end.activated or end.at)
+        memory = replace(memory, declared=True, end=end if ours else None)
+    elif marker and marker.status is Status.ABSENT and memory.declared:
+        memory = replace(memory, declared=False, end=end or End(now))
+    alive = any(client.alive for client in seen.clients)
+    if before and not alive and any(client.alive for client in before.clients) and now - (memory.client_gone or 0) > 10:
+        memory = replace(memory, client_gone=now)
+    return replace(memory, client_gone=None) if alive and memory.client_gone else memory

@@ -1,0 +1,149 @@
+"""What can be asked of an agent's side of a probe, and what comes back."""
+
+from enum import StrEnum
+from typing import ClassVar
+
+from console.model.base import Evidence, Frozen
+from console.model.engram import Mode
+from console.model.history import History
+from console.model.steward import Adjustment, Debt
+
+
+class SavedFile(Frozen, frozen=True):
+    """A file that an end removes, with all that an undo needs. Kept in the journal: fields are only ever added."""
+
+    name: str
+    data: bytes
+    mode: int
+    written: float
+    acl: bytes | None = None
+
+
+class Ask(Frozen, frozen=True, tag_field="action"):
+    action: ClassVar[str]  # its name in the registry of actions
+
+    @property
+    def writes(self) -> bool:
+        return True
+
+
+class Query(Ask, frozen=True):
+    @property
+    def writes(self) -> bool:
+        return False
+
+
+class SetMode(Ask, frozen=True, tag="mode"):
+    action: ClassVar[str] = "mode"
+    mode: Mode | None  # None clears the override
+    ttl: float | None = None
+
+
+class PlanEnd(Query, frozen=True, tag="plan-end"):
+    action: ClassVar[str] = "end"
+
+
+class EndLoop(Ask, frozen=True, tag="end"):
+    action: ClassVar[str] = "end"
+    saved: tuple[SavedFile, ...]  # nothing is removed that differs from this
+
+
+class UndoEnd(Ask, frozen=True, tag="undo"):
+    action: ClassVar[str] = "undo"
+    saved: tuple[SavedFile, ...]
+
+
+class StewardPass(Ask, frozen=True, tag="steward-pass"):
+    action: ClassVar[str] = "steward"
+    debt: Debt | None = None  # None: sense it
+    sensed: bool = False  # the debt comes from a preview, so it can be read again to verify
+    dry_run: bool = False
+    mop: bool = False
+    continuity: bool = False
+    force: bool = False
+    last_pass: float | None = None
+
+    @property
+    def writes(self) -> bool:
+        return not self.dry_run
+
+
+class StewardApply(Ask, frozen=True, tag="steward-apply"):
+    action: ClassVar[str] = "steward"
+    adjustment: Adjustment
+
+
+class StewardClear(Ask, frozen=True, tag="steward-clear"):
+    action: ClassVar[str] = "steward"
+
+
+class Revive(Ask, frozen=True, tag="revive"):
+    action: ClassVar[str] = "revive"
+
+
+class PlanRevive(Query, frozen=True, tag="plan-revive"):
+    action: ClassVar[str] = "revive"
+
+
+class FindPane(Query, frozen=True, tag="find-pane"):
+    action: ClassVar[str] = "attach"
+
+
+class Recall(Query, frozen=True, tag="history"):
+    action: ClassVar[str] = "triage"
+    evidence: tuple[Evidence, ...] = ()  # to be given line numbers
+    grace: float = 300
+
+
+class ReadRecord(Query, frozen=True, tag="record"):
+    action: ClassVar[str] = "triage"
+    path: str
+    offset: int
+
+
+Request = (
+    SetMode | PlanEnd | EndLoop | UndoEnd | StewardPass | StewardApply | StewardClear
+    | Revive | PlanRevive | FindPane | Recall | ReadRecord
+)  # fmt: skip
+
+
+class PassResult(Frozen, frozen=True):
+    adjustment: Adjustment
+    debt: Debt
+    applied: bool = False
+    by_program: bool = False
+    too_soon: bool = False
+    debt_after: Debt | None = None
+    mopped: int | None = None
+    continuity: bool | None = None
+    regressed: bool = False
+
+
+class Result(StrEnum):
+    DONE = "done"
+    REFUSED = "refused"
+    UNKNOWN = "unknown"  # the reply was lost: it may or may not have been done
+
+
+class Outcome(Frozen, frozen=True):
+    """What an action really did."""
+
+    message: str
+    result: Result = Result.DONE
+    details: tuple[str, ...] = ()
+    at: float = 0
+    saved: tuple[SavedFile, ...] = ()
+    ended: bool = False  # the loop is no longer declared, even if a later step failed
+    activated: float | None = None
+    stamp: int = 0
+    steward: PassResult | None = None
+    history: History | None = None
+    command: tuple[str, ...] = ()  # opens the agent's terminal, on its own host
+
+    @property
+    def done(self) -> bool:
+        return self.result is Result.DONE
+
+
+def refused(message: str, *details: str) -> Outcome:
+    return Outcome(message, Result.REFUSED, details)

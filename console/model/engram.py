@@ -1,0 +1,111 @@
+"""What an ENGRAM home holds."""
+
+from enum import StrEnum
+
+from console.model.base import Frozen, Status
+
+MARKER_FILE = "loop-mode.json"
+OVERRIDE_FILE = "presence-mode.json"
+ACTIVITY_FILE = "last-user-activity"
+
+
+class Config(Frozen, frozen=True):
+    name: str = ""
+    cooldown: int = 600
+    engaged_window: int = 360
+    ceiling: int = 152_000
+    cadence: int = 900
+
+
+class Pacer(StrEnum):
+    WAKEUP = "scheduleWakeup"
+    MONITOR = "monitor"
+    SYSTEMD = "systemd"
+    OTHER = "other"
+
+
+class Wait(Frozen, frozen=True):
+    description: str
+    return_by: float
+
+
+class Marker(Frozen, frozen=True):
+    path: str
+    status: Status
+    why: str = ""
+    written: float | None = None
+    stamp: int = 0  # tells one write from another
+    activated: float | None = None
+    kind: str = ""
+    topic: str = ""
+    state: str = ""
+    cadence: int = 900  # the one in force
+    bad_cadence: str = ""  # what was written, if ENGRAM would reject it
+    on_call: bool = False  # pacer `monitor`, or cadence 0
+    pacer: Pacer = Pacer.OTHER
+    waiting_on: Wait | None = None
+    end_at: float | None = None
+
+    @property
+    def declared(self) -> bool:
+        """A marker that is not valid JSON still declares a loop."""
+        return self.status in (Status.PRESENT, Status.INVALID)
+
+
+class Mode(StrEnum):
+    USER = "user"
+    AUTO = "auto"
+
+
+class Override(Frozen, frozen=True):
+    mode: Mode
+    expires: float | None = None
+    since: float | None = None
+
+
+class Presence(Frozen, frozen=True):
+    """The gate's inputs."""
+
+    override: Override | None = None  # perhaps expired
+    activity: float | None = None
+    trouble: str = ""  # why the override file counts for nothing
+
+
+class Gate(Frozen, frozen=True):
+    mode: Mode
+    defer_seconds: int
+    reason: str
+    override: Override | None = None  # the one in force
+
+    @property
+    def decision(self) -> str:
+        return "defer" if self.defer_seconds else "proceed"
+
+
+class MonitorProcess(Frozen, frozen=True):
+    pid: int
+    started: float
+    attached: bool | None  # descends from the agent's client; None when we do not know the client
+    unheard: bool = False  # its output goes to a file
+
+
+class MonitorSigns(Frozen, frozen=True):
+    """What the process table, the cursor files and the supervisor say of one of ENGRAM's monitors."""
+
+    name: str
+    processes: tuple[MonitorProcess, ...] = ()
+    polled: float | None = None
+    stale_after: float | None = None  # seconds; None where the file's refresh rule is unconfirmed
+    pauses: bool = False  # stops polling after human activity
+    supervised_alive: bool | None = None
+    restarts: int = 0
+
+
+class Home(Frozen, frozen=True):
+    """The rest of an ENGRAM home."""
+
+    config: Config = Config()
+    turn_ended: float | None = None  # when the Stop hook last wrote its state
+    quiet_ticks: int = 0
+    slept: float | None = None
+    monitors: tuple[MonitorSigns, ...] = ()

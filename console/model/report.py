@@ -1,0 +1,73 @@
+"""What the judge says of one agent. The screen, `status`, triage, alerts and metrics all show this."""
+
+from enum import StrEnum
+
+from console.model.base import Frozen
+from console.model.engram import Gate
+from console.model.memory import Memory
+from console.model.observation import Observation
+from console.model.session import Client, Task, Wake
+from console.model.steward import Pass, Regime, Stored
+from console.model.verdict import Finding, Verdict
+
+
+class TurnState(StrEnum):
+    IDLE = "idle"
+    WORKING = "working"
+    WAITING = "waiting"
+    ERROR = "error"
+    GONE = "gone"
+    UNKNOWN = "unknown"
+
+
+class Health(StrEnum):
+    UP = "up"
+    PAUSED = "paused"
+    GAP = "re-arming"
+    STALE = "stale"
+    DUPLICATE = "duplicate"
+    ORPHAN = "orphan"
+    DOWN = "down"
+
+    @property
+    def well(self) -> bool:
+        return self in (Health.UP, Health.PAUSED, Health.GAP)
+
+
+class Monitor(Frozen, frozen=True):
+    name: str
+    health: Health
+    polled: float | None = None
+    expires: float | None = None
+    note: str = ""
+
+
+class Steward(Frozen, frozen=True):
+    active: Stored | None
+    sensed: Regime | None
+    last: Pass | None
+
+
+class Drowsiness(Frozen, frozen=True):
+    share: float  # of the ceiling
+    level: str
+    top: bool
+
+
+class Report(Frozen, frozen=True):
+    seen: Observation
+    memory: Memory
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    turn: TurnState
+    client: Client | None
+    wake: Wake | None
+    gate: Gate | None
+    tasks: tuple[Task, ...]
+    monitors: tuple[Monitor, ...]
+    steward: Steward | None
+    drowsiness: Drowsiness | None
+    holds_until: float  # with no new observation, nothing here but the gate's seconds changes before this time
+    key: str = ""  # the agent's identity in the fleet
+    name: str = ""  # unique in the fleet
+    skew: float = 0  # the agent's clock minus ours

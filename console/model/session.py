@@ -1,0 +1,198 @@
+"""A Claude Code session: what its transcript and the client's registry say."""
+
+from enum import StrEnum
+
+from console.model.base import Frozen, Status
+
+STORM_FIRES = 20
+STORM_WINDOW = 600
+
+
+class Origin(StrEnum):
+    """What opened a turn."""
+
+    HUMAN = "human"
+    WAKE = "wake"
+    CRON = "cron"
+    NOTICE = "notice"
+    REVIVE = "revive"  # a typed prompt that leads with the wake tag
+    UNKNOWN = "unknown"
+
+
+class Ending(StrEnum):
+    ANSWERED = "answered"  # the reply is complete, but a Stop hook may yet send the turn on
+    CLOSED = "closed"
+    INTERRUPTED = "interrupted"
+    ERROR = "error"
+
+
+class Fault(StrEnum):
+    """The sort of an API error."""
+
+    AUTH = "auth"
+    BILLING = "billing"
+    TOO_LONG = "too-long"
+    QUOTA = "quota"
+    OTHER = "other"
+
+
+class ApiError(Frozen, frozen=True):
+    fault: Fault
+    text: str
+    resets_at: float | None = None
+
+
+class Turn(Frozen, frozen=True):
+    started: float
+    origin: Origin
+    last_at: float  # its newest conversation record; its end, once it has one
+    offset: int  # of that record
+    tagged: bool = False  # the prompt holds the wake tag
+    replied: bool = False
+    ending: Ending | None = None
+    error: ApiError | None = None
+    tool: str = ""  # a call with no result yet
+    words: str = ""  # the last thing that the agent said
+    rejected_arm: bool = False
+
+
+class WakeSource(StrEnum):
+    RECORDED = "recorded"
+    FALLBACK = "fallback"
+    CRON = "cron"
+    TIMER = "timer"
+    SLEEP = "sleep"
+    ESTIMATED = "estimated"
+    NONE = "none"
+
+
+class Fate(StrEnum):
+    """What became of a wake."""
+
+    PENDING = "pending"
+    FIRED = "fired"
+    STOPPED = "stopped"  # by the agent, on purpose
+    CANCELLED = "cancelled"  # by Esc, or as the client closed
+    UNLISTED = "unlisted"  # the client's own list no longer has it
+
+
+class Wake(Frozen, frozen=True):
+    source: WakeSource
+    due: float
+    armed_at: float = 0
+    offset: int = 0
+    prompt: str = ""
+    reason: str = ""
+    delay: float | None = None  # what was asked for
+    turn_started: float | None = None  # of the turn that armed it
+    slack: float = 0  # how long after `due` is still on time: jitter, or a turn that held it back
+    solo: bool = False  # armed with no CronList beside it, in a session that pairs them
+    fate: Fate = Fate.PENDING
+    fate_at: float = 0
+    fate_offset: int = 0
+
+
+class Job(Frozen, frozen=True):
+    """A cron job."""
+
+    id: str
+    cron: str
+    prompt: str
+    due: float | None
+    created: float
+    offset: int = 0
+    jitter: float = 0
+    recurring: bool = False
+    durable: bool = False
+    expires: float | None = None
+
+
+class TaskKind(StrEnum):
+    FAIRY = "fairy"
+    MONITOR = "monitor"
+    SHELL = "shell"
+
+
+class Task(Frozen, frozen=True):
+    """Something that runs in the background and will notify the agent."""
+
+    id: str
+    kind: TaskKind
+    description: str
+    started: float
+    offset: int = 0
+    expires: float | None = None
+    script: str = ""  # the ENGRAM monitor that its command names
+    active_at: float | None = None
+    resumed: bool = False
+    says_finished: bool = False  # in its own meta file
+    ended: float | None = None
+    outcome: str = ""
+
+
+class Spend(Frozen, frozen=True):
+    since: float  # the start of the run
+    wakes: int = 0
+    tokens: int = 0
+
+
+class Session(Frozen, frozen=True):
+    id: str
+    path: str
+    status: Status = Status.PRESENT
+    cwd: str = ""
+    last_at: float | None = None
+    last_offset: int = 0
+    queued_at: float | None = None  # when a prompt or a notice last joined the queue
+    turn: Turn | None = None
+    fatal_turn: Turn | None = None  # the first to end with nothing left to wake the session
+    wake: Wake | None = None  # the newest, whatever became of it
+    jobs: tuple[Job, ...] = ()
+    tasks: tuple[Task, ...] = ()  # with no recorded end
+    finished: tuple[Task, ...] = ()
+    fires: tuple[float, ...] = ()  # the newest few, oldest first
+    storm_began: float | None = None
+    unmarked_delays: tuple[float, ...] = ()  # armed by the newest run of wakes whose prompt lacked the tag
+    unmarked_since: float | None = None
+    no_ops: int = 0
+    human_at: float | None = None
+    subagent_at: float | None = None
+    context_tokens: int | None = None
+    spend: Spend | None = None  # in this run; counted only for an agent with a budget
+    known_since: float | None = None  # how far back `busy` goes
+    busy: tuple[tuple[float, float], ...] = ()  # when turns ran
+
+
+class Life(StrEnum):
+    ALIVE = "alive"
+    LIKELY = "likely"  # matched by a start time that is only close
+    GONE = "gone"
+    FOREIGN = "foreign"  # in another pid namespace
+
+
+class Activity(StrEnum):
+    STARTING = "starting"
+    IDLE = "idle"
+    BUSY = "busy"
+    SHELL = "shell"
+    WAITING = "waiting"
+
+
+class Client(Frozen, frozen=True):
+    """One entry of the client's registry."""
+
+    pid: int
+    path: str
+    session: str
+    life: Life
+    started: float
+    activity: Activity = Activity.STARTING
+    activity_at: float = 0
+    waiting_for: str = ""
+    headless: bool = False
+    name: str = ""
+    cwd: str = ""
+
+    @property
+    def alive(self) -> bool:
+        return self.life in (Life.ALIVE, Life.LIKELY)

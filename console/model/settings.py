@@ -1,0 +1,78 @@
+"""The settings file, as types. Its keys are a public contract."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from console.model.verdict import Code
+
+Duration = Annotated[float, Meta(ge=0, title="duration")]
+Positive = Annotated[int, Meta(gt=0, description="a whole number above 0")]
+Address = Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*\Z", description="an http:// or https:// address")]
+Command = Annotated[tuple[str, ...], Meta(description='a command as a list of words, such as ["/bin/prog", "-x"]')]
+_TIME = r"(?:(?:[01]?\d|2[0-3]):[0-5]\d|24:00)"
+Hours = Annotated[str, Meta(pattern=rf"^{_TIME} *[-–] *{_TIME}\Z", description='hours such as "08:30-23:00"')]
+User = Annotated[str, Meta(pattern=r"^\w[\w.@$-]*\Z", description="a Unix user name")]
+HostName = Annotated[str, Meta(pattern=r"^\w[\w.@:%-]*\Z", description="a host name that ssh knows")]
+
+
+class Table(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    pass
+
+
+class Limits(Table, frozen=True):
+    grace: Duration = 300
+    quiet_turn: Duration = 1800
+
+
+class StewardSettings(Table, frozen=True):
+    url: Address | None = None
+    token_file: str | None = None
+    dir: str | None = None
+    program: Command | None = None  # empty: never use the real program
+
+
+class ForumSettings(Table, frozen=True):
+    url: Address
+    token_file: str | None = None
+
+
+class AlertSettings(Table, frozen=True):
+    notify: tuple[str, ...] = ()
+    exec: Command = ()
+    ping: Address | None = None
+    hold: Duration = 120
+    repeat: Duration = 1800
+
+
+class AgentSettings(Table, frozen=True):
+    name: str | None = None
+    home: str = "~/.engram"
+    user: User | None = None
+    host: HostName | None = None
+    probe: Command = ("engram-console",)
+    expect: Hours | None = None
+    timezone: Annotated[str, Meta(title="timezone", description='a zone such as "Europe/Paris"')] | None = None
+    max_wakes: Positive | None = None
+    max_tokens: Positive | None = None
+    auto_revive: Annotated[int, Meta(ge=0, description="a number of tries a day")] = 0
+    silence: tuple[Code, ...] = ()
+    steward: StewardSettings = StewardSettings()
+
+
+class Settings(Table, frozen=True):
+    theme: str = "textual-dark"
+    keys: dict[str, str] = {}
+    limits: Limits = Limits()
+    forum: ForumSettings | None = None
+    alerts: AlertSettings = AlertSettings()
+    agents: tuple[AgentSettings, ...] = ()
+
+
+class Target(Struct, frozen=True, omit_defaults=True):
+    """What a probe is told of a home. Nothing else in the settings leaves this process."""
+
+    home: str
+    metered: bool = False  # count wakes and tokens
+    steward: StewardSettings = StewardSettings()
+    remembered: tuple[str, ...] = ()  # members seen before

@@ -1,0 +1,160 @@
+"""A Claude Code config directory: the registry of processes, and the sessions that they hold."""
+
+import os
+import re
+
+from msgspec.structs import replace
+
+from console.model.base import Status
+from console.model.session import Activity, Client, Life, Session, Task, TaskKind
+from console.model.text import line
+from console.model.times import moment
+from console.sources.files import Found, Look, read, strict_json, whole
+from console.sources.processes import Processes
+from console.sources.schedule import next_run
+from console.sources.transcript import Needs, Transcript, last_record_time, opening
+
+SESSION_ID = re.compile(r"[\w-]{1,128}", re.ASCII)
+_ACTIVITIES = {activity.value: activity for activity in Activity}
+
+
+def find_transcript(look: Look, root: str, session: str) -> str | None:
+    """A project's folder name cannot be worked out from its path, so every one is tried."""
+    if not SESSION_ID.fullmatch(session):
+        return None
+    paths = (f"{root}/projects/{name}/{session}.jsonl" for name in look.names(f"{root}/projects").value or ())
+    return next((path for path in paths if os.path.lexists(path)), None)
+
+
+def _written(path: str) -> float:
+    try:
+        return os.stat(path).st_mtime
+    except (OSError, ValueError):
+        return 0
+
+
+class Sessions:
+    """Follows the sessions of one home from look to look."""
+
+    def __init__(self, processes: Processes) -> None:
+        self._processes = processes
+        self._transcripts: dict[str, Transcript] = {}
+        self._used: set[str] = set()
+        self._entries: dict[str, Client] = {}
+        self._predecessors: dict[tuple[str, float], str | None] = {}
+
+    def forget_unused(self) -> None:
+        self._transcripts = {path: self._transcripts[path] for path in self._used}
+        self._predecessors = {key: path for key, path in self._predecessors.items() if key[0] in self._used}
+        self._used = set()
+
+    def registry(self, look: Look, root: str) -> Found[list[Client]]:
+        """Every entry, live or not. One that cannot be read may be the live one, so it spoils the whole."""
+        listing = look.names(f"{root}/sessions")
+        status, entries = listing.status, {}
+        for name in listing.value or ():
+            if not re.fullmatch(r"\d{1,9}\.json", name):  # a `.key` file beside them is a secret
+                continue
+            found = look.json(path := f"{root}/sessions/{name}")
+            entry, pid = found.value or {}, int(name[:-5])
+            if isinstance(entry.get("sessionId"), str):
+                pid, started = whole(entry.get("pid")) or pid, moment(entry.get("startedAt"), 1000)
+                ticks, domain = str(entry.get("procStart") or ""), line(entry.get("pidDomain"))
+                entries[path] = Client(
+                    pid,
+                    path,
+                    line(entry["sessionId"]),
+                    self._processes.life(pid, ticks, started, domain),
+                    started or 0,
+                    _ACTIVITIES.get(line(entry.get("status")), Activity.STARTING),
+                    moment(entry.get("statusUpdatedAt") or entry.get("updatedAt"), 1000) or 0,
+                    line(entry.get("waitingFor")),
+                    str(entry.get("entrypoint")).startswith("sdk"),
+                    line(entry.get("name"), 80),
+                    line(entry.get("cwd"), 1000),
+                )
+            elif found.status is not Status.ABSENT and self._processes.start(pid):
+                if found.status is Status.INVALID and path in self._entries:  # caught half written
+                    entries[path] = self._entries[path]
+                else:
+                    status = Status.UNREADABLE
+        self._entries = {path: entry for path, entry in self._entries.items() if not path.startswith(root)} | entries
+        for client in entries.values():
+            if client.alive:
+                look.processes[client.pid] = self._processes.start(client.pid) or ""
+        return Found(status, list(entries.values()))
+
+    def glance(self, look: Look, path: str, needs: Needs | None = None) -> Session:
+        self._used.add(path)
+        if path not in self._transcripts:
+            self._transcripts[path] = Transcript(path)
+        return self._transcripts[path].read(look, needs)
+
+    def predecessor(self, path: str, client: Client, *, known_cleared: bool = False) -> str | None:
+        """The session that /clear replaced with this one. Nothing names it: it is the one that had just gone quiet."""
+        if (path, client.started) not in self._predecessors:
+            began, cleared = opening(path)
+            if began is None:
+                return None
+            folder, stamps = os.path.dirname(path), {}
+            if cleared or known_cleared:
+                held = {entry.session for entry in self._entries.values() if entry.alive}
+                for name in Look(0).names(folder).value or ():
+                    other = f"{folder}/{name}"
+                    if name.endswith(".jsonl") and name[:-6] not in held and _written(other) >= client.started:
+                        stamps[other] = last_record_time(other) or 0
+            fitting = [other for other, at in stamps.items() if client.started <= at <= began and other != path]
+            self._predecessors[path, client.started] = max(fitting, key=stamps.__getitem__, default=None)
+        return self._predecessors[path, client.started]
+
+    def lineage(self, path: str, client: Client, *, known_cleared: bool = False) -> list[str]:
+        """The sessions that this process held before, newest first."""
+        earlier: list[str] = []
+        while len(earlier) < 8 and (before := self.predecessor(path, client, known_cleared=known_cleared)):
+            earlier.append(path := before)
+            known_cleared = False
+        return earlier
+
+    def follow(
+        self, look: Look, path: str, clients: list[Client], count_since: float | None = None, *, jobs: bool = False
+    ) -> Session:
+        """A session in full, read as deeply as its client's state calls for."""
+        client = next((each for each in clients if each.life is not Life.GONE), None)
+        needs = Needs(jobs=jobs)
+        earlier: list[str] = []
+        if not clients or (client and client.activity is not Activity.IDLE):
+            needs = needs._replace(tasks_since=client.started if client else 0)
+        if client and (earlier := self.lineage(path, client)):
+            for before in reversed(earlier):
+                inherited = self.glance(look, before, Needs(client.started, inherited=needs.inherited)).tasks
+                needs = needs._replace(inherited=inherited)
+        recall = look.now - look.recall if look.recall else None
+        session = self.glance(look, path, needs._replace(count_since=count_since, recall_since=recall))
+        folders = [f"{each.removesuffix('.jsonl')}/subagents" for each in (path, *earlier)]
+        changes: dict[str, object] = {}
+        if session.tasks:
+            changes["tasks"] = tuple(_with_progress(look, task, folders) for task in session.tasks)
+        if session.turn and session.turn.ending is None:
+            names = look.names(folders[0], "agent-").value or ()
+            newest = sorted((f"{folders[0]}/{name}" for name in names if name.endswith(".jsonl")), key=_written)[-4:]
+            changes["subagent_at"] = max(filter(None, map(last_record_time, newest)), default=None)
+        if client and session.jobs:  # a resumed client takes its recurring jobs up from its own start
+            missed = {job.id for job in session.jobs if job.recurring and (job.due or 0) < client.started}
+            changes["jobs"] = tuple(next_run(job, client.started) if job.id in missed else job for job in session.jobs)
+        return replace(session, **changes) if changes else session
+
+
+def _with_progress(look: Look, task: Task, folders: list[str]) -> Task:
+    if task.kind is not TaskKind.FAIRY or not SESSION_ID.fullmatch(task.id):
+        return task
+    for folder in folders:
+        if look.written(f"{folder}/agent-{task.id}.jsonl"):
+            look.watch(meta_path := f"{folder}/agent-{task.id}.meta.json")
+            meta = read(meta_path, strict_json).value or {}
+            return replace(
+                task,
+                active_at=last_record_time(f"{folder}/agent-{task.id}.jsonl"),
+                says_finished=meta.get("finished") is True and not task.resumed,
+                description=(task.description == task.id and line(meta.get("description"))) or task.description,
+            )
+    return task

@@ -1,0 +1,116 @@
+"""The small files of an ENGRAM home, read exactly as ENGRAM reads them."""
+
+import json
+import os
+import pwd
+from typing import NamedTuple
+
+from console.model.base import Status
+from console.model.engram import (
+    ACTIVITY_FILE,
+    MARKER_FILE,
+    OVERRIDE_FILE,
+    Config,
+    Marker,
+    Mode,
+    Override,
+    Pacer,
+    Presence,
+    Wait,
+)
+from console.model.text import line, paragraphs
+from console.model.times import LONGEST, moment, parse_iso
+from console.sources.files import Look, table, whole
+
+_DEFAULTS = Config()
+
+
+class Owner(NamedTuple):
+    uid: int
+    name: str
+    login: str  # the agent's `~`
+
+
+def owner_of(home: str, uid: int) -> Owner:
+    try:
+        entry = pwd.getpwuid(uid)
+        name, login = entry.pw_name, entry.pw_dir
+    except KeyError:
+        name, login = str(uid), os.path.dirname(home)
+    if os.path.basename(home).startswith(".engram"):
+        login = os.path.dirname(home)
+    elif uid == os.geteuid():
+        login = os.path.expanduser("~")
+    return Owner(uid, name, login)
+
+
+def _seconds(value: object, least: int = 1) -> int | None:
+    number = whole(value, least)
+    return number and min(number, LONGEST)
+
+
+def read_config(look: Look, home: str) -> Config:
+    config = look.json(f"{home}/config.json").value or {}
+    cadence = table(config.get("cadence"))
+    return Config(
+        line(config.get("agent_name"), 80),
+        _seconds(cadence.get("cooldown_seconds")) or _DEFAULTS.cooldown,
+        _seconds(cadence.get("engaged_window_seconds")) or _DEFAULTS.engaged_window,
+        whole(cadence.get("drowsiness_ceiling_tokens")) or _DEFAULTS.ceiling,
+        _seconds(table(config.get("loop")).get("heartbeat_cadence_seconds"), 60) or _DEFAULTS.cadence,
+    )
+
+
+def _pacer(value: object) -> Pacer:
+    if value == "monitor":
+        return Pacer.MONITOR
+    text = line(value).lower()
+    return Pacer.WAKEUP if text == "schedulewakeup" else Pacer.SYSTEMD if "systemd" in text else Pacer.OTHER
+
+
+def read_marker(look: Look, home: str, config: Config) -> Marker:
+    found = look.json(path := f"{home}/{MARKER_FILE}")
+    if (fields := found.value) is None:
+        why = "" if found.status is Status.ABSENT else found.why
+        return Marker(path, found.status, why, found.written, cadence=config.cadence)
+    written, pacer = fields.get("cadence_seconds"), _pacer(fields.get("pacer"))
+    cadence = _seconds(written, 0)
+    wait = table(fields.get("waiting_on"))
+    awaited, return_by = line(wait.get("description")), parse_iso(wait.get("return_by"))
+    return Marker(
+        path,
+        found.status,
+        written=found.written,
+        stamp=found.stamp,
+        activated=parse_iso(fields.get("activated")),
+        kind=line(fields.get("kind"), 40),
+        topic=line(fields.get("topic")),
+        state=paragraphs(fields.get("state")),
+        cadence=cadence or config.cadence,
+        bad_cadence=line(json.dumps(written), 40) if cadence is None and written is not None else "",
+        on_call=pacer is Pacer.MONITOR or cadence == 0,
+        pacer=pacer,
+        waiting_on=Wait(awaited, return_by) if awaited and return_by else None,
+        end_at=parse_iso(fields.get("end_at")),
+    )
+
+
+def read_presence(look: Look, home: str) -> Presence:
+    stamp = look.read(f"{home}/{ACTIVITY_FILE}", lambda data: float(data.decode().strip() or 0))
+    activity = moment(stamp.value)
+    found = look.json(f"{home}/{OVERRIDE_FILE}")
+    if found.value is None:
+        return Presence(None, activity, "" if found.status is Status.ABSENT else found.why)
+    mode, expiry = found.value.get("mode"), found.value.get("expires_at")
+    if mode not in ("user", "auto"):
+        return Presence(None, activity, 'its mode is not exactly "user" or "auto"')
+    expires = parse_iso(expiry)
+    if expires is None and isinstance(expiry, str) and parse_iso("2000" + expiry[4:]) and expiry[:4] > "2900":
+        expiry = None  # so far off that it is for ever
+    if expiry is not None and expires is None:
+        return Presence(None, activity, "its expires_at is not an ISO 8601 time")
+    return Presence(Override(Mode(mode), expires, parse_iso(found.value.get("since"))), activity)
+
+
+def read_sleep(look: Look, home: str) -> float | None:
+    return parse_iso((look.json(f"{home}/sessions/last-sleep-success.json").value or {}).get("completed_at"))

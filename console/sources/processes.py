@@ -1,0 +1,152 @@
+"""The process table."""
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from console.model.session import Life
+
+LINUX = sys.platform == "linux"
+_START_TOLERANCE = 60  # between a process's creation and the client's own `startedAt`
+_YOUNG = 5  # a new process may yet exec something else
+
+
+class Script(NamedTuple):
+    """A process in which bash or Python runs a script."""
+
+    pid: int
+    name: str
+    ancestors: tuple[int, ...]
+    uid: int
+    started: float
+    home: str  # the ENGRAM home that its environment leads to
+    output_to_file: bool
+
+
+def _script_name(argv: list[str]) -> str:
+    """Compares whole arguments: the client's own command line quotes every script's name."""
+    if not argv or not os.path.basename(argv[0]).lower().startswith(("python", "bash", "sh")):
+        return ""
+    script = next((word for word in argv[1:] if word in ("-c", "-m") or not word.startswith("-")), "")
+    return os.path.basename(script) if script.endswith((".py", ".sh")) and "--check" not in argv else ""
+
+
+class Processes:
+    """This host's processes. The demo puts simulated ones in their place."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._names: dict[int, tuple[str, float]] = {}  # pid -> script name, and when the pid was first seen
+        self._scanned: float | None = None
+        self._by_name: list[tuple[int, str]] = []
+        self._described: dict[int, Script | None] = {}
+
+    def start(self, pid: int) -> str | None:
+        """What tells this process from a later one with its pid, or None if it is gone or a zombie."""
+        if LINUX:
+            try:
+                descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
+                try:
+                    fields = os.read(descriptor, 1024).rpartition(b")")[2].split(None, 20)
+                finally:
+                    os.close(descriptor)
+                return None if fields[0] in b"ZX" else fields[19].decode()
+            except (OSError, IndexError):
+                return None
+        import psutil
+
+        with suppress(psutil.Error, ValueError, OverflowError):
+            process = psutil.Process(pid)
+            if process.status() != psutil.STATUS_ZOMBIE:
+                return repr(process.create_time())
+        return None
+
+    def life(self, pid: int, ticks: str = "", started: float | None = None, domain: str = "") -> Life:
+        """Whether the process that recorded these facts about itself still runs."""
+        if LINUX and domain:
+            with suppress(OSError):
+                if not domain.endswith(os.readlink("/proc/self/ns/pid")):
+                    return Life.FOREIGN
+        elif domain.startswith("linux:"):
+            return Life.FOREIGN
+        if (start := self.start(pid)) is None:
+            return Life.GONE
+        if LINUX:
+            return Life.LIKELY if not ticks else Life.ALIVE if ticks == start else Life.GONE
+        return Life.LIKELY if started is None or abs(float(start) - started) < _START_TOLERANCE else Life.GONE
+
+    def scan(self) -> frozenset[tuple[int, str]]:
+        """Look at the table again, and return each script's pid and name. A settled process is read only once."""
+        now = time.monotonic()
+        with self._lock:
+            names = {}
+            for pid in self._pids():
+                known = self._names.get(pid)
+                settled = known and self._scanned and self._scanned - known[1] > _YOUNG
+                names[pid] = known if known and settled else (_script_name(self._argv(pid)), known[1] if known else now)
+            self._names, self._scanned, self._described = names, now, {}
+            self._by_name = [(pid, name) for pid, (name, _) in names.items() if name]
+            return frozenset(self._by_name)
+
+    def scripts(self, wanted: frozenset[str]) -> Iterator[Script]:
+        """The processes that, at the last scan, ran one of these scripts."""
+        if self._scanned is None:
+            self.scan()
+        described = self._described
+        for pid, name in self._by_name:
+            if name in wanted:
+                if pid not in described:
+                    described[pid] = self._describe(pid, name)
+                if script := described[pid]:
+                    yield script
+
+    @staticmethod
+    def _pids() -> list[int]:
+        if LINUX:
+            return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+        import psutil
+
+        return psutil.pids()
+
+    @staticmethod
+    def _argv(pid: int) -> list[str]:
+        if LINUX:  # by hand, because importing psutil would be a tenth of `status`
+            with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb", buffering=0) as file:
+                return os.fsdecode(file.read(4096)).split("\0")
+            return []
+        import psutil
+
+        with suppress(psutil.Error):
+            return psutil.Process(pid).cmdline()
+        return []
+
+    def ancestors(self, pid: int) -> tuple[int, ...]:
+        import psutil
+
+        chain: list[int] = []
+        with suppress(psutil.Error):
+            while (pid := psutil.Process(pid).ppid()) > 0 and pid not in chain:
+                chain.append(pid)
+        return tuple(chain)
+
+    def _describe(self, pid: int, name: str) -> Script | None:
+        import psutil
+
+        try:
+            process = psutil.Process(pid)
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return None
+            environment: dict[str, str] = {}
+            with suppress(psutil.AccessDenied):
+                environment = process.environ()
+            login = environment.get("HOME", "")
+            home = environment.get("ENGRAM_HOME") or (login and "~/.engram")
+            home = home and os.path.realpath(login + home[1:] if home.startswith("~/") else home)
+            to_file = os.path.isfile(f"/proc/{pid}/fd/1")
+            return Script(pid, name, self.ancestors(pid), process.uids().real, process.create_time(), home, to_file)
+        except psutil.Error:
+            return None

@@ -1,0 +1,84 @@
+"""Reports as the JSON that programs rely on. A key is only ever added. Times are UTC, on our own clock."""
+
+import json
+from typing import Any
+
+from console.judge.gate import gate
+from console.model.engram import Config
+from console.model.report import Report
+from console.model.times import iso
+
+SCHEMA = 1
+Document = dict[str, Any]
+
+
+def dumps(document: object) -> str:
+    """ASCII only, so that nothing in it can act on a terminal."""
+    return json.dumps(document, indent=2)
+
+
+def stamp(report: Report, at: float | None) -> str | None:
+    return iso(at - report.skew) if at else None
+
+
+def verdict_document(report: Report) -> Document:
+    verdict = report.verdict
+    return {
+        "state": verdict.state,
+        "cause": verdict.cause,
+        "since": stamp(report, verdict.since),
+        "confidence": verdict.confidence,
+        "summary": verdict.summary,
+        "advice": verdict.advice,
+        "doubt": verdict.doubt or None,
+    }
+
+
+def presence_document(report: Report, now: float) -> Document | None:
+    if report.seen.presence is None:
+        return None
+    answer = gate(
+        report.seen.presence, report.seen.engram.config if report.seen.engram else Config(), now + report.skew
+    )
+    override = answer.override and {"mode": answer.override.mode, "expires_at": stamp(report, answer.override.expires)}
+    keys = ("mode", "decision", "defer_seconds", "reason")
+    return {key: getattr(answer, key) for key in keys} | {"override": override}
+
+
+def steward_document(report: Report) -> Document | None:
+    if (steward := report.steward) is None:
+        return None
+    return {
+        "active": steward.active and steward.active.regime,
+        "expires_at": steward.active and stamp(report, steward.active.expires),
+        "sensed": steward.sensed,
+        "last_pass": steward.last and stamp(report, steward.last.at),
+    }
+
+
+def agent_document(report: Report, now: float) -> Document:
+    seen, wake = report.seen, report.wake
+    marker = seen.marker and {
+        "status": seen.marker.status,
+        "age_seconds": seen.marker.written and max(int(now + report.skew - seen.marker.written), 0),
+        "cadence_seconds": (0 if seen.marker.on_call else seen.marker.cadence) if seen.marker.declared else None,
+        "topic": seen.marker.topic or None,
+    }
+    return {
+        "name": report.name,
+        "kind": seen.kind,
+        "home": seen.home,
+        "turn": report.turn,
+        "verdict": verdict_document(report),
+        "findings": [{"code": finding.code, "summary": finding.summary} for finding in report.findings],
+        "marker": marker,
+        "wake": {"source": wake.source if wake else "none", "due": wake and stamp(report, wake.due)},
+        "presence": presence_document(report, now),
+        "tasks": [{"id": task.id, "kind": task.kind, "description": task.description} for task in report.tasks],
+        "monitors": [{"name": monitor.name, "health": monitor.health} for monitor in report.monitors],
+        "steward": steward_document(report),
+    }
+
+
+def status_document(reports: list[Report], now: float) -> Document:
+    return {"schema": SCHEMA, "agents": [agent_document(report, now) for report in reports]}

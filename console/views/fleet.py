@@ -1,0 +1,158 @@
+"""The fleet as a table, a tally and a sentence. `now` is always on our own clock."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from console.model.base import Status
+from console.model.engram import Mode
+from console.model.report import Report
+from console.model.session import TaskKind, WakeSource
+from console.model.times import HOUR, clock, span
+from console.model.verdict import Confidence, State
+from console.views.tones import LOOKS, Line, Tone, badge, muted, text
+
+NONE = text(muted("–"))
+STRIP = 20  # cells in the last hour
+
+
+def estimated(report: Report) -> str:
+    guess = report.wake and report.wake.source in (WakeSource.ESTIMATED, WakeSource.FALLBACK)
+    return "~" if guess else ""
+
+
+def _name(report: Report, _: float) -> Line:
+    return text((report.name, Tone.STRONG))
+
+
+def _state(report: Report, _: float) -> Line:
+    likely = report.verdict.confidence is Confidence.LIKELY
+    return text(
+        badge(report.verdict.state), (likely and muted("~")) or None, (report.findings and (" !", Tone.WARN)) or None
+    )
+
+
+def _for(report: Report, now: float) -> Line:
+    return text(span(now - report.verdict.since)) if report.verdict.since else NONE
+
+
+def _wake(report: Report, now: float) -> Line:
+    state, wake = report.verdict.state, report.wake
+    if wake is None:
+        return text(("nothing armed", Tone.BAD)) if state is State.DEAD else NONE
+    if wake.due >= now:
+        return text(f"in {estimated(report)}{span(wake.due - now)}")
+    if report.turn in ("working", "waiting"):
+        return text(muted(f"held for {span(now - wake.due)}"))
+    if now < wake.due + wake.slack + 2:
+        return text("due now")
+    return text(
+        (f"{estimated(report)}{span(now - wake.due)} overdue", LOOKS[state][1] if state.needs_person else Tone.WARN)
+    )
+
+
+def _marker(report: Report, now: float) -> Line:
+    marker = report.seen.marker
+    if marker is None or marker.status is Status.ABSENT or report.seen.blind:
+        return NONE
+    if marker.status is not Status.PRESENT:
+        return text((marker.status, Tone.WARN))
+    return text(span(now - (marker.written or now)))
+
+
+def _presence(report: Report, now: float) -> Line:
+    if (gate := report.gate) is None:
+        return NONE
+    left = "" if gate.override is None else f" {span(gate.override.expires - now)}" if gate.override.expires else " ∞"
+    return text((f"{gate.mode}{left}", Tone.BUSY if gate.mode is Mode.USER or left else Tone.PLAIN))
+
+
+def _monitors(report: Report, _: float) -> Line:
+    well, total = sum(monitor.health.well for monitor in report.monitors), len(report.monitors)
+    return NONE if not total else text(f"{well}/{total}") if well == total else text((f"{well}/{total} !", Tone.WARN))
+
+
+def _fairies(report: Report, _: float) -> Line:
+    number = sum(task.kind is TaskKind.FAIRY for task in report.tasks)
+    return text(str(number)) if number else NONE
+
+
+def _steward(report: Report, _: float) -> Line:
+    return text(report.steward.active.regime) if report.steward and report.steward.active else NONE
+
+
+def _last_hour(report: Report, now: float) -> Line:
+    """Turns as blocks on a line; a present trouble as its glyph, and the time since as dashes."""
+    session, verdict, step = report.seen.session, report.verdict, HOUR / STRIP
+    first = int(now // step) - STRIP + 1  # cells are fixed in time, so the strip scrolls and does not flicker
+
+    def cell(at: float) -> int:
+        return min(int(at // step) - first, STRIP - 1)
+
+    known = cell(session.known_since) if session and session.known_since else STRIP
+    cells = [muted("─" if index >= known else " ") for index in range(STRIP)]
+    spans = list(session.busy) if session else []
+    spans += [(verdict.since, now)] if verdict.state is State.WORKING and verdict.since else []
+    for began, ended in spans:
+        for index in range(max(cell(began), 0), cell(ended) + 1):
+            cells[index] = ("█", Tone.BUSY)
+    if verdict.since and verdict.state not in (State.WORKING, State.SLEEPING, State.ON_CALL):
+        glyph, tone = LOOKS[verdict.state]
+        start = cell(verdict.since) + (not verdict.state.troubled)
+        for index in range(max(start, 0), STRIP):
+            dark = verdict.state is State.DEAD and index > start
+            cells[index] = (" " if verdict.state is State.OFF else "╌" if dark else glyph, tone)
+    return tuple(cells)
+
+
+class Column(NamedTuple):
+    title: str
+    width: int
+    cell: Callable[[Report, float], Line]  # given the agent's own clock
+    keep: int  # the higher, the sooner it is dropped from a narrow screen
+
+
+COLUMNS = (
+    Column("AGENT", 8, _name, 0),
+    Column("STATE", 14, _state, 0),
+    Column("FOR", 5, _for, 1),
+    Column("NEXT WAKE", 14, _wake, 2),
+    Column("MARKER", 7, _marker, 6),
+    Column("PRESENCE", 9, _presence, 4),
+    Column("MONITORS", 8, _monitors, 5),
+    Column("FAIRIES", 7, _fairies, 7),
+    Column("STEWARD", 12, _steward, 8),
+    Column("KIND", 11, lambda report, _: text(muted(report.seen.kind)), 9),
+    Column("LAST HOUR", STRIP, _last_hour, 3),
+)
+
+
+def tally(reports: list[Report]) -> list[tuple[State, str]]:
+    """`1 dead`, `4 well`: each state that is not plainly well stands by itself."""
+    states = Counter(report.verdict.state for report in reports)
+    well = sum(number for state, number in states.items() if State.LATE.rank < state.rank < State.OFF.rank)
+    parts = [(state, f"{states[state]} {state}") for state in State if states[state] and state.rank <= State.LATE.rank]
+    parts += [(State.SLEEPING, f"{well} well")] if well else []
+    return parts + ([(State.OFF, f"{states[State.OFF]} off")] if states[State.OFF] else [])
+
+
+def headline(report: Report, now: float) -> str:
+    """`ada has been dead since 08:20.`"""
+    verdict = report.verdict
+    state = f"{'probably ' if verdict.confidence is Confidence.LIKELY else ''}{verdict.state}"
+    if verdict.state is State.UNKNOWN:
+        return f"{report.name} cannot be seen."
+    if verdict.state is State.RUNAWAY:
+        state = "running away"
+    if verdict.since is None or verdict.state.rank > State.LATE.rank:
+        return f"{report.name} is {state}."
+    return f"{report.name} has been {state} since {clock(verdict.since - report.skew, now)}."
+
+
+def status_line(reports: list[Report]) -> str:
+    """For a tmux status bar, where `#` begins a format."""
+    parts = []
+    for state, words in tally(reports):
+        names = [report.name[:16] for report in reports if report.verdict.state is state]
+        parts.append(badge(state, f"{','.join(names)} {state}" if state.troubled and len(names) <= 2 else words)[0])
+    return "  ".join(parts).replace("#", "＃") or "? no agents"

@@ -1,0 +1,103 @@
+"""A timeline drawn as lanes on one time axis."""
+
+from typing import NamedTuple
+
+from console.model.history import Event, Happening
+from console.model.times import DAY, HOUR, MINUTE, clock, span
+from console.views.tones import Line, Span, Tone, muted
+
+LABEL = 9
+LANES = ("turns", "wakes", "fairies", "monitors", "presence")
+
+
+class Mark(NamedTuple):
+    lane: int
+    point: Span
+    stretch: Span | None = None  # drawn from the event to its end
+
+
+MARKS = {
+    Happening.TURN: Mark(0, ("█", Tone.BUSY), ("█", Tone.BUSY)),
+    Happening.FIRE: Mark(0, ("█", Tone.BUSY), ("█", Tone.BUSY)),
+    Happening.HUMAN: Mark(4, ("●", Tone.STRONG)),
+    Happening.END: Mark(0, ("█", Tone.BUSY)),
+    Happening.ERROR: Mark(0, ("!", Tone.BAD)),
+    Happening.COMPACTION: Mark(0, ("≈", Tone.WARN)),
+    Happening.PROCESS: Mark(0, ("↑", Tone.STRONG)),
+    Happening.ARM: Mark(1, ("┝", Tone.GOOD), ("━", Tone.GOOD)),
+    Happening.FALLBACK: Mark(1, ("~", Tone.WARN), ("┅", Tone.WARN)),
+    Happening.CANCEL: Mark(1, ("×", Tone.BAD)),
+    Happening.STOP: Mark(1, ("×", Tone.MUTED)),
+    Happening.FAIRY: Mark(2, ("┝", Tone.BUSY), ("━", Tone.BUSY)),
+    Happening.FAIRY_END: Mark(2, ("┥", Tone.BUSY)),
+    Happening.MONITOR: Mark(3, ("├", Tone.MUTED), ("─", Tone.MUTED)),
+    Happening.MONITOR_END: Mark(3, ("┤", Tone.MUTED)),
+    Happening.PRESENCE: Mark(4, ("●", Tone.STRONG), ("━", Tone.STRONG)),
+    Happening.VERDICT: Mark(1, ("✖", Tone.BAD)),
+}
+_TICKS = (10, 30, MINUTE, 300, 600, 900, 1800, HOUR, 2 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY)
+
+
+class Window(NamedTuple):
+    start: float
+    end: float
+
+    def around(self, at: float) -> "Window":
+        """Moved, if need be, to show that time."""
+        margin = (self.end - self.start) / 10
+        shift = at - self.start - margin if at < self.start else at - self.end + margin if at > self.end else 0
+        return Window(self.start + shift, self.end + shift)
+
+    def zoomed(self, factor: float, at: float) -> "Window":
+        if not 20 <= (self.end - self.start) * factor <= 400 * DAY:
+            return self
+        return Window(at - (at - self.start) * factor, at + (self.end - at) * factor)
+
+
+def opening_window(events: list[Event], focus: float, until: float) -> Window:
+    """Shows the time of interest, what led up to it, and all the silence since."""
+    start = focus - max(HOUR, until - focus)
+    start = max(start, min((event.at for event in events), default=start))
+    return Window(min(start, until - MINUTE) - (until - start) / 50, until)
+
+
+def draw(
+    events: list[Event], gaps: list[tuple[float, float]], window: Window, cursor: float | None, now: float, width: int
+) -> list[Line]:
+    """The lanes, the cursor and the axis. `gaps` are the times when nothing was going to wake the loop."""
+    columns = max(width - LABEL, 1)
+
+    def column(at: float) -> int:
+        return int((at - window.start) / (window.end - window.start) * (columns - 1) // 1)
+
+    def fill(row: list[Span], first: int, last: int, cell: Span) -> None:
+        for index in range(max(first, 0), min(last + 1, columns)):
+            row[index] = cell
+
+    def write(row: list[Span], first: int, words: str, tone: Tone) -> None:
+        row[first : first + len(words)] = [(letter, tone) for letter in words]
+
+    rows = [[(" ", Tone.PLAIN)] * columns for _ in range(len(LANES) + 2)]
+    marked = [(event, MARKS[event.what]) for event in events if event.what in MARKS]
+    for event, mark in marked:
+        if mark.stretch:
+            fill(rows[mark.lane], column(event.at), column(min(event.until or now, now)), mark.stretch)
+    for began, ended in gaps:
+        first, last = max(column(began), 0), min(column(ended), columns - 1)
+        fill(rows[1], first, last, ("╌", Tone.BAD))
+        if last - first > len(words := f" dark for {span(ended - began)} ") + 3:
+            write(rows[1], (first + last - len(words)) // 2 + 1, words, Tone.BAD)
+    for event, mark in sorted(marked, key=lambda pair: pair[1].point[1] is Tone.BAD):
+        fill(rows[mark.lane], column(event.at), column(event.at), mark.point)
+        if event.what is Happening.HUMAN:
+            fill(rows[0], column(event.at), column(event.until or event.at), ("█", Tone.BUSY))
+    axis, labels = rows[-2:]
+    fill(axis, 0, columns, muted("─"))
+    step = next((tick for tick in _TICKS if column(window.start + tick) >= 14), _TICKS[-1])
+    for at in range(int(window.start // step + 1) * step, int(window.end), step):
+        axis[column(at)] = muted("┬")
+        if 0 <= (first := column(at) - 2) <= columns - len(words := clock(at, now, seconds=step < MINUTE)):
+            write(labels, first, words, Tone.MUTED)
+    if cursor is not None:
+        fill(axis, column(cursor), column(cursor), ("▲", Tone.KEY))
+    return [(muted(label.ljust(LABEL)), *row) for label, row in zip((*LANES, "", ""), rows, strict=True)]

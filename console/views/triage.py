@@ -1,0 +1,203 @@
+"""One agent's story, as sections for the screen and the terminal, as JSON, and as a report for a ticket."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from console.model.base import Evidence, Status
+from console.model.history import Event, Happening, History, Incident, TrackRecord
+from console.model.report import Report
+from console.model.session import Fate, TaskKind
+from console.model.text import count, line, masked
+from console.model.times import HOUR, clock, iso, span
+from console.model.verdict import Cause, Confidence, State
+from console.views.document import SCHEMA, Document, stamp, verdict_document
+from console.views.fleet import headline
+
+RECENT_EVENTS = 30
+
+
+class Section(NamedTuple):
+    title: str
+    lines: list[str]
+
+
+def place(where: Evidence | Event) -> str:
+    return f"{where.path}:{where.line}" if where.line else where.path
+
+
+def timeline(report: Report, history: History) -> list[Event]:
+    """The history's events, and the verdict itself where it belongs among them."""
+    verdict, events = report.verdict, list(history.timeline)
+    if verdict.since and verdict.state.rank <= State.LATE.rank:
+        first = next(iter(history.evidence or verdict.evidence), Evidence("", ""))
+        said = f"{verdict.state} ({verdict.cause}): {verdict.summary}"
+        events.append(Event(verdict.since, Happening.VERDICT, said, first.path, first.offset, first.line))
+    return sorted(events, key=lambda event: event.at)
+
+
+def last_words(report: Report) -> str:
+    session = report.seen.session
+    fatal = session.fatal_turn if session and report.verdict.cause is Cause.NO_REARM and session.wake else None
+    turn = fatal or (session and session.turn)
+    return (turn.error.text if turn.error else turn.words) if turn else ""
+
+
+def ruled_out(report: Report) -> Iterator[str]:
+    seen, verdict, session = report.seen, report.verdict, report.seen.session
+    if not verdict.state.troubled:
+        return
+    if report.client and verdict.cause is not Cause.WAKE_LOST:
+        yield f"A crash: the client is running, as pid {report.client.pid}."
+    if report.client and report.client.activity != "waiting":
+        yield "A prompt: the client is not waiting on a person."
+    if session and session.turn and not session.turn.error:
+        yield "An API error: the last turn had none."
+    if session and session.wake and session.wake.fate is Fate.FIRED:
+        yield "A missed wake: the last one that was armed did fire."
+    if seen.marker and seen.marker.declared and not report.memory.end:
+        yield "A deliberate end: the marker is still there."
+    if report.gate and not report.gate.defer_seconds:
+        yield "Presence: the gate would let a wake proceed."
+    if (
+        session
+        and session.turn
+        and verdict.state is State.DEAD
+        and all(task.kind is not TaskKind.FAIRY for task in report.tasks)
+    ):
+        yield "A fairy wait: none is running."
+
+
+def unread(report: Report) -> list[str]:
+    seen = report.seen
+    lines = [f"{problem.path}: {problem.why}" for problem in seen.problems]
+    if seen.blind:
+        return [*lines, seen.blind.why]
+    if seen.session is None:
+        lines.append("No transcript: nothing in its home names one.")
+    elif seen.session.status is Status.ABSENT:
+        lines.append(f"{seen.session.path}: no such file")
+    elif seen.registry is Status.ABSENT:
+        lines.append("The client's registry of processes is not there.")
+    return lines
+
+
+def next_command(report: Report) -> str | None:
+    import shlex
+
+    verdict = report.verdict
+    return f"engram-console {verdict.remedy} --agent {shlex.quote(report.name)}" if verdict.remedy else None
+
+
+def _hours(record: TrackRecord) -> float | None:
+    """Rates over less than ten minutes would mislead."""
+    length = (record.ended or 0) - (record.began or 0)
+    return length / HOUR if record.began and length >= 600 else None
+
+
+def track_record(record: TrackRecord) -> list[str]:
+    if record.began is None and not record.fired:
+        return []
+    lines = [f"{count(record.armed, 'wake')} armed and {record.fired:,} fired; dark for {span(record.dark)} in all."]
+    if record.median_lateness is not None and record.worst_lateness is not None:
+        lines.append(f"Lateness: median {span(record.median_lateness)}, worst {span(record.worst_lateness)}.")
+    if hours := _hours(record):
+        rates = f"{record.fired / hours:.1f} wakes and {record.tokens / hours:,.0f} tokens an hour"
+        lines.append(f"{rates}, over {span(hours * HOUR)}.")
+    return lines
+
+
+def incident_line(incident: Incident, when: str) -> str:
+    return f"{when}, dark for {span(incident.ended - incident.began)}: {incident.why}. Then {incident.ended_by}"
+
+
+def doing(report: Report) -> list[Section]:
+    """What the agent was doing, in its own words."""
+    marker = report.seen.marker
+    handoff = [line for line in (marker.topic, marker.state) if line] if marker else []
+    return [Section("Last words", list(filter(None, [last_words(report)]))), Section("Handoff", handoff)]
+
+
+def grounds(report: Report, history: History) -> list[Section]:
+    return [
+        Section("Not certain", [report.verdict.doubt] if report.verdict.confidence is Confidence.LIKELY else []),
+        Section("Evidence", [f"{each.text} ({place(each)})" for each in history.evidence or report.verdict.evidence]),
+        Section("Findings", [f"{finding.code}: {finding.summary}" for finding in report.findings]),
+        Section("Ruled out", list(ruled_out(report))),
+        Section("Could not be read", unread(report)),
+        Section("Track record", track_record(history.record)),
+    ]
+
+
+def sections(report: Report, history: History, now: float, *, utc: bool = False) -> list[Section]:
+    def when(at: float) -> str:
+        return iso(at - report.skew) if utc else clock(at - report.skew, now, seconds=True)
+
+    verdict = report.verdict
+    events = [f"{when(event.at)}  {event.text}" for event in timeline(report, history)[-RECENT_EVENTS:]]
+    if verdict.state is State.DEAD and verdict.since:
+        events.append(f"{when(now + report.skew)}  now: dark for {span(now + report.skew - verdict.since)}")
+    found = [
+        Section("Next step", list(filter(None, (verdict.advice, next_command(report))))),
+        *doing(report),
+        Section("Timeline", events),
+        *grounds(report, history),
+        Section("Earlier incidents", [incident_line(each, when(each.began)) for each in reversed(history.incidents)]),
+    ]
+    return [section for section in found if section.lines]
+
+
+def triage_document(report: Report, history: History) -> Document:
+    record, hours, marker = history.record, _hours(history.record), report.seen.marker
+    return {
+        "schema": SCHEMA,
+        "name": report.name,
+        "verdict": verdict_document(report),
+        "timeline": [
+            {"at": stamp(report, e.at), "event": e.what, "text": e.text, "path": e.path or None, "line": e.line}
+            for e in timeline(report, history)
+        ],
+        "evidence": [
+            {"path": e.path, "line": e.line, "text": e.text} for e in history.evidence or report.verdict.evidence
+        ],
+        "findings": [{"code": finding.code, "summary": finding.summary} for finding in report.findings],
+        "last_words": last_words(report) or None,
+        "handoff": (marker and marker.state) or None,
+        "ruled_out": list(ruled_out(report)),
+        "unreadable": unread(report),
+        "next_command": next_command(report),
+        "incidents": [
+            {"began": stamp(report, i.began), "ended": stamp(report, i.ended), "why": i.why, "ended_by": i.ended_by}
+            for i in history.incidents
+        ],
+        "track_record": {
+            "wakes_armed": record.armed,
+            "wakes_fired": record.fired,
+            "median_lateness_seconds": record.median_lateness,
+            "worst_lateness_seconds": record.worst_lateness,
+            "dark_seconds": round(record.dark),
+            "wakes_per_hour": hours and round(record.fired / hours, 2),
+            "tokens_per_hour": hours and round(record.tokens / hours),
+        },
+    }
+
+
+def _fenced(lines: list[str]) -> str:
+    """In a code block, so that an agent's words cannot become a link, an image or a mention."""
+    body = masked("\n".join(lines))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+    return f"{fence}text\n{body}\n{fence}"
+
+
+def markdown(report: Report, history: History, now: float) -> str:
+    verdict = report.verdict
+    name = re.sub(r"[^\w -]", "_", masked(line(report.name)))
+    facts = [
+        headline(report, now),
+        verdict.summary,
+        f"Since {stamp(report, verdict.since)}; confidence: {verdict.confidence}.",
+    ]
+    parts = [f"# {name}: {verdict.state}" + (f" ({verdict.cause})" if verdict.cause else ""), _fenced(facts)]
+    for section in sections(report, history, now, utc=True):
+        parts += [f"## {section.title}", _fenced(section.lines)]
+    return "\n\n".join([*parts, f"Written by engram-console at {iso(now)}."]) + "\n"

@@ -1,0 +1,221 @@
+"""The application: keys to actions, the fleet's changes to repaints, and alarms to the person watching."""
+
+import asyncio
+import signal
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+
+from textual.app import App, SystemCommand
+from textual.message import Message
+from textual.notifications import SeverityLevel
+from textual.screen import ModalScreen, Screen
+from textual.theme import BUILTIN_THEMES
+
+from console.fleet.bulletin import Bulletin
+from console.fleet.fleet import Fleet
+from console.fleet.operator import Operator
+from console.model.keys import ACTIONS, Action
+from console.model.report import Report
+from console.model.text import count, line
+from console.model.times import clock
+from console.model.verdict import Cause, State
+from console.views.extension import Extension, Menu
+from console.views.fleet import status_line
+from console.views.tones import Line, Tone, text
+from widgets import chrome
+from widgets.main import MainScreen
+from widgets.pages import help_page, section_lines
+from widgets.panels.panel import Panel
+from widgets.threads import off_thread
+
+THEMES = sorted(BUILTIN_THEMES)
+
+
+class Stirred(Message):
+    pass
+
+
+class ConsoleApp(App[str]):
+    """Exits with "demo" when the person asks for the demo."""
+
+    CSS_PATH = "console.tcss"
+    TITLE = "engram-console"
+
+    def __init__(self, fleet: Fleet, extension: Extension | None = None) -> None:
+        super().__init__()
+        self.fleet, self.operator, self.bulletin = fleet, Operator(fleet), Bulletin(fleet)
+        self.extension = extension or Extension()
+        self.theme, self.animation_level = fleet.settings.theme, "none"
+        every = (*(action for action, _ in self.extension.commands), *ACTIONS)
+        self.actions = {each.name: each._replace(key=fleet.settings.keys.get(each.name, each.key)) for each in every}
+        for action in self.actions.values():
+            self.bind(action.key, f"do({action.name!r})", show=False)
+        self.main = MainScreen(self)
+        self._stirred = self._briefed = False
+        self._known: dict[str, tuple[State, Cause | None]] = {}
+        self._announced: list[Report] | None = None
+        self._terminal_title = ""
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.main
+
+    def on_mount(self) -> None:
+        self.fleet.listeners.append(self.stir)
+        self.bulletin.start(self.stir)
+        self.set_interval(1, self._repaint)
+        self._write("\x1b[22;2t")  # saves the terminal's title
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            with suppress(ValueError, RuntimeError):  # only the main thread may
+                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+        self.stir()
+
+    def on_unmount(self) -> None:
+        self.fleet.listeners.remove(self.stir)
+        self.bulletin.close()
+        self._write("\x1b[23;2t")
+
+    def _write(self, sequence: str) -> None:
+        if self._driver and not self.is_headless:  # Textual has no public way to set the terminal's title
+            self._driver.write(sequence)
+
+    def stir(self) -> None:
+        """Asks for a repaint, from any thread."""
+        if not self._stirred:
+            self._stirred = True
+            with suppress(RuntimeError):  # the app has just closed
+                self.post_message(Stirred())
+
+    def on_stirred(self) -> None:
+        self._stirred = False
+        self._repaint()
+
+    def _repaint(self) -> None:
+        if not self.is_running or not self.screen_stack:
+            return
+        beneath = next(screen for screen in reversed(self.screen_stack) if not isinstance(screen, ModalScreen))
+        if beneath.is_mounted:
+            getattr(beneath, "repaint")()  # noqa: B009  (the main screen, or triage)
+        self._announce()
+        if not self._briefed and (missed := self.bulletin.missed) is not None:
+            self._briefed = True
+            if missed:
+                title = f"Since you last looked, at {clock(self.bulletin.last_open, self.fleet.now())}"
+                news = [f"{entry.name}: {entry.state or entry.text}" for entry in reversed(missed[:5])]
+                more = f"{count(len(missed), 'event')}; {self.actions['events'].key} shows the log"
+                self.notify("\n".join((*map(line, news), more)), title=title, timeout=12, markup=False)
+
+    def _announce(self) -> None:
+        """A toast and the bell for each agent that newly needs a person, and the tally in the terminal's title."""
+        if (reports := self.fleet.reports()) is self._announced:
+            return
+        self._announced, before = reports, self._known
+        self._known = {report.key: (report.verdict.state, report.verdict.cause) for report in reports}
+        fallen = [
+            report
+            for report in reports
+            if report.verdict.state.troubled and report.memory.muted_until < self.fleet.now()
+            if before.get(report.key, self._known[report.key]) != self._known[report.key]
+        ]
+        for report in fallen[:3]:
+            self.toast(f"{report.name} is {report.verdict.state}", report.verdict.summary, "error")
+        if any(report.verdict.state.needs_person for report in fallen):
+            self.bell()
+        if (title := f"{status_line(reports)} · {self.TITLE}") != self._terminal_title:
+            self._terminal_title = title
+            self._write(f"\x1b]2;{line(title)}\x07")
+
+    def toast(self, title: str, message: str, severity: SeverityLevel = "information") -> None:
+        self.notify(
+            line(message, 600),
+            title=line(title),
+            severity=severity,
+            timeout=6 if severity == "error" else 4,
+            markup=False,
+        )
+
+    def obstacle(self, action: Action, report: Report | None) -> str:
+        if not action.needs:
+            return ""
+        return (
+            self.operator.obstacle(report, action.needs, dangerous=action.dangerous)
+            if report
+            else "no agent is selected"
+        )
+
+    def usable(self, report: Report | None) -> dict[str, Action]:
+        return {name: action for name, action in self.actions.items() if not self.obstacle(action, report)}
+
+    @property
+    def subject(self) -> Report | None:
+        """The agent that a key would act on."""
+        report: Report | None = getattr(self.screen, "report", None)
+        return report or self.main.table.selected
+
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        for action in self.usable(self.subject).values():
+            yield SystemCommand(
+                f"{action.name.capitalize()} ({action.key})", action.help, partial(self.action_do, action.name)
+            )
+        yield SystemCommand("Theme", "Change the colours for this run", self.action_change_theme)
+
+    def action_do(self, name: str) -> None:
+        from widgets.deeds import Deeds
+
+        report = self.subject
+        if obstacle := self.obstacle(self.actions[name], report):
+            self.toast(report.name if report else name, obstacle, "warning")
+        elif command := next((run for action, run in self.extension.commands if action.name == name), None):
+            self.run_worker(self._offer(command(report)))
+        elif show := getattr(self, f"_show_{name}", None):
+            show()
+        elif report:
+            self.run_worker(Deeds(self, report).named(name)())
+
+    async def _offer(self, menu: Menu | None) -> None:
+        from widgets.dialogs import Question, numbered
+
+        if menu and (chosen := await self.push_screen_wait(Question(menu.title, [], numbered(menu.choices)))):
+            self.toast(menu.title, await off_thread(chosen))
+        self._repaint()
+
+    def _read(self, title: str, lines: list[Line]) -> None:
+        from widgets.dialogs import Reader
+
+        self.push_screen(Reader(title, lines))
+
+    def _show_quit(self) -> None:
+        self.exit()
+
+    def _show_help(self) -> None:
+        self._read("Help", help_page(list(self.actions.values())))
+
+    def _show_filter(self) -> None:
+        if self.screen is self.main:
+            self.main.ask_filter()
+
+    def _show_triage(self) -> None:
+        from widgets.triage import TriageScreen
+
+        if self.screen is self.main and self.subject:
+            self.push_screen(TriageScreen(self, self.subject))
+
+    def _show_details(self) -> None:
+        from console.views import triage
+
+        if (report := self.subject) and isinstance(self.focused, Panel):
+            self._read(f"{report.name}: {self.focused.contents.title}", self.focused.contents.lines)
+        elif report:
+            verdict = chrome.verdict_lines(report, self.fleet.now(), self.usable(report), brief=False)
+            doubt = triage.Section("Not certain", [report.verdict.doubt] if report.verdict.doubt else [])
+            facts = [doubt, *triage.doing(report), triage.Section("Home", [report.seen.home])]
+            self._read(report.name, [*verdict, (), *section_lines(facts)])
+
+    def _show_events(self) -> None:
+        async def show() -> None:
+            entries, now = await off_thread(lambda: self.fleet.journal.entries(500, routine=True)), self.fleet.now()
+            width = min(max((len(entry.name) for entry in entries), default=0), 16)
+            lines = [chrome.entry_line(entry, now, width) for entry in entries]
+            self._read("Events, newest first", lines or [text(("Nothing has happened yet.", Tone.MUTED))])
+
+        self.run_worker(show())

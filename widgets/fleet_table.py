@@ -1,0 +1,58 @@
+"""The fleet, one agent a row. The selection follows the agent, never the row."""
+
+from rich.cells import cell_len
+
+from console.model.report import Report
+from console.views.fleet import COLUMNS, Column
+from console.views.tones import Line, Tone, muted, text
+from widgets.lines import Rows, fitted
+
+_LONGEST_NAME = 24
+
+
+class FleetTable(Rows):
+    heading = 1
+    reports: list[Report] = []
+    _now = 0.0
+    _name_width = 0
+    _columns: list[Column] = []
+
+    @property
+    def selected(self) -> Report | None:
+        return self.reports[self.cursor] if self.cursor < len(self.reports) else None
+
+    def show(self, reports: list[Report], now: float) -> None:
+        self._now = now
+        if reports is self.reports:
+            self.redraw(len(reports))
+            return
+        key = self.selected.key if self.selected else None
+        self.reports, before = reports, self.cursor
+        self.cursor = next(
+            (i for i, each in enumerate(reports) if each.key == key), min(before, max(len(reports) - 1, 0))
+        )
+        self._name_width = max((cell_len(report.name) for report in reports), default=0)
+        self.on_resize()
+        if self.cursor != before:
+            self.move_to(self.cursor)
+
+    def select(self, name: str) -> None:
+        self.move_to(next((index for index, report in enumerate(self.reports) if report.name == name), self.cursor))
+
+    def on_resize(self) -> None:
+        room = self.scrollable_content_region.width - 1
+        name = max(min(self._name_width, _LONGEST_NAME, room // 4), 5)
+        columns = [COLUMNS[0]._replace(width=name), *COLUMNS[1:]]
+        while sum(column.width + 1 for column in columns) > room and len(columns) > 2:
+            columns.remove(max(columns, key=lambda column: column.keep))
+        gap = min(max((room - sum(column.width for column in columns)) // len(columns), 1), 4)
+        self._columns = [column._replace(width=column.width + gap) for column in columns]
+        self.redraw(len(self.reports))
+
+    def row(self, index: int) -> Line:
+        report = self.reports[index] if index >= 0 else None
+        spans = []
+        for column in self._columns:
+            cell = column.cell(report, self._now + report.skew) if report else text(muted(column.title))
+            spans += [(" ", Tone.PLAIN), *fitted(cell, column.width - 1)]
+        return tuple(spans)

@@ -1,0 +1,169 @@
+"""The main screen: the fleet, the selected agent's verdict, and its six panels."""
+
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Grid
+from textual.screen import Screen
+from textual.widget import Widget
+
+from console.model.report import Report
+from console.views.tones import Line, Tone, muted, text
+from widgets import chrome
+from widgets.fleet_table import FleetTable
+from widgets.lines import Lines, Page, packed, wrapped
+from widgets.pages import empty_page
+from widgets.panels import PLACES, TITLES
+from widgets.panels.panel import Panel
+
+if TYPE_CHECKING:
+    from widgets.app import ConsoleApp
+
+
+_SMALLEST_PANEL, _TALLEST_PANEL = 5, 10
+
+
+def _matches(report: Report, wanted: str) -> bool:
+    verdict, marker = report.verdict, report.seen.marker
+    words = (report.name, verdict.state, verdict.cause or "", report.seen.kind, marker.topic if marker else "")
+    haystack = " ".join((*words, *(finding.code for finding in report.findings))).casefold()
+    return all(word in haystack for word in wanted.casefold().split())
+
+
+class MainScreen(Screen[None]):
+    AUTO_FOCUS = "FleetTable"
+    BINDINGS = [
+        Binding("down,j", "step(1)", show=False),
+        Binding("up,k", "step(-1)", show=False),
+        Binding("right", "app.focus_next", show=False),
+        Binding("left", "app.focus_previous", show=False),
+        Binding("escape", "unfilter", show=False),
+        Binding("d", "demo", show=False),
+    ]
+
+    def __init__(self, console: "ConsoleApp") -> None:
+        super().__init__()
+        self._console = console
+        self.table = FleetTable()
+        self.panels = [Panel(title, fillers) for title, fillers in zip(TITLES, PLACES, strict=True)]
+        self._header, self._banner, self._verdict = Lines(id="header"), Lines(id="banner"), Lines(id="verdict")
+        self._feed, self._footer, self._empty = Lines(id="feed"), chrome.Footer(), Page(id="empty")
+        self._grid = Grid(*self.panels)
+        self._filter = self._spotlight = ""
+        self._everyone: list[Report] | None = None
+        self._shown: list[Report] = []
+        self._counts: Line = ()
+        self._heights: dict[Widget, int] = {}
+
+    def compose(self) -> ComposeResult:
+        yield from (
+            self._header,
+            self._banner,
+            self.table,
+            self._verdict,
+            self._grid,
+            self._empty,
+            self._feed,
+            self._footer,
+        )
+
+    def on_mount(self) -> None:
+        self.repaint()
+
+    def on_resize(self) -> None:
+        self.repaint()
+        self.call_after_refresh(self.repaint)
+
+    def on_screen_resume(self) -> None:
+        self.repaint()
+
+    def on_rows_moved(self) -> None:
+        self.repaint()
+
+    def on_rows_opened(self) -> None:
+        self._console.action_do("details")
+
+    def action_step(self, rows: int) -> None:
+        self.table.action_step(rows)
+
+    def action_demo(self) -> None:
+        if self._empty.display:
+            self.app.exit("demo")
+
+    def action_unfilter(self) -> None:
+        self.query("#filter").remove()
+        self.set_filter("")
+        self.table.focus()
+
+    def set_filter(self, wanted: str) -> None:
+        self._filter, self._everyone = wanted, None
+        self.repaint()
+
+    def ask_filter(self) -> None:
+        from widgets.filter_box import FilterBox
+
+        self.query("#filter").remove()
+        self.call_after_refresh(self.mount, FilterBox(self._filter, self.set_filter))
+
+    def repaint(self) -> None:
+        console, width = self._console, max(self.app.size.width - 2, 1)
+        fleet, now = console.fleet, console.fleet.now()
+        if (everyone := fleet.reports()) is not self._everyone:
+            self._everyone, self._counts = everyone, chrome.counts_of(everyone)
+            self._shown = (
+                [report for report in everyone if _matches(report, self._filter)] if self._filter else everyone
+            )
+        self.table.show(self._shown, now)
+        if self._spotlight != (name := console.extension.spotlight()):
+            self._spotlight = name
+            self.table.select(name)
+        mode = "read-only" if fleet.read_only else ""
+        self._header.show([chrome.header(everyone, self._counts, now, console.bulletin.watcher, mode, width)])
+        self._banner.show([row for line in self._banner_lines() for row in wrapped(line, width)][:5])
+        self._arrange(empty=not everyone and fleet.ready.is_set())
+        report = self.table.selected
+        verdict = chrome.verdict_lines(report, now, console.usable(report)) if report else []
+        self._verdict.show(packed(verdict, width, self._heights[self._verdict] - 1))
+        for panel in self.panels:
+            panel.fill(report, now)
+        feed = console.bulletin.feed[: self._heights[self._feed]]
+        name_width = min(max((cell_len(entry.name) for entry in feed), default=0), 16)
+        self._feed.show([chrome.entry_line(entry, now, name_width) for entry in feed])
+        listed = [action for action in console.actions.values() if action.label and (everyone or not action.needs)]
+        self._footer.list_keys(listed, console.actions.keys() - console.usable(report).keys())
+
+    def _banner_lines(self) -> list[Line]:
+        console = self._console
+        troubles = [*console.fleet.notices, console.bulletin.watcher.trouble if console.bulletin.watcher else ""]
+        lines = console.extension.banner() + [text((f"! {notice}", Tone.WARN)) for notice in troubles if notice]
+        if not console.fleet.ready.is_set():
+            lines.append(text(muted("Still waiting to hear from some agents…")))
+        if self._filter:
+            shown = f"{len(self._shown)} of {len(self._everyone or ())} agents match "
+            lines.append(text(shown, (self._filter, Tone.STRONG), "  ", ("esc", Tone.KEY), " show all"))
+        return lines
+
+    def _arrange(self, *, empty: bool) -> None:
+        """Shares the height out: the table and the verdict first, then the panels, then the feed."""
+        room = self.app.size.height - 2 - len(self._banner.lines)
+        wanted = len(self._everyone or ()) + 1
+        verdict = 4 if room >= 20 else 3 if room >= 7 else 0
+        panel = _SMALLEST_PANEL if room >= verdict + 2 * _SMALLEST_PANEL + 3 and self.app.size.width >= 60 else 0
+        table = max(min(wanted, room - verdict - 2 * panel - (room > 30) * 6), 1)
+        spare = room - verdict - table - 2 * panel
+        panel += min(max((spare - 1 - spare // 4) // 2, 0), _TALLEST_PANEL - panel) if panel else 0
+        heights: dict[Widget, int] = {self.table: table, self._verdict: verdict, self._grid: 2 * panel}
+        heights[self._feed] = max(room - sum(heights.values()), 0)
+        heights = (dict.fromkeys(heights, 0) if empty else heights) | {self._empty: room * empty}
+        heights[self._banner] = len(self._banner.lines)
+        if heights != self._heights:
+            self._heights = heights
+            self._empty.show(
+                empty_page(self._console.fleet.roster.looked, self._console.fleet.all_names()) if empty else []
+            )
+            for widget, height in heights.items():
+                widget.display, widget.styles.height = height > 0, height
+            if self.focused is None and not empty:
+                self.table.focus()

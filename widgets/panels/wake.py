@@ -1,0 +1,60 @@
+"""What will wake the loop, and when."""
+
+from console.judge.cadence import band
+from console.model.report import Report
+from console.model.session import Fate, Wake, WakeSource
+from console.model.times import clock, countdown, span
+from console.model.verdict import State
+from console.views.fleet import estimated
+from console.views.tones import Line, Tone, dotted, muted, text
+from widgets.panels.panel import Contents
+
+_SOURCES = {
+    WakeSource.RECORDED: "armed",
+    WakeSource.FALLBACK: "the client's own retry",
+    WakeSource.CRON: "a cron job",
+    WakeSource.TIMER: "a systemd timer",
+    WakeSource.SLEEP: "the end of a sleep",
+    WakeSource.ESTIMATED: "estimated from the marker",
+}
+
+
+def fill(report: Report, now: float) -> Contents:
+    lines = _armed(report, report.wake, now) if report.wake else _unarmed(report, now)
+    return Contents("Next wake", [line for line in lines if line])
+
+
+def _armed(report: Report, wake: Wake, now: float) -> list[Line]:
+    left, rough = wake.due - now, estimated(report)
+    if left >= 0:
+        first = (f"in {rough}{span(left) if rough else countdown(left)}", Tone.STRONG)
+    elif report.turn in ("working", "waiting"):
+        first = (f"held for {span(-left)}", Tone.BUSY)
+    else:
+        first = ("due now", Tone.STRONG) if -left < wake.slack + 2 else (f"{rough}{span(-left)} overdue", Tone.WARN)
+    how = f"armed for {span(wake.delay)}" if wake.delay else _SOURCES[wake.source]
+    jitter = f"up to {span(wake.slack)} of jitter" if wake.source is WakeSource.CRON and wake.slack else ""
+    return [
+        dotted(first, f"at {clock(wake.due - report.skew, now)}"),
+        dotted(how, muted(band(wake.delay) if wake.delay else jitter)),
+        text(wake.reason and muted(f"“{wake.reason}”")),
+        text((report.verdict.state is State.SUSPENDED and ("the gate will defer it", Tone.BUSY)) or None),
+    ]
+
+
+def _unarmed(report: Report, now: float) -> list[Line]:
+    state, session, marker = report.verdict.state, report.seen.session, report.seen.marker
+    if state is State.WORKING:
+        tool = session and session.turn and session.turn.tool
+        return [text(("a turn is running", Tone.BUSY)), text(muted(f"in a {tool} call" if tool else "none armed yet"))]
+    lines = [text(("nothing armed", Tone.BAD if state is State.DEAD else Tone.MUTED))]
+    if not (last := session and session.wake) or state is State.OFF:
+        return lines
+    if last.fate is Fate.FIRED:
+        lines.append(text(f"last fired {clock(last.fate_at - report.skew, now)}"))
+        if state is State.DEAD and marker and not marker.on_call and report.verdict.since:
+            lines.append(text(muted(f"was next due {clock(report.verdict.since + marker.cadence - report.skew, now)}")))
+    else:
+        fate = "lost" if last.fate in (Fate.PENDING, Fate.UNLISTED) else last.fate
+        lines.append(text(f"the {clock(last.due - report.skew, now)} wake was {fate}"))
+    return lines
