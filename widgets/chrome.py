@@ -9,7 +9,7 @@ from console.model.report import Report
 from console.model.text import count
 from console.model.times import clock, span
 from console.model.verdict import State
-from console.views.fleet import headline, tally
+from console.views.fleet import forum_line, headline, tally
 from console.views.tones import LOOKS, Line, Tone, badge, muted, text
 from widgets.lines import Lines, fitted, width_of
 
@@ -59,7 +59,8 @@ def verdict_lines(report: Report, now: float, actions: dict[str, Action], *, bri
             )
         ]
     muting = report.memory.muted_until - now
-    return lines + findings + ([text(muted(f"Its alerts are muted for {span(muting)}."))] if muting > 0 else [])
+    more = (forum_line(report, now), text(muted(f"Its alerts are muted for {span(muting)}.")) if muting > 0 else ())
+    return lines + findings + [line for line in more if line]
 
 
 def entry_line(entry: Entry, now: float, name_width: int) -> Line:

@@ -3,7 +3,7 @@
 from rich.cells import cell_len
 
 from console.model.report import Report
-from console.views.fleet import COLUMNS, Column
+from console.views.fleet import Column, columns_for
 from console.views.tones import Line, Tone, muted, text
 from widgets.lines import Rows, fitted
 
@@ -15,6 +15,7 @@ class FleetTable(Rows):
     reports: list[Report] = []
     _now = 0.0
     _name_width = 0
+    _offered = columns_for([])
     _columns: list[Column] = []
 
     @property
@@ -31,6 +32,7 @@ class FleetTable(Rows):
         self.cursor = next(
             (i for i, each in enumerate(reports) if each.key == key), min(before, max(len(reports) - 1, 0))
         )
+        self._offered = columns_for(reports)
         self._name_width = max((cell_len(report.name) for report in reports), default=0)
         self.on_resize()
         if self.cursor != before:
@@ -42,7 +44,7 @@ class FleetTable(Rows):
     def on_resize(self) -> None:
         room = self.scrollable_content_region.width - 1
         name = max(min(self._name_width, _LONGEST_NAME, room // 4), 5)
-        columns = [COLUMNS[0]._replace(width=name), *COLUMNS[1:]]
+        columns = [self._offered[0]._replace(width=name), *self._offered[1:]]
         while sum(column.width + 1 for column in columns) > room and len(columns) > 2:
             columns.remove(max(columns, key=lambda column: column.keep))
         gap = min(max((room - sum(column.width for column in columns)) // len(columns), 1), 4)

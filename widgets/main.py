@@ -45,7 +45,7 @@ class MainScreen(Screen[None]):
 
     def __init__(self, console: "ConsoleApp") -> None:
         super().__init__()
-        self._console = console
+        self._owner = console
         self.table = FleetTable()
         self.panels = [Panel(title, fillers) for title, fillers in zip(TITLES, PLACES, strict=True)]
         self._header, self._banner, self._verdict = Lines(id="header"), Lines(id="banner"), Lines(id="verdict")
@@ -83,7 +83,7 @@ class MainScreen(Screen[None]):
         self.repaint()
 
     def on_rows_opened(self) -> None:
-        self._console.action_do("details")
+        self._owner.action_do("details")
 
     def action_step(self, rows: int) -> None:
         self.table.action_step(rows)
@@ -108,7 +108,7 @@ class MainScreen(Screen[None]):
         self.call_after_refresh(self.mount, FilterBox(self._filter, self.set_filter))
 
     def repaint(self) -> None:
-        console, width = self._console, max(self.app.size.width - 2, 1)
+        console, width = self._owner, max(self.app.size.width - 2, 1)
         fleet, now = console.fleet, console.fleet.now()
         if (everyone := fleet.reports()) is not self._everyone:
             self._everyone, self._counts = everyone, chrome.counts_of(everyone)
@@ -135,7 +135,7 @@ class MainScreen(Screen[None]):
         self._footer.list_keys(listed, console.actions.keys() - console.usable(report).keys())
 
     def _banner_lines(self) -> list[Line]:
-        console = self._console
+        console = self._owner
         troubles = [*console.fleet.notices, console.bulletin.watcher.trouble if console.bulletin.watcher else ""]
         lines = console.extension.banner() + [text((f"! {notice}", Tone.WARN)) for notice in troubles if notice]
         if not console.fleet.ready.is_set():
@@ -161,7 +161,7 @@ class MainScreen(Screen[None]):
         if heights != self._heights:
             self._heights = heights
             self._empty.show(
-                empty_page(self._console.fleet.roster.looked, self._console.fleet.all_names()) if empty else []
+                empty_page(self._owner.fleet.roster.looked, self._owner.fleet.all_names()) if empty else []
             )
             for widget, height in heights.items():
                 widget.display, widget.styles.height = height > 0, height

@@ -61,7 +61,7 @@ class TriageScreen(Screen[None]):
 
     def __init__(self, console: "ConsoleApp", report: Report) -> None:
         super().__init__()
-        self._console, self.report = console, report
+        self._owner, self.report = console, report
         self.history = History()
         self.progress: float | None = 0
         self._trouble = ""
@@ -87,7 +87,7 @@ class TriageScreen(Screen[None]):
 
     @property
     def _now(self) -> float:
-        return self._console.fleet.now() + self.report.skew
+        return self._owner.fleet.now() + self.report.skew
 
     @property
     def _current(self) -> Event | None:
@@ -97,12 +97,12 @@ class TriageScreen(Screen[None]):
         if self._gone:
             raise Refusal("the screen was closed")
         self.progress = share
-        self._console.stir()
+        self._owner.stir()
 
     @work(exclusive=True, group="recall")
     async def _recall(self) -> None:
         report = self.report
-        outcome = await off_thread(lambda: self._console.operator.recall(report, self._advanced))
+        outcome = await off_thread(lambda: self._owner.operator.recall(report, self._advanced))
         self.history, self.progress = outcome.history or History(), None
         self._trouble = "" if outcome.done else outcome.message
         events = self._events.events = triage.timeline(report, self.history)
@@ -118,7 +118,7 @@ class TriageScreen(Screen[None]):
         self.on_rows_moved()
 
     def repaint(self) -> None:
-        console, before = self._console, self.report.verdict
+        console, before = self._owner, self.report.verdict
         report = self.report = console.fleet.report(self.report.key) or self.report
         if (report.verdict.state, report.verdict.since) != (before.state, before.since):
             self._recall()
@@ -175,25 +175,25 @@ class TriageScreen(Screen[None]):
     @work
     async def _open(self, where: Event | Evidence) -> None:
         request = ReadRecord(where.path, where.offset)
-        outcome = await off_thread(lambda: self._console.operator.perform(self.report, request))
+        outcome = await off_thread(lambda: self._owner.operator.perform(self.report, request))
         body = outcome.message.split("\n") if where.path else ["No single record holds this."]
         head = [text((where.text, Tone.STRONG)), text(muted(triage.place(where))), ()]
         self.app.push_screen(
-            Reader(f"Record, line {where.line}" if where.line else "Record", head + [*map(text, body)])
+            Reader(f"Record, line {where.line}" if where.line else "Record", [*head, *map(text, body)])
         )
 
     @work
     async def action_evidence(self) -> None:
         options = {each.text: each for each in self.history.evidence or self.report.verdict.evidence}
         if not options:
-            self._console.toast(self.report.name, "this verdict rests on no single record")
+            self._owner.toast(self.report.name, "this verdict rests on no single record")
         elif chosen := await self.app.push_screen_wait(Question("Evidence", [], numbered(options))):
             self._open(chosen)
 
     @work
     async def action_incidents(self) -> None:
         if not (options := self._incidents()):
-            self._console.toast(self.report.name, "this transcript has no earlier gap")
+            self._owner.toast(self.report.name, "this transcript has no earlier gap")
         elif began := await self.app.push_screen_wait(Question("Earlier incidents", [], numbered(options))):
             ended = next(each.ended for each in self.history.incidents if each.began == began)
             self._window = lanes.opening_window(self._events.events, began, ended + (ended - began) / 4)
@@ -202,8 +202,8 @@ class TriageScreen(Screen[None]):
     @work
     async def action_export(self) -> None:
         if self.progress is not None:
-            return self._console.toast(self.report.name, "the history is still being read")
-        report = triage.markdown(self.report, self.history, self._console.fleet.now())
-        outcome = await off_thread(lambda: self._console.operator.export(self.report, report), finish=True)
+            return self._owner.toast(self.report.name, "the history is still being read")
+        report = triage.markdown(self.report, self.history, self._owner.fleet.now())
+        outcome = await off_thread(lambda: self._owner.operator.export(self.report, report), finish=True)
         self.app.copy_to_clipboard(report)
-        return self._console.toast(self.report.name, outcome.message, "information" if outcome.done else "error")
+        return self._owner.toast(self.report.name, outcome.message, "information" if outcome.done else "error")

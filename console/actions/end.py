@@ -38,7 +38,8 @@ def plan_end(seat: Seat, _: PlanEnd) -> Outcome:
     return Outcome("The marker will be saved for undo, then removed.", details=_lives_on(seat), saved=saved)
 
 
-def remove_markers(seat: Seat, saved: tuple[SavedFile, ...]) -> Outcome:
+def end_loop(seat: Seat, request: EndLoop) -> Outcome:
+    saved = request.saved
     if [(file.name, file.data) for file in markers(seat)] != [(file.name, file.data) for file in saved]:
         raise Refusal("the agent has just rewritten its marker, so nothing was removed; end it again")
     for file in saved:
@@ -46,10 +47,6 @@ def remove_markers(seat: Seat, saved: tuple[SavedFile, ...]) -> Outcome:
     marker = seat.seen.marker
     activated, stamp = (marker.activated, marker.stamp) if marker else (None, 0)
     return Outcome("loop ended", details=_lives_on(seat), ended=True, activated=activated, stamp=stamp)
-
-
-def end_loop(seat: Seat, request: EndLoop) -> Outcome:
-    return remove_markers(seat, request.saved)
 
 
 def undo_end(seat: Seat, request: UndoEnd) -> Outcome:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from console.actions import end, presence, recall, revive, steward
+from console.actions import aspirations, codex, end, plain, presence, recall, revive, steward
 from console.actions.seat import Seat
 from console.model import action
 from console.model.action import Ask, Outcome
@@ -24,6 +24,11 @@ _STEWARD: Handlers = {
 
 HANDLERS: dict[Kind, Handlers] = {
     Kind.ENGRAM: _TRIAGE | _ATTACH | _REVIVE | _PRESENCE | _END | _STEWARD,
+    Kind.CODEX: _TRIAGE
+    | _STEWARD
+    | {action.PlanEnd: codex.plan_end, action.EndLoop: codex.end_loop, action.UndoEnd: codex.undo_end},
+    Kind.ASPIRATIONS: _TRIAGE | _ATTACH | {action.PlanEnd: aspirations.plan_stop, action.EndLoop: aspirations.stop},
+    Kind.CLAUDE: _TRIAGE | _ATTACH | _REVIVE | {action.PlanEnd: plain.dismiss, action.EndLoop: plain.dismiss},
 }
 
 _WHY_NOT = {

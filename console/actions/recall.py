@@ -10,6 +10,7 @@ from console.model.action import Outcome, ReadRecord, Recall
 from console.model.base import Refusal, Status
 from console.model.history import Event, Happening
 from console.model.observation import Observation
+from console.model.text import line
 from console.model.verdict import State
 from console.sources.history import located, record_at, replay
 
@@ -33,6 +34,30 @@ def _other_events(seen: Observation) -> Iterator[Event]:
             path = f"{seen.home}/presence-mode.json"
             yield Event(
                 override.since, Happening.PRESENCE, f"{override.mode} override", path, line=1, until=override.expires
+            )
+    if mind := seen.mind:
+        moments = (
+            (mind.runner.started, "runner-token", "the run began"),
+            (mind.heartbeat, "runner-heartbeat", "last heartbeat"),
+            (mind.diary, "execution-diary.jsonl", "last diary entry"),
+            (mind.executing, "execute-in-flight", "a goal began executing"),
+            (mind.compacting, "compact-in-flight", "a compaction began"),
+            (mind.stop.requested, "stop-requested", "a stop was asked for"),
+            (mind.recovered, "recovery-notice", mind.recovery),
+        )
+        yield from (Event(at, Happening.MARKER, text, f"{mind.folder}/{name}") for at, name, text in moments if at)
+    if bridge := seen.bridge:
+        if bridge.cycled:
+            yield Event(bridge.cycled, Happening.MARKER, f"the bridge's last cycle: {bridge.mode}", bridge.path, line=1)
+        if seen.session and (turn := seen.session.turn):
+            said = turn.error.text if turn.error else turn.words
+            yield Event(
+                turn.started,
+                Happening.TURN,
+                f"the last turn: {line(said)}",
+                seen.session.path,
+                turn.offset,
+                until=turn.last_at,
             )
     for client in seen.clients:
         if client.started:

@@ -67,20 +67,14 @@ class Steward:
         """The adjustment and its audit line: both or neither."""
         folder, now = self.files.folder, self._now()
         path, before = f"{folder}/{ADJUSTMENT_FILE}", writing.copy_of(folder, ADJUSTMENT_FILE)
-        if data is None:
-            writing.remove(path)
-        else:
-            with writing.explained(f"make {folder}"):
-                os.makedirs(folder, exist_ok=True)
-            writing.write(path, data, now)
-        try:
-            writing.append(f"{folder}/{AUDIT_FILE}", json.dumps(audit | {"ts": iso_offset(now)}).encode() + b"\n")
-        except Refusal:
-            if before:
-                writing.write(path, before.data, before.written, like=before)
-            else:
+        with writing.explained(f"make {folder}"):
+            os.makedirs(folder, exist_ok=True)
+        with writing.undone_on_refusal(path, before):
+            if data is None:
                 writing.remove(path)
-            raise
+            else:
+                writing.write(path, data, now)
+            writing.append(f"{folder}/{AUDIT_FILE}", json.dumps(audit | {"ts": iso_offset(now)}).encode() + b"\n")
 
 
 def _describe(result: PassResult) -> list[str]:

@@ -133,3 +133,16 @@ def append(path: str, data: bytes) -> None:
                 raise OSError(0, "no space left on device")
         finally:
             os.close(descriptor)
+
+
+@contextmanager
+def undone_on_refusal(path: str, before: SavedFile | None) -> Iterator[None]:
+    """For the first of two writes that belong together: if either fails, this file is put back as it was."""
+    try:
+        yield
+    except Refusal:
+        if before is None:
+            remove(path)
+        elif copy_of(*os.path.split(path)) != before:
+            write(path, before.data, before.written, like=before)
+        raise

@@ -86,9 +86,9 @@ def fleet_in(scope: Scope, *, follow: bool = False) -> Iterator["Fleet"]:
         fleet.start(follow=follow)
         if not follow:
             fleet.ready.wait()
-            for notice in fleet.notices:
-                click.echo(f"engram-console: {notice}", err=True)
         yield fleet
+        for notice in () if follow else fleet.notices:
+            click.echo(f"engram-console: {notice}", err=True)
     finally:
         fleet.close()
         journal.close()

@@ -10,7 +10,7 @@ from rich.text import Text
 from console.model.report import Report
 from console.model.text import printable
 from console.model.verdict import State
-from console.views.fleet import COLUMNS, NONE, headline
+from console.views.fleet import NONE, columns_for, forum_line, headline
 from console.views.tones import Line, Tone, badge, muted, text
 from console.views.triage import Section
 
@@ -38,7 +38,9 @@ def verdict_line(report: Report, now: float) -> Line:
 
 def print_fleet(reports: list[Report], now: float) -> None:
     console, table = terminal(), Table(box=None, pad_edge=False, header_style="dim")
-    cells = {column: [column.cell(report, now + report.skew) for report in reports] for column in COLUMNS[:-1]}
+    cells = {
+        column: [column.cell(report, now + report.skew) for report in reports] for column in columns_for(reports)[:-1]
+    }
     shown = [column for column in cells if column.keep <= 2 or any(cell != NONE for cell in cells[column])]
     while sum(column.width + 2 for column in shown) > console.width and len(shown) > 2:
         shown.remove(max(shown, key=lambda column: column.keep))
@@ -49,9 +51,12 @@ def print_fleet(reports: list[Report], now: float) -> None:
     console.print(table)
     for report in reports:
         ailing = report.verdict.state.rank <= State.LATE.rank
-        if ailing or report.findings:
+        forum = forum_line(report, now) if report.standing and report.standing.batons else ()
+        if ailing or report.findings or forum:
             console.print()
             console.print(styled(verdict_line(report, now) + text(f" {report.verdict.advice}" * ailing)))
+        if forum:
+            console.print(styled(text("  ", *forum)))
         for finding in report.findings:
             console.print(styled(text((f"  ! {finding.code}", Tone.WARN), muted(f" {finding.summary}"))))
 

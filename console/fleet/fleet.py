@@ -15,7 +15,9 @@ from console.fleet.naming import given_name, unique_names
 from console.fleet.probe import Probe, Update
 from console.judge import judge
 from console.judge.remember import remember
+from console.judge.together import together
 from console.model.base import Refusal
+from console.model.forum import Board
 from console.model.memory import Memory
 from console.model.observation import Observation
 from console.model.report import Report
@@ -24,6 +26,7 @@ from console.model.verdict import Code, Finding
 from console.sources.host import Host
 
 TICK = 1.0
+FORUM_EVERY = 30
 SKEW_WORTH_SAYING = 120
 
 
@@ -47,10 +50,13 @@ class Fleet:
         self.roster, self.host = roster, host
         self.listeners: list[Callable[[], None]] = []
         self.ready = threading.Event()  # every home has been heard from
+        self.forum_heard = threading.Event()
         self._lock = threading.RLock()
         self._stir, self._closed = threading.Event(), threading.Event()
         self._journal_version = journal.version(ours=False)
         self._memories = journal.memories() or {}
+        self._members = [key for key, memory in self._memories.items() if "#" in key and memory.declared]
+        self._board = Board()
         self._reports: dict[str, Report] = {}
         self._sorted: list[Report] | None = None
         self._names: dict[str, str] = {}
@@ -79,7 +85,9 @@ class Fleet:
 
     def _target(self, agent: AgentSettings) -> Target:
         steward = replace(agent.steward, program=()) if self.read_only else agent.steward  # even its dry run writes
-        return Target(agent.home, bool(agent.max_wakes or agent.max_tokens), steward)
+        prefix = f"{identity(agent)}#"
+        known = (key.removeprefix(prefix) for key in self._members if key.startswith(prefix))
+        return Target(agent.home, bool(agent.max_wakes or agent.max_tokens), steward, tuple(known))
 
     def start(self, *, follow: bool) -> None:
         if not self._homes:
@@ -87,6 +95,8 @@ class Fleet:
         for probe in self.probes:
             places = {place.agent.home: place for place in self._homes if place.probe is probe}
             probe.start(partial(self._receive, places), follow=follow)
+        if self.settings.forum:
+            threading.Thread(target=self._read_forum, name="forum", daemon=True).start()
         if follow:
             threading.Thread(target=self._keep_time, name="fleet", daemon=True).start()
 
@@ -101,11 +111,36 @@ class Fleet:
         """Worst first. The same list is returned until something changes."""
         if (reports := self._sorted) is None:
             with self._lock:
-                reports = self._sorted = sorted(filter(self._shown, self._reports.values()), key=_worst_first)
+                reports = self._sorted = sorted(self._listed(), key=_worst_first)
         return reports
 
-    def _shown(self, report: Report) -> bool:
-        return not self.roster.names or report.name.casefold() in map(str.casefold, self.roster.names)
+    def _listed(self) -> list[Report]:
+        """Without sessions that were dismissed or belong to another agent, and with what the forum adds."""
+        everyone = self._reports.values()
+        claimed = {each.seen.session.id for each in everyone if each.seen.session and not each.seen.unclaimed}
+        listed = {
+            each.key: each
+            for each in everyone
+            if not (each.seen.unclaimed and (each.memory.end or each.seen.member in claimed))
+        }
+        for report, standing, found in together(list(listed.values()), self._board) if self._board != Board() else ():
+            heard = tuple(each for each in found if each.code not in self._places[report.key].agent.silence)
+            listed[report.key] = replace(report, standing=standing, findings=report.findings + heard)
+        names = {name.casefold() for name in self.roster.names}
+        return [each for each in listed.values() if not names or each.name.casefold() in names]
+
+    def post(self, board: Board) -> None:
+        with self._lock:
+            self._board, self._sorted = board, None
+        self.forum_heard.set()
+        self._announce()
+
+    def _read_forum(self) -> None:
+        from console.sources.forum import read_board
+
+        while self.settings.forum and not self._closed.is_set():
+            self.post(read_board(self.settings.forum))
+            self._closed.wait(FORUM_EVERY)
 
     def all_names(self) -> list[str]:
         return sorted(self._names.values())
@@ -120,7 +155,12 @@ class Fleet:
 
     @property
     def notices(self) -> list[str]:
-        said = (self.journal.trouble, self.journal.notice, *(probe.notice for probe in self.probes))
+        said = (
+            self.journal.trouble,
+            self.journal.notice,
+            self._board.trouble,
+            *(probe.notice for probe in self.probes),
+        )
         return list(dict.fromkeys(filter(None, said)))
 
     def amend(self, key: str, change: Callable[[Memory], Memory]) -> None:
@@ -215,6 +255,9 @@ class Fleet:
     def _log(self) -> None:
         with self._lock:
             reports, self._unlogged = self._unlogged, []
+        if any(report.seen.unclaimed for report in reports):
+            listed = {report.key for report in self.reports()}
+            reports = [report for report in reports if report.key in listed or not report.seen.unclaimed]
         if reports:
             self.journal.log_verdicts(reports, self.now())
 

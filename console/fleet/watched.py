@@ -15,8 +15,8 @@ from console.model.observation import Blindness, Kind, Observation
 from console.model.report import Report
 from console.model.settings import AgentSettings, Limits, Target
 from console.model.text import line
-from console.sources.engram import default_name
 from console.sources.files import Look
+from console.sources.home import default_name
 from console.sources.host import Host
 from console.sources.kinds import Source, source_for
 
@@ -50,7 +50,7 @@ class Watched:
             look = Look(self._host.now(), hurried=hurried, recall=self._recall)
             try:
                 if self._source is None or any(seen.blind for seen in self.agents or ()):
-                    self._source = source_for(self.target, self._host.processes)  # it may be back as another kind
+                    self._source = source_for(self.target, self._host)  # it may be back as another kind
                 agents = tuple(self._source.observe(look))
                 if blindness := next((seen.blind for seen in agents if not seen.member), None):
                     agents = blinded(self.target.home, self.agents or agents, blindness)

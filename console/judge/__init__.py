@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from console.judge import engram, findings, monitors
+from console.judge import aspirations, codex, engram, findings, monitors, plain
 from console.judge.case import Case, RuleSet, verdict
 from console.model.memory import Memory
 from console.model.observation import Kind, Observation
@@ -12,6 +12,9 @@ from console.model.verdict import Cause, State
 
 RULE_SETS: dict[Kind, RuleSet] = {
     Kind.ENGRAM: engram.RULES,
+    Kind.CODEX: codex.RULES,
+    Kind.ASPIRATIONS: aspirations.RULES,
+    Kind.CLAUDE: plain.RULES,
 }
 
 
@@ -32,7 +35,7 @@ def judge(seen: Observation, memory: Memory, agent: AgentSettings, limits: Limit
         client=case.run.client,
         wake=kind.wake(case),
         gate=case.gate,
-        tasks=case.run.tasks,
+        tasks=kind.tasks(case),
         monitors=monitors.assess(case),
         steward=findings.steward_of(case),
         drowsiness=findings.drowsiness_of(case),

@@ -12,7 +12,7 @@ from console.model.base import Evidence
 from console.model.engram import Config, Gate
 from console.model.memory import Memory
 from console.model.observation import Observation
-from console.model.session import Wake
+from console.model.session import Task, Wake
 from console.model.settings import AgentSettings, Limits
 from console.model.verdict import Cause, Confidence, Finding, State, Verdict
 
@@ -55,6 +55,7 @@ class RuleSet(NamedTuple):
     rules: tuple[Rule, ...]  # the first to answer wins
     checks: tuple[Check, ...]
     wake: Callable[[Case], Wake | None]
+    tasks: Callable[[Case], tuple[Task, ...]] = lambda case: case.run.tasks
 
 
 def verdict(

@@ -2,7 +2,7 @@
 
 from console.judge.case import Case, verdict
 from console.model.base import Evidence
-from console.model.session import STORM_FIRES, STORM_WINDOW, Ending, Fate, Fault, Life, TaskKind, Turn, WakeSource
+from console.model.session import STORM_FIRES, STORM_WINDOW, Ending, Fate, Fault, Life, TaskKind, Turn, Wake, WakeSource
 from console.model.text import count, line
 from console.model.times import HOUR, span
 from console.model.verdict import Cause, State, Verdict
@@ -13,6 +13,8 @@ _NEEDS_PERSON = {Fault.AUTH: Cause.AUTH, Fault.BILLING: Cause.BILLING, Fault.TOO
 
 
 def process_doubt(case: Case) -> str:
+    if case.run.client is None and case.seen.bridge:  # on Codex, the bridge stands for the process
+        return ""
     if case.run.client is None:
         return "The client's registry does not show its process from here. Check that the client is running."
     if case.run.client.life is Life.LIKELY:
@@ -105,6 +107,10 @@ def working(case: Case) -> Verdict | None:
 
 
 def api_error(case: Case) -> Verdict | None:
+    return failed_turn(case, case.run.wake)
+
+
+def failed_turn(case: Case, wake: Wake | None) -> Verdict | None:
     run = case.run
     if not ((error := run.error) and (turn := run.last_turn)):
         return None
@@ -114,7 +120,7 @@ def api_error(case: Case) -> Verdict | None:
     cause = Cause.USAGE_LIMIT if error.fault is Fault.QUOTA else Cause.API_ERROR
     if error.resets_at and not case.passed(error.resets_at - FAR_RESET):
         return verdict(State.BLOCKED, cause, turn.last_at, evidence, detail=said)
-    hopes = [at for at in (run.wake and run.wake.due + run.wake.slack, error.resets_at) if at]
+    hopes = [at for at in (wake and wake.due + wake.slack, error.resets_at) if at]
     callers = run.running(TaskKind.FAIRY) or (case.marker and case.marker.on_call and run.running(TaskKind.MONITOR))
     if callers or any(not case.lapsed(at + case.limits.grace) for at in hopes):
         return verdict(State.LATE, cause, turn.last_at, evidence, detail=said, doubt=process_doubt(case))

@@ -8,9 +8,7 @@ from console.model.session import TaskKind, Wake, WakeSource
 from console.model.text import has_tag
 from console.model.verdict import Cause, State, Verdict
 
-_ESTIMATE = (
-    "This is estimated from the marker, as no transcript could be read. Watching it as its own user would settle it."
-)
+_ESTIMATE = "This is an estimate from the marker's age, as the wake itself could not be read. Run doctor to see why."
 
 
 def unreadable_marker(case: Case) -> Verdict | None:
@@ -101,8 +99,10 @@ def monitor_paced(case: Case) -> Verdict | None:
 
 
 def last_sign(case: Case) -> float:
-    times = (case.marker and case.marker.written, case.seen.engram and case.seen.engram.turn_ended)
-    return max(filter(None, times), default=0)
+    home, turn = case.seen.engram, case.run.last_turn
+    return max(
+        filter(None, (case.marker and case.marker.written, home and home.turn_ended, turn and turn.last_at)), default=0
+    )
 
 
 def estimate(case: Case) -> Verdict | None:

@@ -18,6 +18,10 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
         memory = replace(memory, declared=True, end=end if ours else None)
     elif marker and marker.status is Status.ABSENT and memory.declared:
         memory = replace(memory, declared=False, end=end or End(now))
+    elif seen.unclaimed and (session := seen.session):  # a dismissed loop is back once it arms again
+        arms = [job.created for job in session.jobs] + ([session.wake.armed_at] if session.wake else [])
+        looping = end is None or max(arms, default=0) > end.at
+        memory = replace(memory, declared=looping, end=None if looping else end)
     alive = any(client.alive for client in seen.clients)
     if before and not alive and any(client.alive for client in before.clients) and now - (memory.client_gone or 0) > 10:
         memory = replace(memory, client_gone=now)

@@ -12,7 +12,7 @@ class End(Frozen, frozen=True):
 
 
 class Memory(Frozen, frozen=True):
-    declared: bool = False  # a marker was there at the last look
+    declared: bool = False  # a loop was there at the last look
     end: End | None = None
     client_gone: float | None = None  # when we watched the process go
     steward_pass: Pass | None = None

@@ -2,7 +2,9 @@
 
 from enum import StrEnum
 
+from console.model.aspirations import Mind
 from console.model.base import Frozen, Problem, Status
+from console.model.codex import Bridge
 from console.model.engram import Home, Marker, Presence
 from console.model.session import Client, Session
 from console.model.steward import StewardFiles
@@ -10,6 +12,9 @@ from console.model.steward import StewardFiles
 
 class Kind(StrEnum):
     ENGRAM = "engram"
+    CODEX = "codex"
+    ASPIRATIONS = "aspirations"
+    CLAUDE = "claude"
 
 
 class Blindness(Frozen, frozen=True):
@@ -27,11 +32,14 @@ class Observation(Frozen, frozen=True):
     home: str
     member: str = ""  # tells the agents of one home apart
     blind: Blindness | None = None
+    unclaimed: bool = False  # found by a sweep, so it yields to any other agent that has its session
     problems: tuple[Problem, ...] = ()
     marker: Marker | None = None
     presence: Presence | None = None
     engram: Home | None = None
     steward: StewardFiles | None = None
+    bridge: Bridge | None = None
+    mind: Mind | None = None
     session: Session | None = None
     registry: Status = Status.ABSENT
     clients: tuple[Client, ...] = ()  # those that name the loop's session

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from console.model.base import Frozen
 from console.model.engram import Gate
+from console.model.forum import Standing
 from console.model.memory import Memory
 from console.model.observation import Observation
 from console.model.session import Client, Task, Wake
@@ -68,6 +69,7 @@ class Report(Frozen, frozen=True):
     steward: Steward | None
     drowsiness: Drowsiness | None
     holds_until: float  # with no new observation, nothing here but the gate's seconds changes before this time
+    standing: Standing | None = None
     key: str = ""  # the agent's identity in the fleet
     name: str = ""  # unique in the fleet
     skew: float = 0  # the agent's clock minus ours

@@ -155,6 +155,7 @@ class Session(Frozen, frozen=True):
     unmarked_delays: tuple[float, ...] = ()  # armed by the newest run of wakes whose prompt lacked the tag
     unmarked_since: float | None = None
     no_ops: int = 0
+    replied_at: float | None = None  # the last real reply; an API error is not one
     human_at: float | None = None
     subagent_at: float | None = None
     context_tokens: int | None = None

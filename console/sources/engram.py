@@ -1,49 +1,37 @@
 """One look at an ENGRAM home."""
 
 import os
-import re
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from console.model.base import Status
-from console.model.engram import ACTIVITY_FILE, MARKER_FILE, OVERRIDE_FILE, Home, Marker
+from console.model.engram import ACTIVITY_FILE, MARKER_FILE, OVERRIDE_FILE, Home, Marker, Pacer
 from console.model.observation import Blindness, Kind, Observation
 from console.model.session import Client, Life, Session
 from console.model.settings import Target
 from console.model.steward import ADJUSTMENT_FILE
 from console.model.text import has_tag, line
 from console.sources.client import Sessions
+from console.sources.codex import CodexSide
 from console.sources.files import Found, Look, reason, whole
-from console.sources.home import owner_of, read_config, read_marker, read_presence, read_sleep
+from console.sources.home import (
+    QUIET_FILE,
+    STOP_HOOK_FILE,
+    Owner,
+    SessionMarker,
+    default_name,
+    owner_of,
+    read_config,
+    read_marker,
+    read_presence,
+    read_sessions,
+    read_sleep,
+)
+from console.sources.host import Host
 from console.sources.monitors import read_monitors
-from console.sources.processes import Processes
 from console.sources.steward import Sensor, read_steward, steward_folder
 
-STOP_HOOK_FILE = ".loop-arm-nudge-last-fire.json"
-QUIET_FILE = ".quiet-wake-counter.json"
 _SIGNS = ("config.json", MARKER_FILE, "sessions", "knowledge.db", OVERRIDE_FILE, ACTIVITY_FILE, ADJUSTMENT_FILE)
-_SESSION_MARKER = re.compile(r"[0-9a-fA-F-]{8,}\.json")
-
-
-class Candidate(NamedTuple):
-    written: float
-    path: str
-    cleared: bool
-
-    @property
-    def id(self) -> str:
-        return os.path.basename(self.path).removesuffix(".jsonl")
-
-    @property
-    def root(self) -> str:
-        return self.path.rsplit("/", 3)[0]
-
-
-def default_name(home: str) -> str:
-    """A name for a home that could not be asked for one."""
-    parts = [part for part in home.split("/") if part and not part.startswith((".", "~"))]
-    return line(parts[-1].removeprefix("agent-"), 80) if parts else "agent"
 
 
 def _looks_like_a_home(home: str) -> bool:
@@ -54,10 +42,11 @@ def _looks_like_a_home(home: str) -> bool:
 
 
 class EngramSource:
-    def __init__(self, target: Target, processes: Processes) -> None:
+    def __init__(self, target: Target, host: Host) -> None:
         self._target = target
-        self._processes = processes
-        self._sessions = Sessions(processes)
+        self._processes = host.processes
+        self._codex = CodexSide(host)
+        self._sessions = Sessions(host.processes)
         self._sensor = Sensor(target.steward)
         self._name = default_name(target.home)
 
@@ -77,50 +66,53 @@ class EngramSource:
         config = read_config(look, home)
         self._name = config.name or owner.name.removeprefix("agent-")
         marker = read_marker(look, home, config)
-        stop_hook = look.json(f"{home}/{STOP_HOOK_FILE}")
+        steward = read_steward(look, steward_folder(self._target.steward, owner.login))
+        debt, trouble = self._sensor.read(look)
+        seen = Observation(
+            self._name,
+            Kind.ENGRAM,
+            home,
+            marker=marker,
+            steward=replace(steward, debt=debt, trouble=steward.trouble or trouble),
+        )
+        platform = (look.json(f"{home}/marketplace/plugins/engram/platform.json").value or {}).get("platform")
+        complete = (
+            self._on_codex
+            if platform == "codex" or (not platform and marker.pacer is Pacer.SYSTEMD)
+            else self._on_claude
+        )
+        seen = complete(look, seen, owner, marker, Home(config, slept=read_sleep(look, home)))
+        return [replace(seen, problems=look.take_problems())]
+
+    def _on_codex(self, look: Look, seen: Observation, owner: Owner, marker: Marker, home: Home) -> Observation:
+        bridge, session = self._codex.read(look, seen.home, owner, marker, read_sessions(look, seen.home))
+        return replace(seen, kind=Kind.CODEX, engram=home, bridge=bridge, session=session)
+
+    def _on_claude(self, look: Look, seen: Observation, owner: Owner, marker: Marker, home: Home) -> Observation:
+        stop_hook = look.json(f"{seen.home}/{STOP_HOOK_FILE}")
         session, registry = self._loop_session(look, marker, (stop_hook.value or {}).get("transcript_path"))
-        quiet = look.json(f"{home}/{QUIET_FILE}").value or {}
+        self._sessions.forget_unused()
+        quiet = look.json(f"{seen.home}/{QUIET_FILE}").value or {}
         ticks = whole(quiet.get("quiet_ticks")) if not session or quiet.get("transcript_path") == session.path else 0
         clients = registry.value or []
         known = registry.status is Status.PRESENT and all(client.life is not Life.FOREIGN for client in clients)
         pids = {client.pid for client in clients if client.alive} if known else None
-        monitors = read_monitors(look, self._processes, home, owner.login, owner.uid, pids)
-        steward = read_steward(look, steward_folder(self._target.steward, owner.login))
-        debt, trouble = self._sensor.read(look)
-        self._sessions.forget_unused()
-        return [
-            Observation(
-                self._name,
-                Kind.ENGRAM,
-                home,
-                marker=marker,
-                presence=read_presence(look, home),
-                engram=Home(config, stop_hook.written, ticks or 0, read_sleep(look, home), monitors),
-                steward=replace(steward, debt=debt, trouble=steward.trouble or trouble),
-                session=session,
-                registry=registry.status,
-                clients=tuple(clients),
-                problems=look.take_problems(),
-            )
-        ]
-
-    def _candidates(self, look: Look) -> list[Candidate]:
-        """The interactive sessions, the one written last first."""
-        folder, found = f"{self._target.home}/sessions", {}
-        for name in look.names(folder).value or ():
-            if _SESSION_MARKER.fullmatch(name) and (marker := look.json(f"{folder}/{name}")).value:
-                path = marker.value.get("transcript_path")
-                interactive = marker.value.get("role") in (None, "interactive")
-                if interactive and isinstance(path, str) and path.startswith("/") and path.isprintable():
-                    found[path] = Candidate(look.written(path) or 0, path, marker.value.get("source") == "clear")
-        return sorted(found.values(), reverse=True)
+        monitors = read_monitors(look, self._processes, seen.home, owner.login, owner.uid, pids)
+        return replace(
+            seen,
+            presence=read_presence(look, seen.home),
+            engram=replace(home, turn_ended=stop_hook.written, quiet_ticks=ticks or 0, monitors=monitors),
+            session=session,
+            registry=registry.status,
+            clients=tuple(clients),
+        )
 
     def _loop_session(self, look: Look, marker: Marker, hooked: object) -> tuple[Session | None, Found[list[Client]]]:
         """The loop's session, and the registry's entries for it. Nothing marks one session as the loop's."""
-        if not (candidates := self._candidates(look)):
+        if not (candidates := read_sessions(look, self._target.home)):
             return None, Found(Status.ABSENT)
         chosen = self._last_armed(look, candidates, hooked)
-        registry = self._sessions.registry(look, chosen.root)
+        registry = self._sessions.registry(look, chosen.client_folder)
         live = {client.session: client for client in registry.value or () if client.life is not Life.GONE}
         if chosen.id not in live:
             # A loop begun after that session went quiet is another session's, even before its first arm.
@@ -135,7 +127,7 @@ class EngramSource:
         count_since = (marker.activated or 0) if self._target.metered else None
         return self._sessions.follow(look, chosen.path, clients, count_since), Found(registry.status, clients)
 
-    def _last_armed(self, look: Look, candidates: list[Candidate], hooked: object) -> Candidate:
+    def _last_armed(self, look: Look, candidates: list[SessionMarker], hooked: object) -> SessionMarker:
         """The last to arm a tagged wake; else the Stop hook's; else one that armed at all; else the newest."""
         best, best_claim = candidates[0], (False, False, 0.0)
         for each in candidates if len(candidates) > 1 else ():

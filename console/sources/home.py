@@ -3,6 +3,7 @@
 import json
 import os
 import pwd
+import re
 from typing import NamedTuple
 
 from console.model.base import Status
@@ -22,7 +23,21 @@ from console.model.text import line, paragraphs
 from console.model.times import LONGEST, moment, parse_iso
 from console.sources.files import Look, table, whole
 
+STOP_HOOK_FILE = ".loop-arm-nudge-last-fire.json"
+QUIET_FILE = ".quiet-wake-counter.json"
 _DEFAULTS = Config()
+_SESSION_MARKER = re.compile(r"[0-9a-fA-F-]{8,}\.json")  # the folder holds other files too
+
+
+class SessionMarker(NamedTuple):
+    written: float  # its transcript; 0 if there is none yet
+    path: str
+    id: str
+    cleared: bool
+
+    @property
+    def client_folder(self) -> str:
+        return self.path.rsplit("/", 3)[0]
 
 
 class Owner(NamedTuple):
@@ -114,3 +129,20 @@ def read_presence(look: Look, home: str) -> Presence:
 
 def read_sleep(look: Look, home: str) -> float | None:
     return parse_iso((look.json(f"{home}/sessions/last-sleep-success.json").value or {}).get("completed_at"))
+
+
+def read_sessions(look: Look, home: str) -> list[SessionMarker]:
+    """The interactive sessions, the one whose transcript was written last first."""
+    found = {}
+    for name in look.names(f"{home}/sessions").value or ():
+        if _SESSION_MARKER.fullmatch(name) and (fields := look.json(f"{home}/sessions/{name}").value):
+            path, interactive = fields.get("transcript_path"), fields.get("role") in (None, "interactive")
+            if interactive and isinstance(path, str) and path.startswith("/") and path.isprintable():
+                found[path] = SessionMarker(look.written(path) or 0, path, name[:-5], fields.get("source") == "clear")
+    return sorted(found.values(), reverse=True)
+
+
+def default_name(home: str) -> str:
+    """A name for a home that could not be asked for one."""
+    parts = [part for part in home.split("/") if part and not part.startswith((".", "~"))]
+    return line(parts[-1].removeprefix("agent-"), 80) if parts else "agent"

@@ -6,9 +6,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from console.model.base import Refusal
-from console.model.text import line
-from console.sources.files import reason
 from console.sources.processes import LINUX
+from console.sources.programs import output
 
 _FORMAT = "#{pane_id} #{pane_tty} #{pane_in_mode}#{pane_dead}#{pane_input_off}#{pane_synchronized}"
 _TROUBLES = ("is in copy mode", "is dead", "has its input off", "is synchronized with others")
@@ -30,21 +29,9 @@ def draft_in(screen: str) -> str | None:
     return box[1:].strip() if box.startswith("❯") else None
 
 
-def _output(*argv: str) -> str:
-    import subprocess
-
-    try:
-        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=5, check=False)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise Refusal(f"{argv[0]} could not be run: {reason(error)}") from None
-    if done.returncode:
-        raise Refusal(f"{argv[0]} failed: {line(done.stderr.decode(errors='replace'))}")
-    return done.stdout.decode(errors="replace")
-
-
 def _holds_the_terminal(pid: int, terminal: str) -> bool:
     if not LINUX:
-        group, foreground = _output("ps", "-o", "pgid=,tpgid=", "-p", str(pid)).split()
+        group, foreground = output("ps", "-o", "pgid=,tpgid=", "-p", str(pid)).split()
         return group == foreground
     with open(f"/proc/{pid}/stat", "rb") as file:
         fields = file.read().rpartition(b")")[2].split()
@@ -91,4 +78,4 @@ class Panes:
         return ("tmux", "-S", pane.socket, "switch-client" if inside else "attach-session", "-t", pane.id)
 
     def run(self, socket: str, *arguments: str) -> str:
-        return _output("tmux", "-u", "-S", socket, *arguments)
+        return output("tmux", "-u", "-S", socket, *arguments)

@@ -79,6 +79,9 @@ class Processes:
             return Life.LIKELY if not ticks else Life.ALIVE if ticks == start else Life.GONE
         return Life.LIKELY if started is None or abs(float(start) - started) < _START_TOLERANCE else Life.GONE
 
+    def script_of(self, pid: int) -> str:
+        return _script_name(self._argv(pid))
+
     def scan(self) -> frozenset[tuple[int, str]]:
         """Look at the table again, and return each script's pid and name. A settled process is read only once."""
         now = time.monotonic()
@@ -87,7 +90,7 @@ class Processes:
             for pid in self._pids():
                 known = self._names.get(pid)
                 settled = known and self._scanned and self._scanned - known[1] > _YOUNG
-                names[pid] = known if known and settled else (_script_name(self._argv(pid)), known[1] if known else now)
+                names[pid] = known if known and settled else (self.script_of(pid), known[1] if known else now)
             self._names, self._scanned, self._described = names, now, {}
             self._by_name = [(pid, name) for pid, (name, _) in names.items() if name]
             return frozenset(self._by_name)

@@ -61,6 +61,7 @@ class SessionState:
         self._queued_at: float | None = None
         self._storm_began: float | None = None
         self._unmarked_since: float | None = None
+        self._replied_at: float | None = None
         self._context: int | None = None
         self._message: str | None = None
         self._prompt_awaited = self._unmarked_turn = False
@@ -107,6 +108,7 @@ class SessionState:
             unmarked_delays=tuple(self._unmarked),
             unmarked_since=self._unmarked_since if self._unmarked else None,
             no_ops=self._no_ops,
+            replied_at=self._replied_at,
             human_at=self._human_at,
             context_tokens=self._context,
             spend=None if self._count_since is None else Spend(self._count_since, self._wakes, self.tokens),
@@ -208,6 +210,7 @@ class SessionState:
             self._close(Ending.ERROR, error=records.api_error(record))
             return
         self._count(message)
+        self._replied_at = self._at
         tool, words = turn.tool, record.text[-2000:] or turn.words
         for block in record.blocks:
             if block.type == "tool_use":

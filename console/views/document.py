@@ -56,6 +56,18 @@ def steward_document(report: Report) -> Document | None:
     }
 
 
+def _forum_document(report: Report) -> Document | None:
+    if (standing := report.standing) is None:
+        return None
+    published = standing.published
+    return {
+        "state": published and published.state,
+        "activity": (published and published.activity) or None,
+        "stale": published and published.stale,
+        "batons": [{"title": b.title, "holder": b.holder, "since": b.since and iso(b.since)} for b in standing.batons],
+    }
+
+
 def agent_document(report: Report, now: float) -> Document:
     seen, wake = report.seen, report.wake
     marker = seen.marker and {
@@ -77,6 +89,7 @@ def agent_document(report: Report, now: float) -> Document:
         "tasks": [{"id": task.id, "kind": task.kind, "description": task.description} for task in report.tasks],
         "monitors": [{"name": monitor.name, "health": monitor.health} for monitor in report.monitors],
         "steward": steward_document(report),
+        "forum": _forum_document(report),
     }
 
 

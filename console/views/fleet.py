@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from console.model.base import Status
 from console.model.engram import Mode
+from console.model.observation import Kind
 from console.model.report import Report
 from console.model.session import TaskKind, WakeSource
 from console.model.times import HOUR, clock, span
 from console.model.verdict import Confidence, State
-from console.views.tones import LOOKS, Line, Tone, badge, muted, text
+from console.views.tones import LOOKS, Line, Tone, badge, dotted, muted, text
 
 NONE = text(muted("–"))
 STRIP = 20  # cells in the last hour
@@ -81,6 +82,15 @@ def _steward(report: Report, _: float) -> Line:
     return text(report.steward.active.regime) if report.steward and report.steward.active else NONE
 
 
+def _forum(report: Report, _: float) -> Line:
+    published = report.standing and report.standing.published
+    return text((published.state + " (stale)" * published.stale, Tone.MUTED)) if published else NONE
+
+
+def _kind(report: Report, _: float) -> Line:
+    return text(muted(report.seen.kind))
+
+
 def _last_hour(report: Report, now: float) -> Line:
     """Turns as blocks on a line; a present trouble as its glyph, and the time since as dashes."""
     session, verdict, step = report.seen.session, report.verdict, HOUR / STRIP
@@ -110,11 +120,14 @@ class Column(NamedTuple):
     width: int
     cell: Callable[[Report, float], Line]  # given the agent's own clock
     keep: int  # the higher, the sooner it is dropped from a narrow screen
+    varies: bool = False  # shown only if it has something to tell the agents apart by
 
 
 COLUMNS = (
     Column("AGENT", 8, _name, 0),
     Column("STATE", 14, _state, 0),
+    Column("FORUM SAYS", 10, _forum, 3, varies=True),
+    Column("KIND", 11, _kind, 9, varies=True),
     Column("FOR", 5, _for, 1),
     Column("NEXT WAKE", 14, _wake, 2),
     Column("MARKER", 7, _marker, 6),
@@ -122,9 +135,21 @@ COLUMNS = (
     Column("MONITORS", 8, _monitors, 5),
     Column("FAIRIES", 7, _fairies, 7),
     Column("STEWARD", 12, _steward, 8),
-    Column("KIND", 11, lambda report, _: text(muted(report.seen.kind)), 9),
     Column("LAST HOUR", STRIP, _last_hour, 3),
 )
+
+
+def columns_for(reports: list[Report]) -> list[Column]:
+    usual = {NONE, text(muted(Kind.ENGRAM))}
+    return [each for each in COLUMNS if not each.varies or any(each.cell(report, 0) not in usual for report in reports)]
+
+
+def forum_line(report: Report, now: float) -> Line:
+    if (standing := report.standing) is None:
+        return ()
+    said = standing.published and " ".join(filter(None, (standing.published.state, standing.published.activity)))
+    held = (f"{b.holder} holds {b.title}" + (f" for {span(now - b.since)}" if b.since else "") for b in standing.batons)
+    return text(muted("Forum: "), *dotted(*held, said and f"it says: {said}"))
 
 
 def tally(reports: list[Report]) -> list[tuple[State, str]]:

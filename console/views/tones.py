@@ -37,12 +37,13 @@ LOOKS: dict[State, Span] = {
 
 def text(*parts: str | Span | None) -> Line:
     """A line from plain strings and spans. Empty parts are left out."""
-    return tuple((part, Tone.PLAIN) if isinstance(part, str) else part for part in parts if part)
+    spans = ((part, Tone.PLAIN) if isinstance(part, str) else part for part in parts if part)
+    return tuple(span for span in spans if span[0])
 
 
 def dotted(*parts: str | Span | None) -> Line:
     """The same, with a dot between the parts."""
-    return tuple(span for part in text(*parts) if part[0] for span in ((" · ", Tone.MUTED), part))[1:]
+    return tuple(span for part in text(*parts) for span in ((" · ", Tone.MUTED), part))[1:]
 
 
 def muted(words: str) -> Span:

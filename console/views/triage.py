@@ -115,6 +115,7 @@ def doing(report: Report) -> list[Section]:
     """What the agent was doing, in its own words."""
     marker = report.seen.marker
     handoff = [line for line in (marker.topic, marker.state) if line] if marker else []
+    handoff += [f"goal {report.seen.mind.goal}"] if report.seen.mind and report.seen.mind.goal else []
     return [Section("Last words", list(filter(None, [last_words(report)]))), Section("Handoff", handoff)]
 
 

@@ -7,10 +7,14 @@ from console.views.tones import Line, Tone, muted, text
 from widgets.panels.panel import Contents, ago
 
 
-def fill(report: Report, now: float) -> Contents:
+def fill(report: Report, now: float) -> Contents | None:
+    if report.seen.bridge:  # Codex is not known to record them
+        return None
     session = report.seen.session
     lines = [_running(task, now) for task in report.tasks if task.kind is TaskKind.FAIRY]
-    lines = lines or [text(muted("unknown: no transcript" if report.turn == "unknown" else "none running"))]
+    lines = lines or [
+        text(muted("unknown: no transcript" if report.turn == "unknown" and not report.seen.mind else "none running"))
+    ]
     for task in reversed(session.finished if session else ()):
         if task.kind is TaskKind.FAIRY and task.ended and now - task.ended < HOUR:
             sign, word = (

@@ -4,7 +4,7 @@ from console.model.base import Status
 from console.model.report import Report
 from console.model.text import count
 from console.model.times import span
-from console.views.tones import Line, Tone, dotted, muted, text
+from console.views.tones import Line, Span, Tone, dotted, muted, text
 from widgets.panels.panel import Contents, ago
 
 
@@ -24,11 +24,16 @@ def fill(report: Report, now: float) -> Contents | None:
             dotted(("present", Tone.GOOD), age),
             dotted((pace, Tone.WARN if marker.bad_cadence else Tone.PLAIN), (marker.topic, Tone.STRONG)),
             _waiting(report, now),
+            text((marker.end_at and _ending(marker.end_at - now)) or None),
             text(marker.state),
             _drowsiness(report),
             dotted(muted(marker.kind), muted(running or ""), muted(_quiet(report))),
         ]
     return Contents("Marker", [line for line in lines if line])
+
+
+def _ending(left: float) -> Span:
+    return (f"ends in {span(left)}", Tone.PLAIN) if left > 0 else (f"{span(-left)} past its end", Tone.WARN)
 
 
 def _waiting(report: Report, now: float) -> Line:

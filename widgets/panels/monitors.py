@@ -6,7 +6,9 @@ from console.views.tones import Line, Tone, muted, text
 from widgets.panels.panel import Contents, ago
 
 
-def fill(report: Report, now: float) -> Contents:
+def fill(report: Report, now: float) -> Contents | None:
+    if not report.monitors and (report.seen.bridge or report.seen.mind):
+        return None
     worst_first = sorted(report.monitors, key=lambda monitor: monitor.health.well)
     return Contents("Monitors", [_line(monitor, now) for monitor in worst_first] or [text(muted("none seen"))])
 

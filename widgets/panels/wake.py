@@ -44,6 +44,8 @@ def _armed(report: Report, wake: Wake, now: float) -> list[Line]:
 
 def _unarmed(report: Report, now: float) -> list[Line]:
     state, session, marker = report.verdict.state, report.seen.session, report.seen.marker
+    if state is State.WORKING and report.seen.mind:
+        return [text(("none needed", Tone.BUSY)), text(muted("a working loop re-enters at once"))]
     if state is State.WORKING:
         tool = session and session.turn and session.turn.tool
         return [text(("a turn is running", Tone.BUSY)), text(muted(f"in a {tool} call" if tool else "none armed yet"))]

@@ -1,0 +1,45 @@
+"""The graceful stop of an aspirations agent: two files, in order, and nothing else."""
+
+import os
+
+from console.actions import writing
+from console.actions.seat import Seat
+from console.model.action import EndLoop, Outcome, PlanEnd
+from console.model.aspirations import STOP_REQUEST, STOP_TARGET, Mind
+from console.model.base import Refusal
+from console.model.session import Life
+from console.model.verdict import Cause, State
+
+
+def _stoppable(seat: Seat) -> Mind:
+    mind, verdict = seat.seen.mind, seat.report.verdict
+    if mind is None or mind.state != "RUNNING":
+        raise Refusal("it is not running, so there is nothing to stop")
+    if verdict.state is State.DEAD or verdict.cause is Cause.HUNG_COMPACTION:
+        how = f"type /start {seat.seen.name} --recover in Claude Code"
+        raise Refusal(f"its runner is dead, and a stop request would block every recovery; {how}")
+    if mind.runner.life is Life.FOREIGN:
+        raise Refusal("its runner is on another machine; stop it there")
+    if mind.stop.requested:
+        raise Refusal("a stop has already been asked for")
+    return mind
+
+
+def plan_stop(seat: Seat, _: PlanEnd) -> Outcome:
+    _stoppable(seat)
+    details = (
+        "A sleeper notices in a second; a busy loop may take over an hour.",
+        "It closes its goal, consolidates, pushes to git and ends in assistant mode.",
+        "A stop cannot be undone.",
+    )
+    return Outcome("A graceful stop will be asked for.", details=details)
+
+
+def stop(seat: Seat, _: EndLoop) -> Outcome:
+    folder, now = _stoppable(seat).folder, seat.host.now()
+    before = writing.copy_of(folder, STOP_TARGET)
+    with writing.undone_on_refusal(f"{folder}/{STOP_TARGET}", before):
+        writing.write(f"{folder}/{STOP_TARGET}", b"assistant\n", now)
+        if not os.path.isfile(f"{folder}/{STOP_REQUEST}"):
+            writing.write(f"{folder}/{STOP_REQUEST}", b"", now, new=True)
+    return Outcome("graceful stop asked for")

@@ -1,0 +1,100 @@
+"""Ending a loop on Codex: the marker goes, and the host is put back as the loop found it."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from console.actions import end, writing
+from console.actions.seat import Seat
+from console.model.action import EndLoop, Outcome, PlanEnd, Result, UndoEnd
+from console.model.base import Refusal
+from console.sources.codex import HOST_STATE
+from console.sources.files import Look
+from console.sources.home import owner_of
+from console.sources.units import TIMER_UNIT, WAKE_UNIT, is_unit
+
+Steps = dict[str, Callable[[], object]]
+
+
+def _unit(state: str, name: str, ending: str) -> str:
+    if not is_unit(unit := Look(0).text(f"{state}/{name}"), ending):
+        raise Refusal(f"{state}/{name} does not name a *{ending} unit, so nothing was changed")
+    return unit
+
+
+def _one_of(state: str, first: str, second: str) -> bool:
+    found = [os.path.lexists(f"{state}/{name}") for name in (first, second)]
+    if sum(found) != 1:
+        raise Refusal(f"{state} must hold exactly one of {first} and {second}, so nothing was changed")
+    return found[0]
+
+
+def _restore(state: str, name: str, folder: str) -> None:
+    if os.path.islink(folder):
+        raise Refusal(f"{folder} is a symbolic link")
+    if copy := writing.copy_of(state, name):
+        with writing.explained(f"make {folder}"):
+            os.makedirs(folder, exist_ok=True)
+        writing.write(f"{folder}/{name}", copy.data, like=copy)
+    else:
+        writing.remove(f"{folder}/{name}")
+
+
+def _discard(state: str) -> None:
+    """Renamed first, so that an interruption never leaves half of it."""
+    import shutil
+
+    with writing.explained(f"remove {state}"):
+        os.rename(state, spent := f"{state}.{os.urandom(4).hex()}.done")
+    shutil.rmtree(spent, ignore_errors=True)
+
+
+def _steps(seat: Seat) -> Steps:
+    """All is checked before anything is done. Each step can safely be run again."""
+    state = f"{seat.home}/{HOST_STATE}"
+    if not os.path.isdir(state):
+        return {}
+    owner = owner_of(seat.home, os.stat(seat.home).st_uid)
+    systemctl, units = partial(seat.host.units.run, owner.uid), f"{owner.login}/.config/systemd/user"
+    wake, timer = _unit(state, "wake-unit", WAKE_UNIT), _unit(state, "timer-unit", TIMER_UNIT)
+    steps: Steps = {}
+    for unit, name in ((wake, "thread.conf"), (timer, "cadence.conf")):
+        verb = "restore" if _one_of(state, name, f"{name}.absent") else "remove"
+        steps[f"{verb} the drop-in {name}"] = partial(_restore, state, name, f"{units}/{unit}.d")
+    steps["reload systemd"] = partial(systemctl, "daemon-reload")
+    for verb, unit in (
+        ("enable" if _one_of(state, "timer.enabled", "timer.disabled") else "disable", timer),
+        ("restart" if _one_of(state, "timer.active", "timer.inactive") else "stop", timer),
+        ("restart", wake),
+    ):
+        steps[f"{verb} {unit}"] = partial(systemctl, verb, unit)
+    return steps | {"discard the saved host state": partial(_discard, state)}
+
+
+def plan_end(seat: Seat, request: PlanEnd) -> Outcome:
+    steps = _steps(seat)
+    plan = end.plan_end(seat, request) if end.markers(seat) or not steps else Outcome("The marker has already gone.")
+    return replace(
+        plan, details=(*([f"Then: {'; '.join(steps)}."] if steps else []), "No running turn is interrupted.")
+    )
+
+
+def end_loop(seat: Seat, request: EndLoop) -> Outcome:
+    steps = _steps(seat)
+    outcome = replace(end.end_loop(seat, request), details=(), ended=bool(request.saved))
+    for name, step in steps.items():
+        try:
+            step()
+        except Refusal as error:
+            message = (
+                f"the marker is gone, but the step '{name}' failed ({error}); the host state is kept, so end it again"
+            )
+            return replace(outcome, message=message, result=Result.REFUSED)
+    return replace(outcome, message="loop ended, and the host restored") if steps else outcome
+
+
+def undo_end(seat: Seat, request: UndoEnd) -> Outcome:
+    end.undo_end(seat, request)
+    return Outcome("marker restored; the timer and the bridge are as the end left them")

@@ -1,0 +1,40 @@
+"""Agents that work together: our verdicts beside the forum's board. Nothing here changes a verdict."""
+
+from collections.abc import Iterator
+
+from console.judge.cadence import slowest
+from console.model.forum import Board, Standing
+from console.model.report import Report
+from console.model.session import TaskKind
+from console.model.verdict import Code, Finding, State
+
+
+def _waits_on_others(report: Report) -> bool:
+    """It has no heartbeat, or too slow a one."""
+    if report.verdict.state is State.ON_CALL:
+        return True
+    marker, wake = report.seen.marker, report.wake
+    pace = max((wake and wake.delay) or 0, marker.cadence if marker and marker.declared else 0)
+    resting = report.verdict.state in (State.SLEEPING, State.SUSPENDED)
+    return resting and pace > slowest(any(task.kind is TaskKind.FAIRY for task in report.tasks))
+
+
+def together(reports: list[Report], board: Board) -> Iterator[tuple[Report, Standing, list[Finding]]]:
+    """For each agent that the forum knows: its standing there, and what that shows."""
+    ours = {name.lower(): report for report in reports for name in (report.seen.name, report.name)}
+    for report in reports:
+        names = [name for name in (report.name.lower(), report.seen.name.lower()) if ours[name] is report]
+        batons = tuple(baton for baton in board.batons if not {baton.holder, *baton.participants}.isdisjoint(names))
+        published, found = next(filter(None, map(board.published.get, names)), None), []
+        for baton in batons:
+            holder = ours.get(baton.holder)
+            if holder and (holder.verdict.state.needs_person or holder.verdict.state is State.OFF):
+                summary = f"{baton.holder} holds the baton for {baton.title}, and is {holder.verdict.state}."
+                found.append(Finding(Code.BATON_STALLED, summary))
+            elif len(baton.participants) > 1 and all(
+                name in ours and _waits_on_others(ours[name]) for name in baton.participants
+            ):
+                summary = f"On {baton.title}, {' and '.join(baton.participants)} each wait for another to move first."
+                found.append(Finding(Code.MUTUAL_WAIT, summary))
+        if published or batons:
+            yield report, Standing(published, batons), found

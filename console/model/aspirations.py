@@ -1,0 +1,68 @@
+"""An agent of the aspirations loop."""
+
+from console.model.base import Frozen
+from console.model.session import Life, Task
+
+STOP_TARGET = "stop-target-mode"
+STOP_REQUEST = "stop-requested"
+DEADMAN_PROMPT = "<<autonomous-loop-dynamic>>"
+
+
+class Thresholds(Frozen, frozen=True):
+    """In seconds, from the repository's own config."""
+
+    stale: float = 3600
+    wedge: float = 3900
+    fresh_reply: float = 3600
+
+
+class Runner(Frozen, frozen=True):
+    session: str = ""
+    started: float | None = None
+    pid: int | None = None
+    life: Life | None = None  # None: nothing names its process
+
+
+class Phase(Frozen, frozen=True):
+    """The diary's last marker."""
+
+    name: str
+    at: float
+    open: bool
+
+
+class Stop(Frozen, frozen=True):
+    requested: float | None = None
+    target: float | None = None
+    checkpoint: float | None = None
+    reason: str = ""
+
+
+class Mind(Frozen, frozen=True):
+    folder: str  # its state directory
+    state: str = ""
+    state_at: float | None = None
+    mode: str = ""
+    thresholds: Thresholds = Thresholds()
+    runner: Runner = Runner()
+    heartbeat: float | None = None
+    diary: float | None = None
+    phase: Phase | None = None
+    executing: float | None = None
+    compacting: float | None = None
+    sleeper_until: float | None = None  # only while the sleeper lives
+    sleep_job: bool = False
+    blocked_until: float | None = None
+    back_off: str = ""
+    blocks: tuple[float, ...] = ()  # when the stop hook pushed the runner back into the loop
+    unguarded: str = ""  # the gate by which the stop hook last let it go unprotected
+    stop: Stop = Stop()
+    recovery: str = ""
+    recovered: float | None = None
+    deadman: bool = True
+    loop_active: float | None = None
+    goal: str = ""
+    goal_at: float | None = None
+    counters: tuple[tuple[str, int], ...] = ()
+    tasks: tuple[Task, ...] = ()
+    questions: tuple[str, ...] = ()
