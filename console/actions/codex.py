@@ -12,7 +12,6 @@ from console.model.action import EndLoop, Outcome, PlanEnd, Result, UndoEnd
 from console.model.base import Refusal
 from console.sources.codex import HOST_STATE
 from console.sources.files import Look
-from console.sources.home import owner_of
 from console.sources.units import TIMER_UNIT, WAKE_UNIT, is_unit
 
 Steps = dict[str, Callable[[], object]]
@@ -56,7 +55,7 @@ def _steps(seat: Seat) -> Steps:
     state = f"{seat.home}/{HOST_STATE}"
     if not os.path.isdir(state):
         return {}
-    owner = owner_of(seat.home, os.stat(seat.home).st_uid)
+    owner = seat.host.owner(seat.home)
     systemctl, units = partial(seat.host.units.run, owner.uid), f"{owner.login}/.config/systemd/user"
     wake, timer = _unit(state, "wake-unit", WAKE_UNIT), _unit(state, "timer-unit", TIMER_UNIT)
     steps: Steps = {}

@@ -4,14 +4,18 @@ from collections.abc import Callable
 from typing import Any
 
 from console.actions import aspirations, codex, end, plain, presence, recall, revive, steward
-from console.actions.seat import Seat
+from console.actions.seat import Seat, try_writing
 from console.model import action
 from console.model.action import Ask, Outcome
 from console.model.observation import Kind
 
 Handlers = dict[type[Ask], Callable[[Seat, Any], Outcome]]
 
-_TRIAGE: Handlers = {action.Recall: recall.recall, action.ReadRecord: recall.read_record}
+_COMMON: Handlers = {
+    action.Recall: recall.recall,
+    action.ReadRecord: recall.read_record,
+    action.TryWriting: try_writing,
+}
 _ATTACH: Handlers = {action.FindPane: revive.find_pane}
 _REVIVE: Handlers = {action.PlanRevive: revive.plan_revive, action.Revive: revive.revive}
 _PRESENCE: Handlers = {action.SetMode: presence.set_mode}
@@ -23,12 +27,12 @@ _STEWARD: Handlers = {
 }
 
 HANDLERS: dict[Kind, Handlers] = {
-    Kind.ENGRAM: _TRIAGE | _ATTACH | _REVIVE | _PRESENCE | _END | _STEWARD,
-    Kind.CODEX: _TRIAGE
+    Kind.ENGRAM: _COMMON | _ATTACH | _REVIVE | _PRESENCE | _END | _STEWARD,
+    Kind.CODEX: _COMMON
     | _STEWARD
     | {action.PlanEnd: codex.plan_end, action.EndLoop: codex.end_loop, action.UndoEnd: codex.undo_end},
-    Kind.ASPIRATIONS: _TRIAGE | _ATTACH | {action.PlanEnd: aspirations.plan_stop, action.EndLoop: aspirations.stop},
-    Kind.CLAUDE: _TRIAGE | _ATTACH | _REVIVE | {action.PlanEnd: plain.dismiss, action.EndLoop: plain.dismiss},
+    Kind.ASPIRATIONS: _COMMON | _ATTACH | {action.PlanEnd: aspirations.plan_stop, action.EndLoop: aspirations.stop},
+    Kind.CLAUDE: _COMMON | _ATTACH | _REVIVE | {action.PlanEnd: plain.dismiss, action.EndLoop: plain.dismiss},
 }
 
 _WHY_NOT = {

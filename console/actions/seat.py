@@ -1,8 +1,10 @@
 """What an action is given."""
 
+import os
 from collections.abc import Callable
 from typing import NamedTuple
 
+from console.model.action import Outcome, TryWriting, refused
 from console.model.observation import Observation
 from console.model.report import Report
 from console.model.settings import Target
@@ -25,3 +27,10 @@ class Seat(NamedTuple):
     @property
     def home(self) -> str:
         return self.target.home
+
+
+def try_writing(seat: Seat, _: TryWriting) -> Outcome:
+    folder = seat.seen.mind.folder if seat.seen.mind else seat.home
+    return (
+        Outcome("we may write in its home") if os.access(folder, os.W_OK) else refused(f"we may not write in {folder}")
+    )

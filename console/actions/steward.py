@@ -16,7 +16,6 @@ from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, GROUP, Adjustment
 from console.model.text import count, line
 from console.model.times import HOUR, iso_offset, span
 from console.sources.files import Document, Look
-from console.sources.home import owner_of
 from console.sources.steward import fetch_debt, read_steward
 
 _AUDITED = (
@@ -37,12 +36,13 @@ class Steward:
         if seat.seen.steward is None:
             raise Refusal("its steward's files cannot be seen")
         self._now, self._settings, self.files = seat.host.now, seat.target.steward, seat.seen.steward
-        login = owner_of(seat.home, os.stat(seat.home).st_uid).login
+        login = seat.host.owner(seat.home).login
+        self._get = seat.host.get
         self.program = Program.find(self._settings, self.files.folder, login)
 
     def sense(self) -> Debt:
         if self._settings.url:
-            return fetch_debt(self._settings)
+            return fetch_debt(self._settings, self._get)
         if self.program:
             return self.program.sense()
         raise Refusal("there is no way to sense its debt: set steward.url in the settings, or pass --debt FILE")

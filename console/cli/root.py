@@ -17,6 +17,11 @@ _MODULES = {
     "mode": "mode",
     "end": "end",
     "steward": "steward",
+    "watch": "watch",
+    "agents": "agents",
+    "doctor": "agents",
+    "probe": "watch",
+    "loop": "loop",
     "demo": "screen",
 }
 

@@ -36,7 +36,7 @@ class Bulletin:
 
     def close(self) -> None:
         self._closed.set()
-        self._journal.keep_note(_OPEN_NOTE, self._fleet.now())
+        self._journal.keep_notes({_OPEN_NOTE: self._fleet.now()})
 
     def _follow(self, changed: Callable[[], None]) -> None:
         fleet, journal = self._fleet, self._journal
@@ -53,6 +53,6 @@ class Bulletin:
             if before != (self.feed, self.watcher, False):
                 changed()
             if abs(fleet.now() - noted) > 60:  # so that a console that is killed still leaves about the right time
-                journal.keep_note(_OPEN_NOTE, noted := fleet.now())
+                journal.keep_notes({_OPEN_NOTE: (noted := fleet.now())})
             if self._closed.wait(1):
                 return

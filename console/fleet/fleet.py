@@ -61,6 +61,7 @@ class Fleet:
         self._sorted: list[Report] | None = None
         self._names: dict[str, str] = {}
         self._unlogged: list[Report] = []
+        self._settings = {identity(agent): agent for agent in roster.agents}
         self._places: dict[str, Place] = {}  # by the key of each agent
         self._homes: list[Place] = []
         self.probes = self._connect(roster.agents, host)
@@ -153,6 +154,9 @@ class Fleet:
             raise Refusal("that agent is no longer there")
         return place
 
+    def settings_of(self, report: Report) -> AgentSettings:
+        return self._settings[report.home_key]
+
     @property
     def notices(self) -> list[str]:
         said = (
@@ -221,7 +225,9 @@ class Fleet:
         if abs(skew) > SKEW_WORTH_SAYING and Code.CLOCK_SKEW not in place.agent.silence:
             findings += (Finding(Code.CLOCK_SKEW, f"Its host's clock is {skew:+.0f} s from ours; we allow for that."),)
         name = self._names.get(key) or given_name(place.agent, seen)
-        report = replace(report, verdict=verdict, findings=findings, key=key, name=name, skew=skew)
+        report = replace(
+            report, verdict=verdict, findings=findings, key=key, home_key=identity(place.agent), name=name, skew=skew
+        )
         if not (old and same and old.verdict.since == verdict.since):
             self._unlogged.append(report)
         if report != old:

@@ -1,7 +1,7 @@
 """What we keep: changes of verdict, actions, each agent's memory, and the markers of ended loops."""
 
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import TypeVar
 
@@ -132,6 +132,12 @@ class Journal(Database):
         rows = self._rows("SELECT value FROM notes WHERE name = ?", name)
         return _decode(rows[0][0], kind, default) if rows else default
 
-    def keep_note(self, name: str, value: object) -> None:
-        with suppress(Refusal), self.transaction() as db:
-            db.execute("REPLACE INTO notes VALUES (?, ?)", (name, msgspec.json.encode(value)))
+    def keep_notes(self, notes: Mapping[str, object]) -> bool:
+        """All of them, or none."""
+        with suppress(Refusal):
+            with self.transaction() as db:
+                db.executemany(
+                    "REPLACE INTO notes VALUES (?, ?)", [(name, msgspec.json.encode(v)) for name, v in notes.items()]
+                )
+            return True
+        return False

@@ -30,7 +30,7 @@ class Operator:
 
         return _READ_ONLY if dangerous and self.fleet.read_only else lacks(agent.seen.kind, needs)
 
-    def _ask(self, agent: Report, request: Request, progress: Progress = lambda _: None) -> Outcome:
+    def ask(self, agent: Report, request: Request, progress: Progress = lambda _: None) -> Outcome:
         if obstacle := self.obstacle(agent, request.action, dangerous=request.writes):
             return refused(obstacle)
         try:
@@ -47,18 +47,18 @@ class Operator:
 
     def perform(self, agent: Report, request: Request) -> Outcome:
         """A request that needs nothing more of us than a line in the journal, if it writes."""
-        outcome = self._ask(agent, request)
+        outcome = self.ask(agent, request)
         return self._logged(agent, request.action, outcome) if request.writes else outcome
 
     def end(self, agent: Report) -> Outcome:
         """The marker is in the journal before it is removed, so no end is ever beyond undoing."""
-        outcome = refused(_READ_ONLY) if self.fleet.read_only else self._ask(agent, action.PlanEnd())
+        outcome = refused(_READ_ONLY) if self.fleet.read_only else self.ask(agent, action.PlanEnd())
         if outcome.done:
             try:
                 copy = self.fleet.journal.save_markers(agent.key, outcome.saved) if outcome.saved else None
             except Refusal as error:
                 return refused(f"nothing was ended: {error}")
-            outcome = self._ask(agent, action.EndLoop(outcome.saved))
+            outcome = self.ask(agent, action.EndLoop(outcome.saved))
             if outcome.ended:
                 end = End(outcome.at, True, outcome.activated, outcome.stamp)
                 self.fleet.amend(agent.key, lambda memory: replace(memory, end=end, declared=False))
@@ -77,7 +77,7 @@ class Operator:
         self.fleet.amend(
             agent.key, lambda memory: replace(memory, end=end and replace(end, ours=False))
         )  # it is no zombie
-        outcome = self._ask(agent, action.UndoEnd(saved[1]))
+        outcome = self.ask(agent, action.UndoEnd(saved[1]))
         if outcome.result is Result.REFUSED:
             self.fleet.amend(agent.key, lambda memory: replace(memory, end=end))
         elif outcome.done:
@@ -107,7 +107,7 @@ class Operator:
         )
 
     def recall(self, agent: Report, progress: Progress = lambda _: None) -> Outcome:
-        return self._ask(agent, action.Recall(agent.verdict.evidence, self.fleet.settings.limits.grace), progress)
+        return self.ask(agent, action.Recall(agent.verdict.evidence, self.fleet.settings.limits.grace), progress)
 
     def export(self, agent: Report, report: str) -> Outcome:
         """Keeps an incident report beside the journal."""
@@ -125,30 +125,31 @@ class Operator:
 
     def terminal(self, agent: Report) -> tuple[Outcome, Callable[[], Outcome] | None]:
         """Finds the agent's pane. The function then takes over this terminal, until the person detaches."""
-        found = refused(_READ_ONLY) if self.fleet.read_only else self._ask(agent, action.FindPane())
+        found = refused(_READ_ONLY) if self.fleet.read_only else self.ask(agent, action.FindPane())
         if not found.done:
             return found, None
-        settings = self.fleet.place(agent.key).agent
-        command, owner = found.command, None
+        settings = self.fleet.settings_of(agent)
+        command, home = found.command, settings.home
         if not is_local(settings):  # a probe's answer is never run: the far side looks the pane up again
             from console.fleet.route import command_for
 
             where = (f"--attach={settings.home}", f"--member={agent.seen.member}")
             command = command_for(settings, "probe", *where, terminal=True)
-        elif os.geteuid() == 0:
-            owner = os.stat(settings.home)
-        return found, lambda: self._logged(agent, "attach", take_over(command, owner))
+            home = "/"
+        return found, lambda: self._logged(agent, "attach", take_over(command, home))
 
 
-def take_over(command: tuple[str, ...], owner: os.stat_result | None = None) -> Outcome:
+def take_over(command: tuple[str, ...], home: str) -> Outcome:
+    """Gives this terminal to a command until it ends. Root runs it as the home's owner."""
     import subprocess
 
     from console.model.text import line
     from console.sources.files import reason
 
     environment = {name: value for name, value in os.environ.items() if name != "TMUX" or "switch-client" in command}
-    uid, gid = (owner.st_uid, owner.st_gid) if owner and owner.st_uid else (None, None)
     try:
+        owner = os.stat(home)
+        uid, gid = (owner.st_uid, owner.st_gid) if owner.st_uid and os.geteuid() == 0 else (None, None)
         done = subprocess.run(
             command,
             env=environment,

@@ -65,7 +65,7 @@ class Watched:
         """Whether the last look left something out, or failed in a way whose end may raise no file event."""
         return self.last_look.hurried or any(seen.blind for seen in self.agents or ())
 
-    def _report(self, member: str) -> Report:
+    def report(self, member: str) -> Report:
         seen = next((seen for seen in self.look() if seen.member == member), None)
         if seen is None:
             raise Refusal("that agent is no longer there")
@@ -79,14 +79,12 @@ class Watched:
             with ExitStack() as stack:
                 if request.writes:
                     stack.enter_context(writing.locked(self.target.home))
-                report = self._report(member)
+                report = self.report(member)
                 if report.seen.blind:
                     raise Refusal(report.seen.blind.why)
                 if (handler := kinds.HANDLERS[report.seen.kind].get(type(request))) is None:
                     raise Refusal(kinds.lacks(report.seen.kind, request.action))
-                outcome = handler(
-                    Seat(self.target, self._host, report, lambda: self._report(member), progress), request
-                )
+                outcome = handler(Seat(self.target, self._host, report, lambda: self.report(member), progress), request)
         except Refusal as error:
             outcome = refused(str(error))
         except Exception as error:

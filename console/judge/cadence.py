@@ -42,15 +42,22 @@ def held(cadence: int, *, fairy_running: bool) -> Interval:
     return Interval(max(cadence, FASTEST), "the loop holds its cadence")
 
 
-def adapted(signal: float | None, quiet_ticks: int, miss_cost: float, back_off_after: int) -> Interval:
+def adapted(
+    signal: float | None,
+    quiet_ticks: int,
+    miss_cost: float,
+    back_off_after: int = 3,
+    snap_down_from: float = 2,
+    snap_up_to: float = DROWSY[0],
+) -> Interval:
     """An adaptive loop goes no faster than what it watches, doubles its wait when quiet, and avoids the dead zone."""
     seconds = max(signal, FASTEST) if signal is not None else DROWSY[0]
     why = "nothing in particular is watched" if signal is None else f"what it watches changes every {signal:g} s"
     if doublings := min(quiet_ticks // back_off_after, 16):
         seconds, why = seconds * 2**doublings, f"{why}; backing off after {quiet_ticks} quiet ticks"
     if ALERT_TOP < seconds <= DEAD_ZONE[1]:
-        down = miss_cost >= 2 and not doublings  # snapping down would undo a back-off
-        seconds = ALERT_TOP if down else DROWSY[0]
+        down = miss_cost >= snap_down_from and not doublings  # snapping down would undo a back-off
+        seconds = ALERT_TOP if down else max(snap_up_to, DEAD_ZONE[1] + 1)
         why += "; snapped down to keep the cache warm" if down else "; snapped up, out of the dead zone"
     seconds = int(min(seconds, FAIRY_WAIT_TOP if (signal or 0) > DROWSY[1] else DROWSY[1]))
     return Interval(seconds, f"{band(seconds)}: {why}" if band(seconds) else why)

@@ -25,8 +25,7 @@ def _alive(verdict: Verdict) -> bool:
 
 
 def stranded(case: Case) -> bool:
-    slept = case.seen.engram and case.seen.engram.slept
-    return bool(case.marker and case.marker.declared and slept and (case.marker.written or slept) < slept)
+    return bool(case.marker and case.seen.engram and case.marker.ended_by_sleep(case.seen.engram.slept))
 
 
 def marker(case: Case, verdict: Verdict) -> Iterator[Finding]:
@@ -46,7 +45,7 @@ def marker(case: Case, verdict: Verdict) -> Iterator[Finding]:
     if found.waiting_on and case.passed(found.waiting_on.return_by):
         yield Finding(Code.WAIT_OVERDUE, f"It expected {found.waiting_on.description} back by now.")
     keeps_it = _alive(verdict) and case.run.last_turn and not (case.deferring or found.on_call)
-    if keeps_it and found.written and case.passed(found.written + 2 * found.cadence):
+    if keeps_it and found.declared and case.passed(found.stale_at):
         yield Finding(Code.MARKER_STALE, "The marker has not been rewritten for twice the cadence; its handoff is old.")
 
 

@@ -89,6 +89,12 @@ class FindPane(Query, frozen=True, tag="find-pane"):
     action: ClassVar[str] = "attach"
 
 
+class TryWriting(Ask, frozen=True, tag="try-writing"):
+    """Asks whether actions would be allowed, and changes nothing."""
+
+    action: ClassVar[str] = "doctor"
+
+
 class Recall(Query, frozen=True, tag="history"):
     action: ClassVar[str] = "triage"
     evidence: tuple[Evidence, ...] = ()  # to be given line numbers
@@ -103,7 +109,7 @@ class ReadRecord(Query, frozen=True, tag="record"):
 
 Request = (
     SetMode | PlanEnd | EndLoop | UndoEnd | StewardPass | StewardApply | StewardClear
-    | Revive | PlanRevive | FindPane | Recall | ReadRecord
+    | Revive | PlanRevive | FindPane | TryWriting | Recall | ReadRecord
 )  # fmt: skip
 
 

@@ -51,6 +51,14 @@ class Marker(Frozen, frozen=True):
         """A marker that is not valid JSON still declares a loop."""
         return self.status in (Status.PRESENT, Status.INVALID)
 
+    @property
+    def stale_at(self) -> float:
+        """After this its handoff is not to be trusted."""
+        return (self.written or 0) + 2 * self.cadence
+
+    def ended_by_sleep(self, slept: float | None) -> bool:
+        return bool(self.declared and self.written and slept and self.written < slept)
+
 
 class Mode(StrEnum):
     USER = "user"

@@ -71,5 +71,6 @@ class Report(Frozen, frozen=True):
     holds_until: float  # with no new observation, nothing here but the gate's seconds changes before this time
     standing: Standing | None = None
     key: str = ""  # the agent's identity in the fleet
+    home_key: str = ""  # its home's
     name: str = ""  # unique in the fleet
     skew: float = 0  # the agent's clock minus ours

@@ -12,7 +12,7 @@ from console.model.text import line
 from console.model.times import MINUTE, moment
 from console.sources.client import Sessions, find_transcript
 from console.sources.files import Look, table
-from console.sources.home import default_name, owner_of
+from console.sources.home import default_name
 from console.sources.host import Host
 from console.sources.mind import MindReader, YamlFiles
 
@@ -21,7 +21,7 @@ CONFIG = "core/config/aspirations.yaml"
 
 class AspirationsSource:
     def __init__(self, target: Target, host: Host) -> None:
-        self._target, self._processes = target, host.processes
+        self._target, self._processes, self._owner = target, host.processes, host.owner
         self._sessions, self._yaml = Sessions(host.processes), YamlFiles()
 
     @staticmethod
@@ -68,7 +68,7 @@ class AspirationsSource:
 
     def _agent(self, look: Look, name: str, mind: Mind, session_id: str) -> Observation:
         root = self._target.home
-        client = f"{owner_of(root, os.stat(root).st_uid).login}/.claude"
+        client = f"{self._owner(root).login}/.claude"
         session, registry, clients = None, Status.ABSENT, []
         if session_id and (path := find_transcript(look, client, session_id)):
             found = self._sessions.registry(look, client)

@@ -20,7 +20,6 @@ from console.sources.home import (
     Owner,
     SessionMarker,
     default_name,
-    owner_of,
     read_config,
     read_marker,
     read_presence,
@@ -44,17 +43,17 @@ def _looks_like_a_home(home: str) -> bool:
 class EngramSource:
     def __init__(self, target: Target, host: Host) -> None:
         self._target = target
-        self._processes = host.processes
+        self._host, self._processes = host, host.processes
         self._codex = CodexSide(host)
         self._sessions = Sessions(host.processes)
-        self._sensor = Sensor(target.steward)
+        self._sensor = Sensor(target.steward, host.get)
         self._name = default_name(target.home)
 
     def observe(self, look: Look) -> list[Observation]:
         home = self._target.home
         look.watch(home)
         try:
-            owner = owner_of(home, os.stat(f"{home}/.").st_uid)
+            owner = self._host.owner(home)
         except (OSError, ValueError) as error:
             blind = Blindness(f"{line(home, 1000)} cannot be read: {reason(error)}")
             return [Observation(self._name, Kind.ENGRAM, home, blind=blind, marker=Marker(home, Status.UNREADABLE))]

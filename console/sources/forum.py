@@ -1,4 +1,4 @@
-"""ENGRAM's forum. Neither request names an agent: some that do would mark it as seen, and make a dead one look alive."""
+"""ENGRAM's forum. No request names an agent: that would mark it as seen, and make a dead one look alive."""
 
 from console.model.base import Refusal
 from console.model.forum import Baton, Board, Published

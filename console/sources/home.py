@@ -46,7 +46,9 @@ class Owner(NamedTuple):
     login: str  # the agent's `~`
 
 
-def owner_of(home: str, uid: int) -> Owner:
+def owner_of(home: str) -> Owner:
+    """Raises OSError if the home cannot be entered."""
+    uid = os.stat(f"{home}/.").st_uid
     try:
         entry = pwd.getpwuid(uid)
         name, login = entry.pw_name, entry.pw_dir

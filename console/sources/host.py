@@ -1,9 +1,11 @@
-"""The host on which agents run: its clock, its processes, its terminals and its systemd."""
+"""The host on which agents run: its clock, processes, terminals, systemd, users and servers."""
 
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from console.sources import web
+from console.sources.home import Owner, owner_of
 from console.sources.panes import Panes
 from console.sources.processes import Processes
 from console.sources.units import Units
@@ -14,7 +16,9 @@ class Host(NamedTuple):
     processes: Processes
     panes: Panes
     units: Units
+    owner: Callable[[str], Owner]  # of a home
+    get: web.Get
 
 
 def this_host() -> Host:
-    return Host(time.time, Processes(), Panes(), Units())
+    return Host(time.time, Processes(), Panes(), Units(), owner_of, web.get)

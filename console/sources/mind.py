@@ -92,6 +92,7 @@ class MindReader:
         blocks, unguarded = self._stop_hook(hook_log, runner.session, shift)
         why_stopped = re.search(r"^reason=(.*)", self._look.text(f"{self._folder}/last-stop-reason"), re.MULTILINE)
         blocked_until = stamp(slots.get("blocked_sleep_until"), self._zone)
+        requested, target, checkpoint = map(self._written, (STOP_REQUEST, STOP_TARGET, "stop-checkpoint.json"))
         return Mind(
             self._folder,
             state=self._text("agent-state"),
@@ -110,10 +111,7 @@ class MindReader:
             back_off=_back_off(table(progress.get("signals"))),
             blocks=blocks,
             unguarded=unguarded,
-            stop=Stop(
-                *map(self._written, (STOP_REQUEST, STOP_TARGET, "stop-checkpoint.json")),
-                line(why_stopped and why_stopped[1]),
-            ),
+            stop=Stop(requested, target, checkpoint, line(why_stopped and why_stopped[1])),
             recovery=self._text("recovery-notice") or self._text("recovery-failed-permanent"),
             recovered=self._written("recovery-notice") or self._written("recovery-failed-permanent"),
             deadman=self._written("deadman-disabled") is None,

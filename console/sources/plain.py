@@ -44,7 +44,7 @@ class PlainSource:
         for client in registry.value or ():
             held.setdefault(client.session, []).append(client)
         self._paths = {name: self._paths.get(name) or find_transcript(look, root, name) for name in held}
-        shared, loops, replaced = look.take_problems(), {}, set()
+        shared, loops, replaced = look.take_problems(), {}, set[str]()
         for name, clients in sorted(held.items()):
             live = next((client for client in clients if client.life is not Life.GONE), None)
             if (path := self._paths[name]) is None:

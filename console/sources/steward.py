@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from itertools import islice
 
 from console.model.base import Refusal, Status
@@ -54,11 +53,11 @@ def parse_debt(data: bytes) -> Debt:
     return debt_in(json_object(saved_text(data)))
 
 
-def fetch_debt(settings: StewardSettings) -> Debt:
+def fetch_debt(settings: StewardSettings, get: web.Get) -> Debt:
     """Raises Refusal: a failure to sense is never a regime."""
     try:
         return parse_debt(
-            web.get(f"{(settings.url or '').rstrip('/')}/api/hygiene/debt", web.token_in(settings.token_file))
+            get(f"{(settings.url or '').rstrip('/')}/api/hygiene/debt", web.token_in(settings.token_file))
         )
     except (ValueError, RecursionError) as error:
         raise Refusal(f"the steward's server sent something that is {error}") from None
@@ -99,23 +98,23 @@ def read_steward(look: Look, folder: str) -> StewardFiles:
 class Sensor:
     """Reads debt in the background, so that a slow server never holds up a verdict."""
 
-    def __init__(self, settings: StewardSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: StewardSettings, get: web.Get) -> None:
+        self._settings, self._get = settings, get
         self._reading: tuple[Debt | None, str] = (None, "")
         self._asked: float | None = None
         self._thread = threading.Thread(target=self._sense, daemon=True)
 
     def _sense(self) -> None:
         try:
-            self._reading = (fetch_debt(self._settings), "")
+            self._reading = (fetch_debt(self._settings, self._get), "")
         except Refusal as error:
             self._reading = (None, str(error))
 
     def read(self, look: Look) -> tuple[Debt | None, str]:
         """The newest debt, or why there is none."""
-        due = self._asked is None or time.monotonic() - self._asked > SENSE_EVERY
+        due = self._asked is None or abs(look.now - self._asked) > SENSE_EVERY
         if self._settings.url and due and not look.hurried and not self._thread.is_alive():
-            self._asked = time.monotonic()
+            self._asked = look.now
             self._thread = threading.Thread(target=self._sense, daemon=True)
             self._thread.start()
             self._thread.join(0.3)

@@ -1,10 +1,13 @@
 """Plain HTTP GETs to addresses from our settings. An address or a token never appears in an error."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 from console.model.base import Refusal
 from console.sources.files import SMALL_FILE, read, reason, saved_text
+
+Get = Callable[[str, str | None], bytes]  # an address and a token
 
 
 def token_in(path: str | None) -> str | None:

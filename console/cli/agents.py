@@ -1,0 +1,108 @@
+"""`agents` and `doctor`: the fleet in the settings, and what can be seen of it."""
+
+import os
+import sys
+
+import click
+import msgspec
+
+from console.cli.common import Scope, agent_options, fleet_in, json_option, nobody_found, settings
+from console.fleet.discovery import identity, resolved, roster
+from console.fleet.settings import read_document, save_document, settings_path
+from console.model.base import Refusal
+from console.model.settings import AgentSettings
+from console.model.text import line
+from console.sources.files import Document
+from console.sources.home import default_name
+from console.views.document import dumps
+
+
+@click.group()
+def agents() -> None:
+    """List, add or remove the agents in the settings."""
+
+
+@agents.command("list")
+@json_option
+def list_agents(as_json: bool) -> None:
+    """List the homes that are watched, without looking into them."""
+    found = roster((), settings(), settings_path())
+    rows = [{"name": each.name, "home": each.home, "user": each.user, "host": each.host} for each in found.agents]
+    if as_json:
+        click.echo(dumps({"agents": rows}))
+    for each in () if as_json else found.agents:
+        route = " ".join(f"{word} {value}" for word, value in (("as", each.user), ("on", each.host)) if value)
+        click.echo(f"{line(_label(each)):<16} {line(each.home, 1000)} {route}".rstrip())
+    if not rows:
+        click.echo(f"engram-console: no agent found; we looked in {'; '.join(found.looked)}", err=True)
+
+
+def _label(agent: AgentSettings) -> str:
+    return agent.name or (agent.user or default_name(agent.home)).removeprefix("agent-")
+
+
+def _save(document: Document, entries: list[Document], done: str) -> None:
+    kept = save_document(document | {"agents": entries}, settings_path())
+    click.echo(f"{done} in {settings_path()}" + (f"; the old file, with its comments, is {kept}" if kept else ""))
+
+
+@agents.command()
+@click.argument("name", required=False)
+@click.option("--name", "named", hidden=True)
+@click.option("--home", metavar="PATH", help="Its home; by default, ~/.engram of its user.")
+@click.option("--user", help="Reach it through sudo, as this user.")
+@click.option("--host", help="Reach it through ssh, on this host.")
+@click.option("--probe", metavar="PATH", help="Where engram-console is installed for it.")
+def add(
+    name: str | None, named: str | None, home: str | None, user: str | None, host: str | None, probe: str | None
+) -> None:
+    """Add an agent to the settings. Once they name any, discovery is no longer used."""
+    if not (home or user or host):
+        raise click.UsageError("say where it is, with --home, --user or --host")
+    if home and not host and not home.startswith("~"):
+        home = os.path.abspath(home)
+    given = {"name": name or named, "home": home, "user": user, "host": host, "probe": probe and [probe]}
+    entry = {key: value for key, value in given.items() if value}
+    try:
+        new = resolved(msgspec.convert(entry, AgentSettings))
+    except msgspec.ValidationError:
+        raise click.UsageError("--user must be a Unix user name, and --host a name that ssh knows") from None
+    for other in settings().agents:
+        if identity(resolved(other)) == identity(new) or (new.name and other.name == new.name):
+            raise Refusal(f"the settings already have {_label(other)}, at {other.home}; remove it first")
+    document = read_document(settings_path())
+    _save(document, [*document.get("agents", []), entry], f"added {line(_label(new))}")
+
+
+@agents.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Remove an agent from the settings, by its name or its home. Its files are not touched."""
+    known, document = settings().agents, read_document(settings_path())
+    matches = [n for n, each in enumerate(known) if name in (_label(each), each.home, resolved(each).home)]
+    if len(matches) != 1:
+        names = ", ".join(map(_label, known)) or "none"
+        raise Refusal(f"{len(matches) or 'no'} agents in the settings match {name}; they are: {names}")
+    _save(document, [entry for n, entry in enumerate(document["agents"]) if n != matches[0]], f"removed {line(name)}")
+
+
+@click.command()
+@agent_options
+def doctor(scope: Scope) -> None:
+    """Say what can be seen and done for each agent, and how to mend the rest. Exits 1 if anything needs mending."""
+    from console.fleet.doctor import examine
+
+    with fleet_in(scope) as fleet:
+        click.echo(f"settings: {settings_path()}\njournal:  {fleet.journal.trouble or fleet.journal.path}")
+        if not fleet.reports():
+            raise Refusal(nobody_found(fleet))
+        ailing = bool(fleet.journal.trouble)
+        for report in fleet.reports():
+            checkup = examine(fleet, report)
+            ailing |= any(ok is False for ok, _ in checkup.checks)
+            click.echo(f"\n{report.name}: {line(checkup.where, 1000)}")
+            for ok, words in checkup.checks:
+                click.echo(f"  {'–' if ok is None else '✓' if ok else '✗'} {line(words, 1000)}")
+            for remedy in checkup.remedies:
+                click.echo(f"    {line(remedy, 2000)}")
+    sys.exit(int(ailing))

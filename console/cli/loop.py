@@ -1,0 +1,210 @@
+"""`loop`: the agent's own side. These work on one home, and read neither the settings nor the journal."""
+
+import functools
+import json
+import os
+import shlex
+import sys
+import time
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+import click
+
+from console.actions import loop as steps
+from console.cli.common import DURATION, json_option
+from console.fleet.discovery import declared_home
+from console.judge import cadence as pace
+from console.model.base import Refusal
+from console.model.engram import MARKER_FILE
+from console.model.times import parse_duration
+from console.sources.files import Look, strict_json
+
+
+def _own_home(given: str | None) -> str:
+    named = os.path.expanduser(os.environ.get("ENGRAM_HOME", ""))
+    if not given and named and not named.startswith("/"):
+        raise Refusal("$ENGRAM_HOME must be an absolute path")
+    home = os.path.abspath(os.path.expanduser(given or named or declared_home(os.path.expanduser("~"))))
+    if os.geteuid() == 0 and os.path.isdir(home) and os.stat(home).st_uid:
+        from console.fleet.owner import become_owner
+
+        become_owner(home)
+    return home
+
+
+_home_option = click.option("--home", metavar="PATH", help="The loop's home; by default $ENGRAM_HOME, or ~/.engram.")
+
+
+def in_home(command: Callable[..., None]) -> Callable[..., None]:
+    @_home_option
+    @functools.wraps(command)
+    def located(home: str | None, **rest: Any) -> None:
+        command(_own_home(home), **rest)
+
+    return located
+
+
+def _until(text: str) -> float:
+    """A duration from now, the next such time of day, or a date and time; with no zone, ours."""
+    now = datetime.now()
+    try:
+        return now.timestamp() + parse_duration(text)
+    except ValueError:
+        pass
+    try:
+        if len(text) > 8:
+            return datetime.fromisoformat(text).timestamp()
+        today = datetime.combine(now.date(), datetime.strptime(text, "%H:%M").time())
+        return (today + timedelta(days=today <= now)).timestamp()
+    except (ValueError, OverflowError):
+        raise click.UsageError("--until takes a duration (2h), a time of day (18:30) or an ISO 8601 time") from None
+
+
+@click.group()
+def loop() -> None:
+    """Run a loop from the inside, with or without ENGRAM."""
+
+
+@loop.command()
+@click.option("--topic", required=True, help="What the loop is for.")
+@click.option("--instructions", default="", help="What to do on each wake.")
+@click.option("--kind", default="work", show_default=True, help="A label.")
+@click.option("--cadence", type=DURATION, help="The time between wakes; by default the configured one, or 15m.")
+@click.option("--until", metavar="TIME", help="When the loop ends: 2h, 18:30, or an ISO 8601 time.")
+@in_home
+def start(home: str, topic: str, instructions: str, kind: str, cadence: float | None, until: str | None) -> None:
+    """Declare a loop, before its first wake is armed."""
+    end_at = _until(until) if until else None
+    if (cadence is not None and cadence < 1) or (end_at and end_at <= time.time()):
+        raise click.UsageError("--cadence must be a second or more, and --until in the future")
+    steps.start(
+        home, time.time(), {"kind": kind, "topic": topic, "instructions": instructions}, int(cadence or 0), end_at
+    )
+    click.echo(f"loop declared in {home}/{MARKER_FILE}")
+
+
+@loop.command()
+@json_option
+@in_home
+def enter(home: str, as_json: bool) -> None:
+    """Run first on each wake. Prints `stop REASON`, `defer N` or `proceed`."""
+    entry = steps.enter(home, time.time())
+    detail = {"stop": entry.reason, "defer": entry.defer_seconds}.get(entry.decision, "")
+    click.echo(json.dumps(entry._asdict()) if as_json else f"{entry.decision} {detail}".strip())
+    if entry.dormant and not as_json:
+        click.echo("The marker is older than twice the cadence: do not trust its state.", err=True)
+
+
+@loop.command()
+@json_option
+@_home_option
+def gate(home: str | None, as_json: bool) -> None:
+    """Ask the presence gate. Prints `proceed` or `defer N`, and always exits 0."""
+    try:
+        found = steps.ask_gate(_own_home(home), time.time())
+        seconds, reason = found.defer_seconds, found.reason
+    except Exception:  # it fails open
+        seconds, reason = 0, "gate-error"
+    answer = {"decision": "defer" if seconds else "proceed", "defer_seconds": seconds, "reason": reason}
+    click.echo(json.dumps(answer) if as_json else f"defer {seconds}" if seconds else "proceed")
+
+
+@loop.command("set", context_settings={"ignore_unknown_options": True})
+@click.option("--string", is_flag=True, help="VALUE is plain text, not JSON.")
+@click.option("--marker", metavar="PATH", help="The marker file, if it is not the home's.")
+@click.argument("key")
+@click.argument("value")
+@in_home
+def set_key(home: str, string: bool, marker: str | None, key: str, value: str) -> None:
+    """Change one key of the marker."""
+    try:
+        parsed = value if string else json.loads(value)
+        json.dumps(parsed, allow_nan=False)
+    except (ValueError, RecursionError):
+        raise Refusal("the value is not JSON; for plain text, use --string") from None
+    steps.set_key(os.path.abspath(marker) if marker else f"{home}/{MARKER_FILE}", key, parsed, time.time())
+
+
+@loop.command()
+@click.argument("text", required=False)
+@click.option("--for", "length", type=DURATION, help="When the result is expected back.")
+@click.option("--clear", is_flag=True, help="The result has come.")
+@in_home
+def wait(home: str, text: str | None, length: float | None, clear: bool) -> None:
+    """Declare what the loop is waiting on, or clear that."""
+    if (text or length) if clear else not (text and text.strip() and length and length > 0):
+        raise click.UsageError("give TEXT and --for, or only --clear")
+    steps.wait(home, text, time.time() + (length or 0), time.time())
+
+
+@loop.command()
+@_home_option
+def prompt(home: str | None) -> None:
+    """Print the wake prompt: the text on stdin, or our stub, marked as a wake."""
+    click.echo(steps.wake_prompt("" if sys.stdin.isatty() else sys.stdin.buffer.read().decode("utf-8-sig", "replace")))
+
+
+@loop.command()
+@click.option("--fairy", is_flag=True, help="A fairy is running, whatever the transcript shows.")
+@click.option("--signal", type=DURATION, help="Adapt: how often the watched thing changes.")
+@click.option("--quiet-ticks", type=click.IntRange(0), help="Adapt: ticks in a row that found no change.")
+@click.option(
+    "--miss-cost", type=click.FloatRange(0), help="Adapt: a cache miss's cost over a wasted wake's.  [default: 4]"
+)
+@click.option(
+    "--back-off-after", type=click.IntRange(1), default=3, show_default=True, help="Quiet ticks for each doubling."
+)
+@click.option(
+    "--snap-down-from", default=2.0, show_default=True, help="The miss cost from which the dead zone snaps down."
+)
+@click.option("--snap-up-to", type=DURATION, default="20m", show_default=True, help="Where it snaps up to.")
+@json_option
+@in_home
+def cadence(
+    home: str,
+    fairy: bool,
+    signal: float | None,
+    quiet_ticks: int | None,
+    miss_cost: float | None,
+    as_json: bool,
+    **open_numbers: Any,
+) -> None:
+    """Print the next interval in seconds, and the reason for it."""
+    if (signal, quiet_ticks, miss_cost) != (None, None, None):
+        interval = pace.adapted(signal, quiet_ticks or 0, 4 if miss_cost is None else miss_cost, **open_numbers)
+    else:
+        from console.fleet.watched import Watched
+        from console.model.settings import Target
+        from console.sources.home import read_config, read_marker
+        from console.sources.host import this_host
+
+        tasks = Watched(Target(home), this_host()).report("").tasks if os.path.isdir(f"{home}/sessions") else ()
+        marker = read_marker(look := Look(time.time()), home, read_config(look, home))
+        interval = pace.held(marker.cadence, fairy_running=fairy or any(task.kind == "fairy" for task in tasks))
+    click.echo(json.dumps(interval._asdict()) if as_json else f"{interval.seconds} {interval.reason}")
+
+
+@loop.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
+@click.option("--print-settings", is_flag=True, help="Print the lines that install it in Claude Code's settings.json.")
+@_home_option
+def hook(home: str | None, print_settings: bool) -> None:
+    """Answer a Claude Code hook, given its JSON on stdin. Always exits 0: a fault of ours never blocks an agent."""
+    try:
+        from console.actions.hooks import EVENTS, Hook
+        from console.sources.host import this_host
+
+        if print_settings:
+            program = (
+                [os.path.abspath(sys.argv[0])]
+                if sys.argv[0].endswith("engram-console")
+                else [sys.executable, "-m", "console"]
+            )
+            command = shlex.join([*program, "loop", "hook", *(["--home", os.path.abspath(home)] if home else [])])
+            entry = [{"hooks": [{"type": "command", "command": command, "timeout": 10}]}]
+            click.echo(json.dumps({"hooks": dict.fromkeys(EVENTS, entry)}, indent=2))
+        elif answer := Hook(_own_home(home), strict_json(sys.stdin.buffer.read()), this_host()).answer():
+            click.echo(json.dumps(answer))
+    except Exception as error:
+        click.echo(f"engram-console: the hook did nothing: {error}", err=True)

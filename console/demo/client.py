@@ -1,0 +1,245 @@
+"""A simulated Claude Code client: its process, its turns, its wake, its tasks and its terminal."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+
+from console.demo.scribe import Scribe, put
+from console.demo.world import Routine, World
+from console.model.text import leads_with_tag
+from console.sources.schedule import FALLBACK_DELAY
+
+Faults = dict[str, Callable[[], object]]
+_RULE = "─" * 60
+
+
+class Client:
+    """A subclass says what the model does in a turn."""
+
+    def __init__(self, world: World, name: str) -> None:
+        self.world, self.name, self.login = world, name, f"{world.root}/{name}"
+        path = f"{self.login}/.claude/projects/-work/{world.uuid()}.jsonl"
+        self.scribe = Scribe(path, world.now, f"/srv/{name}")
+        self.pid = 0
+        self.prompt = ""
+        self.aim: float | None = None  # the script wants a wake to land at this time
+        self.resumes_after_quota = True
+        self.storming = False
+        self.fairies: set[str] = set()
+        self.monitors: dict[str, str] = {}  # name -> task
+        self.mishap: Callable[[], Routine] | None = None  # takes the place of the next turn's work
+        self._wake: object = None
+        self._turn: object = None
+        self._queue: list[Callable[[], None]] = []
+        self._started = 0.0
+        self._waiting = self._draft = ""
+
+    def work(self, why: str) -> Routine:
+        """One turn. `why` is wake, human, notice or cron."""
+        raise NotImplementedError
+
+    def prompted(self, text: str) -> None:
+        """Where the UserPromptSubmit hook runs."""
+
+    @property
+    def alive(self) -> bool:
+        return self.pid in self.world.processes
+
+    @property
+    def armed(self) -> bool:
+        return self._wake is not None
+
+    def launch(self) -> None:
+        """Starts a process on this session. As in the real client, a wake and tasks do not survive that."""
+        self.kill()
+        self.pid, self._started = self.world.spawn(), self.world.time
+        self.world.terminals[self.pid] = self
+        self._register()
+
+    def kill(self) -> None:
+        self.world.processes.pop(self.pid, None)
+        self._wake = self._turn = None
+        self._waiting, self._queue, self.fairies, self.monitors = "", [], set(), {}
+
+    def _register(self) -> None:
+        status = (
+            "waiting"
+            if self._waiting
+            else "busy"
+            if self._turn or self.fairies
+            else "shell"
+            if self.monitors
+            else "idle"
+        )
+        entry = {"pid": self.pid, "sessionId": self.scribe.id, "procStart": "1", "startedAt": self._started * 1000}
+        entry |= {"status": status, "waitingFor": self._waiting, "statusUpdatedAt": self.world.time * 1000}
+        put(f"{self.login}/.claude/sessions/{self.pid}.json", entry, self.world.time)
+
+    def begin(self, why: str, opening: Callable[[], None]) -> None:
+        """Opens a turn now, or when the running one ends."""
+        if self._turn:
+            self._queue.append(lambda: self.begin(why, opening))
+        elif self.alive:
+            turn = self._turn = object()
+            opening()
+            self._register()
+            self.world.play(self._whole_turn(why), lambda: self._turn is turn)
+
+    def _whole_turn(self, why: str) -> Routine:
+        yield 1
+        if self.world.time < self.world.quota_resets:
+            self._hit_quota(why)
+        elif why == "wake" and (mishap := self.mishap):
+            self.mishap = None
+            yield from mishap()
+        else:
+            yield from self.work(why)
+        self._turn = None
+        self._register()
+        while self._queue and not self._turn:
+            self._queue.pop(0)()
+
+    def _hit_quota(self, why: str) -> None:
+        resets = self.world.quota_resets
+        limit = {"apiError": "usage_limit_reached", "quotaLimits": {"resetsAt": int(resets)}}
+        self.scribe.failed("rate_limit", "You've hit your session limit", **limit)
+        if why == "wake" and self.resumes_after_quota:
+            self._schedule(min(resets + 5, self.world.time + FALLBACK_DELAY + 30))
+
+    def _schedule(self, due: float) -> None:
+        wake = self._wake = object()
+        self.world.after(due - self.world.time, lambda: self.fire() if self._wake is wake else None)
+
+    def arm(self, delay: float, reason: str = "heartbeat", **more: object) -> None:
+        due = self.world.time + delay
+        if self.aim and self.world.time + 30 < self.aim < due + delay / 2:
+            due = self.aim
+        self.scribe.armed(due, self.prompt, delay, reason, **more)
+        self._schedule(due)
+
+    def fire(self) -> None:
+        def opening() -> None:
+            self._wake = None
+            self.scribe.fired(self.prompt)
+            self.prompted(self.prompt)
+
+        self.begin("wake", opening)
+
+    def type(self, text: str) -> None:
+        def opening() -> None:
+            self.scribe.typed(text)
+            self.prompted(text)
+
+        self.begin("wake" if leads_with_tag(text) else "human", opening)
+
+    def notify(self, task: str, status: str = "", event: str = "") -> None:
+        self.scribe.notified(task, status, event)
+        self.begin("notice", self.scribe.noticed)
+
+    def send_fairy(self, name: str, seconds: float) -> None:
+        self.fairies.add(task := self.scribe.fresh("a"))
+        self.scribe.fairy(task, name)
+        own = Scribe(f"{self.scribe.path.removesuffix('.jsonl')}/subagents/agent-{task}.jsonl", self.world.now)
+
+        def errand() -> Routine:
+            for _ in range(int(seconds // 20)):
+                own.call("Read", {"file_path": "diff"}, {})
+                yield 20
+            self.fairies.discard(task)
+            self.notify(task, "completed")
+
+        self.world.play(errand(), lambda: task in self.fairies)
+
+    def screen(self) -> str:
+        if self._waiting:
+            return f"{_RULE}\n Bash command\n   git push origin main\n\n Do you want to proceed?\n ❯ 1. Yes\n   2. No\n"
+        doing = "working" if self._turn else "idle"
+        return f"● {self.name}'s session, {doing}\n\n{_RULE}\n❯\u00a0{self._draft}\n{_RULE}\n"
+
+    def keys(self, text: str) -> None:
+        typed, self._draft = self._draft, "" if text == "Enter" else self._draft + text
+        if text == "Enter":
+            self.type(typed)
+
+    def listen(self) -> Routine:
+        """Takes what a person typed while attached."""
+        while True:
+            with suppress(FileNotFoundError):
+                with open(path := f"{self.login}/screen.answer", errors="replace") as file:
+                    answer = file.read().strip()
+                os.unlink(path)
+                if answer:
+                    self.approve() if self._waiting else self.type(answer)
+            yield 5
+
+    def approve(self) -> None:
+        self._waiting = ""
+
+    def _ask_permission(self) -> Routine:
+        yield 5
+        self._waiting = "permission prompt"
+        self._register()
+        while self._waiting:
+            yield 2
+        self._register()
+        yield from self.work("wake")
+
+    def _forget(self) -> Routine:
+        self.scribe.call("Bash", {"command": "make test"}, {})
+        yield 40
+        self.scribe.ended("All 212 tests pass. I will pick up the next item on my next wake.")
+
+    def _hang(self) -> Routine:
+        self.scribe.call("Bash", {"command": "ssh build-2 make deploy"})
+        yield 7200
+        yield from self.work("wake")
+
+    def _lose_key(self) -> Routine:
+        yield 2
+        self.scribe.failed("authentication_failed", "Invalid API key · Please run /login")
+
+    def _storm(self) -> Routine:
+        given = {"cron": "* * * * *", "prompt": "Check the inbox.", "recurring": True}
+        self.scribe.call("CronCreate", given, {"id": "c0ffee01", "recurring": True, "durable": False})
+        self.storming, pid = True, self.pid
+
+        def fires() -> Routine:
+            while True:
+                yield 20
+                self.begin("cron", lambda: self.scribe.fired("Check the inbox.", "c0ffee01"))
+
+        yield from self.work("wake")
+        self.world.play(fires(), lambda: self.storming and self.pid == pid)
+
+    def calm(self) -> None:
+        self.storming = False
+        self.type("Delete that inbox job.")
+        self.scribe.call("CronDelete", {"id": "c0ffee01"}, {"id": "c0ffee01"})
+
+    def escape(self) -> None:
+        self._wake = None
+        self.scribe.carried()
+
+    def next_wake(self, mishap: str) -> None:
+        mishaps = {"forget": self._forget, "ask": self._ask_permission, "hang": self._hang, "auth": self._lose_key}
+        self.mishap = (mishaps | {"storm": self._storm})[mishap]
+
+    def faults(self) -> Faults:
+        def now(mishap: str) -> Callable[[], None]:
+            def inject() -> None:
+                self.next_wake(mishap)
+                self.fire()
+
+            return inject
+
+        return {
+            "Wake, and forget to re-arm": now("forget"),
+            "Crash (kill -9)": self.kill,
+            "Resume in a new process": self.launch,
+            "Press Esc at its prompt": self.escape,
+            "Stop at a permission prompt": now("ask"),
+            "Hang in a tool call": now("hang"),
+            "Lose its API key": now("auth"),
+            "Start a wake storm": now("storm"),
+            "A person types to it": lambda: self.type("How is it going?"),
+        }

@@ -1,0 +1,156 @@
+"""Simulated agents that Claude Code's wake does not pace: one on Codex, and one of the aspirations loop."""
+
+import os
+from contextlib import suppress
+
+from console.actions import loop
+from console.demo.client import Faults
+from console.demo.loops import settings_for
+from console.demo.scribe import Fields, put, stamp
+from console.demo.world import Routine, World
+from console.model.aspirations import STOP_REQUEST, STOP_TARGET
+from console.model.base import Refusal
+from console.model.codex import Timer
+from console.model.engram import MARKER_FILE
+from console.model.settings import AgentSettings
+from console.sources.aspirations import CONFIG
+from console.sources.codex import BRIDGE_SCRIPT
+from console.sources.units import TIMER_UNIT
+
+
+class CodexAgent:
+    def __init__(self, world: World, name: str, topic: str) -> None:
+        self.world, self.name, self._topic = world, name, topic
+        self.home = f"{world.root}/{name}/.engram"
+        self.settings = settings_for(name, self.home)
+        self._thread, self._mode, self._pid = world.uuid(), "idle", 0
+        self._rollout = f"{world.root}/{name}/.codex/sessions/rollout-{self._thread}.jsonl"
+
+    def start(self) -> None:
+        now = self.world.time
+        put(f"{self.home}/config.json", {"agent_name": self.name}, now)
+        put(f"{self.home}/marketplace/plugins/engram/platform.json", {"platform": "codex"}, now)
+        put(f"{self.home}/sessions/{self._thread}.json", {"transcript_path": self._rollout}, now)
+        loop.start(self.home, now, {"kind": "research", "topic": self._topic}, 1200, now + 6 * 3600)
+        loop.set_key(f"{self.home}/{MARKER_FILE}", "pacer", "systemd", now)
+        self._restart_bridge()
+        self.world.play(self._heartbeat())
+
+    def _restart_bridge(self) -> None:
+        self.world.processes.pop(self._pid, None)
+        pid = self._pid = self.world.spawn(BRIDGE_SCRIPT)
+        self._mode = "idle"
+        put(f"{self.home}/codex-wake/watcher.pid", f"{pid}\n", self.world.time)
+        self.world.play(self._cycle(), lambda: pid in self.world.processes)
+
+    def _cycle(self) -> Routine:
+        while True:
+            status = {
+                "running": True,
+                "mode": self._mode,
+                "last_cycle_at": stamp(self.world.time),
+                "thread_id": self._thread,
+            }
+            put(f"{self.home}/codex-wake/status.json", status, self.world.time)
+            yield 15
+
+    def _event(self, **payload: object) -> None:
+        record = {"timestamp": stamp(self.world.time), "type": "event_msg", "payload": payload}
+        put(self._rollout, record, self.world.time, append=True)
+
+    def _heartbeat(self) -> Routine:
+        while True:
+            self.world.timer = Timer(TIMER_UNIT, self.world.time + 1200, self.world.time)
+            if delivered := self._pid in self.world.processes and self._mode == "idle":
+                delivered = loop.enter(self.home, self.world.time).decision != "stop"
+            if delivered:
+                self._event(type="task_started")
+            yield 100
+            if delivered:
+                with suppress(Refusal):
+                    loop.set_key(f"{self.home}/{MARKER_FILE}", "state", "Three more papers summarised", self.world.time)
+                self._event(type="task_complete", last_agent_message="Three more papers summarised.")
+            yield 1100
+
+    def faults(self) -> Faults:
+        return {
+            "Crash its bridge": lambda: self.world.processes.pop(self._pid, None),
+            "Make its wakes fail": lambda: setattr(self, "_mode", "wake_failed"),
+            "Restart its bridge": self._restart_bridge,
+        }
+
+
+class MindAgent:
+    def __init__(self, world: World, name: str) -> None:
+        self.world, self.name = world, name
+        self._root = f"{world.root}/{name}/mind"
+        self._folder = f"{self._root}/agents/{name}/session"
+        self.settings = AgentSettings(home=self._root)
+        self._pid = self._goals = 0
+        self._wedged = False
+
+    def _put(self, name: str, content: str | Fields = "") -> None:
+        put(f"{self._folder}/{name}", content, self.world.time, append=name.endswith(".jsonl"))
+
+    def _drop(self, *names: str) -> None:
+        for name in names:
+            with suppress(FileNotFoundError):
+                os.unlink(f"{self._folder}/{name}")
+
+    def _diary(self, entry: str) -> None:
+        self._put("runner-heartbeat")
+        self._put(
+            "execution-diary.jsonl",
+            {"entry_type": entry, "phase": "phase-4-execute", "timestamp": stamp(self.world.time)[:19]},
+        )
+
+    def start(self) -> None:
+        put(f"{self._root}/{CONFIG}", "runner_heartbeat:\n  stale_minutes: 60\n", self.world.time)
+        put(f"{self._root}/.claude/settings.json", {"env": {"TZ": "UTC"}}, self.world.time)
+        self.world.processes.pop(self._pid, None)
+        pid = self._pid = self.world.spawn()
+        self._wedged = False
+        self._drop(STOP_REQUEST, STOP_TARGET, "stop-checkpoint.json")
+        files = {"agent-mode": "autonomous", "running-session-id": self.world.uuid(), "runner-token": self.world.uuid()}
+        for name, content in (files | {"runner-proc": f"{pid}:1", "loop-active": "", "agent-state": "RUNNING"}).items():
+            self._put(name, content)
+        self.world.play(self._run(), lambda: pid in self.world.processes)
+
+    def _run(self) -> Routine:
+        while not os.path.exists(f"{self._folder}/{STOP_REQUEST}"):
+            self._goals += 1
+            goal = {"goal_id": f"g-012-{self._goals:02}", "aspiration_id": "asp-012", "phase": "executing"}
+            self._put("iteration-checkpoint.json", goal)
+            self._diary("phase_start")
+            yield 240
+            while self._wedged:
+                self._put("runner-heartbeat")
+                yield 60
+            self._diary("phase_end")
+            counters = f"goals_completed: {self._goals}, productive_goals: {self._goals * 3 // 4}"
+            self._put("working-memory.yaml", f"slots:\n  loop_state: {{{counters}}}\n")
+        yield from self._stop()
+
+    def _stop(self) -> Routine:
+        self._put("stop-checkpoint.json", {"target_mode": "assistant"})
+        yield 150
+        self._put("agent-state", "IDLE")
+        self._drop(STOP_REQUEST)
+        yield 200
+        self._drop("running-session-id", "loop-active", "iteration-checkpoint.json")
+        self._put("agent-mode", "assistant")
+        yield 40
+        self._drop(STOP_TARGET, "stop-checkpoint.json")
+
+    def ask(self) -> None:
+        self._put(
+            "pending-questions.yaml", "questions:\n- {id: pq-004, question: Keep the old bucket, status: pending}\n"
+        )
+
+    def faults(self) -> Faults:
+        return {
+            "Crash its runner": lambda: self.world.processes.pop(self._pid, None),
+            "Wedge it, heartbeat and all (shows in 65 minutes)": lambda: setattr(self, "_wedged", True),
+            "Have it ask a question": self.ask,
+            "Start it again": self.start,
+        }

@@ -1,0 +1,346 @@
+"""The scenarios. A test plays each one, and holds every caption to its promise."""
+
+from console.demo.loops import EngramAgent, PlainLoop
+from console.demo.others import CodexAgent, MindAgent
+from console.demo.script import Beat, Scenario, Stage
+from console.fleet.operator import Operator
+from console.model.action import Revive, StewardPass
+from console.model.forum import Baton
+from console.model.report import Report
+
+WELL = "sleeping|working"
+ANYWAY = "If you have not pressed it, we just did."
+
+
+def _revive(operator: Operator, agent: Report) -> object:
+    return agent.verdict.state.needs_person and operator.perform(agent, Revive())
+
+
+def _end(operator: Operator, agent: Report) -> object:
+    return agent.verdict.state in ("working", "sleeping") and operator.end(agent)
+
+
+def _ada(stage: Stage, wakes_at: float, pace: int = 900) -> EngramAgent:
+    return stage.cast(EngramAgent(stage.world, "ada", "Review the queue", pace), wakes_at)
+
+
+def fleet(stage: Stage) -> list[Beat]:
+    world, ada = stage.world, _ada(stage, 17, 600)
+    wren = stage.cast(EngramAgent(world, "wren", "Keep CI green"), 5)
+    moss = stage.cast(EngramAgent(world, "moss", "Write the release notes", 600), 2)
+    iris = stage.cast(EngramAgent(world, "iris", "Answer the forum"), 40)
+    stage.cast(CodexAgent(world, "finch", "Survey the literature"))
+    alpha = stage.cast(MindAgent(world, "alpha"))
+    stage.cast(PlainLoop(world, "build", 480))
+    world.debt["wren"] = 40
+    stage.earlier(50, lambda: ada.next_wake("forget"))
+    stage.earlier(24, lambda: ada.type(ada.prompt))
+    stage.earlier(28, lambda: setattr(moss, "errand", ("link checker", 300, True)))
+    stage.earlier(20, alpha.ask)
+    stage.earlier(2, lambda: iris.type("How is it going?"))
+    stage.earlier(0, lambda: setattr(moss, "errand", ("reviewer", 900, True)))
+    stage.earlier(0, lambda: wren.next_wake("ask"))
+    stage.earlier(0, lambda: ada.next_wake("forget"))
+    return [
+        Beat(0, "Seven loops of four kinds, an hour into their day. ↑ ↓ select one; ? explains the rest.", {}),
+        Beat(
+            6,
+            "wren has stopped at a permission prompt. Press o to open its terminal, and answer 1.",
+            {"wren": "blocked"},
+        ),
+        Beat(15, "Now watch ada. Her wake is about to fire, and this turn will go wrong.", {"ada": WELL}),
+        Beat(
+            22,
+            "ada is dead, ten minutes before anyone would miss her. Press t for why, and r to revive her.",
+            {"ada": "dead/no-rearm"},
+        ),
+    ]
+
+
+def healthy(stage: Stage) -> list[Beat]:
+    _ada(stage, 15, 600)
+    return [
+        Beat(
+            0,
+            "A loop is an agent that ends each turn by arming its next wake. Watch the countdown.",
+            {"ada": "sleeping"},
+        ),
+        Beat(
+            15, "The wake fired and is spent. Until this turn arms another, nothing is scheduled.", {"ada": "working"}
+        ),
+        Beat(20, "It wrote its handoff into the marker, and armed again. That is all a loop is.", {"ada": "sleeping"}),
+        Beat(
+            35,
+            "The marker is only a claim. The countdown is read from what the client really armed.",
+            {"ada": "sleeping"},
+        ),
+        Beat(49, "And again. Press t to see the last hour as a timeline, or f to break something.", {"ada": WELL}),
+    ]
+
+
+def forgotten_rearm(stage: Stage) -> list[Beat]:
+    ada = _ada(stage, 8)
+    return [
+        Beat(0, "ada is asleep, and her next wake is close.", {"ada": "sleeping"}, lambda: ada.next_wake("forget")),
+        Beat(8, "She wakes and works. She will forget just one thing.", {"ada": "working"}),
+        Beat(
+            13,
+            "The turn ended with no wake armed. Marker, process and monitors all still look fine.",
+            {"ada": "dead/no-rearm"},
+        ),
+        Beat(25, "Press t for triage: the gap, her last words, and the record that proves it.", {"ada": "dead"}),
+        Beat(45, "Press r to revive her: one fixed line, typed at her idle prompt.", {"ada": "dead"}),
+        Beat(65, f"{ANYWAY} A turn began, and this one arms a wake.", {"ada": WELL}, press=_revive),
+    ]
+
+
+def crash(stage: Stage) -> list[Beat]:
+    ada = _ada(stage, 55)
+    return [
+        Beat(0, "ada is asleep, with a wake armed. That wake lives only in her client's memory.", {"ada": "sleeping"}),
+        Beat(
+            10,
+            "Her client is killed. Its monitors run on as orphans, and wake nobody.",
+            {"ada": "dead/process-gone +monitor-orphan"},
+            ada.kill,
+        ),
+        Beat(
+            28,
+            "Someone resumes the session. It looks mended, but a wake does not survive a restart.",
+            {"ada": "dead/wake-lost"},
+            ada.launch,
+        ),
+        Beat(45, "Press r to revive her.", {"ada": "dead"}),
+        Beat(62, f"{ANYWAY} Resume, then revive: it takes both.", {"ada": WELL}, press=_revive),
+    ]
+
+
+def presence(stage: Stage) -> list[Beat]:
+    ada = _ada(stage, 22)
+    return [
+        Beat(0, "Nobody is with ada, so the gate would let her next wake proceed.", {"ada": "sleeping"}),
+        Beat(
+            10,
+            "A person types to her. For ten minutes her wakes will stand aside.",
+            {"ada": "suspended"},
+            lambda: ada.type("How is it going?"),
+        ),
+        Beat(
+            23,
+            "The wake fired, asked the gate, armed again and did no work. Suspended is not dead.",
+            {"ada": "suspended"},
+        ),
+        Beat(43, "The person has gone quiet, so the loop carries on by itself.", {"ada": WELL}),
+        Beat(58, "Press u to hold it back yourself, a to make it go on regardless, and c to clear either.", {}),
+    ]
+
+
+def fairy_wait(stage: Stage) -> list[Beat]:
+    ada = _ada(stage, 6)
+    send = lambda: setattr(ada, "errand", ("reviewer", 700, False))  # noqa: E731
+    return [
+        Beat(
+            0, "ada is about to hand a review to a fairy: a subagent that runs in the background.", {"ada": WELL}, send
+        ),
+        Beat(
+            11,
+            "She armed no wake, yet she is not dead: the fairy's return will wake her.",
+            {"ada": "on-call +no-heartbeat"},
+        ),
+        Beat(
+            28, "It is still a risk, hence the finding. The Fairies panel shows its last activity.", {"ada": "on-call"}
+        ),
+        Beat(46, "The fairy is back, and its notice opens a turn.", {"ada": "working"}),
+        Beat(51, "She has her heartbeat again. Press t to see the wait on the timeline.", {"ada": "sleeping"}),
+    ]
+
+
+def monitor_dies(stage: Stage) -> list[Beat]:
+    ada = _ada(stage, 44)
+    iris = stage.cast(EngramAgent(stage.world, "iris", "Answer the forum", on_call=True))
+    return [
+        Beat(
+            0,
+            "One of ada's monitors has just wedged. Its process still runs; watch its last poll.",
+            {"ada": "sleeping"},
+            lambda: ada.wedged.add("mention"),
+        ),
+        Beat(
+            12,
+            "It has stopped polling. She has a heartbeat, so this is a finding and not a death.",
+            {"ada": "sleeping +monitor-stale"},
+        ),
+        Beat(26, "iris has no timer at all. By design, only her monitors wake her.", {"iris": "on-call"}),
+        Beat(
+            38,
+            "Hers die, and leave no record. For her that is fatal. Press r.",
+            {"iris": "dead/monitor-down"},
+            iris.lose_monitors,
+        ),
+        Beat(60, f"{ANYWAY} She starts her monitors again.", {"iris": "working|on-call"}, press=_revive),
+    ]
+
+
+def mutual_wait(stage: Stage) -> list[Beat]:
+    ada, wren = _ada(stage, 10), stage.cast(EngramAgent(stage.world, "wren", "Keep CI green"), 22)
+    stage.batons.append(Baton("the 2.0 release", "ada", stage.curtain - 1500, ("ada", "wren")))
+    return [
+        Beat(0, "ada and wren pass a baton between them on the forum. ada holds it.", {"ada": WELL}),
+        Beat(
+            10,
+            "ada thinks that wren is next, so she slows to a wake every 55 minutes.",
+            {"ada": WELL},
+            lambda: ada.slow_down(3300),
+        ),
+        Beat(22, "wren sees her go quiet, and slows down too.", {"wren": WELL}, lambda: wren.slow_down(3300)),
+        Beat(
+            30,
+            "Each is healthy alone, and each waits for the other. That is a mutual wait.",
+            {"ada": "sleeping +mutual-wait", "wren": "sleeping +mutual-wait"},
+        ),
+        Beat(55, "One agent with a real heartbeat is enough to break it.", {"ada": WELL}, lambda: ada.slow_down(900)),
+    ]
+
+
+def quota_wall(stage: Stage) -> list[Beat]:
+    world, ada = stage.world, _ada(stage, 6)
+    stage.cast(EngramAgent(world, "wren", "Keep CI green"), 9)
+    stage.cast(EngramAgent(world, "moss", "Write the release notes"), 12)
+    ada.resumes_after_quota = ada.uses_monitors = False
+    everyone = dict.fromkeys(("ada", "wren", "moss"), "late/usage-limit")
+    return [
+        Beat(
+            0,
+            "Three agents share one subscription, and it has just run out.",
+            {},
+            lambda: setattr(world, "quota_resets", stage.curtain + 1150),
+        ),
+        Beat(13, "Each wake hits the wall. They are late, not dead: the reset is known, and is near.", everyone),
+        Beat(
+            39,
+            "The quota resets, and two carry on. ada's older client does not.",
+            {"ada": "late", "wren": WELL, "moss": WELL},
+        ),
+        Beat(
+            59,
+            "The reset, her one retry and the grace have all passed. Now she is dead. Press r.",
+            {"ada": "dead/usage-limit"},
+        ),
+        Beat(80, ANYWAY, {"ada": WELL}, press=_revive),
+    ]
+
+
+def runaway(stage: Stage) -> list[Beat]:
+    ada = _ada(stage, 3)
+    return [
+        Beat(
+            0, "ada is about to set up a job that fires far too often.", {"ada": WELL}, lambda: ada.next_wake("storm")
+        ),
+        Beat(10, "Every fire is a paid turn, and each one looks healthy by itself.", {"ada": WELL}),
+        Beat(
+            30,
+            "More than 20 fires in ten minutes: a runaway. Press t to see them, or o to go and stop it.",
+            {"ada": "runaway/wake-storm"},
+        ),
+        Beat(
+            52,
+            "A person has told her to delete the job. The verdict clears as the fires age.",
+            {"ada": "runaway|suspended|working"},
+            ada.calm,
+        ),
+        Beat(66, "max_wakes and max_tokens in the settings catch slower runaways.", {"ada": f"{WELL}|suspended"}),
+    ]
+
+
+def steward(stage: Stage) -> list[Beat]:
+    _ada(stage, 40)
+    debt = stage.world.debt
+    return [
+        Beat(
+            0,
+            "ada's memory piles up evidence that nobody has sorted. Watch the Steward panel.",
+            {"ada": WELL},
+            lambda: debt.update(ada=60),
+        ),
+        Beat(
+            12,
+            "The debt has built up, and the sensed regime has changed.",
+            {"ada": f"{WELL} +steward-due"},
+            lambda: debt.update(ada=12_000),
+        ),
+        Beat(
+            26, "Press s for a pass. It shows its proposal before it stores anything.", {"ada": f"{WELL} +steward-due"}
+        ),
+        Beat(
+            48,
+            f"{ANYWAY} The adjustment gives mops larger budgets for 12 hours.",
+            {"ada": f"{WELL} =debt_heavy"},
+            press=lambda operator, ada: operator.steward_pass(ada, StewardPass()),
+        ),
+        Beat(
+            62,
+            "The debt has drained. Sensed and active now differ, and that is normal.",
+            {"ada": f"{WELL} =debt_heavy"},
+            lambda: debt.update(ada=20),
+        ),
+    ]
+
+
+def graceful_stop(stage: Stage) -> list[Beat]:
+    _ada(stage, 32)
+    stage.cast(MindAgent(stage.world, "alpha"))
+    return [
+        Beat(0, "Ending a loop kills nothing. Press e to end ada's; z undoes it.", {"ada": "sleeping"}),
+        Beat(15, f"{ANYWAY} Her marker has gone, and one wake is still to fire.", {"ada": "stopping"}, press=_end),
+        Beat(33, "That wake found no marker and armed nothing, so she is off.", {"ada": "off"}),
+        Beat(41, "alpha is an aspirations agent. Press e to ask it to stop.", {"alpha": "working"}),
+        Beat(
+            50,
+            f"{ANYWAY} It finishes its goal, then consolidates. IDLE is not yet the end.",
+            {"alpha": "stopping|off"},
+            press=_end,
+        ),
+        Beat(93, "Its last stop file has gone, so it is off.", {"alpha": "off"}),
+    ]
+
+
+def adaptive(stage: Stage) -> list[Beat]:
+    build = stage.cast(PlainLoop(stage.world, "build", 120), 2)
+    return [
+        Beat(0, "A plain /loop watches a build that changes every two minutes, so it stays alert.", {"build": WELL}),
+        Beat(
+            10,
+            "The build goes quiet. After every second quiet tick, the loop doubles its wait.",
+            {"build": WELL},
+            lambda: setattr(build, "changing", False),
+        ),
+        Beat(
+            36,
+            "It jumped the 5 to 10 minute dead zone, where a wake just misses the prompt cache.",
+            {"build": "sleeping @drowsy"},
+        ),
+        Beat(
+            50,
+            "The build moves again, and the loop will find out on its next wake.",
+            {"build": WELL},
+            lambda: setattr(build, "changing", True),
+        ),
+        Beat(76, "Alert again. engram-console loop cadence gives any loop these same rules.", {"build": WELL}),
+    ]
+
+
+SCENARIOS = {
+    "fleet": Scenario("A mixed fleet on an ordinary day, until one dies (the default)", 10, fleet),
+    "healthy": Scenario("A healthy loop: sleep, wake, work, arm", 20, healthy),
+    "forgotten-rearm": Scenario("The commonest death, its triage and its revival", 10, forgotten_rearm),
+    "crash": Scenario("A crash, and a resume that loses the wake", 10, crash),
+    "presence": Scenario("A person steps in, and the loop defers", 20, presence),
+    "fairy-wait": Scenario("No wake is armed, and a fairy will bring it back", 20, fairy_wait),
+    "monitor-dies": Scenario("A monitor dies in silence", 20, monitor_dies),
+    "mutual-wait": Scenario("Two healthy agents each wait for the other", 20, mutual_wait),
+    "quota-wall": Scenario("A usage limit stops the whole fleet", 30, quota_wall),
+    "runaway": Scenario("A wake storm", 20, runaway),
+    "steward": Scenario("Debt builds until a steward pass", 20, steward),
+    "graceful-stop": Scenario("Two ways in which a loop ends well", 15, graceful_stop),
+    "adaptive": Scenario("A cadence that adapts to what it watches", 30, adaptive),
+}

@@ -1,0 +1,74 @@
+"""What a scenario is made of."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, TypeVar
+
+from console.demo.client import Client, Faults
+from console.demo.world import World
+from console.fleet.operator import Operator
+from console.judge.cadence import band
+from console.model.forum import Baton
+from console.model.report import Report
+from console.model.settings import AgentSettings
+from console.model.times import HOUR
+
+
+class Player(Protocol):
+    name: str
+    settings: AgentSettings
+
+    def start(self) -> None: ...
+
+    def faults(self) -> Faults: ...
+
+
+P = TypeVar("P", bound=Player)
+
+
+class Beat(NamedTuple):
+    """A caption, shown only while what it promises is true of the real verdicts."""
+
+    at: float  # seconds into the scenario, at its own speed
+    caption: str
+    promise: dict[str, str]  # agent -> such as "dead/no-rearm", "sleeping|working" or "sleeping +monitor-stale"
+    do: Callable[[], object] | None = None
+    press: Callable[[Operator, Report], object] | None = (
+        None  # a key pressed for the viewer, on the first agent promised
+    )
+
+
+def keeps(report: Report, promise: str) -> bool:
+    states, *others = promise.split()
+    verdict, wake = report.verdict, report.wake
+    facts = {f"+{finding.code}" for finding in report.findings}
+    facts |= {f"@{band(wake.delay)}"} if wake and wake.delay else set()
+    facts |= {f"={report.steward.active.regime}"} if report.steward and report.steward.active else set()
+    return not {verdict.state, f"{verdict.state}/{verdict.cause}"}.isdisjoint(states.split("|")) and facts >= set(
+        others
+    )
+
+
+class Stage:
+    """Where a scenario casts its agents. They start about an hour before the curtain."""
+
+    def __init__(self, world: World, speed: float) -> None:
+        self.world, self.speed, self.curtain = world, speed, world.time + HOUR + 300
+        self.players: list[Player] = []
+        self.batons: list[Baton] = []
+
+    def cast(self, player: P, wakes_at: float | None = None) -> P:
+        """`wakes_at` is in seconds into the scenario."""
+        self.players.append(player)
+        self.world.after(self.world.random.uniform(0, 240), player.start)
+        if wakes_at is not None and isinstance(player, Client):
+            player.aim = self.curtain + wakes_at * self.speed
+        return player
+
+    def earlier(self, minutes: float, deed: Callable[[], object]) -> None:
+        self.world.after(self.curtain - minutes * 60 - self.world.time, deed)
+
+
+class Scenario(NamedTuple):
+    about: str
+    speed: float
+    write: Callable[[Stage], list[Beat]]

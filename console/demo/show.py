@@ -1,0 +1,153 @@
+"""Plays a scenario in a temporary directory, with a fleet that watches it."""
+
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Self
+
+from console.demo.scenarios import SCENARIOS
+from console.demo.script import Beat, Stage, keeps
+from console.demo.world import World
+from console.fleet.discovery import Roster
+from console.fleet.fleet import Fleet
+from console.fleet.journal import Journal
+from console.fleet.local import LocalProbe
+from console.fleet.operator import Operator
+from console.model.forum import Board, Published
+from console.model.keys import Action
+from console.model.report import Report
+from console.model.settings import Settings
+from console.model.times import HOUR
+from console.views.extension import Extension, Menu
+from console.views.tones import Line, Tone, muted, text
+
+STEP = 0.25
+SPEEDS = (1, 5, 10, 15, 20, 30, 60, 120)
+OFF_SCRIPT = "The story is yours now. Press f to break something, or q to leave."
+_PATIENCE = 4  # seconds for which a caption may outlive its promise
+
+
+class Show:
+    def __init__(
+        self, name: str | None, seed: int = 0, *, at: float | None = None, settings: Settings | None = None
+    ) -> None:
+        """`at` is the time of day at the curtain; by default, now."""
+        scenario = SCENARIOS[name or "fleet"]
+        self._folder = tempfile.TemporaryDirectory(prefix="engram-console-demo-", ignore_cleanup_errors=True)
+        self.world = World(os.path.realpath(self._folder.name), (at or int(time.time())) - HOUR - 300, seed)
+        self.stage = Stage(self.world, scenario.speed)
+        self.beats = scenario.write(self.stage)
+        self.speed, self.paused = scenario.speed, False
+        self.caption, self.beat = "", self.beats[0]
+        self._coming, self._kept_at, self._spotlight = list(self.beats), 0.0, ""
+        self._closed = threading.Event()
+        self._player = threading.Thread(target=self._play, name="show", daemon=True)
+        self.world.run_until(self.stage.curtain)
+        self.world.shown = self.world.time
+        roster = Roster([player.settings for player in self.stage.players], [])
+        self.fleet = Fleet(settings or Settings(), roster, Journal(f"{self.world.root}/journal.db"), self.world.host)
+
+    def __enter__(self) -> Self:
+        self.fleet.start(follow=True)
+        self.fleet.ready.wait()
+        if self.stage.batons:
+            self.fleet.post(
+                Board({player.name: Published("working") for player in self.stage.players}, tuple(self.stage.batons))
+            )
+        self.advance(0)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        if self._player.is_alive():
+            self._player.join()
+        self.fleet.close()
+        self.fleet.journal.close()
+        self._folder.cleanup()
+
+    def run(self) -> None:
+        """From here on it plays by itself, in real time."""
+        self._player.start()
+
+    def _play(self) -> None:
+        while not self._closed.wait(STEP):
+            if not self.paused:
+                self.advance(STEP * self.speed)
+
+    @property
+    def elapsed(self) -> float:
+        """In the scenario's own seconds."""
+        return (self.world.time - self.stage.curtain) / self.stage.speed
+
+    def report_of(self, name: str) -> Report | None:
+        return next((report for report in self.fleet.reports() if report.name.partition("-")[0] == name), None)
+
+    def holds(self, beat: Beat) -> bool:
+        return all(
+            (report := self.report_of(name)) and keeps(report, promise) for name, promise in beat.promise.items()
+        )
+
+    def advance(self, seconds: float) -> None:
+        """Moves the simulated clock on, and returns once the fleet has seen all that happened."""
+        self.world.run_until(self.world.time + seconds)
+        self._settle()
+        while self._coming and self._coming[0].at <= self.elapsed:
+            self._begin(self._coming.pop(0))
+        if self.holds(self.beat):
+            self.caption, self._kept_at = self.beat.caption, self.elapsed
+        elif self.elapsed - self._kept_at > _PATIENCE:
+            self.caption = OFF_SCRIPT
+
+    def _begin(self, beat: Beat) -> None:
+        self.beat, self._kept_at = beat, self.elapsed
+        subject = next(filter(None, map(self.report_of, beat.promise)), None)
+        self._spotlight = subject.name if subject else self._spotlight
+        if beat.do:
+            self._meddle(beat.do)
+        if beat.press and subject:
+            beat.press(Operator(self.fleet), subject)
+
+    def _meddle(self, deed: Callable[[], object]) -> str:
+        with self.world.lock:
+            deed()
+        self._settle()
+        return "done; it shows as the clock runs"
+
+    def _settle(self) -> None:
+        """At speed, a file event would come simulated seconds late, and a wake would look overdue."""
+        for probe in self.fleet.probes:
+            if isinstance(probe, LocalProbe):
+                probe.look_now()
+        self.world.shown = self.world.time
+        self.fleet.catch_up()
+
+    def _banner(self) -> list[Line]:
+        pace = "paused" if self.paused else f"×{self.speed:g}"
+        return [text((f"SIMULATED {pace}", Tone.WARN), muted(" │ "), (self.caption, Tone.STRONG))]
+
+    def _pause(self, _: Report | None) -> None:
+        self.paused = not self.paused
+
+    def _change_speed(self, by: int, _: Report | None) -> None:
+        self.speed = SPEEDS[min(max(SPEEDS.index(int(self.speed)) + by, 0), len(SPEEDS) - 1)]
+
+    def _faults(self, report: Report | None) -> Menu | None:
+        player = next((each for each in self.stage.players if report and each.settings.home == report.seen.home), None)
+        if player is None:
+            return None
+        return Menu(
+            f"Do this to {player.name}", {label: partial(self._meddle, deed) for label, deed in player.faults().items()}
+        )
+
+    @property
+    def extension(self) -> Extension:
+        commands = (
+            (Action("fault", "f", "fault", "Inject a fault into the selected agent"), self._faults),
+            (Action("pause", "p", "pause", "Stop or start the simulated clock"), self._pause),
+            (Action("faster", ">", "faster", "Speed the simulated clock up"), partial(self._change_speed, 1)),
+            (Action("slower", "<", "", "Slow the simulated clock down"), partial(self._change_speed, -1)),
+        )
+        return Extension(self._banner, commands, lambda: self._spotlight)

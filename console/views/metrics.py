@@ -1,0 +1,55 @@
+"""Reports in Prometheus's text format. Names and labels are a public contract."""
+
+from collections.abc import Iterator
+
+from console.model.report import Report
+from console.model.text import line
+from console.model.verdict import State
+
+_HELP = {
+    "updated_timestamp_seconds": "When this file was written.",
+    "agents": "How many agents are watched.",
+    "alerts_failing": "1 while an alert cannot be delivered.",
+    "agent_state": "1 for the agent's state, and 0 for each of the others.",
+    "agent_verdict_info": "The agent's verdict, in labels.",
+    "agent_needs_person": "1 if the agent is runaway, dead, blocked or stuck.",
+    "agent_state_since_timestamp_seconds": "When the agent came into its state.",
+    "agent_next_wake_timestamp_seconds": "When the agent's next wake is due.",
+    "agent_finding": "1 for each finding that the agent has.",
+}
+Sample = tuple[str, dict[str, str], float]
+
+
+def _samples(report: Report) -> Iterator[Sample]:
+    verdict, agent = report.verdict, {"agent": report.name, "kind": report.seen.kind}
+    yield from (("agent_state", agent | {"state": state}, state is verdict.state) for state in State)
+    labels = {"state": verdict.state, "cause": verdict.cause or "", "confidence": verdict.confidence}
+    yield "agent_verdict_info", agent | labels, 1
+    yield "agent_needs_person", agent, verdict.state.needs_person
+    if verdict.since:
+        yield "agent_state_since_timestamp_seconds", agent, verdict.since - report.skew
+    if report.wake:
+        yield "agent_next_wake_timestamp_seconds", agent, report.wake.due - report.skew
+    yield from (
+        ("agent_finding", agent | {"code": code}, 1) for code in sorted({each.code for each in report.findings})
+    )
+
+
+def _quoted(value: str) -> str:
+    return '"' + line(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def metrics_text(reports: list[Report], now: float, *, alerts_failing: bool) -> str:
+    samples: list[Sample] = [
+        ("updated_timestamp_seconds", {}, now),
+        ("agents", {}, len(reports)),
+        ("alerts_failing", {}, alerts_failing),
+    ]
+    families = {
+        name: [f"# HELP engram_console_{name} {text}", f"# TYPE engram_console_{name} gauge"]
+        for name, text in _HELP.items()
+    }
+    for name, labels, value in (*samples, *(sample for report in reports for sample in _samples(report))):
+        pairs = ",".join(f"{label}={_quoted(text)}" for label, text in labels.items())
+        families[name].append(f"engram_console_{name}{pairs and f'{{{pairs}}}'} {int(value)}")
+    return "".join(f"{row}\n" for rows in families.values() for row in rows)
