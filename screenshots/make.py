@@ -22,7 +22,11 @@ SHOTS = {  # scenario, seconds into it, size, theme, keys
 
 async def settle(pilot) -> None:
     await pilot.pause()
-    while pilot.app.bulletin.missed is None or not pilot.app.bulletin.feed or getattr(pilot.app.screen, "progress", None) is not None:
+    while (
+        pilot.app.bulletin.missed is None
+        or not pilot.app.bulletin.feed
+        or getattr(pilot.app.screen, "progress", None) is not None
+    ):
         await pilot.pause(0.05)
     await pilot.pause(0.3)
 
@@ -40,6 +44,7 @@ async def shoot(scenario: str, seconds: int, size: tuple[int, int], theme: str, 
             picture = app.export_screenshot(simplify=True)
     picture = re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL)  # a picture should fetch nothing
     picture = picture.replace("font-family: Fira Code,", "font-family: Fira Code, DejaVu Sans Mono, Menlo,")
+    picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
     return re.sub(r"terminal-\d+", "terminal", picture)
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from textual.app import App, SystemCommand
+from textual.binding import Binding
 from textual.message import Message
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
@@ -50,7 +51,8 @@ class ConsoleApp(App[str]):
         every = (*(action for action, _ in self.extension.commands), *ACTIONS)
         self.actions = {each.name: each._replace(key=fleet.settings.keys.get(each.name, each.key)) for each in every}
         for action in self.actions.values():
-            self.bind(action.key, f"do({action.name!r})", show=False)
+            for binding in Binding.make_bindings([(action.key, f"do({action.name!r})")]):  # names keys such as `?`
+                self.bind(binding.key, binding.action, show=False)
         self.main = MainScreen(self)
         self._stirred = self._briefed = False
         self._known: dict[str, tuple[State, Cause | None]] = {}

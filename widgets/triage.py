@@ -129,7 +129,9 @@ class TriageScreen(Screen[None]):
         self._lanes.show(self._drawing(now))
         self._events.now = now
         incidents = triage.Section("Earlier incidents", list(self._incidents()))
-        self._story.show(section_lines([*triage.doing(report), *triage.grounds(report, self.history), incidents]))
+        self._story.show(
+            section_lines([*triage.doing(report), *triage.grounds(report, self.history, triage.short_place), incidents])
+        )
         fixes = [usable[name] for name in ("revive", "attach") if name in usable]
         self._footer.list_keys([*fixes, Action("", "←→", "move", ""), *_KEYS], set())
 

@@ -15,6 +15,9 @@ def main() -> None:
             root(prog_name="engram-console")
         finally:
             sys.stdout.flush()
+    except SystemExit:
+        if sys.argv[1:3] != ["loop", "hook"]:  # to Claude Code, a usage error's exit 2 would mean "block"
+            raise
     except BrokenPipeError:
         os._exit(1)
     except KeyboardInterrupt:

@@ -5,9 +5,10 @@ import sys
 
 import click
 
-from console.cli.common import Scope, fleet_in
+from console.cli.common import Scope, fleet_in, settings
 from console.fleet.fleet import Fleet
 from console.model.base import Refusal
+from console.model.settings import Settings
 from console.views.extension import Extension
 
 
@@ -49,7 +50,8 @@ def open_console(scope: Scope) -> None:
 def _play(scenario: str | None, seed: int) -> None:
     from console.demo.show import Show
 
-    with Show(scenario, seed) as show:
+    mine = settings()
+    with Show(scenario, seed, settings=Settings(theme=mine.theme, keys=mine.keys)) as show:
         show.run()
         _show(show.fleet, show.extension)
 

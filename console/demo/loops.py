@@ -38,7 +38,7 @@ class EngramAgent(Client):
         self.errand: tuple[str, float, bool] | None = (
             None  # a fairy to send: its name, its length, and whether to arm too
         )
-        self.uses_monitors = True
+        self.uses_monitors, self._awaiting = True, False
         self._expires: dict[str, float] = {}
         self.wedged: set[str] = set()
         self._scripts: dict[str, int] = {}
@@ -67,7 +67,7 @@ class EngramAgent(Client):
             loop.set_key(f"{self.home}/{MARKER_FILE}", key, value, self.world.time)
 
     def work(self, why: str) -> Routine:
-        if why != "wake" and (why != "notice" or self.armed or self.on_call or self.fairies):
+        if why != "wake" and (why != "notice" or self.armed or self.fairies or not self._awaiting):
             self._start_monitors(restart=False)
             yield 8
             return self.scribe.ended("It is going well." if why == "human" else "Noted.")
@@ -80,6 +80,7 @@ class EngramAgent(Client):
         if entry.decision == "defer":
             self.arm(entry.defer_seconds, "a person is here")
             return self.scribe.ended("Deferring.")
+        self._awaiting = False
         self._start_monitors(restart=True)
         self.scribe.call("Bash", {"command": "make test"})
         yield TURN
@@ -96,6 +97,7 @@ class EngramAgent(Client):
         if errand := self.errand:
             self.errand, (name, seconds, heartbeat) = None, errand
             self.send_fairy(name, seconds)
+            self._awaiting = not heartbeat
         with suppress(Refusal):
             loop.wait(
                 self.home, errand and errand[0], self.world.time + (errand[1] + 120 if errand else 0), self.world.time

@@ -48,10 +48,10 @@ def fleet(stage: Stage) -> list[Beat]:
             "wren has stopped at a permission prompt. Press o to open its terminal, and answer 1.",
             {"wren": "blocked"},
         ),
-        Beat(15, "Now watch ada. Her wake is about to fire, and this turn will go wrong.", {"ada": WELL}),
+        Beat(15, "Now watch ada. Its wake is about to fire, and this turn will go wrong.", {"ada": WELL}),
         Beat(
             22,
-            "ada is dead, ten minutes before anyone would miss her. Press t for why, and r to revive her.",
+            "ada is dead, ten minutes before anyone would miss it. Press t for why, and r to revive it.",
             {"ada": "dead/no-rearm"},
         ),
     ]
@@ -81,15 +81,15 @@ def healthy(stage: Stage) -> list[Beat]:
 def forgotten_rearm(stage: Stage) -> list[Beat]:
     ada = _ada(stage, 8)
     return [
-        Beat(0, "ada is asleep, and her next wake is close.", {"ada": "sleeping"}, lambda: ada.next_wake("forget")),
-        Beat(8, "She wakes and works. She will forget just one thing.", {"ada": "working"}),
+        Beat(0, "ada is asleep, and its next wake is close.", {"ada": "sleeping"}, lambda: ada.next_wake("forget")),
+        Beat(8, "It wakes and works. It will forget just one thing.", {"ada": "working"}),
         Beat(
             13,
             "The turn ended with no wake armed. Marker, process and monitors all still look fine.",
             {"ada": "dead/no-rearm"},
         ),
-        Beat(25, "Press t for triage: the gap, her last words, and the record that proves it.", {"ada": "dead"}),
-        Beat(45, "Press r to revive her: one fixed line, typed at her idle prompt.", {"ada": "dead"}),
+        Beat(25, "Press t for triage: the gap, its last words, and the record that proves it.", {"ada": "dead"}),
+        Beat(45, "Press r to revive it: one fixed line, typed at its idle prompt.", {"ada": "dead"}),
         Beat(65, f"{ANYWAY} A turn began, and this one arms a wake.", {"ada": WELL}, press=_revive),
     ]
 
@@ -97,10 +97,10 @@ def forgotten_rearm(stage: Stage) -> list[Beat]:
 def crash(stage: Stage) -> list[Beat]:
     ada = _ada(stage, 55)
     return [
-        Beat(0, "ada is asleep, with a wake armed. That wake lives only in her client's memory.", {"ada": "sleeping"}),
+        Beat(0, "ada is asleep, with a wake armed. That wake lives only in its client's memory.", {"ada": "sleeping"}),
         Beat(
             10,
-            "Her client is killed. Its monitors run on as orphans, and wake nobody.",
+            "Its client is killed. Its monitors run on as orphans, and wake nobody.",
             {"ada": "dead/process-gone +monitor-orphan"},
             ada.kill,
         ),
@@ -110,7 +110,7 @@ def crash(stage: Stage) -> list[Beat]:
             {"ada": "dead/wake-lost"},
             ada.launch,
         ),
-        Beat(45, "Press r to revive her.", {"ada": "dead"}),
+        Beat(45, "Press r to revive it.", {"ada": "dead"}),
         Beat(62, f"{ANYWAY} Resume, then revive: it takes both.", {"ada": WELL}, press=_revive),
     ]
 
@@ -118,10 +118,10 @@ def crash(stage: Stage) -> list[Beat]:
 def presence(stage: Stage) -> list[Beat]:
     ada = _ada(stage, 22)
     return [
-        Beat(0, "Nobody is with ada, so the gate would let her next wake proceed.", {"ada": "sleeping"}),
+        Beat(0, "Nobody is with ada, so the gate would let its next wake proceed.", {"ada": "sleeping"}),
         Beat(
             10,
-            "A person types to her. For ten minutes her wakes will stand aside.",
+            "A person types to it. For ten minutes its wakes will stand aside.",
             {"ada": "suspended"},
             lambda: ada.type("How is it going?"),
         ),
@@ -144,14 +144,14 @@ def fairy_wait(stage: Stage) -> list[Beat]:
         ),
         Beat(
             11,
-            "She armed no wake, yet she is not dead: the fairy's return will wake her.",
+            "It armed no wake, yet it is not dead: the fairy's return will wake it.",
             {"ada": "on-call +no-heartbeat"},
         ),
         Beat(
             28, "It is still a risk, hence the finding. The Fairies panel shows its last activity.", {"ada": "on-call"}
         ),
         Beat(46, "The fairy is back, and its notice opens a turn.", {"ada": "working"}),
-        Beat(51, "She has her heartbeat again. Press t to see the wait on the timeline.", {"ada": "sleeping"}),
+        Beat(51, "It has its heartbeat again. Press t to see the wait on the timeline.", {"ada": "sleeping"}),
     ]
 
 
@@ -167,17 +167,17 @@ def monitor_dies(stage: Stage) -> list[Beat]:
         ),
         Beat(
             12,
-            "It has stopped polling. She has a heartbeat, so this is a finding and not a death.",
+            "It has stopped polling. It has a heartbeat, so this is a finding and not a death.",
             {"ada": "sleeping +monitor-stale"},
         ),
-        Beat(26, "iris has no timer at all. By design, only her monitors wake her.", {"iris": "on-call"}),
+        Beat(26, "iris has no timer at all. By design, only its monitors wake it.", {"iris": "on-call"}),
         Beat(
             38,
-            "Hers die, and leave no record. For her that is fatal. Press r.",
+            "Its monitors die, and leave no record. For it that is fatal. Press r.",
             {"iris": "dead/monitor-down"},
             iris.lose_monitors,
         ),
-        Beat(60, f"{ANYWAY} She starts her monitors again.", {"iris": "working|on-call"}, press=_revive),
+        Beat(60, f"{ANYWAY} It starts its monitors again.", {"iris": "working|on-call"}, press=_revive),
     ]
 
 
@@ -188,11 +188,11 @@ def mutual_wait(stage: Stage) -> list[Beat]:
         Beat(0, "ada and wren pass a baton between them on the forum. ada holds it.", {"ada": WELL}),
         Beat(
             10,
-            "ada thinks that wren is next, so she slows to a wake every 55 minutes.",
+            "ada thinks that wren is next, so it slows to a wake every 55 minutes.",
             {"ada": WELL},
             lambda: ada.slow_down(3300),
         ),
-        Beat(22, "wren sees her go quiet, and slows down too.", {"wren": WELL}, lambda: wren.slow_down(3300)),
+        Beat(22, "wren sees it go quiet, and slows down too.", {"wren": WELL}, lambda: wren.slow_down(3300)),
         Beat(
             30,
             "Each is healthy alone, and each waits for the other. That is a mutual wait.",
@@ -223,7 +223,7 @@ def quota_wall(stage: Stage) -> list[Beat]:
         ),
         Beat(
             59,
-            "The reset, her one retry and the grace have all passed. Now she is dead. Press r.",
+            "The reset, its one retry and the grace have all passed. Now it is dead. Press r.",
             {"ada": "dead/usage-limit"},
         ),
         Beat(80, ANYWAY, {"ada": WELL}, press=_revive),
@@ -244,7 +244,7 @@ def runaway(stage: Stage) -> list[Beat]:
         ),
         Beat(
             52,
-            "A person has told her to delete the job. The verdict clears as the fires age.",
+            "A person has told it to delete the job. The verdict clears as the fires age.",
             {"ada": "runaway|suspended|working"},
             ada.calm,
         ),
@@ -291,8 +291,8 @@ def graceful_stop(stage: Stage) -> list[Beat]:
     stage.cast(MindAgent(stage.world, "alpha"))
     return [
         Beat(0, "Ending a loop kills nothing. Press e to end ada's; z undoes it.", {"ada": "sleeping"}),
-        Beat(15, f"{ANYWAY} Her marker has gone, and one wake is still to fire.", {"ada": "stopping"}, press=_end),
-        Beat(33, "That wake found no marker and armed nothing, so she is off.", {"ada": "off"}),
+        Beat(15, f"{ANYWAY} Its marker has gone, and one wake is still to fire.", {"ada": "stopping"}, press=_end),
+        Beat(33, "That wake found no marker and armed nothing, so it is off.", {"ada": "off"}),
         Beat(41, "alpha is an aspirations agent. Press e to ask it to stop.", {"alpha": "working"}),
         Beat(
             50,

@@ -27,7 +27,7 @@ from console.views.tones import Line, Tone, muted, text
 STEP = 0.25
 SPEEDS = (1, 5, 10, 15, 20, 30, 60, 120)
 OFF_SCRIPT = "The story is yours now. Press f to break something, or q to leave."
-_PATIENCE = 4  # seconds for which a caption may outlive its promise
+_PATIENCE = 3  # seconds for which a caption may outlive its promise
 
 
 class Show:

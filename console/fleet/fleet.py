@@ -12,7 +12,9 @@ from console.fleet.discovery import Roster, identity, is_local
 from console.fleet.journal import Journal
 from console.fleet.local import LocalProbe
 from console.fleet.naming import given_name, unique_names
+from console.fleet.naps import Naps
 from console.fleet.probe import Probe, Update
+from console.fleet.watched import blinded, our_fault
 from console.judge import judge
 from console.judge.remember import remember
 from console.judge.together import together
@@ -56,7 +58,7 @@ class Fleet:
         self._journal_version = journal.version(ours=False)
         self._memories = journal.memories() or {}
         self._members = [key for key, memory in self._memories.items() if "#" in key and memory.declared]
-        self._board = Board()
+        self._board, self._naps = Board(), Naps()
         self._reports: dict[str, Report] = {}
         self._sorted: list[Report] | None = None
         self._names: dict[str, str] = {}
@@ -215,9 +217,15 @@ class Fleet:
     def _judge(self, key: str) -> None:
         place, old = self._places[key], self._reports.get(key)
         assert place.update
-        seen, skew, (slept, woke) = place.keys[key], place.update.skew, place.update.nap
-        memory = replace(self._memories.get(key, Memory()), host_slept=slept, host_woke=woke)
-        report = judge(seen, memory, place.agent, self.settings.limits, now := self.now() + skew)
+        seen, skew, (slept, woke) = place.keys[key], place.update.skew, self._naps.last()
+        if place.update.nap[1] > woke + skew:
+            slept, woke = (at - skew for at in place.update.nap)
+        memory = replace(self._memories.get(key, Memory()), host_slept=slept + skew, host_woke=woke + skew)
+        rest = (memory, place.agent, self.settings.limits, now := self.now() + skew)
+        try:
+            report = judge(seen, *rest)
+        except Exception as error:  # the last report must not stand in for one that we could not make
+            report = judge(blinded(seen.home, (seen,), our_fault("judging", error))[0], *rest)
         verdict, findings = report.verdict, report.findings
         same = old and (old.verdict.state, old.verdict.cause) == (verdict.state, verdict.cause)
         if verdict.since is None and verdict.state.troubled:  # the files do not say when, so we do

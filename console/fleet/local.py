@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from console.fleet.changes import Changes
+from console.fleet.naps import Naps
 from console.fleet.probe import Deliver, Progress, Update
 from console.fleet.watched import Watched, blinded
 from console.model.action import Outcome, Request, refused
@@ -20,7 +21,6 @@ HUNG_LOOK = 10
 RESCAN = 15  # backs up the file events; stretched in a large fleet
 POLL = 2  # stands in for them
 SCRIPT_SCAN = 5
-NAP = 30  # a jump of the wall clock beyond this means that the host slept
 
 
 class LocalProbe:
@@ -37,7 +37,7 @@ class LocalProbe:
         self._changes = Changes(self.refresh)
         self._deliver: Deliver = lambda _: None
         self._follow = False
-        self._nap = (0.0, 0.0)
+        self._naps = Naps()
 
     @property
     def notice(self) -> str:
@@ -125,11 +125,11 @@ class LocalProbe:
     def _send(self, home: str, agents: tuple[Observation, ...]) -> None:
         if agents != self._sent.get(home) and not self._closed.is_set():
             self._sent[home] = agents
-            self._deliver(Update(home, agents, nap=self._nap))
+            self._deliver(Update(home, agents, nap=self._naps.last()))
 
     def _keep_house(self) -> None:
         """A process's exit raises no file event, and neither does a hung read or a sleeping host."""
-        drift, scanned, watching = time.time() - time.monotonic(), time.monotonic(), False
+        nap, scanned, watching = self._naps.last(), time.monotonic(), False
         scripts: frozenset[tuple[int, str]] = frozenset()
         while not self._closed.wait(SLOW_LOOK if not watching else 1 if len(self._homes) < 200 else 2):
             now = time.monotonic()
@@ -142,11 +142,9 @@ class LocalProbe:
                     self._changes.start()
                 continue
             stale = self._stale(now)
-            if abs(jump := time.time() - now - drift) > NAP:
-                self._nap = (time.time() - jump, time.time()) if jump > 0 else self._nap
+            if nap != (nap := self._naps.last()):
                 self._sent.clear()
                 stale = set(self._homes)
-            drift += jump
             if now - scanned > SCRIPT_SCAN:
                 scanned, before, scripts = now, scripts, self._host.processes.scan()
                 stale |= self._homes.keys() if any(name in SCRIPTS for _, name in scripts - before) else set()

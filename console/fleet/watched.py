@@ -27,6 +27,10 @@ def blinded(home: str, known: tuple[Observation, ...] | None, blindness: Blindne
     return tuple(Observation(seen.name, seen.kind, seen.home, seen.member, blindness) for seen in named)
 
 
+def our_fault(doing: str, error: Exception) -> Blindness:
+    return Blindness(f"engram-console failed while {doing} it ({type(error).__name__}: {line(str(error), 100)})")
+
+
 class Watched:
     def __init__(self, target: Target, host: Host, recall: float = 0) -> None:
         self.name = target.home
@@ -55,8 +59,7 @@ class Watched:
                 if blindness := next((seen.blind for seen in agents if not seen.member), None):
                     agents = blinded(self.target.home, self.agents or agents, blindness)
             except Exception as error:  # a fault of ours costs this home only, and is never taken for health
-                why = f"engram-console failed while reading it ({type(error).__name__}: {line(str(error), 100)})"
-                agents = blinded(self.target.home, self.agents, Blindness(why))
+                agents = blinded(self.target.home, self.agents, our_fault("reading", error))
             self.agents, self.last_look = agents, look
             return agents
 

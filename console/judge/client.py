@@ -207,5 +207,7 @@ def unarmed(case: Case) -> Verdict | None:
         summary = "Someone interrupted the turn before it armed a wake."
         return verdict(State.DEAD, Cause.WAKE_CANCELLED, turn.last_at, end, arm, summary=summary)
     detail = "Its ScheduleWakeup call was rejected." if turn and turn.rejected_arm else ""
+    if wake and wake.source is WakeSource.FALLBACK and not detail:
+        detail = "Before that, an API error had used up the client's one retry."
     advice = "" if run.client else "Revive it, or resume the session if the client has gone."
     return verdict(State.DEAD, Cause.NO_REARM, turn and turn.last_at, end, arm, detail=detail, advice=advice)

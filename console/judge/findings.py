@@ -35,6 +35,8 @@ def marker(case: Case, verdict: Verdict) -> Iterator[Finding]:
         yield Finding(Code.NO_MARKER, "It is looping with no marker, so removing one cannot end it.")
     if found.status is Status.INVALID:
         yield Finding(Code.MARKER_INVALID, f"The marker is {found.why}. ENGRAM's Stop hook no longer guards this loop.")
+    if found.ignored:
+        yield Finding(Code.MARKER_INVALID, f"ENGRAM ignores {'; '.join(found.ignored)}.")
     if found.bad_cadence:
         summary = f"ENGRAM rejects the cadence {found.bad_cadence} and uses {span(found.cadence)}."
         yield Finding(Code.CADENCE_INVALID, summary)

@@ -41,6 +41,7 @@ class Marker(Frozen, frozen=True):
     state: str = ""
     cadence: int = 900  # the one in force
     bad_cadence: str = ""  # what was written, if ENGRAM would reject it
+    ignored: tuple[str, ...] = ()  # fields that look meant, and that ENGRAM does not read; each with why
     on_call: bool = False  # pacer `monitor`, or cadence 0
     pacer: Pacer = Pacer.OTHER
     waiting_on: Wait | None = None

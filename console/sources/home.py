@@ -4,6 +4,7 @@ import json
 import os
 import pwd
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from console.model.base import Status
@@ -21,10 +22,11 @@ from console.model.engram import (
 )
 from console.model.text import line, paragraphs
 from console.model.times import LONGEST, moment, parse_iso
-from console.sources.files import Look, table, whole
+from console.sources.files import Document, Look, table, whole
 
 STOP_HOOK_FILE = ".loop-arm-nudge-last-fire.json"
 QUIET_FILE = ".quiet-wake-counter.json"
+_MARKER_KEYS = ("activated", "topic", "state", "cadence_seconds", "pacer", "waiting_on", "end_at")
 _DEFAULTS = Config()
 _SESSION_MARKER = re.compile(r"[0-9a-fA-F-]{8,}\.json")  # the folder holds other files too
 
@@ -85,6 +87,20 @@ def _pacer(value: object) -> Pacer:
     return Pacer.WAKEUP if text == "schedulewakeup" else Pacer.SYSTEMD if "systemd" in text else Pacer.OTHER
 
 
+def _ignored(fields: Document) -> Iterator[str]:
+    for key in fields:
+        if key not in _MARKER_KEYS and (meant := key.strip().lower()) in _MARKER_KEYS:
+            yield f"{line(key)}: only the spelling {meant} is read"
+    for key in ("activated", "end_at"):
+        if fields.get(key) is not None and parse_iso(fields[key]) is None:
+            yield f"{key}: it is not an ISO 8601 time"
+    if line(pacer := fields.get("pacer")).lower() == "monitor" != pacer:
+        yield f"the pacer {line(pacer)}: only the spelling monitor is read"
+    wait = fields.get("waiting_on")
+    if wait and not (line(table(wait).get("description")) and parse_iso(table(wait).get("return_by"))):
+        yield "waiting_on: it needs a description and an ISO 8601 return_by"
+
+
 def read_marker(look: Look, home: str, config: Config) -> Marker:
     found = look.json(path := f"{home}/{MARKER_FILE}")
     if (fields := found.value) is None:
@@ -105,6 +121,7 @@ def read_marker(look: Look, home: str, config: Config) -> Marker:
         state=paragraphs(fields.get("state")),
         cadence=cadence or config.cadence,
         bad_cadence=line(json.dumps(written), 40) if cadence is None and written is not None else "",
+        ignored=tuple(_ignored(fields))[:5],
         on_call=pacer is Pacer.MONITOR or cadence == 0,
         pacer=pacer,
         waiting_on=Wait(awaited, return_by) if awaited and return_by else None,

@@ -41,7 +41,7 @@ class Schedule:
         self._wake_job = ""
         self._arm_message: str | None = None
         self._list_message: str | None = None
-        self._pairs = False
+        self._pairs = self._paired = False  # ever, and for the newest arm
 
     @property
     def pending(self) -> Wake | None:
@@ -49,7 +49,7 @@ class Schedule:
 
     @property
     def solo(self) -> bool:
-        return self._pairs and self._arm_message != self._list_message
+        return self._pairs and not self._paired
 
     def settle(self, fate: Fate, at: float, offset: int, why: str = "") -> None:
         if wake := self.pending:
@@ -68,7 +68,8 @@ class Schedule:
             began = None if turn.origin is Origin.UNKNOWN else turn.started
             self.wake = Wake(WakeSource.RECORDED, due, at, offset, prompt, why, delay, began)
             self._arm_message, self._wake_job = message, ""
-            self._pairs |= message is not None and message == self._list_message
+            self._paired = message is not None and message == self._list_message
+            self._pairs |= self._paired
             self._note(Happening.ARM, f"wake armed for {span(delay or due - at)}{why and ': '}{why}", until=due)
 
     def fall_back(self, at: float, offset: int) -> None:
@@ -135,7 +136,8 @@ class Schedule:
     def list_shown(self, entries: list[Document], message: str | None, at: float, offset: int) -> None:
         """In a CronList result the wake is the one-shot job, not durable, that no CronCreate made."""
         self.listed, self._list_message = True, message
-        self._pairs |= message is not None and message == self._arm_message
+        self._paired |= message is not None and message == self._arm_message
+        self._pairs |= self._paired
         shown = {line(entry.get("id")): entry for entry in entries}
         self.jobs = {name: job for name, job in self.jobs.items() if name in shown}
         strangers = {

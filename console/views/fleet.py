@@ -92,7 +92,7 @@ def _kind(report: Report, _: float) -> Line:
 
 
 def _last_hour(report: Report, now: float) -> Line:
-    """Turns as blocks on a line; a present trouble as its glyph, and the time since as dashes."""
+    """Turns as blocks on a line; a present trouble as its glyph, and the dark since as dots."""
     session, verdict, step = report.seen.session, report.verdict, HOUR / STRIP
     first = int(now // step) - STRIP + 1  # cells are fixed in time, so the strip scrolls and does not flicker
 
@@ -100,18 +100,18 @@ def _last_hour(report: Report, now: float) -> Line:
         return min(int(at // step) - first, STRIP - 1)
 
     known = cell(session.known_since) if session and session.known_since else STRIP
-    cells = [muted("─" if index >= known else " ") for index in range(STRIP)]
+    cells = [muted("▁" if index >= known else " ") for index in range(STRIP)]
     spans = list(session.busy) if session else []
     spans += [(verdict.since, now)] if verdict.state is State.WORKING and verdict.since else []
     for began, ended in spans:
         for index in range(max(cell(began), 0), cell(ended) + 1):
-            cells[index] = ("█", Tone.BUSY)
+            cells[index] = ("▆", Tone.BUSY)
     if verdict.since and verdict.state not in (State.WORKING, State.SLEEPING, State.ON_CALL):
         glyph, tone = LOOKS[verdict.state]
         start = cell(verdict.since) + (not verdict.state.troubled)
         for index in range(max(start, 0), STRIP):
             dark = verdict.state is State.DEAD and index > start
-            cells[index] = (" " if verdict.state is State.OFF else "╌" if dark else glyph, tone)
+            cells[index] = (" " if verdict.state is State.OFF else "·" if dark else glyph, tone)
     return tuple(cells)
 
 
@@ -127,14 +127,14 @@ COLUMNS = (
     Column("AGENT", 8, _name, 0),
     Column("STATE", 14, _state, 0),
     Column("FORUM SAYS", 10, _forum, 3, varies=True),
-    Column("KIND", 11, _kind, 9, varies=True),
+    Column("KIND", 11, _kind, 6, varies=True),
     Column("FOR", 5, _for, 1),
     Column("NEXT WAKE", 14, _wake, 2),
-    Column("MARKER", 7, _marker, 6),
+    Column("MARKER", 7, _marker, 7),
     Column("PRESENCE", 9, _presence, 4),
     Column("MONITORS", 8, _monitors, 5),
-    Column("FAIRIES", 7, _fairies, 7),
-    Column("STEWARD", 12, _steward, 8),
+    Column("FAIRIES", 7, _fairies, 8),
+    Column("STEWARD", 12, _steward, 9),
     Column("LAST HOUR", STRIP, _last_hour, 3),
 )
 

@@ -1,7 +1,7 @@
 """One agent's story, as sections for the screen and the terminal, as JSON, and as a report for a ticket."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from console.model.base import Evidence, Status
@@ -24,6 +24,11 @@ class Section(NamedTuple):
 
 def place(where: Evidence | Event) -> str:
     return f"{where.path}:{where.line}" if where.line else where.path
+
+
+def short_place(where: Evidence | Event) -> str:
+    name = "transcript" if len(name := where.path.rpartition("/")[2]) > 36 else name
+    return f"{name}, line {where.line}" if where.line else name
 
 
 def timeline(report: Report, history: History) -> list[Event]:
@@ -119,7 +124,7 @@ def doing(report: Report) -> list[Section]:
     return [Section("Last words", list(filter(None, [last_words(report)]))), Section("Handoff", handoff)]
 
 
-def grounds(report: Report, history: History) -> list[Section]:
+def grounds(report: Report, history: History, place: Callable[[Evidence], str] = place) -> list[Section]:
     return [
         Section("Not certain", [report.verdict.doubt] if report.verdict.confidence is Confidence.LIKELY else []),
         Section("Evidence", [f"{each.text} ({place(each)})" for each in history.evidence or report.verdict.evidence]),

@@ -23,7 +23,7 @@ def fill(report: Report, now: float) -> Contents | None:
             lines.append(text(sign, task.description, muted(f" {word} {ago(task.ended, now)}")))
     shells = (task for task in report.tasks if task.kind is TaskKind.SHELL)
     lines += [text(muted("$ "), task.description, muted(f" {span(now - task.started)}")) for task in shells]
-    return Contents("Fairies", lines)
+    return Contents("Fairies", lines, wraps=len(lines) == 1)
 
 
 def _running(task: Task, now: float) -> Line:

@@ -10,7 +10,8 @@ def fill(report: Report, now: float) -> Contents | None:
     if not report.monitors and (report.seen.bridge or report.seen.mind):
         return None
     worst_first = sorted(report.monitors, key=lambda monitor: monitor.health.well)
-    return Contents("Monitors", [_line(monitor, now) for monitor in worst_first] or [text(muted("none seen"))])
+    lines = [_line(monitor, now) for monitor in worst_first] or [text(muted("none seen"))]
+    return Contents("Monitors", lines, wraps=not all(monitor.health.well for monitor in report.monitors))
 
 
 def _line(monitor: Monitor, now: float) -> Line:

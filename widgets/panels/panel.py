@@ -14,6 +14,7 @@ from widgets.lines import Lines, packed
 class Contents(NamedTuple):
     title: str
     lines: list[Line]  # the most telling first
+    wraps: bool = True  # a list reads better with its lines cut
 
 
 Filler = Callable[[Report, float], Contents | None]  # given the agent's own clock
@@ -42,12 +43,12 @@ class Panel(Lines, can_focus=True):
             self.on_resize()
 
     def on_resize(self) -> None:
-        title, lines = self.contents
+        title, lines, wraps = self.contents
         hidden = len(lines) - self.size.height
         more = f"+{hidden}" if hidden > 0 and self.size.height else None
         if (self.border_title, self.border_subtitle) != (title, more):
             self.border_title, self.border_subtitle = title, more
-        self.show(packed(lines, self.size.width, self.size.height) if self.size.width else [])
+        self.show(packed(lines, self.size.width, self.size.height) if wraps and self.size.width else lines)
 
     async def on_click(self, event: events.Click) -> None:
         if event.chain > 1:

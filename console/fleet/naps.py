@@ -1,0 +1,19 @@
+"""Noticing that this host slept: the wall clock leaps, and the monotonic one does not."""
+
+import time
+
+SHORTEST_NAP = 30
+
+
+class Naps:
+    def __init__(self) -> None:
+        self._drift = time.time() - time.monotonic()
+        self._last = (0.0, 0.0)
+
+    def last(self) -> tuple[float, float]:
+        """When the host last slept and woke. A clock set forward counts too; one set back cancels it."""
+        now = time.time()
+        leap, self._drift = now - time.monotonic() - self._drift, now - time.monotonic()
+        if abs(leap) > SHORTEST_NAP:
+            self._last = (now - leap, now) if leap > 0 else (0.0, 0.0)
+        return self._last

@@ -1,0 +1,93 @@
+import os
+import subprocess
+import sys
+
+from tests.builders import HOSTILE, PROGRAM, configure, install, run, tree
+
+
+def test_exit_codes(ada, agents, tmp_path):
+    dead, unknown = agents("dead"), agents("unknown")
+    ada.healthy(), dead.forgetful(), os.mkfifo(unknown.home / "loop-mode.json"), (tmp_path / ".claude").mkdir()
+    assert [each.run("status").returncode for each in (ada, dead, unknown)] == [0, 1, 3]
+    assert run("status", "--home", dead.home, "--home", unknown.home).returncode == 1
+    assert (run("status", "--home", tmp_path / ".claude").returncode, run("status", "--nope").returncode) == (3, 2)
+
+
+def test_the_json_keys_that_programs_rely_on(ada):
+    ada.forgetful().typed(-50, "Hi.").monitor(-49, "b1", "bell", "./bell").ended(-48).live("shell")
+    agent = ada.status()
+    assert (
+        agent["verdict"].items()
+        >= {"state": "dead", "cause": "no-rearm", "since": ada.iso(-720)[:19] + "Z", "confidence": "proven"}.items()
+    )
+    assert (
+        agent.items()
+        >= {
+            "name": "ada",
+            "kind": "engram",
+            "turn": "idle",
+            "findings": [],
+            "wake": {"source": "none", "due": None},
+        }.items()
+    )
+    assert agent["tasks"] == [{"id": "b1", "kind": "monitor", "description": "bell"}]
+    assert (
+        agent["marker"].items() >= {"status": "present", "cadence_seconds": 900}.items()
+        and agent["marker"]["age_seconds"] >= 720
+    )
+    assert (
+        agent["presence"].items()
+        >= {"mode": "auto", "decision": "proceed", "defer_seconds": 0, "reason": "not-engaged"}.items()
+    )
+    assert agent["steward"].items() >= {"active": None, "sensed": None}.items()
+
+
+def test_the_table_says_why_and_what_to_do_and_looking_changes_nothing(ada):
+    ada.forgetful()
+    before, said = tree(ada.login), ada.run("status").stdout
+    assert all(words in said for words in ("✖ dead", "nothing armed", "without arming a wake", "Revive it"))
+    assert ada.run("triage").returncode == 0 and tree(ada.login) == before
+
+
+def test_the_line_is_one_line_that_tmux_will_not_interpret(ada, agents):
+    (evil := agents("evil", name=f"#(id){HOSTILE}")).forgetful(), ada.healthy()
+    assert (
+        run("status", "--line", "--home", ada.home, "--home", evil.home).stdout
+        == "✖ ＃(id)[/] [bold r dead  ● 1 well\n"
+    )
+
+
+def test_status_never_imports_textual(ada):
+    for form in ([], ["--json"], ["--line"]):
+        command = [sys.executable, "-X", "importtime", "-m", "console", "status", *form, "--home", ada.home]
+        imported = subprocess.run(command, capture_output=True, text=True).stderr
+        assert ("console.judge" in imported, "textual" in imported, "rich" in imported) == (True, False, not form)
+
+
+def test_a_closed_pipe_is_not_a_traceback(ada):
+    for command in ("status", "status --json", "triage", "doctor"):
+        reader, writer = os.pipe()
+        os.close(reader)
+        done = subprocess.run([PROGRAM, *command.split(), "--home", ada.home], stdout=writer, stderr=subprocess.PIPE)
+        os.close(writer)
+        assert done.stderr == b""
+
+
+def test_the_console_with_no_terminal_says_what_to_use(ada):
+    done = ada.run()
+    assert (done.returncode, "engram-console status" in done.stderr) == (1, True)
+
+
+def test_doctor_says_what_works_and_prints_the_lines_that_mend_the_rest(ada):
+    ada.healthy()
+    well = ada.run("doctor")
+    assert (well.returncode, "the transcript" in well.stdout, "we may write" in well.stdout) == (0, True, True)
+    install("ssh.py", "ssh")
+    configure('[[agents]]\nhost = "garbled"\nuser = "agent-wren"')
+    ill = run("doctor")
+    program = "/opt/engram-console/bin/engram-console probe"
+    assert (
+        ill.returncode,
+        f" ALL=(agent-wren) NOPASSWD: {program}, {program} *" in ill.stdout,
+        "pip install" in ill.stdout,
+    ) == (1, True, True)

@@ -1,0 +1,98 @@
+import json
+import os
+from pathlib import Path
+
+from console.fleet.operator import Operator
+from console.judge import history
+from tests.builders import HOSTILE, Mind, fleet_of
+
+
+def triage(agent):
+    return json.loads(agent.run("triage", "--json").stdout)
+
+
+def record(place):
+    return json.loads(Path(place["path"]).read_bytes().split(b"\n")[place["line"] - 1])
+
+
+def test_a_death_is_explained_with_an_empty_journal_and_each_line_is_real(ada):
+    ada.forgetful()
+    story = triage(ada)
+    assert (story["verdict"]["cause"], story["last_words"], story["handoff"]) == (
+        "no-rearm",
+        "Back soon.",
+        "PR 41 is next",
+    )
+    fatal, arm = map(record, story["evidence"])
+    assert (fatal["subtype"], fatal["timestamp"], "scheduledFor" in arm["toolUseResult"]) == (
+        "turn_duration",
+        ada.iso(-720),
+        True,
+    )
+    events = [each for each in story["timeline"] if each["path"].endswith(".jsonl")]
+    assert [each["event"] for each in events] == ["human", "arm", "turn-end", "fire", "turn-end", "verdict"]
+    assert all(record(each)["timestamp"][:19] == each["at"][:19] for each in events)
+    assert (story["next_command"], any("crash" in each for each in story["ruled_out"])) == (
+        "engram-console revive --agent ada",
+        True,
+    )
+
+
+def night_with_two_gaps(ada):
+    ada.marker()
+    session = ada.session(began=-20000).looping(-18000, due=-17100).cycle(-17090).fired(-16190).ended(-16180)
+    session.noticed(-15000).ended(-14990).looping(-12575, due=-11675)  # an hour dark; the notice's turn mends nothing
+    session.looping(-9875, due=-8975)  # that wake never came
+    for at in range(-8975, 0, 900):
+        session.cycle(at)
+    return session.live()
+
+
+def test_earlier_gaps_are_incidents_and_add_up_in_the_track_record(ada):
+    night_with_two_gaps(ada)
+    story = triage(ada)
+    gaps = [(each["began"], each["ended"]) for each in story["incidents"]]
+    assert gaps == [tuple(ada.iso(at)[:19] + "Z" for at in pair) for pair in ((-16180, -12580), (-11675, -9880))]
+    wanted = {
+        "wakes_armed": 14,
+        "wakes_fired": 12,
+        "dark_seconds": 3600 + 1795,
+        "median_lateness_seconds": 0,
+        "worst_lateness_seconds": 10,
+    }
+    assert story["track_record"].items() >= wanted.items()
+    assert 2.3 < story["track_record"]["wakes_per_hour"] <= 2.4
+
+
+def test_a_long_history_is_bounded_and_keeps_the_events_around_each_incident(ada, monkeypatch):
+    monkeypatch.setattr(history, "NEWEST", 25)
+    night_with_two_gaps(ada)
+    with fleet_of(ada, follow=False) as fleet:
+        found = Operator(fleet).recall(fleet.reports()[0]).history
+    assert (found.left_out > 0, ada.now - 16180 in [event.at for event in found.timeline]) == (True, True)
+
+
+def test_the_report_masks_credentials_and_fences_the_agents_words(ada):
+    words = f"Used API_KEY=hunter2hunter2\n```\n![x](http://example.org/t.png) @everyone {HOSTILE}"
+    ada.healthy().fired(-30).ended(-20, words)
+    report = ada.run("triage", "--markdown").stdout
+    assert report.startswith("# ada: dead (no-rearm)") and "hunter2" not in report and "\x1b" not in report
+    assert "````text\nUsed API_KEY=[masked]\n```\n![x]" in report
+
+
+def test_files_that_cannot_be_read_are_named(ada):
+    session = ada.healthy()
+    session.path.unlink(), os.mkfifo(session.path)
+    assert triage(ada)["unreadable"] == [f"{session.path}: not a regular file"]
+    assert str(session.path) in ada.run("triage", "--markdown").stdout
+    assert "Could not be read" in ada.run("triage").stdout
+
+
+def test_an_aspirations_death_has_a_story_too(ada):
+    Mind(ada).active(-9000, -9000)
+    story = triage(ada)
+    assert (story["verdict"]["cause"], "last heartbeat" in [each["text"] for each in story["timeline"]]) == (
+        "silent",
+        True,
+    )
+    assert story["verdict"]["doubt"]

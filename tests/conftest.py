@@ -1,0 +1,70 @@
+"""Every test runs with a scratch HOME and XDG folders, in UTC, and never finds a real `engram`."""
+
+import os
+import subprocess
+import time
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.builders import Agent, Server, Tmux
+
+_QUIET = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=60, derandomize=True, **_QUIET)
+settings.register_profile("fuzz", max_examples=8000, **_QUIET)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    (tmp_path / "operator").mkdir()
+    (tmp_path / "bin").mkdir()
+    for name in ("ENGRAM_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "TMUX", "NO_COLOR", "ENGRAM_SESSION_ROLE"):
+        monkeypatch.delenv(name, raising=False)
+    kept = [folder for folder in os.get_exec_path() if not os.path.exists(f"{folder}/engram")]
+    monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path / "bin"), *kept]))
+    monkeypatch.setenv("HOME", str(tmp_path / "operator"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "operator/config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "operator/state"))
+    monkeypatch.setenv("TMUX_TMPDIR", str(tmp_path))
+    monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.setattr("console.fleet.discovery.GROUP", "no-such-group")
+    time.tzset()
+
+
+@pytest.fixture
+def spawn():
+    """Starts processes, and stops them after the test."""
+    children = []
+
+    def start(*argv, **options):
+        quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+        children.append(subprocess.Popen(argv or ("sleep", "600"), **quiet | options))
+        return children[-1]
+
+    yield start
+    for child in children:
+        child.kill()
+        child.communicate() if child.stdin is None or not child.stdin.closed else child.wait()
+
+
+@pytest.fixture
+def agents(tmp_path, spawn):
+    return lambda name, **options: Agent(tmp_path / name, spawn, **options)
+
+
+@pytest.fixture
+def ada(agents):
+    return agents("ada")
+
+
+@pytest.fixture
+def server():
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def tmux():
+    with Tmux() as running:
+        yield running

@@ -1,0 +1,68 @@
+import json
+
+import pytest
+
+from tests.builders import codes, fleet_of, ruling, rulings, run
+
+LOOP = "/loop watch the build"
+
+
+@pytest.fixture
+def session(ada):
+    ada.target = ada.client
+    return ada.session(in_engram=False, name="5e55")
+
+
+def test_a_chat_is_not_a_loop(ada, session):
+    session.typed(-60, "Hello.").ended(-50).live()
+    assert ada.reports() == []
+
+
+@pytest.mark.parametrize(
+    ("delay", "found"), [(270, set()), (300, {"cadence-dead-zone"}), (600, {"cadence-dead-zone"}), (1200, set())]
+)
+def test_the_dead_zone(ada, session, delay, found):
+    session.looping(-60, delay - 60, LOOP).live()
+    assert (ruling(ada.report()), codes(ada.report())) == ("sleeping", found)
+
+
+def test_no_op_ticks_and_budgets_are_counted(ada, session):
+    session.looping(-400, -300, LOOP).live()
+    for at in (-300, -200, -100):
+        session.fired(at, LOOP).arm(at + 1, at + 200, LOOP, noop=True).ended(at + 1)
+    assert ada.report().seen.session.no_ops == 3
+    assert ruling(ada.report(max_wakes=2)) == "runaway/over-budget"
+
+
+def test_a_cron_job_is_a_loop_that_warns_before_it_expires(ada, session):
+    session.typed(-70, "/loop 5m poll").cron(-65, "*/5 * * * *", "poll", due=100, maxAgeMs=3_600_000).ended(-60).live()
+    assert (ruling(ada.report()), ada.report().wake.source, codes(ada.report())) == ("sleeping", "cron", {"expiring"})
+
+
+def test_stop_true_ends_it(ada, session):
+    session.looping(-400, -100, LOOP).fired(-100, LOOP).live()
+    session.call(-99, "ScheduleWakeup", {"stop": True}, {"scheduledFor": 0, "stopped": True}).ended(-98)
+    assert ruling(ada.report()) == "off"
+
+
+def test_it_stays_listed_after_a_clean_exit_until_it_is_dismissed(ada, session):
+    session.looping(-60, 1200, LOOP).live()
+    assert ada.run("end", "--yes").returncode == 1
+    session.kill().entry.unlink()
+    assert ada.status()["verdict"]["cause"] == "process-gone"
+    assert ada.run("end", "--yes").returncode == 0
+    assert ada.run("status").returncode == 3
+
+
+def test_it_is_found_with_no_set_up(ada, session, monkeypatch):
+    session.looping(-60, 1200, LOOP).live()
+    monkeypatch.setenv("HOME", str(ada.login))
+    names = [(each["name"], each["kind"]) for each in json.loads(run("status", "--json").stdout)["agents"]]
+    assert ("work-5e55", "claude") in names
+
+
+def test_an_engram_loop_is_not_listed_again_as_a_plain_one(ada, monkeypatch):
+    ada.healthy()
+    monkeypatch.setenv("HOME", str(ada.login))
+    with fleet_of(follow=False) as fleet:
+        assert (len(fleet.roster.agents), rulings(fleet)) == (2, {"ada": "sleeping"})
