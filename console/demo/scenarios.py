@@ -156,7 +156,7 @@ def fairy_wait(stage: Stage) -> list[Beat]:
 
 
 def monitor_dies(stage: Stage) -> list[Beat]:
-    ada = _ada(stage, 44)
+    ada = _ada(stage, 32)
     iris = stage.cast(EngramAgent(stage.world, "iris", "Answer the forum", on_call=True))
     return [
         Beat(
