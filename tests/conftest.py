@@ -19,7 +19,16 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 def scratch(tmp_path, monkeypatch):
     (tmp_path / "operator").mkdir()
     (tmp_path / "bin").mkdir()
-    for name in ("ENGRAM_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "TMUX", "COLUMNS", "LINES", "NO_COLOR", "ENGRAM_SESSION_ROLE"):
+    for name in (
+        "ENGRAM_HOME",
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+        "TMUX",
+        "COLUMNS",
+        "LINES",
+        "NO_COLOR",
+        "ENGRAM_SESSION_ROLE",
+    ):
         monkeypatch.delenv(name, raising=False)
     kept = [folder for folder in os.get_exec_path() if not os.path.exists(f"{folder}/engram")]
     monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path / "bin"), *kept]))

@@ -197,4 +197,5 @@ class Page(ScrollView, can_focus=True):
 
 def _hanging(line: Line) -> int:
     """A line that begins with a label, such as a bullet or a key, wraps to the label's end."""
-    return cell_len(line[0][0]) if len(line) > 1 and line[0][0].endswith(" ") else 0
+    label = line[0][0] if len(line) > 1 else ""
+    return cell_len(label) if label.endswith(" ") and len(label) < 16 else 0

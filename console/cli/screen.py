@@ -1,7 +1,11 @@
 """The commands that open the screen. This is the one place that loads Textual."""
 
 import gc
+import io
+import os
+import signal
 import sys
+from typing import Any
 
 import click
 
@@ -12,9 +16,25 @@ from console.model.settings import Settings
 from console.views.extension import Extension
 
 
-def _need_terminal() -> None:
+class _Terminal(io.FileIO):
+    """Textual's writer dies when the terminal is closed, and the app then waits for it for ever."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            signal.raise_signal(signal.SIGHUP)
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            return super().write(data)
+
+
+def _take_terminal() -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise Refusal("the console needs a terminal; for a script or a pipe, use engram-console status")
+    terminal = io.TextIOWrapper(io.BufferedWriter(_Terminal(os.dup(1), "w")), "utf-8", "replace")
+    sys.__stderr__ = terminal  # type: ignore[misc]  # Textual draws on this
+    for number in (signal.SIGTERM, signal.SIGHUP):  # until the app takes over, unwind so that nothing is left behind
+        signal.signal(number, lambda *_: sys.exit(0))
 
 
 def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
@@ -40,10 +60,11 @@ def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
 
 
 def open_console(scope: Scope) -> None:
-    _need_terminal()
+    _take_terminal()
     with fleet_in(scope, follow=True) as fleet:
         wish = _show(fleet)
     if wish == "demo":
+        _take_terminal()
         _play(None, seed=0)
 
 
@@ -71,5 +92,5 @@ def demo(scenario: str | None, listing: bool, seed: int) -> None:
     elif scenario is not None and scenario not in SCENARIOS:
         raise click.UsageError(f"there is no such scenario; {nearest(scenario, list(SCENARIOS))}")
     else:
-        _need_terminal()
+        _take_terminal()
         _play(scenario, seed)

@@ -23,6 +23,7 @@ class Client:
         self.pid = 0
         self.prompt = ""
         self.aim: float | None = None  # the script wants a wake to land at this time
+        self.period = 1.0  # from one wake to the next, where that is steady
         self.resumes_after_quota = True
         self.storming = False
         self.fairies: set[str] = set()

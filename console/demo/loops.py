@@ -33,7 +33,7 @@ class EngramAgent(Client):
     def __init__(self, world: World, name: str, topic: str, pace: int = 900, *, on_call: bool = False) -> None:
         super().__init__(world, name)
         self.home, self.topic, self.pace, self.on_call = f"{self.login}/.engram", topic, pace, on_call
-        self.settings = settings_for(name, self.home)
+        self.settings, self.period = settings_for(name, self.home), pace + TURN + 1
         self.prompt = loop.wake_prompt("Carry on from the marker.")
         self.errand: tuple[str, float, bool] | None = (
             None  # a fairy to send: its name, its length, and whether to arm too

@@ -12,6 +12,8 @@ from console.model.report import Report
 from console.model.settings import AgentSettings
 from console.model.times import HOUR
 
+PROLOGUE = HOUR + 1000
+
 
 class Player(Protocol):
     name: str
@@ -52,16 +54,18 @@ class Stage:
     """Where a scenario casts its agents. They start about an hour before the curtain."""
 
     def __init__(self, world: World, speed: float) -> None:
-        self.world, self.speed, self.curtain = world, speed, world.time + HOUR + 300
+        self.world, self.speed, self.curtain = world, speed, world.time + PROLOGUE
         self.players: list[Player] = []
         self.batons: list[Baton] = []
 
     def cast(self, player: P, wakes_at: float | None = None) -> P:
         """`wakes_at` is in seconds into the scenario."""
         self.players.append(player)
-        self.world.after(self.world.random.uniform(0, 240), player.start)
+        delay = self.world.random.uniform(0, 600)
         if wakes_at is not None and isinstance(player, Client):
             player.aim = self.curtain + wakes_at * self.speed
+            delay = (player.aim - self.world.time) % player.period
+        self.world.after(delay, player.start)
         return player
 
     def earlier(self, minutes: float, deed: Callable[[], object]) -> None:

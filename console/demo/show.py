@@ -9,7 +9,7 @@ from functools import partial
 from typing import Self
 
 from console.demo.scenarios import SCENARIOS
-from console.demo.script import Beat, Stage, keeps
+from console.demo.script import PROLOGUE, Beat, Stage, keeps
 from console.demo.world import World
 from console.fleet.discovery import Roster
 from console.fleet.fleet import Fleet
@@ -20,7 +20,6 @@ from console.model.forum import Board, Published
 from console.model.keys import Action
 from console.model.report import Report
 from console.model.settings import Settings
-from console.model.times import HOUR
 from console.views.extension import Extension, Menu
 from console.views.tones import Line, Tone, muted, text
 
@@ -37,7 +36,7 @@ class Show:
         """`at` is the time of day at the curtain; by default, now."""
         scenario = SCENARIOS[name or "fleet"]
         self._folder = tempfile.TemporaryDirectory(prefix="engram-console-demo-", ignore_cleanup_errors=True)
-        self.world = World(os.path.realpath(self._folder.name), (at or int(time.time())) - HOUR - 300, seed)
+        self.world = World(os.path.realpath(self._folder.name), (at or int(time.time())) - PROLOGUE, seed)
         self.stage = Stage(self.world, scenario.speed)
         self.beats = scenario.write(self.stage)
         self.speed, self.paused = scenario.speed, False

@@ -56,7 +56,7 @@ class Window(NamedTuple):
 
 def opening_window(events: list[Event], focus: float, until: float) -> Window:
     """Shows the time of interest, what led up to it, and all the silence since."""
-    start = focus - max(HOUR, until - focus)
+    start = focus - max(40 * MINUTE, until - focus)
     start = max(start, min((event.at for event in events), default=start))
     return Window(min(start, until - MINUTE) - (until - start) / 50, until)
 
@@ -85,19 +85,20 @@ def draw(
     for began, ended in gaps:
         first, last = max(column(began), 0), min(column(ended), columns - 1)
         fill(rows[1], first, last, ("╌", Tone.BAD))
-        if last - first > len(words := f" dark for {span(ended - began)} ") + 3:
+        labels = (f" dark for {span(ended - began)} ", f" {span(ended - began)} ")
+        if words := next((label for label in labels if len(label) < last - first), ""):
             write(rows[1], (first + last - len(words)) // 2 + 1, words, Tone.BAD)
     for event, mark in sorted(marked, key=lambda pair: pair[1].point[1] is Tone.BAD):
         fill(rows[mark.lane], column(event.at), column(event.at), mark.point)
         if event.what is Happening.HUMAN:
             fill(rows[0], column(event.at), column(event.until or event.at), ("█", Tone.BUSY))
-    axis, labels = rows[-2:]
+    axis, times = rows[-2:]
     fill(axis, 0, columns, muted("─"))
     step = next((tick for tick in _TICKS if column(window.start + tick) >= 14), _TICKS[-1])
     for at in range(int(window.start // step + 1) * step, int(window.end), step):
         axis[column(at)] = muted("┬")
         if 0 <= (first := column(at) - 2) <= columns - len(words := clock(at, now, seconds=step < MINUTE)):
-            write(labels, first, words, Tone.MUTED)
+            write(times, first, words, Tone.MUTED)
     if cursor is not None:
         fill(axis, column(cursor), column(cursor), ("▲", Tone.KEY))
     return [(muted(label.ljust(LABEL)), *row) for label, row in zip((*LANES, "", ""), rows, strict=True)]

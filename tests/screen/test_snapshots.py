@@ -1,0 +1,147 @@
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from console.demo.show import Show
+from console.fleet.operator import Operator
+from console.model.action import Outcome
+from console.model.settings import Settings
+from console.views import triage
+from tests.builders import HOSTILE, configure, install
+from tests.screen.conftest import NOW
+from tests.screen.driving import press, ready, until
+from widgets.app import ConsoleApp
+
+SMALL, LARGE = (80, 24), (120, 40)
+
+
+@pytest.fixture
+def five(ada, cast):
+    """One agent in each of five states. Pids and ids are fixed or not shown."""
+    wren, moss, iris, finch = map(cast, ("wren", "moss", "iris", "finch"))
+    for agent in (ada, wren, moss, iris, finch):
+        agent.marker(at=-120)
+    ada.marker(at=-730)
+    session = ada.session().looping(-6200, due=-5300).fired(-5300).ended(-5290).looping(-3450, due=-2550)
+    session.cycle(-2550).fired(-1650).monitor(-1640, "b1", "bell", "./bell").fairy(-1630, "a1", "reviewer").arm(
+        -1600, -740
+    )
+    session.ended(-1600).notified(-900, "a1", "completed").noticed(-900).ended(-890)
+    session.fired(-740).ended(-730, "The queue is empty for now.").live("shell")
+    wren.session().looping(-1900, due=-1000).cycle(-1000).typed(-200, "Push it.").live(
+        "waiting", waitingFor="permission prompt"
+    )
+    wren.write(
+        "loop-adjustment.json", {"regime": "debt_heavy", "reason": "900 deferred", "applied_at": wren.iso(-7200)}
+    )
+    moss.session().looping(-940, due=-40).fired(-40).fairy(-30, "a1", "link checker").live("busy")
+    iris.session().looping(-360, due=240).live()
+    iris.write("presence-mode.json", {"mode": "user", "expires_at": iris.iso(1440)})
+    finch.session().looping(-120, due=780).live()
+    return ada, wren, moss, iris, finch
+
+
+@pytest.fixture
+def picture(snap_compare, monkeypatch):
+    """Compares the screen after some keys, each of which waits for some words."""
+    monkeypatch.setattr(triage, "place", triage.short_place)
+    real = triage.ruled_out
+    monkeypatch.setattr(
+        triage,
+        "ruled_out",
+        lambda report: real(replace(report, client=report.client and replace(report.client, pid=4242))),
+    )
+
+    def compare(app, size, *steps):
+        async def before(pilot):
+            await ready(pilot)
+            await until(pilot, lambda: app.bulletin.feed == app.fleet.journal.entries(40))
+            for keys, words in steps:
+                await press(pilot, keys, words)
+            await pilot.pause(0.2)
+
+        return snap_compare(app, terminal_size=size, run_before=before)
+
+    return compare
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE], ids=str)
+def test_main_screen(console, five, picture, size):
+    assert picture(console(*five), size)
+
+
+def test_main_screen_with_no_colour(console, five, picture, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert picture(console(*five), SMALL)
+
+
+def test_empty_screen(console, picture):
+    app = console()
+    app.fleet.roster.looked[:] = ["~/.config/engram-console/config.toml (names no agent)", "~/.engram", "~/.claude"]
+    assert picture(app, SMALL)
+
+
+def test_long_wide_and_hostile_text_in_a_light_theme(console, cast, picture):
+    configure('theme = "textual-light"')
+    long, wide = (
+        cast("long", name="an-agent-whose-name-goes-on-and-on-and-on"),
+        cast("wide", name="夜間レビュー担当エージェント"),
+    )
+    long.healthy(), long.write("loop-mode.json", '{"topic": '), wide.forgetful()
+    wide.marker(at=-720, topic="レビュー待ちの確認", state=f"次は PR 41 を確認します。{HOSTILE}" * 4)
+    assert picture(console(long, wide), SMALL)
+
+
+def test_mixed_fleet(picture):
+    with Show(None, at=NOW, settings=Settings()) as show:
+        for _ in range(40):
+            show.advance(show.speed)
+        assert picture(ConsoleApp(show.fleet, show.extension), (200, 50), ("j j", "heartbeat"))
+
+
+DIALOGS = {
+    "user": [("u", "30 minutes")],
+    "end": [("j j j j e", "fires once more")],
+    "mute": [("m", "unmute")],
+    "help": [("?", "Leave the console")],
+    "panel": [("tab enter", "running 2h")],
+    "events": [("l", "A wake is armed")],
+    "filter": [("/ s u s", "1 of 5")],
+    "refusal": [("r", "At its idle prompt")],
+    "record": [("t", "dark for"), ("enter", "turn_duration")],
+    "evidence": [("t", "dark for"), ("v", "Cancel")],
+    "incidents": [("t", "dark for"), ("i", "Cancel")],
+}
+
+
+@pytest.mark.parametrize("name", DIALOGS)
+def test_dialog(console, five, picture, monkeypatch, name):
+    answers = {"record": Outcome('{\n  "type": "system",\n  "subtype": "turn_duration"\n}')}
+    answers["refusal"] = Outcome(
+        "nothing was typed: its pane is in copy mode", "refused", ("At its idle prompt, type it yourself.",)
+    )
+    if name in answers:  # the real ones hold a pid or a session id
+        monkeypatch.setattr(Operator, "perform", lambda *_: answers[name])
+    assert picture(console(*five), SMALL, *DIALOGS[name])
+
+
+@pytest.mark.parametrize("steps", [[("r", "Type it")], [("f", "Crash")]], ids=["revive", "faults"])
+def test_dialog_in_the_demo(picture, steps):
+    with Show("forgotten-rearm", at=NOW) as show:
+        show.advance(200)
+        assert picture(ConsoleApp(show.fleet, show.extension), SMALL, *steps)
+
+
+@pytest.mark.parametrize(
+    "steps", [[("s", "Apply it")], [("s", "Apply it"), ("m", "Nothing undoes")]], ids=["preview", "mop"]
+)
+def test_steward_dialog(console, ada, picture, tmp_path, monkeypatch, steps):
+    ada.healthy(), install("engram.py", "engram"), monkeypatch.setenv("STANDIN", str(tmp_path))
+    (tmp_path / "setup.json").write_text(json.dumps({"debt": {"deferred_evidence": 900}}))
+    assert picture(console(ada), SMALL, *steps)
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE], ids=str)
+def test_triage(console, five, picture, size):
+    assert picture(console(*five), size, ("t", "dark for"))
