@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
+from textual import events
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.message import Message
@@ -77,6 +78,11 @@ class ConsoleApp(App[str]):
         self.bulletin.close()
         self._write("\x1b[23;2t")
 
+    async def on_event(self, event: events.Event) -> None:
+        typed = event if isinstance(event, events.Key | events.Paste) and not event.is_forwarded else None
+        if not (typed and self.screen is self.main and self.main.takes(typed)):
+            await super().on_event(event)
+
     def _write(self, sequence: str) -> None:
         if self._driver and not self.is_headless:  # Textual has no public way to set the terminal's title
             self._driver.write(sequence)
@@ -103,7 +109,7 @@ class ConsoleApp(App[str]):
             self._briefed = True
             if missed:
                 title = f"Since you last looked, at {clock(self.bulletin.last_open, self.fleet.now())}"
-                news = [f"{entry.name}: {entry.state or entry.text}" for entry in reversed(missed[:5])]
+                news = [f"{entry.name}: {entry.state or entry.text}" for entry in reversed(missed[:3])]
                 more = f"{count(len(missed), 'event')}; {self.actions['events'].key} shows the log"
                 self.notify("\n".join((*map(line, news), more)), title=title, timeout=12, markup=False)
 
@@ -165,6 +171,7 @@ class ConsoleApp(App[str]):
         from widgets.deeds import Deeds
 
         report = self.subject
+        self.clear_notifications()  # they would cover whatever the key opens
         if obstacle := self.obstacle(self.actions[name], report):
             self.toast(report.name if report else name, obstacle, "warning")
         elif command := next((run for action, run in self.extension.commands if action.name == name), None):
@@ -215,7 +222,7 @@ class ConsoleApp(App[str]):
 
     def _show_events(self) -> None:
         async def show() -> None:
-            entries, now = await off_thread(lambda: self.fleet.journal.entries(500, routine=True)), self.fleet.now()
+            entries, now = await off_thread(lambda: self.bulletin.entries(500, routine=True)), self.fleet.now()
             width = min(max((len(entry.name) for entry in entries), default=0), 16)
             lines = [chrome.entry_line(entry, now, width) for entry in entries]
             self._read("Events, newest first", lines or [text(("Nothing has happened yet.", Tone.MUTED))])

@@ -53,7 +53,7 @@ def verdict_lines(report: Report, now: float, actions: dict[str, Action], *, bri
     if brief and len(findings) > 1:
         findings = [
             text(
-                ("! " + ", ".join(finding.code for finding in report.findings), Tone.WARN),
+                ("! " + ", ".join(dict.fromkeys(finding.code for finding in report.findings)), Tone.WARN),
                 _GAP,
                 *hint(actions["details"]),
             )

@@ -3,11 +3,11 @@
 from rich.cells import cell_len
 
 from console.model.report import Report
-from console.views.fleet import Column, columns_for
-from console.views.tones import Line, Tone, muted, text
+from console.views.fleet import Column, columns_for, squeezed
+from console.views.tones import Line, Span, Tone, muted, text
 from widgets.lines import Rows, fitted
 
-_LONGEST_NAME = 24
+_LONGEST_NAME = 48
 
 
 class FleetTable(Rows):
@@ -53,8 +53,9 @@ class FleetTable(Rows):
 
     def row(self, index: int) -> Line:
         report = self.reports[index] if index >= 0 else None
-        spans = []
+        spans: list[Span] = []
         for column in self._columns:
             cell = column.cell(report, self._now + report.skew) if report else text(muted(column.title))
+            cell = squeezed(cell, column.width - 1) if not spans else cell
             spans += [(" ", Tone.PLAIN), *fitted(cell, column.width - 1)]
         return tuple(spans)

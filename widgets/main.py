@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Grid
@@ -10,6 +11,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from console.model.report import Report
+from console.model.text import line
 from console.views.tones import Line, Tone, muted, text
 from widgets import chrome
 from widgets.fleet_table import FleetTable
@@ -52,6 +54,7 @@ class MainScreen(Screen[None]):
         self._feed, self._footer, self._empty = Lines(id="feed"), chrome.Footer(), Page(id="empty")
         self._grid = Grid(*self.panels)
         self._filter = self._spotlight = ""
+        self._typing = False
         self._everyone: list[Report] | None = None
         self._shown: list[Report] = []
         self._counts: Line = ()
@@ -93,19 +96,32 @@ class MainScreen(Screen[None]):
             self.app.exit("demo")
 
     def action_unfilter(self) -> None:
-        self.query("#filter").remove()
-        self.set_filter("")
-        self.table.focus()
-
-    def set_filter(self, wanted: str) -> None:
-        self._filter, self._everyone = wanted, None
-        self.repaint()
+        self._set_filter("", typing=False)
 
     def ask_filter(self) -> None:
-        from widgets.filter_box import FilterBox
+        self._set_filter(self._filter, typing=True)
 
-        self.query("#filter").remove()
-        self.call_after_refresh(self.mount, FilterBox(self._filter, self.set_filter))
+    def _set_filter(self, wanted: str, *, typing: bool) -> None:
+        self._filter, self._typing, self._everyone = wanted, typing, None
+        self.repaint()
+
+    def takes(self, event: events.Key | events.Paste) -> bool:
+        """Whether this is part of a filter. The app asks before any binding can run, so a burst of keys never acts."""
+        if isinstance(event, events.Paste):
+            typed = line(event.text) if self._typing else ""
+        elif not self._typing:
+            if opens := self._owner.actions["filter"].key in (event.character, event.key):
+                self.ask_filter()
+            return opens
+        elif event.key in ("enter", "escape", "backspace"):
+            edited = {"enter": self._filter, "escape": "", "backspace": self._filter[:-1]}[event.key]
+            self._set_filter(edited, typing=event.key == "backspace")
+            return True
+        else:
+            typed = event.character or "" if event.is_printable else ""
+        if typed:
+            self._set_filter((self._filter + typed)[:80], typing=True)
+        return bool(typed)
 
     def repaint(self) -> None:
         console, width = self._owner, max(self.app.size.width - 2, 1)
@@ -121,7 +137,7 @@ class MainScreen(Screen[None]):
             self.table.select(name)
         mode = "read-only" if fleet.read_only else ""
         self._header.show([chrome.header(everyone, self._counts, now, console.bulletin.watcher, mode, width)])
-        self._banner.show([row for line in self._banner_lines() for row in wrapped(line, width)][:5])
+        self._banner.show([row for each in self._banner_lines() for row in wrapped(each, width)][:5])
         self._arrange(empty=not everyone and fleet.ready.is_set())
         report = self.table.selected
         verdict = chrome.verdict_lines(report, now, console.usable(report)) if report else []
@@ -140,16 +156,18 @@ class MainScreen(Screen[None]):
         lines = console.extension.banner() + [text((f"! {notice}", Tone.WARN)) for notice in troubles if notice]
         if not console.fleet.ready.is_set():
             lines.append(text(muted("Still waiting to hear from some agents…")))
-        if self._filter:
-            shown = f"{len(self._shown)} of {len(self._everyone or ())} agents match "
-            lines.append(text(shown, (self._filter, Tone.STRONG), "  ", ("esc", Tone.KEY), " show all"))
+        if self._filter or self._typing:
+            wanted = (self._filter, Tone.STRONG) if self._filter else None
+            shown = muted(f"  {len(self._shown)} of {len(self._everyone or ())} agents  ")
+            done = text(("▏", Tone.KEY), shown, ("⏎", Tone.KEY), " keep  ") if self._typing else text(shown)
+            lines.append(text("Filter: ", wanted, *done, ("esc", Tone.KEY), " show all"))
         return lines
 
     def _arrange(self, *, empty: bool) -> None:
         """Shares the height out: the table and the verdict first, then the panels, then the feed."""
         room = self.app.size.height - 2 - len(self._banner.lines)
         wanted = len(self._everyone or ()) + 1
-        verdict = 4 if room >= 20 else 3 if room >= 7 else 0
+        verdict = 5 if room >= 34 else 4 if room >= 20 else 3 if room >= 7 else 0
         panel = _SMALLEST_PANEL if room >= verdict + 2 * _SMALLEST_PANEL + 3 and self.app.size.width >= 60 else 0
         table = max(min(wanted, room - verdict - 2 * panel - (room > 30) * 6), 1)
         spare = room - verdict - table - 2 * panel

@@ -44,7 +44,7 @@ class EventList(Rows):
 
     def row(self, index: int) -> Line:
         event = self.events[index]
-        glyph, tone = lanes.MARKS[event.what].point if event.what in lanes.MARKS else muted("·")
+        glyph, tone = lanes.mark_of(event).point
         words = (event.text, Tone.BAD if tone is Tone.BAD else Tone.PLAIN)
         return text(muted(clock(event.at, self.now, seconds=True)), (f" {glyph.replace('█', '▪')} ", tone), words)
 

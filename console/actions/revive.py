@@ -7,7 +7,7 @@ from console.actions.seat import Seat
 from console.model.action import FindPane, Outcome, PlanRevive, Result, Revive, refused
 from console.model.base import Refusal
 from console.model.report import Report, TurnState
-from console.model.session import Activity, Client, WakeSource
+from console.model.session import Activity, Client
 from console.model.verdict import Cause, Code, State
 from console.sources.panes import Pane, draft_in
 
@@ -39,10 +39,8 @@ def _idle_client(report: Report) -> Client:
     if report.turn is TurnState.WORKING or (client and client.activity is Activity.STARTING):
         raise Refusal("its client is busy; attach to see what it is doing")
     if verdict.state not in (State.DEAD, State.BLOCKED, State.STUCK, State.LATE) or verdict.cause is Cause.NO_LOOP:
-        armed = report.wake and report.wake.source is not WakeSource.ESTIMATED
-        raise Refusal(
-            "it has a wake armed, and needs no reviving" if armed else f"it is {verdict.state}, with no loop to revive"
-        )
+        over = verdict.state in (State.OFF, State.STOPPING) or verdict.cause is Cause.NO_LOOP
+        raise Refusal("it has no loop to revive" if over else f"it is {verdict.state}, and needs no reviving")
     if client is None:
         raise Refusal("no running client can be seen, so there is nowhere to type")
     if client.headless:

@@ -72,6 +72,8 @@ def add(
             raise Refusal(f"the settings already have {_label(other)}, at {other.home}; remove it first")
     document = read_document(settings_path())
     _save(document, [*document.get("agents", []), entry], f"added {line(_label(new))}")
+    if not (user or host or os.path.isdir(new.home)):
+        click.echo(f"engram-console: there is no folder at {new.home} yet, so it will show as unknown", err=True)
 
 
 @agents.command()

@@ -77,8 +77,10 @@ def loop() -> None:
 def start(home: str, topic: str, instructions: str, kind: str, cadence: float | None, until: str | None) -> None:
     """Declare a loop, before its first wake is armed."""
     end_at = _until(until) if until else None
-    if (cadence is not None and cadence < 1) or (end_at and end_at <= time.time()):
-        raise click.UsageError("--cadence must be a second or more, and --until in the future")
+    if cadence is not None and cadence < 1:
+        raise click.UsageError("--cadence must be a second or more")
+    if end_at and end_at <= time.time():
+        raise click.UsageError("--until must be in the future")
     steps.start(
         home, time.time(), {"kind": kind, "topic": topic, "instructions": instructions}, int(cadence or 0), end_at
     )

@@ -10,7 +10,7 @@ from rich.text import Text
 from console.model.report import Report
 from console.model.text import printable
 from console.model.verdict import State
-from console.views.fleet import NONE, columns_for, forum_line, headline
+from console.views.fleet import NONE, columns_for, forum_line, headline, squeezed
 from console.views.tones import Line, Tone, badge, muted, text
 from console.views.triage import Section
 
@@ -42,7 +42,9 @@ def print_fleet(reports: list[Report], now: float) -> None:
         column: [column.cell(report, now + report.skew) for report in reports] for column in columns_for(reports)[:-1]
     }
     shown = [column for column in cells if column.keep <= 2 or any(cell != NONE for cell in cells[column])]
-    while sum(column.width + 2 for column in shown) > console.width and len(shown) > 2:
+    names = cells[shown[0]] = [squeezed(name, console.width // 4) for name in cells[shown[0]]]
+    room = console.width - max(styled(name).cell_len for name in names)
+    while sum(column.width + 2 for column in shown[1:]) > room and len(shown) > 2:
         shown.remove(max(shown, key=lambda column: column.keep))
     for column in shown:
         table.add_column(column.title, no_wrap=True)

@@ -47,7 +47,7 @@ def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
         from console.fleet.settings import nearest, settings_path
 
         click.echo(
-            f"engram-console: {settings_path()}: theme is not a theme; {nearest(fleet.settings.theme, THEMES)}",
+            f"engram-console: {settings_path()}: theme must be one of Textual's; {nearest(fleet.settings.theme, THEMES)}",
             err=True,
         )
         sys.exit(2)

@@ -114,7 +114,7 @@ class Client:
     def arm(self, delay: float, reason: str = "heartbeat", **more: object) -> None:
         due = self.world.time + delay
         if self.aim and self.world.time + 30 < self.aim < due + delay / 2:
-            due = self.aim
+            due, delay = self.aim, round(self.aim - self.world.time)
         self.scribe.armed(due, self.prompt, delay, reason, **more)
         self._schedule(due)
 

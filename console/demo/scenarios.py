@@ -34,7 +34,7 @@ def fleet(stage: Stage) -> list[Beat]:
     stage.cast(PlainLoop(world, "build", 480))
     world.debt["wren"] = 40
     stage.earlier(50, lambda: ada.next_wake("forget"))
-    stage.earlier(24, lambda: ada.type(ada.prompt))
+    stage.earlier((2 * ada.period - 170) / 60, lambda: ada.type(ada.prompt))
     stage.earlier(28, lambda: setattr(moss, "errand", ("link checker", 300, True)))
     stage.earlier(20, alpha.ask)
     stage.earlier(2, lambda: iris.type("How is it going?"))

@@ -26,7 +26,7 @@ from console.views.tones import Line, Tone, muted, text
 STEP = 0.25
 SPEEDS = (1, 5, 10, 15, 20, 30, 60, 120)
 OFF_SCRIPT = "The story is yours now. Press f to break something, or q to leave."
-_PATIENCE = 3  # seconds for which a caption may outlive its promise
+_PATIENCE = 3
 
 
 class Show:
@@ -41,7 +41,7 @@ class Show:
         self.beats = scenario.write(self.stage)
         self.speed, self.paused = scenario.speed, False
         self.caption, self.beat = "", self.beats[0]
-        self._coming, self._kept_at, self._spotlight = list(self.beats), 0.0, ""
+        self._coming, self._spotlight = list(self.beats), ""
         self._closed = threading.Event()
         self._player = threading.Thread(target=self._play, name="show", daemon=True)
         self.world.run_until(self.stage.curtain)
@@ -96,12 +96,17 @@ class Show:
         while self._coming and self._coming[0].at <= self.elapsed:
             self._begin(self._coming.pop(0))
         if self.holds(self.beat):
-            self.caption, self._kept_at = self.beat.caption, self.elapsed
-        elif self.elapsed - self._kept_at > _PATIENCE:
+            self.caption = self.beat.caption
+        elif not self._between_beats():
             self.caption = OFF_SCRIPT
 
+    def _between_beats(self) -> bool:
+        """A beat's promise takes a moment to come true, and lapses a moment before the next one begins."""
+        starting = self.caption != self.beat.caption and self.elapsed - self.beat.at <= _PATIENCE
+        return starting or bool(self._coming and self._coming[0].at - self.elapsed <= _PATIENCE)
+
     def _begin(self, beat: Beat) -> None:
-        self.beat, self._kept_at = beat, self.elapsed
+        self.beat = beat
         subject = next(filter(None, map(self.report_of, beat.promise)), None)
         self._spotlight = subject.name if subject else self._spotlight
         if beat.do:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 
+from console.fleet.discovery import identity
 from console.fleet.fleet import Fleet
 from console.model.base import Frozen
 from console.model.history import Entry
@@ -38,16 +39,21 @@ class Bulletin:
         self._closed.set()
         self._journal.keep_notes({_OPEN_NOTE: self._fleet.now()})
 
+    def entries(self, limit: int, *, routine: bool = False, since: float = 0) -> list[Entry]:
+        """The journal is shared with consoles that watch other homes, whose events are not ours to show."""
+        homes = ["", *map(identity, self._fleet.roster.agents)]
+        return self._journal.entries(limit, routine=routine, since=since, homes=homes)
+
     def _follow(self, changed: Callable[[], None]) -> None:
         fleet, journal = self._fleet, self._journal
         fleet.ready.wait(3)
         fleet.catch_up()
-        self.missed = journal.entries(200, since=self.last_open) if self.last_open else []
+        self.missed = self.entries(200, since=self.last_open) if self.last_open else []
         version, note, noted = None, WatcherNote(), 0.0
         while True:
             before = (self.feed, self.watcher, version is None)
             if version != (version := journal.version()):
-                self.feed, note = journal.entries(_FEED_LENGTH), journal.note(WATCHER_NOTE, WatcherNote, WatcherNote())
+                self.feed, note = self.entries(_FEED_LENGTH), journal.note(WATCHER_NOTE, WatcherNote, WatcherNote())
             runs = fleet.now() - note.at < 3 * WATCHER_BEAT and fleet.host.processes.start(note.pid) == note.start
             self.watcher = note if runs else None
             if before != (self.feed, self.watcher, False):

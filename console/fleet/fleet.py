@@ -24,7 +24,7 @@ from console.model.memory import Memory
 from console.model.observation import Observation
 from console.model.report import Report
 from console.model.settings import AgentSettings, Settings, Target
-from console.model.verdict import Code, Finding
+from console.model.verdict import Code, Finding, State
 from console.sources.host import Host
 
 TICK = 1.0
@@ -232,9 +232,19 @@ class Fleet:
             verdict = replace(verdict, since=old.verdict.since if old and same else now)
         if abs(skew) > SKEW_WORTH_SAYING and Code.CLOCK_SKEW not in place.agent.silence:
             findings += (Finding(Code.CLOCK_SKEW, f"Its host's clock is {skew:+.0f} s from ours; we allow for that."),)
+        deaths = old.deaths if old else ()
+        if old and old.verdict.state is State.DEAD and old.verdict.since and not same:
+            deaths = (*deaths[-4:], (old.verdict.since, now))
         name = self._names.get(key) or given_name(place.agent, seen)
         report = replace(
-            report, verdict=verdict, findings=findings, key=key, home_key=identity(place.agent), name=name, skew=skew
+            report,
+            verdict=verdict,
+            findings=findings,
+            deaths=deaths,
+            key=key,
+            home_key=identity(place.agent),
+            name=name,
+            skew=skew,
         )
         if not (old and same and old.verdict.since == verdict.since):
             self._unlogged.append(report)

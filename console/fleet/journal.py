@@ -93,11 +93,19 @@ class Journal(Database):
             db.execute(f"DELETE FROM memory WHERE agent IN ({old})", (MOST_AGENTS,))
         self._written += 1
 
-    def entries(self, limit: int, *, routine: bool = False, since: float = 0) -> list[Entry]:
+    def entries(
+        self, limit: int, *, routine: bool = False, since: float = 0, homes: list[str] | None = None
+    ) -> list[Entry]:
         """Newest first."""
-        where = "notable IN (0, 1)" if routine else "notable = 1"
-        query = f"SELECT at, agent, name, state, text FROM events WHERE {where} AND at > ?"
-        return [Entry(*row) for row in self._rows(f"{query} ORDER BY at DESC, id DESC LIMIT ?", since, limit)]
+        where = ["at > ?", *["notable = 1"] * (not routine)]
+        home = "substr(agent, 1, instr(agent || '#', '#') - 1)"  # a member's key is its home's, then `#` and its name
+        wanted = {each.partition("#")[0] for each in homes or ()}
+        where += [f"(? OR {home} IN (SELECT value FROM json_each(?)))"]
+        query = f"SELECT at, agent, name, state, text FROM events WHERE {' AND '.join(where)} ORDER BY at DESC, id DESC"
+        return [
+            Entry(*row)
+            for row in self._rows(f"{query} LIMIT ?", since, not wanted, msgspec.json.encode(wanted).decode(), limit)
+        ]
 
     def save_markers(self, key: str, files: tuple[SavedFile, ...]) -> int:
         """Call before the files are removed. Returns the copy's id."""

@@ -4,7 +4,7 @@ from console.judge.case import Case, verdict
 from console.model.base import Evidence
 from console.model.session import STORM_FIRES, STORM_WINDOW, Ending, Fate, Fault, Life, TaskKind, Turn, Wake, WakeSource
 from console.model.text import count, line
-from console.model.times import HOUR, span
+from console.model.times import HOUR, clock, span
 from console.model.verdict import Cause, State, Verdict
 
 FAR_RESET = 5 * HOUR
@@ -25,7 +25,8 @@ def process_doubt(case: Case) -> str:
 def blind(case: Case) -> Verdict | None:
     if blindness := case.seen.blind:
         cause = Cause.UNREACHABLE if blindness.unreachable else Cause.UNREADABLE
-        return verdict(State.UNKNOWN, cause, None, summary=blindness.why.rstrip(".") + ".")
+        advice = "Check its path, in --home or the settings." if blindness.misplaced else ""
+        return verdict(State.UNKNOWN, cause, None, summary=blindness.why.rstrip(".") + ".", advice=advice)
     return None
 
 
@@ -79,7 +80,7 @@ def process_gone(case: Case) -> Verdict | None:
     signs += [(run.session and run.session.last_at) or 0, case.memory.client_gone or 0]
     evidence = [Evidence(client.path, f"pid {client.pid} is no longer that client") for client in case.seen.clients]
     last = run.session and run.at(run.session.last_offset, "the last record; no live process holds this session")
-    how = "It was killed, or crashed: it left its registry entry behind." if evidence else "It exited."
+    how = "It crashed or was killed." if evidence else "It exited."
     since = max(signs) or (case.marker and case.marker.written)
     return verdict(State.DEAD, Cause.PROCESS_GONE, since, last, *evidence, detail=how)
 
@@ -114,7 +115,9 @@ def failed_turn(case: Case, wake: Wake | None) -> Verdict | None:
     run = case.run
     if not ((error := run.error) and (turn := run.last_turn)):
         return None
-    evidence, said = run.at(turn.offset, error.text), f"The client said: {line(error.text, 140)}"
+    evidence, said = run.at(turn.offset, error.text), f"The client said “{line(error.text, 140)}”."
+    if error.resets_at:
+        said = f"The reset is at {clock(error.resets_at, case.now)}."
     if cause := _NEEDS_PERSON.get(error.fault):
         return verdict(State.BLOCKED, cause, turn.last_at, evidence, detail=said)
     cause = Cause.USAGE_LIMIT if error.fault is Fault.QUOTA else Cause.API_ERROR
@@ -193,7 +196,9 @@ def unarmed(case: Case) -> Verdict | None:
     dropped_at_exit = wake and wake.fate is Fate.CANCELLED and wake.armed_at < run.started
     if run.client and (unspent or cut_short or dropped_at_exit):
         restart = Evidence(run.client.path, f"pid {run.client.pid} started after that")
-        return verdict(State.DEAD, Cause.WAKE_LOST, run.started, arm or end, restart)
+        went = case.memory.client_gone or 0  # known only if we watched the old one go
+        since = went if (turn.started if turn else 0) <= went <= run.started else run.started
+        return verdict(State.DEAD, Cause.WAKE_LOST, since, arm or end, restart)
     current = wake and (turn is None or wake.fate_at >= turn.started or turn is session.fatal_turn)
     if wake and current and wake.fate is not Fate.FIRED and wake.fate is not Fate.PENDING:
         summary = "The agent cancelled its own wake, and left the loop declared." if wake.fate is Fate.STOPPED else ""

@@ -25,4 +25,4 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
     alive = any(client.alive for client in seen.clients)
     if before and not alive and any(client.alive for client in before.clients) and now - (memory.client_gone or 0) > 10:
         memory = replace(memory, client_gone=now)
-    return replace(memory, client_gone=None) if alive and memory.client_gone else memory
+    return memory

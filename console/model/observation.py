@@ -22,6 +22,7 @@ class Blindness(Frozen, frozen=True):
 
     why: str
     unreachable: bool = False
+    misplaced: bool = False  # there is no such home
 
 
 class Observation(Frozen, frozen=True):

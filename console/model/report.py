@@ -69,6 +69,7 @@ class Report(Frozen, frozen=True):
     steward: Steward | None
     drowsiness: Drowsiness | None
     holds_until: float  # with no new observation, nothing here but the gate's seconds changes before this time
+    deaths: tuple[tuple[float, float], ...] = ()  # the last few that this process watched begin and end
     standing: Standing | None = None
     key: str = ""  # the agent's identity in the fleet
     home_key: str = ""  # its home's

@@ -162,6 +162,7 @@ class Session(Frozen, frozen=True):
     spend: Spend | None = None  # in this run; counted only for an agent with a budget
     known_since: float | None = None  # how far back `busy` goes
     busy: tuple[tuple[float, float], ...] = ()  # when turns ran
+    dark: tuple[tuple[float, float], ...] = ()  # when, between two turns, no wake was coming
 
 
 class Life(StrEnum):

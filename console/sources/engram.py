@@ -13,7 +13,7 @@ from console.model.steward import ADJUSTMENT_FILE
 from console.model.text import has_tag, line
 from console.sources.client import Sessions
 from console.sources.codex import CodexSide
-from console.sources.files import Found, Look, reason, whole
+from console.sources.files import Found, Look, failure, reason, whole
 from console.sources.home import (
     QUIET_FILE,
     STOP_HOOK_FILE,
@@ -55,11 +55,14 @@ class EngramSource:
         try:
             owner = self._host.owner(home)
         except (OSError, ValueError) as error:
-            blind = Blindness(f"{line(home, 1000)} cannot be read: {reason(error)}")
+            blind = Blindness(
+                f"{line(home, 1000)} cannot be read: {reason(error)}", misplaced=failure(error) is Status.ABSENT
+            )
             return [Observation(self._name, Kind.ENGRAM, home, blind=blind, marker=Marker(home, Status.UNREADABLE))]
         if not _looks_like_a_home(home):
             blind = Blindness(
-                f"{line(home, 1000)} is not an ENGRAM home, an aspirations repository or a Claude Code folder"
+                f"{line(home, 1000)} is not an ENGRAM home, an aspirations repository or a Claude Code folder",
+                misplaced=True,
             )
             return [Observation(self._name, Kind.ENGRAM, home, blind=blind)]
         config = read_config(look, home)

@@ -79,7 +79,7 @@ class Schedule:
             self.wake = Wake(
                 WakeSource.FALLBACK, due, at, offset, self.wake.prompt, turn_started=self.wake.turn_started
             )
-            self._note(Happening.FALLBACK, "the client's own retry, which it does not record", until=due)
+            self._note(Happening.FALLBACK, "the client will retry once", at=at + 0.001, until=due)
 
     def held(self, turn: Turn) -> None:
         """A wake that comes due during a turn fires when the turn ends."""

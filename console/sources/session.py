@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from console.model.history import Event, Happening
 from console.model.session import STORM_FIRES, STORM_WINDOW, Ending, Fate, Origin, Session, Spend, Task, Turn
+from console.model.settings import Limits
 from console.model.text import has_tag, leads_with_tag, line, paragraphs
 from console.model.times import parse_iso
 from console.sources import records
@@ -24,7 +25,7 @@ _OPENINGS = {
     Origin.WAKE: (Happening.FIRE, "the wake fired"),
     Origin.CRON: (Happening.FIRE, "a cron job fired"),
     Origin.NOTICE: (Happening.TURN, "woken by a task's notice"),
-    Origin.REVIVE: (Happening.TURN, "revived by a typed wake prompt"),
+    Origin.REVIVE: (Happening.TURN, "a wake prompt was typed"),
     Origin.UNKNOWN: (Happening.TURN, "a turn began"),
 }
 _BUSY_GAP = 30  # turns closer than this are drawn as one
@@ -57,6 +58,7 @@ class SessionState:
         self._fires: deque[float] = deque(maxlen=32)
         self._unmarked: deque[float] = deque(maxlen=8)
         self._busy: deque[tuple[float, float]] = deque(maxlen=130)
+        self._dark: deque[tuple[float, float]] = deque(maxlen=20)
         self._human_at: float | None = None
         self._queued_at: float | None = None
         self._storm_began: float | None = None
@@ -114,6 +116,7 @@ class SessionState:
             spend=None if self._count_since is None else Spend(self._count_since, self._wakes, self.tokens),
             known_since=self._first_at or None,
             busy=tuple(self._busy),
+            dark=tuple(self._dark),
         )
 
     def _note(self, what: Happening, text: str, at: float = 0, **more: Any) -> None:
@@ -124,8 +127,20 @@ class SessionState:
     def _counting(self) -> bool:
         return self._count_since is not None and self._at >= self._count_since
 
+    def _dark_since(self) -> float | None:
+        wake, turn = self.schedule.wake, self.turn
+        if not (wake and turn) or wake.fate is Fate.STOPPED or self.tasks.fairy_out or self.schedule.jobs:
+            return None
+        if wake.fate is Fate.PENDING:
+            return (
+                max(wake.due + wake.slack, turn.last_at) if self._at > wake.due + wake.slack + Limits().grace else None
+            )
+        return max(turn.last_at, wake.fate_at) if self._fatal or wake.fate is not Fate.FIRED else None
+
     def _open(self, origin: Origin, job: object = None, prompt: str = "") -> Turn:
         due = None
+        if (since := self._dark_since()) and self._at - since > _BUSY_GAP:
+            self._dark.append((since, self._at))
         if origin is Origin.WAKE:
             due = (wake := self.schedule.pending) and wake.due + wake.slack
             self.schedule.settle(Fate.FIRED, self._at, self._offset)

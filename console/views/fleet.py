@@ -26,6 +26,12 @@ def _name(report: Report, _: float) -> Line:
     return text((report.name, Tone.STRONG))
 
 
+def squeezed(name: Line, width: int) -> Line:
+    """Cut in the middle, since long names often differ only at the end."""
+    words, tone = name[0] if name else ("", Tone.PLAIN)
+    return ((f"{words[: width // 2]}…{words[width // 2 + 1 - width :]}", tone),) if len(words) > width > 6 else name
+
+
 def _state(report: Report, _: float) -> Line:
     likely = report.verdict.confidence is Confidence.LIKELY
     return text(
@@ -92,7 +98,7 @@ def _kind(report: Report, _: float) -> Line:
 
 
 def _last_hour(report: Report, now: float) -> Line:
-    """Turns as blocks on a line; a present trouble as its glyph, and the dark since as dots."""
+    """Turns as blocks on a line; a trouble as its glyph, and the dark after a death as dots."""
     session, verdict, step = report.seen.session, report.verdict, HOUR / STRIP
     first = int(now // step) - STRIP + 1  # cells are fixed in time, so the strip scrolls and does not flicker
 
@@ -106,6 +112,10 @@ def _last_hour(report: Report, now: float) -> Line:
     for began, ended in spans:
         for index in range(max(cell(began), 0), cell(ended) + 1):
             cells[index] = ("▆", Tone.BUSY)
+    on_call = report.seen.marker and report.seen.marker.on_call
+    for began, ended in (*(session.dark if session and not on_call else ()), *report.deaths):
+        for index in range(max(cell(began), 0), max(cell(ended), cell(began) + 1)):
+            cells[index] = ("✖" if index == cell(began) else "·", Tone.BAD)
     if verdict.since and verdict.state not in (State.WORKING, State.SLEEPING, State.ON_CALL):
         glyph, tone = LOOKS[verdict.state]
         start = cell(verdict.since) + (not verdict.state.troubled)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from console.model.history import Event, Happening
 from console.model.times import DAY, HOUR, MINUTE, clock, span
-from console.views.tones import Line, Span, Tone, muted
+from console.model.verdict import State
+from console.views.tones import LOOKS, Line, Span, Tone, muted
 
 LABEL = 9
 LANES = ("turns", "wakes", "fairies", "monitors", "presence")
@@ -23,6 +24,7 @@ MARKS = {
     Happening.END: Mark(0, ("█", Tone.BUSY)),
     Happening.ERROR: Mark(0, ("!", Tone.BAD)),
     Happening.COMPACTION: Mark(0, ("≈", Tone.WARN)),
+    Happening.MARKER: Mark(0, ("▪", Tone.MUTED)),
     Happening.PROCESS: Mark(0, ("↑", Tone.STRONG)),
     Happening.ARM: Mark(1, ("┝", Tone.GOOD), ("━", Tone.GOOD)),
     Happening.FALLBACK: Mark(1, ("~", Tone.WARN), ("┅", Tone.WARN)),
@@ -33,9 +35,15 @@ MARKS = {
     Happening.MONITOR: Mark(3, ("├", Tone.MUTED), ("─", Tone.MUTED)),
     Happening.MONITOR_END: Mark(3, ("┤", Tone.MUTED)),
     Happening.PRESENCE: Mark(4, ("●", Tone.STRONG), ("━", Tone.STRONG)),
-    Happening.VERDICT: Mark(1, ("✖", Tone.BAD)),
 }
 _TICKS = (10, 30, MINUTE, 300, 600, 900, 1800, HOUR, 2 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY)
+
+
+def mark_of(event: Event) -> Mark:
+    """A verdict's text begins with its state, whose glyph it takes."""
+    if event.what is Happening.VERDICT:
+        return Mark(1, LOOKS[State(event.text.partition(" ")[0])])
+    return MARKS[event.what]
 
 
 class Window(NamedTuple):
@@ -78,7 +86,7 @@ def draw(
         row[first : first + len(words)] = [(letter, tone) for letter in words]
 
     rows = [[(" ", Tone.PLAIN)] * columns for _ in range(len(LANES) + 2)]
-    marked = [(event, MARKS[event.what]) for event in events if event.what in MARKS]
+    marked = [(event, mark_of(event)) for event in events]
     for event, mark in marked:
         if mark.stretch:
             fill(rows[mark.lane], column(event.at), column(min(event.until or now, now)), mark.stretch)
@@ -88,7 +96,9 @@ def draw(
         labels = (f" dark for {span(ended - began)} ", f" {span(ended - began)} ")
         if words := next((label for label in labels if len(label) < last - first), ""):
             write(rows[1], (first + last - len(words)) // 2 + 1, words, Tone.BAD)
-    for event, mark in sorted(marked, key=lambda pair: pair[1].point[1] is Tone.BAD):
+    for event, mark in sorted(
+        marked, key=lambda pair: (pair[1].point[1] is Tone.BAD, pair[1].point[1] is not Tone.MUTED)
+    ):
         fill(rows[mark.lane], column(event.at), column(event.at), mark.point)
         if event.what is Happening.HUMAN:
             fill(rows[0], column(event.at), column(event.until or event.at), ("█", Tone.BUSY))

@@ -33,7 +33,7 @@ def short_place(where: Evidence | Event) -> str:
 
 def timeline(report: Report, history: History) -> list[Event]:
     """The history's events, and the verdict itself where it belongs among them."""
-    verdict, events = report.verdict, list(history.timeline)
+    verdict, events = report.verdict, [each for each in history.timeline if each.what is not Happening.VERDICT]
     if verdict.since and verdict.state.rank <= State.LATE.rank:
         first = next(iter(history.evidence or verdict.evidence), Evidence("", ""))
         said = f"{verdict.state} ({verdict.cause}): {verdict.summary}"

@@ -21,6 +21,13 @@ def test_a_changed_file_and_a_killed_process_both_reach_the_screen(ada, tmux):
     assert tmux.ask(pane, "window_bell_flag") == "1"
 
 
+def test_a_burst_of_keys_after_the_filter_key_never_acts(ada, tmux):
+    ada.healthy()
+    pane = tmux.open(PROGRAM, "--home", ada.home)
+    tmux.sees(pane, "sleeping"), tmux.press(pane, "-l", "/crash"), tmux.sees(pane, "Filter: crash")
+    assert not (ada.home / "presence-mode.json").exists()
+
+
 def test_with_no_agent_it_offers_a_demo_that_leaves_nothing_behind(tmux, tmp_path):
     (temporary := tmp_path / "temporary").mkdir()
     (empty := tmp_path / ".claude").mkdir()

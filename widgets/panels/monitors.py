@@ -19,6 +19,6 @@ def _line(monitor: Monitor, now: float) -> Line:
         return text((f"✖ {monitor.name} {monitor.health}", Tone.WARN), muted(f": {monitor.note}"))
     if monitor.health is not Health.UP:
         return text(muted("◌ "), monitor.name, muted(f" {monitor.health}"))
-    facts = [f"polled {ago(monitor.polled, now)}"] if monitor.polled else []
+    facts = [f"seen {ago(monitor.polled, now)}"] if monitor.polled else []
     facts += [f"{span(monitor.expires - now)} left"] if monitor.expires else []
     return text(("● ", Tone.GOOD), monitor.name, muted(f" {', '.join(facts)}"))

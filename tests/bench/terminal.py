@@ -1,0 +1,86 @@
+"""A program in a tmux server of its own, followed through tmux's control mode, so that nothing is polled."""
+
+import os
+import select
+import shlex
+import subprocess
+import tempfile
+import time
+
+import psutil
+
+
+class Terminal:
+    def __init__(self, argv, environment):
+        self._folder = tempfile.TemporaryDirectory(dir="/tmp")
+        command = [
+            "tmux",
+            "-u",
+            "-C",
+            "-f",
+            "/dev/null",
+            "-S",
+            f"{self._folder.name}/s",
+            "new-session",
+            "-x",
+            "120",
+            "-y",
+            "40",
+            "sh",
+        ]
+        self._tmux = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, cwd="/", bufsize=0
+        )
+        self._heard = b""
+        self._say("refresh-client -C 120x40")
+        self._say("display-message -p 'pid=#{pane_pid}.'")
+        self.wait("pid="), self.wait(".")
+        self.process = psutil.Process(int(self._heard.partition(b"pid=")[2].partition(b".")[0]))
+        time.sleep(0.1)
+        self._say(f"send-keys -l {shlex.quote('exec ' + shlex.join(map(str, argv)))}")
+        self.drain(0.1)
+        self.press("Enter")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self._say("kill-server")
+        self._tmux.communicate()
+        self._folder.cleanup()
+
+    def _say(self, command):
+        self._tmux.stdin.write(f"{command}\n".encode())
+
+    def _read(self, seconds):
+        if select.select([self._tmux.stdout], [], [], max(seconds, 0))[0]:
+            self._heard += os.read(self._tmux.stdout.fileno(), 1 << 20)
+            return True
+        return False
+
+    def drain(self, seconds=0):
+        """Forgets what has been drawn so far, and starts the stopwatch."""
+        until = time.perf_counter() + seconds
+        while self._read(until - time.perf_counter()):
+            self._heard = b""
+        self._heard, self.started = b"", time.perf_counter()
+
+    def press(self, key):
+        self.drain()
+        self._say(f"send-keys {key}")
+
+    def wait(self, *words):
+        """Seconds on the stopwatch when all of the words had been drawn."""
+        deadline = time.perf_counter() + 120
+        while not all(word.encode() in self._heard for word in words):
+            if not self._read(deadline - time.perf_counter()):
+                raise TimeoutError(f"{words} never appeared; the last output was {self._heard[-2000:]}")
+        return time.perf_counter() - getattr(self, "started", 0)
+
+    def cpu(self):
+        times = self.process.cpu_times()
+        return times.user + times.system + times.children_user + times.children_system
+
+    def megabytes(self):
+        return self.process.memory_info().rss / 1e6
