@@ -46,10 +46,8 @@ def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
     if fleet.settings.theme not in THEMES:
         from console.fleet.settings import nearest, settings_path
 
-        click.echo(
-            f"engram-console: {settings_path()}: theme must be one of Textual's; {nearest(fleet.settings.theme, THEMES)}",
-            err=True,
-        )
+        hint = nearest(fleet.settings.theme, THEMES)
+        click.echo(f"engram-console: {settings_path()}: theme must be one of Textual's; {hint}", err=True)
         sys.exit(2)
     fleet.ready.wait(0.1)
     app = ConsoleApp(fleet, extension)

@@ -22,7 +22,16 @@ SETTLING = 2 * MINUTE  # several desyncs hold briefly in a normal start or stop
 
 
 def _of_mind(rule: Callable[[Case, Mind], Verdict | None]) -> Rule:
-    return lambda case: case.seen.mind and rule(case, case.seen.mind)
+    def ruled(case: Case) -> Verdict | None:
+        mind = case.seen.mind
+        return mind and rule(case, replace(mind, heartbeat=_past(case, mind.heartbeat)))
+
+    return ruled
+
+
+def _past(case: Case, at: float | None) -> float | None:
+    """A time in the future is no sign of life."""
+    return at if at and case.passed(at - findings.SKEW) else None
 
 
 def _file(mind: Mind, name: str, text: str) -> Evidence:
@@ -48,7 +57,7 @@ def _at_work(case: Case, mind: Mind) -> str:
 def _excuse(case: Case, mind: Mind) -> str:
     """A live runner process is no excuse: it may be sitting at its prompt. Nor is a run of API errors."""
     session, turn = case.run.session, case.run.open_turn
-    heard = session and max(session.replied_at or 0, turn.last_at if turn else 0)
+    heard = max(_past(case, at) or 0 for at in (session and session.replied_at, turn and turn.last_at))
     return _at_work(case, mind) or (
         "Its transcript is active." if _within(case, heard, mind.thresholds.fresh_reply) else ""
     )

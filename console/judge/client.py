@@ -124,7 +124,8 @@ def failed_turn(case: Case, wake: Wake | None) -> Verdict | None:
     if error.resets_at and not case.passed(error.resets_at - FAR_RESET):
         return verdict(State.BLOCKED, cause, turn.last_at, evidence, detail=said)
     hopes = [at for at in (wake and wake.due + wake.slack, error.resets_at) if at]
-    callers = run.running(TaskKind.FAIRY) or (case.marker and case.marker.on_call and run.running(TaskKind.MONITOR))
+    fairies = [each for each in run.running(TaskKind.FAIRY) if not case.lapsed(each.heard + case.limits.quiet_turn)]
+    callers = fairies or (case.marker and case.marker.on_call and run.running(TaskKind.MONITOR))
     if callers or any(not case.lapsed(at + case.limits.grace) for at in hopes):
         return verdict(State.LATE, cause, turn.last_at, evidence, detail=said, doubt=process_doubt(case))
     return verdict(State.DEAD, cause, max([turn.last_at, *hopes]), evidence, detail=said)
@@ -149,9 +150,9 @@ def armed(case: Case) -> Verdict | None:
 def fairy_wait(case: Case) -> Verdict | None:
     if not (fairies := case.run.running(TaskKind.FAIRY)):
         return None
-    newest = max(fairies, key=lambda fairy: fairy.active_at or fairy.started)
+    newest = max(fairies, key=lambda fairy: fairy.heard)
     evidence = case.run.at(newest.offset, f"fairy launched: {newest.description}")
-    if case.lapsed(deadline := (newest.active_at or newest.started) + case.limits.quiet_turn):
+    if case.lapsed(deadline := newest.heard + case.limits.quiet_turn):
         summary = f"Only a fairy can wake it, and {newest.description} has gone silent."
         advice = "Revive it, so that it checks on the fairy and arms a wake."
         return verdict(
@@ -188,7 +189,8 @@ def unarmed(case: Case) -> Verdict | None:
         return None
     wake, turn = session.wake, _fatal_turn(case)
     if turn is None and wake is None:
-        return None
+        summary = "Its session has run no turn, so no wake is armed."
+        return verdict(State.DEAD, Cause.NO_REARM, run.started, summary=summary) if run.untouched else None
     arm = wake and run.at(wake.offset, "the last wake was armed here")
     end = turn and run.at(turn.offset, "the turn ended here, with no wake armed")
     unspent = wake and wake.fate in (Fate.PENDING, Fate.UNLISTED) and wake.armed_at < run.started

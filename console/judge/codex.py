@@ -27,12 +27,12 @@ def bridge_state(case: Case) -> Verdict | None:
     if (bridge := case.seen.bridge) is None:
         return None
     status = Evidence(bridge.path, f"the bridge's last status: {bridge.mode or 'none'} {bridge.detail}".strip())
-    if bridge.pid is None or bridge.mode in _DOWN:
+    if bridge.pid is None or bridge.mode in _DOWN or bridge.cycled is None:
         since = bridge.cycled or (case.marker and case.marker.written)
         return verdict(
             State.DEAD, Cause.BRIDGE_DOWN, since, status, detail="" if bridge.pid else "Its process is gone."
         )
-    if bridge.cycled and case.lapsed(bridge.cycled + SILENT_BRIDGE):
+    if case.lapsed(bridge.cycled + SILENT_BRIDGE):
         detail = "Its process is there, and has stopped cycling."
         return verdict(State.DEAD, Cause.BRIDGE_DOWN, bridge.cycled, status, detail=detail)
     if bridge.mode in _TROUBLE:

@@ -4,7 +4,7 @@ from console.judge import client, findings, monitors
 from console.judge.case import Case, RuleSet, verdict
 from console.judge.expect import window_opened
 from console.model.base import Evidence, Status
-from console.model.session import TaskKind, Wake, WakeSource
+from console.model.session import Fate, TaskKind, Wake, WakeSource
 from console.model.text import has_tag
 from console.model.verdict import Cause, State, Verdict
 
@@ -53,8 +53,14 @@ def no_marker(case: Case) -> Verdict | None:
         return off(case)
     if ended is None:
         return None
-    if wake and wake.source is WakeSource.RECORDED and (wake.turn_started or 0) > ended:
-        return verdict(State.RUNAWAY, Cause.ZOMBIE, wake.armed_at, run.at(wake.offset, "armed after the loop ended"))
+    armed = wake or (run.session and run.session.wake)  # while a wake's turn runs, that wake has fired
+    if (
+        armed
+        and armed.source is WakeSource.RECORDED
+        and armed.fate is not Fate.STOPPED
+        and (armed.turn_started or 0) > ended
+    ):
+        return verdict(State.RUNAWAY, Cause.ZOMBIE, armed.armed_at, run.at(armed.offset, "armed after the loop ended"))
     if wake and not run.open_turn and case.lapsed(wake.due + wake.slack + case.limits.grace):
         return off(case)
     return client.hung_turn(case) or verdict(State.STOPPING, None, ended)
@@ -63,11 +69,20 @@ def no_marker(case: Case) -> Verdict | None:
 def deferring_itself(case: Case) -> Verdict | None:
     """A wake whose prompt lacks the tag is stamped as a person, so the gate defers it, and the next, for ever."""
     session, wake, presence = case.run.session, case.run.wake, case.seen.presence
-    if not (session and wake and presence and case.marker) or len(delays := session.unmarked_delays) < 3:
+    if (
+        not (session and wake and presence and case.marker)
+        or len(delays := session.unmarked_delays) < 3
+        or len(session.fires) < 3
+    ):
         return None
-    stamped = (presence.activity or 0) >= session.fires[-1] - 5 and not (case.gate and case.gate.override)
+    stamped = (presence.activity or 0) >= session.fires[-1] - 5
     short = all(delay <= case.config.cooldown and delay < case.marker.cadence for delay in delays[-3:])
-    if not (stamped or short) or case.lapsed(wake.due + wake.slack + case.limits.grace):
+    idle = short and (case.marker.written or 0) < session.fires[-3]  # a deferred wake does not rewrite the marker
+    if (
+        (case.gate and case.gate.override)
+        or not (stamped or idle)
+        or case.lapsed(wake.due + wake.slack + case.limits.grace)
+    ):
         return None
     return verdict(
         State.STUCK,
@@ -131,7 +146,7 @@ def estimate(case: Case) -> Verdict | None:
 
 def next_wake(case: Case) -> Wake | None:
     run, marker = case.run, case.marker
-    if run.gone or run.wake or run.last_turn or not (marker and marker.declared) or marker.on_call:
+    if run.gone or run.wake or run.last_turn or run.untouched or not (marker and marker.declared) or marker.on_call:
         return run.wake
     return Wake(WakeSource.ESTIMATED, last_sign(case) + marker.cadence)
 

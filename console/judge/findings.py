@@ -31,7 +31,8 @@ def stranded(case: Case) -> bool:
 def marker(case: Case, verdict: Verdict) -> Iterator[Finding]:
     if (found := case.marker) is None:
         return
-    if found.status is Status.ABSENT and verdict.state is not State.STOPPING and case.run.wake and _alive(verdict):
+    looping = case.run.wake or case.run.open_turn
+    if found.status is Status.ABSENT and verdict.state is not State.STOPPING and looping and _alive(verdict):
         yield Finding(Code.NO_MARKER, "It is looping with no marker, so removing one cannot end it.")
     if found.status is Status.INVALID:
         yield Finding(Code.MARKER_INVALID, f"The marker is {found.why}. ENGRAM's Stop hook no longer guards this loop.")
@@ -82,11 +83,12 @@ def slow_cadence(case: Case, verdict: Verdict) -> Iterator[Finding]:
 
 
 def fairies(case: Case, _: Verdict) -> Iterator[Finding]:
-    for fairy in case.run.running(TaskKind.FAIRY):
-        heard = fairy.active_at or fairy.started
-        if fairy.says_finished and case.passed(heard + NOTICE_TIME):
+    session, running = case.run.session, case.run.running(TaskKind.FAIRY)
+    for fairy in session.tasks if session and not case.run.gone else ():
+        unnoticed = fairy.says_finished and fairy.started >= case.run.started and not case.passed(fairy.heard + DAY)
+        if unnoticed and case.passed(fairy.heard + NOTICE_TIME):
             yield Finding(Code.FAIRY_SILENT, f"Fairy {fairy.description} finished, and no notice came.")
-        elif case.lapsed(heard + case.limits.quiet_turn):
+        elif fairy in running and case.lapsed(fairy.heard + case.limits.quiet_turn):
             yield Finding(Code.FAIRY_SILENT, f"Fairy {fairy.description} has gone quiet.")
 
 
@@ -134,6 +136,7 @@ def sight(case: Case, _: Verdict) -> Iterator[Finding]:
     seen = case.seen
     stamps = (
         ("The marker", seen.marker and seen.marker.written),
+        ("Its heartbeat", seen.mind and seen.mind.heartbeat),
         ("The last human activity", seen.presence and seen.presence.activity),
         ("The transcript's last record", seen.session and seen.session.last_at),
     )

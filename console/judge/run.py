@@ -38,10 +38,21 @@ class Run:
             return None
         if self._at_rest_since(turn.last_at, Activity.IDLE, Activity.SHELL):
             return None
-        headless = self.client and self.client.headless  # with -p, no record closes a turn
-        if turn.ending is Ending.ANSWERED and (headless or self._passed(turn.last_at + HOOK_TIME)):
+        if turn.ending is Ending.ANSWERED and not self._hook_may_run(turn):
             return None
         return turn
+
+    def _hook_may_run(self, turn: Turn) -> bool:
+        client = self.client
+        if client and client.headless:  # with -p, no record closes a turn
+            return False
+        busy = client and client.activity is Activity.BUSY and not self.running(TaskKind.FAIRY)
+        return bool(busy) or not self._passed(turn.last_at + HOOK_TIME)
+
+    @property
+    def untouched(self) -> bool:
+        """A readable session with a client at rest, in which no turn has ever run."""
+        return bool(self.session and not self.last_turn and self._at_rest_since(0, Activity.IDLE, Activity.SHELL))
 
     @property
     def abandoned(self) -> bool:

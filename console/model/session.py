@@ -129,6 +129,10 @@ class Task(Frozen, frozen=True):
     ended: float | None = None
     outcome: str = ""
 
+    @property
+    def heard(self) -> float:
+        return self.active_at or self.started
+
 
 class Spend(Frozen, frozen=True):
     since: float  # the start of the run

@@ -6,12 +6,12 @@ import re
 from msgspec.structs import replace
 
 from console.model.base import Status
-from console.model.session import Activity, Client, Life, Session, Task, TaskKind
+from console.model.session import Activity, Client, Job, Life, Session, Task, TaskKind
 from console.model.text import line
 from console.model.times import moment
-from console.sources.files import Found, Look, read, strict_json, whole
+from console.sources.files import Found, Look, items, read, strict_json, table, whole
 from console.sources.processes import Processes
-from console.sources.schedule import next_run
+from console.sources.schedule import MOST_JOBS, next_run
 from console.sources.transcript import Needs, Transcript, last_record_time, opening
 
 SESSION_ID = re.compile(r"[\w-]{1,128}", re.ASCII)
@@ -98,13 +98,16 @@ class Sessions:
                 return None
             folder, stamps = os.path.dirname(path), {}
             if cleared or known_cleared:
-                held = {entry.session for entry in self._entries.values() if entry.alive}
+                # A session that another process held while this one ran cannot have been this one's.
+                held = {
+                    each.session for each in self._entries.values() if each.alive or each.activity_at >= client.started
+                }
                 for name in Look(0).names(folder).value or ():
                     other = f"{folder}/{name}"
-                    if name.endswith(".jsonl") and name[:-6] not in held and _written(other) >= client.started:
-                        stamps[other] = last_record_time(other) or 0
-            fitting = [other for other, at in stamps.items() if client.started <= at <= began and other != path]
-            self._predecessors[path, client.started] = max(fitting, key=stamps.__getitem__, default=None)
+                    free = name.endswith(".jsonl") and name[:-6] not in held and _written(other) >= client.started
+                    if free and other != path and client.started <= (at := last_record_time(other) or 0) <= began:
+                        stamps[other] = (abs(_written(other) - began) < 5, at)  # /clear touches the old file
+            self._predecessors[path, client.started] = max(stamps, key=stamps.__getitem__, default=None)
         return self._predecessors[path, client.started]
 
     def lineage(self, path: str, client: Client, *, known_cleared: bool = False) -> list[str]:
@@ -120,16 +123,12 @@ class Sessions:
     ) -> Session:
         """A session in full, read as deeply as its client's state calls for."""
         client = next((each for each in clients if each.life is not Life.GONE), None)
-        needs = Needs(jobs=jobs)
-        earlier: list[str] = []
+        needs, earlier = Needs(jobs=jobs, count_since=count_since), self.lineage(path, client) if client else []
         if not clients or (client and client.activity is not Activity.IDLE):
             needs = needs._replace(tasks_since=client.started if client else 0)
-        if client and (earlier := self.lineage(path, client)):
-            for before in reversed(earlier):
-                inherited = self.glance(look, before, Needs(client.started, inherited=needs.inherited)).tasks
-                needs = needs._replace(inherited=inherited)
-        recall = look.now - look.recall if look.recall else None
-        session = self.glance(look, path, needs._replace(count_since=count_since, recall_since=recall))
+        for before in reversed(earlier):
+            needs = needs._replace(inherited=self.glance(look, before, needs))
+        session = self.glance(look, path, needs._replace(recall_since=look.now - look.recall if look.recall else None))
         folders = [f"{each.removesuffix('.jsonl')}/subagents" for each in (path, *earlier)]
         changes: dict[str, object] = {}
         if session.tasks:
@@ -138,10 +137,27 @@ class Sessions:
             names = look.names(folders[0], "agent-").value or ()
             newest = sorted((f"{folders[0]}/{name}" for name in names if name.endswith(".jsonl")), key=_written)[-4:]
             changes["subagent_at"] = max(filter(None, map(last_record_time, newest)), default=None)
-        if client and session.jobs:  # a resumed client takes its recurring jobs up from its own start
-            missed = {job.id for job in session.jobs if job.recurring and (job.due or 0) < client.started}
-            changes["jobs"] = tuple(next_run(job, client.started) if job.id in missed else job for job in session.jobs)
+        if client and (known := _jobs(look, session, client)) != session.jobs:
+            changes["jobs"] = known
         return replace(session, **changes) if changes else session
+
+
+def _jobs(look: Look, session: Session, client: Client) -> tuple[Job, ...]:
+    """A resumed client takes its recurring jobs up from its own start. A durable one may be from another session."""
+    jobs = {job.id: job for job in session.jobs}
+    for job in session.jobs:
+        if job.recurring and (job.due or 0) < client.started:
+            jobs[job.id] = next_run(job, client.started)
+    path = f"{client.cwd}/.claude/scheduled_tasks.json"
+    if client.cwd.startswith("/") and (found := read(path, strict_json)).value:
+        look.watch(path)
+        for entry in map(table, items(found.value.get("tasks"))[:MOST_JOBS]):
+            if entry.get("recurring") is True and (name := line(entry.get("id"))) not in jobs:
+                job = Job(
+                    name, line(entry.get("cron")), line(entry.get("prompt")), None, 0, recurring=True, durable=True
+                )
+                jobs[name] = next_run(job, max((client.started, *session.fires)))
+    return tuple(jobs.values())
 
 
 def _with_progress(look: Look, task: Task, folders: list[str]) -> Task:

@@ -13,7 +13,7 @@ from console.model.steward import ADJUSTMENT_FILE
 from console.model.text import has_tag, line
 from console.sources.client import Sessions
 from console.sources.codex import CodexSide
-from console.sources.files import Found, Look, failure, reason, whole
+from console.sources.files import Found, Look, failure, path_in, reason, whole
 from console.sources.home import (
     QUIET_FILE,
     STOP_HOOK_FILE,
@@ -92,7 +92,7 @@ class EngramSource:
 
     def _on_claude(self, look: Look, seen: Observation, owner: Owner, marker: Marker, home: Home) -> Observation:
         stop_hook = look.json(f"{seen.home}/{STOP_HOOK_FILE}")
-        session, registry = self._loop_session(look, marker, (stop_hook.value or {}).get("transcript_path"))
+        session, registry = self._loop_session(look, marker, path_in(stop_hook.value, "transcript_path"))
         self._sessions.forget_unused()
         quiet = look.json(f"{seen.home}/{QUIET_FILE}").value or {}
         ticks = whole(quiet.get("quiet_ticks")) if not session or quiet.get("transcript_path") == session.path else 0
@@ -109,9 +109,13 @@ class EngramSource:
             clients=tuple(clients),
         )
 
-    def _loop_session(self, look: Look, marker: Marker, hooked: object) -> tuple[Session | None, Found[list[Client]]]:
+    def _loop_session(self, look: Look, marker: Marker, hooked: str) -> tuple[Session | None, Found[list[Client]]]:
         """The loop's session, and the registry's entries for it. Nothing marks one session as the loop's."""
-        if not (candidates := read_sessions(look, self._target.home)):
+        candidates = read_sessions(look, self._target.home)
+        if hooked and all(each.path != hooked for each in candidates) and (written := look.written(hooked)):
+            name = os.path.basename(hooked).removesuffix(".jsonl")  # a session's marker is pruned after 7 days
+            candidates = sorted([*candidates, SessionMarker(written, hooked, name, cleared=False)], reverse=True)
+        if not candidates:
             return None, Found(Status.ABSENT)
         chosen = self._last_armed(look, candidates, hooked)
         registry = self._sessions.registry(look, chosen.client_folder)
@@ -129,7 +133,7 @@ class EngramSource:
         count_since = (marker.activated or 0) if self._target.metered else None
         return self._sessions.follow(look, chosen.path, clients, count_since), Found(registry.status, clients)
 
-    def _last_armed(self, look: Look, candidates: list[SessionMarker], hooked: object) -> SessionMarker:
+    def _last_armed(self, look: Look, candidates: list[SessionMarker], hooked: str) -> SessionMarker:
         """The last to arm a tagged wake; else the Stop hook's; else one that armed at all; else the newest."""
         best, best_claim = candidates[0], (False, False, 0.0)
         for each in candidates if len(candidates) > 1 else ():

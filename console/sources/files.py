@@ -111,6 +111,12 @@ def items(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def path_in(document: Document | None, key: str) -> str:
+    """An absolute path from a foreign file, or nothing."""
+    path = (document or {}).get(key)
+    return path if isinstance(path, str) and path.startswith("/") and path.isprintable() else ""
+
+
 def whole(value: object, least: int = 1) -> int | None:
     """A foreign integer of at least `least`. Booleans, floats and strings are not one."""
     return value if type(value) is int and least <= value < 1 << 53 else None

@@ -22,7 +22,7 @@ from console.model.engram import (
 )
 from console.model.text import line, paragraphs
 from console.model.times import LONGEST, moment, parse_iso
-from console.sources.files import Document, Look, table, whole
+from console.sources.files import Document, Look, path_in, table, whole
 
 STOP_HOOK_FILE = ".loop-arm-nudge-last-fire.json"
 QUIET_FILE = ".quiet-wake-counter.json"
@@ -154,10 +154,9 @@ def read_sessions(look: Look, home: str) -> list[SessionMarker]:
     """The interactive sessions, the one whose transcript was written last first."""
     found = {}
     for name in look.names(f"{home}/sessions").value or ():
-        if _SESSION_MARKER.fullmatch(name) and (fields := look.json(f"{home}/sessions/{name}").value):
-            path, interactive = fields.get("transcript_path"), fields.get("role") in (None, "interactive")
-            if interactive and isinstance(path, str) and path.startswith("/") and path.isprintable():
-                found[path] = SessionMarker(look.written(path) or 0, path, name[:-5], fields.get("source") == "clear")
+        fields = (_SESSION_MARKER.fullmatch(name) and look.json(f"{home}/sessions/{name}").value) or {}
+        if fields.get("role") in (None, "interactive") and (path := path_in(fields, "transcript_path")):
+            found[path] = SessionMarker(look.written(path) or 0, path, name[:-5], fields.get("source") == "clear")
     return sorted(found.values(), reverse=True)
 
 

@@ -8,7 +8,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from console.model.history import Event, Happening
-from console.model.session import STORM_FIRES, STORM_WINDOW, Ending, Fate, Origin, Session, Spend, Task, Turn
+from console.model.session import STORM_FIRES, STORM_WINDOW, Ending, Fate, Origin, Session, Spend, Turn
 from console.model.settings import Limits
 from console.model.text import has_tag, leads_with_tag, line, paragraphs
 from console.model.times import parse_iso
@@ -40,12 +40,12 @@ class Call(NamedTuple):
 class SessionState:
     def __init__(
         self,
-        inherited: tuple[Task, ...] = (),
+        inherited: Session | None = None,
         count_since: float | None = None,
         listener: Callable[[Event], None] | None = None,
     ) -> None:
         self.schedule = Schedule(self._note)
-        self.tasks = Tasks(self._note, inherited)
+        self.tasks = Tasks(self._note)
         self.turn: Turn | None = None
         self.tokens = 0
         self._count_since = count_since
@@ -67,6 +67,17 @@ class SessionState:
         self._context: int | None = None
         self._message: str | None = None
         self._prompt_awaited = self._unmarked_turn = False
+        if inherited:
+            self._inherit(inherited)
+
+    def _inherit(self, before: Session) -> None:
+        """/clear starts a new file and changes little else. Its first line stands in for the old file's records."""
+        self.tasks.running = {task.id: replace(task, offset=0) for task in before.tasks}
+        self.schedule.wake = before.wake and replace(before.wake, offset=0, fate_offset=0)
+        self.turn = before.turn and replace(before.turn, offset=0, ending=Ending.CLOSED, error=None)
+        self._fatal = self.turn if before.fatal_turn else None
+        self._fires.extend(before.fires)
+        self._wakes, self.tokens = (before.spend.wakes, before.spend.tokens) if before.spend else (0, 0)
 
     def add(self, record: Record, offset: int) -> None:
         if record.is_sidechain or not (record.conversational or record.operation == "enqueue"):

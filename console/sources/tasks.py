@@ -22,9 +22,9 @@ _NOTED = {
 
 
 class Tasks:
-    def __init__(self, note: Callable[..., None], inherited: tuple[Task, ...] = ()) -> None:
+    def __init__(self, note: Callable[..., None]) -> None:
         self._note = note
-        self.running = {task.id: task for task in inherited}
+        self.running: dict[str, Task] = {}
         self.finished: deque[Task] = deque(maxlen=24)
         self._before_compaction: dict[str, Task] = {}
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from console.model.base import Status
-from console.model.session import Origin, Session, Task
+from console.model.session import Origin, Session
 from console.model.times import MINUTE, parse_iso
 from console.sources import lines, records
 from console.sources.files import MEGABYTE, Look, failure, opened, reason
@@ -28,7 +28,7 @@ class Needs(NamedTuple):
     jobs: bool = False
     recall_since: float | None = None
     count_since: float | None = None
-    inherited: tuple[Task, ...] = ()
+    inherited: Session | None = None  # the session that /clear replaced with this one
 
 
 class Opening(NamedTuple):
@@ -145,7 +145,7 @@ class Transcript:
         self._start = self._end = self._inode = 0
         self._seal = b""
         self._met = Needs()
-        self._searched_all = False
+        self._searched_all = self._legible = False
 
     def read(self, look: Look, needs: Needs | None = None) -> Session:
         look.watch(self.path)
@@ -163,7 +163,7 @@ class Transcript:
             look.note(self.path, failure(error), reason(error))
             return Session(self.id, self.path, failure(error))
         self._session = self._session or self._state.snapshot(self.id, self.path)
-        if self._session.last_at is None and self._end > NEAR:
+        if self._session.last_at is None and self._end > (NEAR if self._legible else 0):
             look.note(self.path, Status.INVALID, "it holds no record that we know")
             return Session(self.id, self.path, Status.INVALID)
         return self._session
@@ -180,6 +180,7 @@ class Transcript:
         for offset, following, data in lines.forwards(descriptor, before, end):
             self._end = following
             if record := records.decode(data):
+                self._legible = True
                 self._state.add(record, offset)
         if self._end != before or not self._seal:
             self._session = None
@@ -208,12 +209,12 @@ class Transcript:
             start = min(start, max(nearest, _offset_at(descriptor, end, needs.recall_since)))
             met = met._replace(recall_since=needs.recall_since)
         again = (needs.count_since, needs.inherited) != (met.count_since, met.inherited)
-        if again and needs.inherited:
+        if again and needs.inherited and needs.inherited.tasks:
             start = 0
         elif again and needs.count_since is not None:
             start = min(start, _offset_at(descriptor, end, needs.count_since))
         self._met = met._replace(count_since=needs.count_since, inherited=needs.inherited)
         if again or start < self._start:
-            self._state, self._session = SessionState(needs.inherited, needs.count_since), None
+            self._state, self._session = SessionState(None if start else needs.inherited, needs.count_since), None
             self._start = self._end = start
             self._advance(descriptor, end)

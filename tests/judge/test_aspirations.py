@@ -158,3 +158,8 @@ def test_a_bad_yaml_file_costs_only_its_own_facts(ada, mind, content, why):
     report = ada.report()
     assert (ruling(report), report.seen.mind.goal) == ("working", "g-1")
     assert why in report.findings[0].summary
+
+
+def test_a_heartbeat_from_the_future_is_no_sign_of_life(ada, mind):
+    mind.active(9000, -9000)
+    assert (ruling(ada.report()), codes(ada.report())) == ("unknown/no-evidence", {"clock-skew"})

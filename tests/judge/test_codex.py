@@ -133,3 +133,8 @@ def test_a_bad_unit_name_is_refused_before_anything_changes(ada, codex, unit):
     before = tree(ada.login)
     assert ada.run("end", "--yes").returncode == 1
     assert (tree(ada.login), codex.units()["log"]) == (before, [])
+
+
+def test_a_corrupt_status_file_reads_as_stopped(ada, codex):
+    ada.write("codex-wake/status.json", "{")
+    assert ruling(ada.report()) == "dead/bridge-down"

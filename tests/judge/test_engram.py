@@ -210,7 +210,7 @@ def test_a_cron_job_that_has_fired_is_given_its_jitter(agents):
 
 
 def test_an_unmarked_prompt_that_defers_three_times_makes_no_progress(ada):
-    ada.marker()
+    ada.marker(at=-1900)
     session = (
         ada.session()
         .looping(-1900, -1300, "Carry on.")
@@ -221,6 +221,8 @@ def test_an_unmarked_prompt_that_defers_three_times_makes_no_progress(ada):
     assert (ruling(ada.report(after=-200)), "prompt-unmarked" in codes(ada.report(after=-200))) == ("sleeping", True)
     session.cycle(-100, 600, "Carry on.")
     assert ruling(ada.report()) == "stuck/no-progress"
+    ada.marker()  # it has been handing off, so it was not deferring
+    assert ruling(ada.report()) == "sleeping"
 
 
 def test_a_fairy_keeps_a_loop_on_call_until_it_goes_silent_or_is_stopped_unrecorded(ada):
@@ -282,3 +284,19 @@ def test_a_deferring_gate_excuses_silence_only_where_wakes_leave_no_trace(ada):
 def test_the_last_hour_keeps_a_death_that_was_mended(ada):
     ada.forgetful(at=-2400).looping(-900, due=300)
     assert "✖···" in plain(COLUMNS[-1].cell(ada.report(), ada.now))
+
+
+def test_a_zombie_stays_one_through_its_next_turn(ada):
+    ada.session().looping(-1000, due=-100).fired(-100).live("busy")
+    assert ruling(ada.report(memory=Memory(end=End(ada.now - 2000)))) == "runaway/zombie"
+
+
+def test_a_slow_stop_hook_is_not_a_death(ada):
+    ada.healthy().fired(-50).live("busy").reply(-40, {"type": "text", "text": "Done."}, "end_turn")
+    assert ruling(ada.report(after=200)) == "working"
+
+
+def test_a_silent_fairy_is_no_hope_after_an_api_error(ada):
+    ada.marker()
+    ada.session().typed(-70, "Go.").fairy(-65, "a1", "reviewer").failed(-60, "server_error", "500").live("busy")
+    assert [ruling(ada.report(after=at)) for at in (0, 1800)] == ["late/api-error", "dead/api-error"]

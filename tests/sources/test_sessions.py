@@ -130,3 +130,30 @@ def test_an_unreadable_transcript_gives_an_estimate_and_says_why(ada):
 def test_a_half_written_registry_entry_is_not_a_dead_client(ada):
     ada.healthy().entry.write_text('{"pid": ')
     assert (ruling(ada.report()), ada.report().verdict.confidence) == ("sleeping", "likely")
+
+
+def test_clear_changes_neither_a_death_nor_a_budget(ada):
+    old = ada.forgetful()
+    ada.session().user(-50, "<command-name>/clear</command-name>").live(pid=old.process.pid)
+    assert (ruling(ada.report()), ada.report().verdict.since) == ("dead/no-rearm", ada.now - 720)
+    assert ada.report(max_wakes=5).seen.session.spend.wakes == 1
+
+
+def test_clear_in_a_chat_beside_a_killed_loop_hides_nothing(ada):
+    ada.healthy().kill()
+    ada.session().user(-20, "<command-name>/clear</command-name>").typed(-10, "Hello.").live("busy")
+    assert ruling(ada.report()) == "dead/process-gone"
+
+
+def test_a_session_whose_marker_was_pruned_is_found_through_the_stop_hook(ada):
+    session = ada.forgetful()
+    (ada.home / f"sessions/{session.id}.json").unlink()
+    ada.write(".loop-arm-nudge-last-fire.json", {"transcript_path": str(session.path)}, at=-720)
+    assert ruling(ada.report()) == "dead/no-rearm"
+
+
+def test_a_durable_job_from_another_session_paces_the_loop(ada):
+    job = {"id": "d1", "cron": "*/10 * * * *", "prompt": PROMPT, "recurring": True}
+    ada.marker(), ada.write(ada.login / "work/.claude/scheduled_tasks.json", {"tasks": [job]})
+    ada.session().fired(-20, job="d1").ended(-10).live(cwd=str(ada.login / "work"))
+    assert (ruling(ada.report()), ada.report().wake.source) == ("sleeping", "cron")
