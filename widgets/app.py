@@ -1,6 +1,7 @@
 """The application: keys to actions, the fleet's changes to repaints, and alarms to the person watching."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,6 +19,7 @@ from console.fleet.bulletin import Bulletin
 from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
 from console.model.keys import ACTIONS, Action
+from console.model.observation import Kind
 from console.model.report import Report
 from console.model.text import count, line
 from console.model.times import clock
@@ -32,6 +34,14 @@ from widgets.panels.panel import Panel
 from widgets.threads import off_thread
 
 THEMES = sorted(BUILTIN_THEMES)
+_FRAME = 0.05
+
+
+def _collect_garbage() -> None:
+    """The command holds collection back until the first frame is drawn. What exists by then is there for good."""
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
 
 
 class Stirred(Message):
@@ -54,8 +64,9 @@ class ConsoleApp(App[str]):
         for action in self.actions.values():
             for binding in Binding.make_bindings([(action.key, f"do({action.name!r})")]):  # names keys such as `?`
                 self.bind(binding.key, binding.action, show=False)
+        self._usable: dict[Kind | None, dict[str, Action]] = {}
         self.main = MainScreen(self)
-        self._stirred = self._briefed = False
+        self._stirred = self._moved = self._briefed = False
         self._known: dict[str, tuple[State, Cause | None]] = {}
         self._announced: list[Report] | None = None
         self._terminal_title = ""
@@ -71,7 +82,8 @@ class ConsoleApp(App[str]):
         for number in (signal.SIGTERM, signal.SIGHUP):
             with suppress(ValueError, RuntimeError):  # only the main thread may
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
-        self.stir()
+        self.call_after_refresh(_collect_garbage)
+        self.call_after_refresh(self.stir)
 
     def on_unmount(self) -> None:
         self.fleet.listeners.remove(self.stir)
@@ -89,14 +101,22 @@ class ConsoleApp(App[str]):
 
     def stir(self) -> None:
         """Asks for a repaint, from any thread."""
+        self._moved = True
         if not self._stirred:
             self._stirred = True
             with suppress(RuntimeError):  # the app has just closed
                 self.post_message(Stirred())
 
     def on_stirred(self) -> None:
-        self._stirred = False
+        """At once, and then not again for a moment: drawing takes the interpreter from the threads that read."""
+        self._moved = False
         self._repaint()
+        self.set_timer(_FRAME if self.fleet.ready.is_set() else 4 * _FRAME, self._rested)
+
+    def _rested(self) -> None:
+        self._stirred = False
+        if self._moved:
+            self.stir()
 
     def _repaint(self) -> None:
         if not self.is_running or not self.screen_stack:
@@ -152,7 +172,9 @@ class ConsoleApp(App[str]):
         )
 
     def usable(self, report: Report | None) -> dict[str, Action]:
-        return {name: action for name, action in self.actions.items() if not self.obstacle(action, report)}
+        if (kind := report and report.seen.kind) not in self._usable:
+            self._usable[kind] = {name: each for name, each in self.actions.items() if not self.obstacle(each, report)}
+        return self._usable[kind]
 
     @property
     def subject(self) -> Report | None:

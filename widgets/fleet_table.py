@@ -1,13 +1,17 @@
 """The fleet, one agent a row. The selection follows the agent, never the row."""
 
+import re
+
 from rich.cells import cell_len
 
 from console.model.report import Report
 from console.views.fleet import Column, columns_for, squeezed
-from console.views.tones import Line, Span, Tone, muted, text
+from console.views.tones import Line, Span, Tone, muted, plain, text
 from widgets.lines import Rows, fitted
 
 _LONGEST_NAME = 48
+_SECONDS = re.compile(r"\ds\b")
+_MINUTES_LAST = 5  # a row that counts in minutes is built again only this often
 
 
 class FleetTable(Rows):
@@ -15,6 +19,7 @@ class FleetTable(Rows):
     reports: list[Report] = []
     _now = 0.0
     _name_width = 0
+    _rows: dict[int, tuple[Report | None, float, Line]] = {}
     _offered = columns_for([])
     _columns: list[Column] = []
 
@@ -48,11 +53,21 @@ class FleetTable(Rows):
         while sum(column.width + 1 for column in columns) > room and len(columns) > 2:
             columns.remove(max(columns, key=lambda column: column.keep))
         gap = min(max((room - sum(column.width for column in columns)) // len(columns), 1), 4)
-        self._columns = [column._replace(width=column.width + gap) for column in columns]
+        columns = [column._replace(width=column.width + gap) for column in columns]
+        if columns != self._columns:
+            self._columns, self._rows = columns, {}
         self.redraw(len(self.reports))
 
     def row(self, index: int) -> Line:
         report = self.reports[index] if index >= 0 else None
+        drawn_for, at, line = self._rows.get(index, (None, 0.0, ()))
+        ticks = _SECONDS.search(plain(line))
+        if drawn_for is not report or not line or not 0 <= self._now - at < (0.5 if ticks else _MINUTES_LAST):
+            line = self._built(report)
+            self._rows = (self._rows if len(self._rows) < 200 else {}) | {index: (report, self._now, line)}
+        return line
+
+    def _built(self, report: Report | None) -> Line:
         spans: list[Span] = []
         for column in self._columns:
             cell = column.cell(report, self._now + report.skew) if report else text(muted(column.title))

@@ -1,6 +1,7 @@
 """Widgets that draw lines of toned text, and repaint only the lines that changed. No text is ever read as markup."""
 
 import re
+from functools import lru_cache
 from itertools import groupby, zip_longest
 from operator import itemgetter
 
@@ -69,19 +70,25 @@ def packed(lines: list[Line], width: int, height: int) -> list[Line]:
     return rows
 
 
+@lru_cache(256)
+def _ink(style: Style) -> Style:
+    return Style(color=style.color, bold=style.bold or None)
+
+
 def strip_of(widget: Widget, line: Line, width: int, over: Style | None = None) -> Strip:
+    """The tones are looked up on the main screen, since resolving them for each widget would slow the first frame."""
+    base, tones = widget.rich_style + over, widget.app.screen_stack[0]
     segments = [
         Segment(
             printable("".join(words for words, _ in spans)).replace("\n", " "),
-            widget.get_component_rich_style(f"tone-{tone}") + over,
+            base + _ink(tones.get_component_rich_style(f"tone-{tone}")),
         )
         for tone, spans in groupby(fitted(line, width), itemgetter(1))
     ]
-    return Strip(segments).adjust_cell_length(width, widget.rich_style + over)
+    return Strip(segments).adjust_cell_length(width, base)
 
 
 class Lines(Widget):
-    COMPONENT_CLASSES = TONES
     ALLOW_SELECT = False
     lines: list[Line] = []
 
@@ -98,7 +105,7 @@ class Lines(Widget):
 class Rows(ScrollView, can_focus=True):
     """A list with a cursor, of which only the visible rows are ever built."""
 
-    COMPONENT_CLASSES = TONES | {"cursor"}
+    COMPONENT_CLASSES = {"cursor"}
     ALLOW_SELECT = False
     BINDINGS = [
         Binding("down,j", "step(1)", show=False),
@@ -168,7 +175,6 @@ class Rows(ScrollView, can_focus=True):
 class Page(ScrollView, can_focus=True):
     """Wrapped text that scrolls."""
 
-    COMPONENT_CLASSES = TONES
     ALLOW_SELECT = False
     BINDINGS = [Binding("j", "scroll_down", show=False), Binding("k", "scroll_up", show=False)]
     lines: list[Line] = []

@@ -15,7 +15,7 @@ from console.model.text import line
 from console.views.tones import Line, Tone, muted, text
 from widgets import chrome
 from widgets.fleet_table import FleetTable
-from widgets.lines import Lines, Page, packed, wrapped
+from widgets.lines import TONES, Lines, Page, packed, wrapped
 from widgets.pages import empty_page
 from widgets.panels import PLACES, TITLES
 from widgets.panels.panel import Panel
@@ -35,6 +35,7 @@ def _matches(report: Report, wanted: str) -> bool:
 
 
 class MainScreen(Screen[None]):
+    COMPONENT_CLASSES = TONES
     AUTO_FOCUS = "FleetTable"
     BINDINGS = [
         Binding("down,j", "step(1)", show=False),
@@ -55,6 +56,7 @@ class MainScreen(Screen[None]):
         self._grid = Grid(*self.panels)
         self._filter = self._spotlight = ""
         self._typing = False
+        self._keys_for: object = None
         self._everyone: list[Report] | None = None
         self._shown: list[Report] = []
         self._counts: Line = ()
@@ -78,9 +80,6 @@ class MainScreen(Screen[None]):
     def on_resize(self) -> None:
         self.repaint()
         self.call_after_refresh(self.repaint)
-
-    def on_screen_resume(self) -> None:
-        self.repaint()
 
     def on_rows_moved(self) -> None:
         self.repaint()
@@ -147,8 +146,10 @@ class MainScreen(Screen[None]):
         feed = console.bulletin.feed[: self._heights[self._feed]]
         name_width = min(max((cell_len(entry.name) for entry in feed), default=0), 16)
         self._feed.show([chrome.entry_line(entry, now, name_width) for entry in feed])
-        listed = [action for action in console.actions.values() if action.label and (everyone or not action.needs)]
-        self._footer.list_keys(listed, console.actions.keys() - console.usable(report).keys())
+        if self._keys_for != (wanted := (report and report.seen.kind, bool(everyone), self._footer.size.width)):
+            self._keys_for = wanted
+            listed = [each for each in console.actions.values() if each.label and (everyone or not each.needs)]
+            self._footer.list_keys(listed, console.actions.keys() - console.usable(report).keys())
 
     def _banner_lines(self) -> list[Line]:
         console = self._owner

@@ -1,6 +1,5 @@
 """The commands that open the screen. This is the one place that loads Textual."""
 
-import gc
 import io
 import os
 import signal
@@ -38,11 +37,8 @@ def _take_terminal() -> None:
 
 
 def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
-    gc.disable()  # loading Textual makes a great many objects and no garbage
     from widgets.app import THEMES, ConsoleApp
 
-    gc.freeze()
-    gc.enable()
     if fleet.settings.theme not in THEMES:
         from console.fleet.settings import nearest, settings_path
 
@@ -50,6 +46,7 @@ def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
         click.echo(f"engram-console: {settings_path()}: theme must be one of Textual's; {hint}", err=True)
         sys.exit(2)
     fleet.ready.wait(0.1)
+    sys.setswitchinterval(0.001)  # a key must not wait behind a thread that is reading
     app = ConsoleApp(fleet, extension)
     wish = app.run()
     if app.return_code:

@@ -1,5 +1,6 @@
 """`watch` and `probe`: the commands that run with no screen and no person."""
 
+import gc
 import json
 import os
 import shlex
@@ -68,6 +69,7 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
     metrics = metrics_file and os.path.abspath(metrics_file)
     if metrics and not os.access(os.path.dirname(metrics), os.W_OK):
         raise Refusal(f"--metrics-file: {os.path.dirname(metrics)} is not a folder that we may write in")
+    gc.enable()
     senders, stop = channels(alerts), threading.Event()
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
@@ -98,6 +100,7 @@ def probe(read_only: bool, home: str | None, member: str) -> None:
     if home is None:
         from console.fleet.serve import Server
 
+        gc.enable()
         Server(sys.stdout.buffer, read_only=read_only).serve(sys.stdin.buffer)
         return
     from console.fleet.operator import take_over

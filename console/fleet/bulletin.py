@@ -60,5 +60,5 @@ class Bulletin:
                 changed()
             if abs(fleet.now() - noted) > 60:  # so that a console that is killed still leaves about the right time
                 journal.keep_notes({_OPEN_NOTE: (noted := fleet.now())})
-            if self._closed.wait(1):
+            if self._closed.wait(2):
                 return

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 
-STEP_MS = 25  # watchfiles answers in about twice its step
+STEP_MS = 40  # watchfiles wakes this often even when idle, and answers in one to two steps
 GATHER_MS = 100
 
 
@@ -67,7 +67,7 @@ class Changes:
                     debounce=GATHER_MS,
                     step=STEP_MS,
                     stop_event=self._restart,
-                    rust_timeout=200,
+                    rust_timeout=400,
                     yield_on_timeout=True,
                     recursive=False,
                     ignore_permission_denied=True,

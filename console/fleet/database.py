@@ -103,6 +103,11 @@ class Database:
             return bool(self.path) and os.stat(self.path or "").st_ino == self._inode
         return False
 
+    def data_version(self) -> int:
+        with self._lock, suppress(sqlite3.Error):
+            return int(self._connection.execute("PRAGMA data_version").fetchone()[0])
+        return 0
+
     @contextmanager
     def transaction(self, *, write: bool = True, sync: bool = False) -> Iterator[sqlite3.Connection]:
         """Raises Refusal if the journal fails. With `sync`, the commit survives a power cut too."""

@@ -192,6 +192,8 @@ class Fleet:
             for key in before.keys() - place.keys.keys():
                 del self._places[key], self._reports[key]
                 self._sorted = None
+                if before[key].unclaimed and self._memories.pop(key, None):  # a session that has gone for good
+                    self.journal.forget(key)
             self._places.update(dict.fromkeys(place.keys, place))
             for key, seen in place.keys.items():
                 learn = partial(remember, seen=seen, before=before.get(key), now=self.now() + update.skew)
@@ -250,7 +252,7 @@ class Fleet:
             self._unlogged.append(report)
         if report != old:
             self._reports[key], self._sorted = report, None
-        if report.holds_until < now + TICK or self._unlogged:
+        if (report.holds_until < now + TICK or self._unlogged) and not self._waiting:
             self._stir.set()
 
     def catch_up(self, *, everyone: bool = False) -> float:
@@ -296,8 +298,8 @@ class Fleet:
             stepped_back, last = self.now() < last, self.now()
             self._stir.clear()
             wait = self.catch_up(everyone=stepped_back)
-            time.sleep(0.05)
-            self._stir.wait(min(wait, TICK) - 0.05)
+            if self._stir.wait(min(max(wait, 0.05), TICK)):
+                time.sleep(0.05)  # so that a busy fleet is gone through in batches
 
 
 def _worst_first(report: Report) -> tuple[int, str]:

@@ -44,7 +44,7 @@ class Journal(Database):
 
     def version(self, *, ours: bool = True) -> tuple[int, ...]:
         """Changes when another process writes, and with `ours` when this one logs something."""
-        return self._inode, self._written * ours, *(row[0] for row in self._rows("PRAGMA data_version"))
+        return self._inode, self._written * ours, self.data_version()
 
     def memories(self) -> dict[str, Memory] | None:
         with suppress(Refusal), self.transaction(write=False) as db:
@@ -59,6 +59,10 @@ class Journal(Database):
             memory = change(_decode(row[0], Memory, Memory()) if row else Memory())
             db.execute("REPLACE INTO memory VALUES (?, ?, ?)", (key, now, msgspec.json.encode(memory)))
         return memory
+
+    def forget(self, key: str) -> None:
+        with suppress(Refusal), self.transaction() as db:
+            db.execute("DELETE FROM memory WHERE agent = ?", (key,))
 
     def log_verdicts(self, reports: Iterable[Report], now: float) -> None:
         with suppress(Refusal), self.transaction() as db:

@@ -18,7 +18,7 @@ from console.sources.monitors import SCRIPTS
 
 SLOW_LOOK = 0.3  # after this, another thread takes over the other homes
 HUNG_LOOK = 10
-RESCAN = 15  # backs up the file events; stretched in a large fleet
+RESCAN = 30  # backs up the file events; stretched in a large fleet
 POLL = 2  # stands in for them
 SCRIPT_SCAN = 5
 
@@ -92,7 +92,7 @@ class LocalProbe:
     def _staff(self) -> None:
         """One worker is enough, except that a read can hang: so there is always one that is not stuck."""
         stuck = sum(time.monotonic() - since > SLOW_LOOK for since in self._looking.values())
-        if self._workers <= stuck and self._due.keys() - self._looking.keys():
+        if self._workers <= stuck and any(home not in self._looking for home in self._due):
             self._workers += 1
             threading.Thread(target=self._work, name="look", daemon=True).start()
         self._wake.notify_all()

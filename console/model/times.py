@@ -36,7 +36,8 @@ def parse_iso(value: object) -> float | None:
         return None
     try:
         parsed = datetime.fromisoformat(value)
-        return moment((parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp())
+        at = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+        return at if 0 < at < LAST_MOMENT else None
     except (ValueError, OverflowError):
         return None
 

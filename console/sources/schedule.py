@@ -38,6 +38,7 @@ class Schedule:
         self.wake: Wake | None = None
         self.jobs: dict[str, Job] = {}
         self.listed = False  # a CronList has shown every job
+        self.unknown_job = False  # one has fired whose making we have not read
         self._wake_job = ""
         self._arm_message: str | None = None
         self._list_message: str | None = None
@@ -162,6 +163,7 @@ class Schedule:
     def job_fired(self, name: object, at: float) -> float | None:
         """Moves the job on, and returns when it was due."""
         job = self.jobs.pop(line(name), None)
+        self.unknown_job |= job is None
         if job and job.recurring:
             self.jobs[job.id] = next_run(job, at)
         return job.due if job else None

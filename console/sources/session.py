@@ -1,5 +1,6 @@
 """A session's state, built up one transcript record at a time, in file order."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ _OPENINGS = {
     Origin.REVIVE: (Happening.TURN, "a wake prompt was typed"),
     Origin.UNKNOWN: (Happening.TURN, "a turn began"),
 }
+_BACKGROUND = re.compile(b"backgroundTaskId")
 _BUSY_GAP = 30  # turns closer than this are drawn as one
 
 
@@ -240,7 +242,7 @@ class SessionState:
         tool, words = turn.tool, record.text[-2000:] or turn.words
         for block in record.blocks:
             if block.type == "tool_use":
-                tool = line(block.name, 80)
+                tool = block.name if block.name and block.name.isidentifier() else line(block.name, 80)
                 if len(self._calls) < 1000:
                     self._calls[block.id] = Call(tool, block.input.copy(), message.id)
         self.turn = replace(turn, replied=True, ending=None, tool=tool, words=words)
@@ -267,6 +269,8 @@ class SessionState:
         rejected = self.turn.rejected_arm or (call.name == "ScheduleWakeup" and block.is_error is True)
         self.turn = replace(self.turn, tool=waiting, rejected_arm=rejected)
         if block.is_error is True or not (call.name in _TASK_TOOLS or call.name in _SCHEDULE_TOOLS):
+            return
+        if call.name == "Bash" and not _BACKGROUND.search(raw):  # the commonest call, and its output can be large
             return
         given, result, at, offset = records.fields(call.input), records.fields(raw), self._at, self._offset
         if call.name == "ScheduleWakeup":

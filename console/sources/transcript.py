@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from console.model.base import Status
 from console.model.session import Origin, Session
-from console.model.times import MINUTE, parse_iso
+from console.model.times import DAY, MINUTE, parse_iso
 from console.sources import lines, records
 from console.sources.files import MEGABYTE, Look, failure, opened, reason
 from console.sources.records import Record
@@ -17,7 +17,9 @@ from console.sources.session import SessionState
 NEAR = MEGABYTE // 2  # how far we read before the last arm, for the turns that led to it
 FAR = 64 * MEGABYTE  # how far we look for things that no verdict hangs on
 DISORDER = 5 * MINUTE  # stamps can be older than those on earlier lines
-_LAUNCHES = (b"async_launched", b"backgroundTaskId", b'"timeoutMs"', b"resumedAgentId", b'"task_status"')
+JOB_LIFE = 31 * DAY
+_LAUNCHES = (b'"async_launched"', b'"backgroundTaskId"', b'"timeoutMs"')
+_RELAUNCHES = (b'"resumedAgentId"', b'"task_status"')  # of tasks that were launched before a compaction
 _SEAL = 64
 
 
@@ -90,13 +92,14 @@ def _lead_up(descriptor: int, offset: int, fires_wanted: int = 0) -> int:
 
 def _oldest_launch(descriptor: int, start: int, end: int, floor: int) -> int:
     """Where to read from to meet every task that may still run. A compaction lists them all again."""
-    for offset, record in _records_back(descriptor, end, floor, b"compact_boundary"):
+    needles: tuple[bytes, ...] = _LAUNCHES
+    for offset, record in _records_back(descriptor, end, floor, b'"compact_boundary"'):
         if record.subtype == "compact_boundary":
-            floor = offset
+            floor, needles = offset, _LAUNCHES + _RELAUNCHES
             break
     for begin in range(floor, start, lines.CHUNK):
         data = os.pread(descriptor, min(lines.CHUNK + _SEAL, start - begin), begin)
-        if hits := [hit for needle in _LAUNCHES if (hit := data.find(needle)) >= 0]:
+        if hits := [hit for needle in needles if (hit := data.find(needle)) >= 0]:
             return _lead_up(descriptor, lines.line_start(descriptor, begin + min(hits)))
     return start
 
@@ -154,7 +157,7 @@ class Transcript:
                 if self._rewritten(descriptor, info):
                     self._forget()
                     self._inode = info.st_ino
-                    self._start = self._end = _lead_up(descriptor, _last_arm(descriptor, info.st_size), fires_wanted=4)
+                    self._start = self._end = _lead_up(descriptor, _last_arm(descriptor, info.st_size), fires_wanted=3)
                 self._advance(descriptor, info.st_size)
                 if needs:
                     self._reach_back(descriptor, needs, look.hurried)
@@ -200,10 +203,13 @@ class Transcript:
                 since = max(floor, _offset_at(descriptor, end, needs.tasks_since))
                 start = _oldest_launch(descriptor, start, end, since) if since < start else start
                 met = met._replace(tasks_since=needs.tasks_since)
-            if (needs.jobs or decisive) and not met.jobs:
-                if not self._state.schedule.listed:
-                    start = min(start, _oldest_job(descriptor, self._start, floor))
-                met = met._replace(jobs=True)
+            if (needs.jobs or decisive) and not met.jobs and not self._state.schedule.listed:
+                # The first frame does not wait on a long search for a job of which there is no sign.
+                partly = hurried and not self._state.schedule.unknown_job
+                since = _offset_at(descriptor, end, (turn.last_at if turn else 0) - JOB_LIFE)
+                since = max(since, floor, lines.line_start(descriptor, max(end - 4 * NEAR, 0)) * partly)
+                start = min(start, _oldest_job(descriptor, self._start, since))
+                met = met._replace(jobs=not partly)
         if needs.recall_since is not None and met.recall_since is None and not hurried:
             nearest = lines.line_start(descriptor, max(end - FAR // 4, 0))
             start = min(start, max(nearest, _offset_at(descriptor, end, needs.recall_since)))

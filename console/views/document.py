@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import msgspec
+
 from console.judge.gate import gate
 from console.model.engram import Config
 from console.model.report import Report
@@ -14,7 +16,7 @@ Document = dict[str, Any]
 
 def dumps(document: object) -> str:
     """ASCII only, so that nothing in it can act on a terminal."""
-    return json.dumps(document, indent=2)
+    return msgspec.json.format(json.dumps(document), indent=2)
 
 
 def stamp(report: Report, at: float | None) -> str | None:
