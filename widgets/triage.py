@@ -128,6 +128,7 @@ class TriageScreen(Screen[None]):
         self._verdict.styles.height = len(self._verdict.lines)
         self._lanes.show(self._drawing(now))
         self._events.now = now
+        self._events.border_subtitle = f"{self.history.left_out:,} older left out" if self.history.left_out else None
         incidents = triage.Section("Earlier incidents", list(self._incidents()))
         self._story.show(
             section_lines([*triage.doing(report), *triage.grounds(report, self.history, triage.short_place), incidents])

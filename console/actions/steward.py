@@ -86,6 +86,7 @@ def _describe(result: PassResult) -> list[str]:
         lines.append(
             "Budgets: " + ", ".join(f"{line(name)} {value}" for name, value in adjustment.budgets.items()) + "."
         )
+    if adjustment.phase_boost and adjustment.phase_defer:
         lines.append(line(f"Boosts {', '.join(adjustment.phase_boost)}; defers {', '.join(adjustment.phase_defer)}."))
     return lines
 

@@ -37,6 +37,7 @@ def _take_terminal() -> None:
 
 
 def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
+    os.environ.setdefault("TEXTUAL_FPS", "240")  # only how long a repaint may wait: nothing here animates
     from widgets.app import THEMES, ConsoleApp
 
     if fleet.settings.theme not in THEMES:

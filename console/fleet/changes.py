@@ -8,6 +8,10 @@ STEP_MS = 40  # watchfiles wakes this often even when idle, and answers in one t
 GATHER_MS = 100
 
 
+def _watchable(folder: str) -> bool:
+    return os.access(f"{folder}/.", os.R_OK)
+
+
 class Changes:
     """Watches folders, since a watch on a file goes deaf after one rename, and none of them recursively."""
 
@@ -34,8 +38,9 @@ class Changes:
     def want(self, home: str, watched: dict[str, set[str]]) -> None:
         wanted: dict[str, set[str]] = {}
         for folder, names in watched.items():
-            while folder not in self._watching and not os.path.isdir(folder) and folder not in ("", "/"):
-                folder, name = os.path.split(folder)  # a folder that is yet to be made is announced by its parent
+            # A folder that is yet to be made, or opened to us, is announced by its parent.
+            while folder not in self._watching and not _watchable(folder) and folder not in ("", "/"):
+                folder, name = os.path.split(folder)
                 names = {name}
             wanted.setdefault(folder, set()).update(names)
         with self._lock:
@@ -57,7 +62,7 @@ class Changes:
                 for home, wanted in self._wanted.items():
                     for folder, names in wanted.items():
                         self._watching.setdefault(folder, {})[home] = tuple(names)
-                gone = [folder for folder in self._watching if not os.path.isdir(folder)]
+                gone = [folder for folder in self._watching if not _watchable(folder)]
                 for folder in gone:
                     unsettled.update(self._watching.pop(folder))
             try:
@@ -70,13 +75,13 @@ class Changes:
                     rust_timeout=400,
                     yield_on_timeout=True,
                     recursive=False,
-                    ignore_permission_denied=True,
+                    ignore_permission_denied=False,  # it would ignore every error, a used-up limit among them
                 ):
                     self.trouble = ""
                     if events or unsettled:  # those may have changed before the watch was on
                         self._changed(unsettled | self._homes_of([path for _, path in events]))
                         unsettled = set()
-            except FileNotFoundError:  # a folder went while the watch was being set
+            except (FileNotFoundError, PermissionError):  # a folder went while the watch was being set
                 pass
             except Exception as error:  # watchfiles raises its own, and several kinds of OSError
                 limit = "limit" in str(error).lower() or "too many" in str(error).lower()
@@ -84,7 +89,7 @@ class Changes:
                 self._closed.wait(30)
             with self._lock:
                 self._unsettled |= unsettled
-            self._closed.wait(0.05)
+            self._closed.wait(0.2)
 
     def _homes_of(self, paths: list[str]) -> set[str]:
         homes: set[str] = set()

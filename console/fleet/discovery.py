@@ -34,13 +34,14 @@ def _own_name() -> str:
 
 def resolved(agent: AgentSettings) -> AgentSettings:
     """With its home as an absolute path, where this host can tell."""
-    home = agent.home
     if agent.host:
         return agent
-    if agent.user and home.startswith("~/"):
-        home = f"~{agent.user}{home[1:]}"
-    home = os.path.expanduser(home)
-    return replace(agent, home=home if home.startswith("~") else os.path.realpath(home))
+    login = os.path.expanduser(f"~{agent.user or ''}")
+    if agent.home == AgentSettings().home:  # where we cannot read what the agent declares, its probe does
+        home = declared_home(login) if os.access(login, os.X_OK) else agent.home
+    else:
+        home = login + agent.home[1:] if agent.home.startswith("~/") else os.path.expanduser(agent.home)
+    return agent if home.startswith("~") else replace(agent, home=os.path.realpath(home))
 
 
 def identity(agent: AgentSettings) -> str:
@@ -74,10 +75,7 @@ def discover() -> Roster:
     login = os.path.expanduser("~")
     own = (declared_home(login), os.environ.get("CLAUDE_CONFIG_DIR") or f"{login}/.claude")
     agents = [AgentSettings(home=home) for home in own if os.path.isdir(home)]
-    for user in _group_members():
-        readable = os.access(user.pw_dir, os.X_OK)  # if not, the probe reads the declaration as the agent
-        home = declared_home(user.pw_dir) if readable else "~/.engram"
-        agents.append(AgentSettings(home=home, user=user.pw_name))
+    agents += [AgentSettings(user=user.pw_name) for user in _group_members()]
     return Roster(agents, [*own, f"members of the Unix group {GROUP}"])
 
 

@@ -192,7 +192,8 @@ class Fleet:
             for key in before.keys() - place.keys.keys():
                 del self._places[key], self._reports[key]
                 self._sorted = None
-                if before[key].unclaimed and self._memories.pop(key, None):  # a session that has gone for good
+                if before[key].unclaimed:  # a session that has gone for good
+                    self._memories.pop(key, None)
                     self.journal.forget(key)
             self._places.update(dict.fromkeys(place.keys, place))
             for key, seen in place.keys.items():

@@ -115,7 +115,7 @@ def failed_turn(case: Case, wake: Wake | None) -> Verdict | None:
     run = case.run
     if not ((error := run.error) and (turn := run.last_turn)):
         return None
-    evidence, said = run.at(turn.offset, error.text), f"The client said “{line(error.text, 140)}”."
+    evidence, said = run.at(turn.offset, error.text), f"The client said “{line(error.text, 140).rstrip('.')}”."
     if error.resets_at:
         said = f"The reset is at {clock(error.resets_at, case.now)}."
     if cause := _NEEDS_PERSON.get(error.fault):

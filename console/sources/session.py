@@ -39,6 +39,10 @@ class Call(NamedTuple):
     message: str | None
 
 
+def _extend(spans: deque[tuple[float, float]], began: float, ended: float) -> None:
+    spans.append((spans.pop()[0] if spans and began - spans[-1][1] < _BUSY_GAP else began, ended))
+
+
 class SessionState:
     def __init__(
         self,
@@ -153,7 +157,7 @@ class SessionState:
     def _open(self, origin: Origin, job: object = None, prompt: str = "") -> Turn:
         due = None
         if (since := self._dark_since()) and self._at - since > _BUSY_GAP:
-            self._dark.append((since, self._at))
+            _extend(self._dark, since, self._at)
         if origin is Origin.WAKE:
             due = (wake := self.schedule.pending) and wake.due + wake.slack
             self.schedule.settle(Fate.FIRED, self._at, self._offset)
@@ -189,8 +193,7 @@ class SessionState:
             self._fatal = None
         elif self._fatal is None or self._fatal.started == turn.started or self._fatal.error:
             self._fatal = turn
-        began = self._busy.pop()[0] if self._busy and turn.started - self._busy[-1][1] < _BUSY_GAP else turn.started
-        self._busy.append((began, self._at))
+        _extend(self._busy, turn.started, self._at)
         if self._listener:
             jobs = [job.due + job.jitter for job in self.schedule.jobs.values() if job.due and has_tag(job.prompt)]
             due = wake.due + wake.slack if wake else min(jobs, default=None)

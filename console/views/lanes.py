@@ -65,7 +65,8 @@ class Window(NamedTuple):
 def opening_window(events: list[Event], focus: float, until: float) -> Window:
     """Shows the time of interest, what led up to it, and all the silence since."""
     start = focus - max(40 * MINUTE, until - focus)
-    start = max(start, min((event.at for event in events), default=start))
+    turns = (event.at for event in events if event.what not in (Happening.MARKER, Happening.PROCESS, Happening.VERDICT))
+    start = max(start, min(min(turns, default=start), focus))
     return Window(min(start, until - MINUTE) - (until - start) / 50, until)
 
 

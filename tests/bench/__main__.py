@@ -197,7 +197,7 @@ def soak(bench):
     homes = [word for home in (*(each.agent.home for each in sessions), plain.client) for word in ("--home", home)]
     with Terminal([PROGRAM, *homes], environment) as terminal:
         terminal.wait("9 well")
-        for change in range(1, 100_001):
+        for change in range(1, int(os.environ.get("SOAK", 100_000)) + 1):
             session = sessions[change % 10]
             session.agent.marker(state=str(change)) if change % 3 == 0 and change % 10 else fleets.stir(session)
             if change % 250 == 0:  # a plain loop goes for good, another comes, and a home vanishes or returns

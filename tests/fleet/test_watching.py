@@ -1,6 +1,7 @@
 """The live fleet, and the faults that it must ride out."""
 
 import shutil
+import subprocess
 import threading
 import time
 
@@ -8,7 +9,7 @@ import pytest
 
 from console.fleet import local
 from console.sources import engram
-from tests.builders import eventually, fleet_of, not_root, rulings
+from tests.builders import PROGRAM, eventually, fleet_of, not_root, rulings
 
 
 @pytest.fixture(autouse=True)
@@ -72,16 +73,27 @@ def test_permissions_lost_and_regained(ada):
         ada.home.chmod(0o700), becomes(fleet, ada="sleeping")
 
 
-def test_with_inotify_used_up_it_polls_and_says_so(ada, monkeypatch):
-    def refuse(*_, **__):
-        raise OSError("OS file watch limit reached.")
-
-    monkeypatch.setattr("watchfiles.watch", refuse)
+def test_with_inotify_used_up_it_polls_and_says_so(ada, spawn, tmp_path):
+    """The limit is lowered in a user namespace of our own, so the machine's is not touched."""
+    limited = [
+        "unshare",
+        "--user",
+        "--map-root-user",
+        "sh",
+        "-c",
+        'echo 1 >/proc/sys/user/max_inotify_watches && exec "$@"',
+        "sh",
+    ]
+    if not shutil.which("unshare") or subprocess.run([*limited, "true"]).returncode:
+        pytest.skip("needs user namespaces")
     session = ada.healthy()
-    with fleet_of(ada) as fleet:
-        assert "inotify limit" in eventually(lambda: fleet.notices)[0]
-        session.carried(-5)
-        becomes(fleet, ada="dead/wake-cancelled")
+    watcher = spawn(
+        *limited, PROGRAM, "watch", "--hold", "0", "--home", ada.home, stdout=(log := tmp_path / "log").open("w")
+    )
+    eventually(lambda: "polling every 2 s: the inotify limit is used up" in log.read_text())
+    session.carried(-5)
+    eventually(lambda: "ada: dead (wake-cancelled)" in log.read_text())
+    assert watcher.poll() is None
 
 
 def test_a_read_that_hangs_makes_that_agent_unknown_and_holds_up_no_other(ada, agents, monkeypatch):

@@ -19,15 +19,18 @@ def fill(report: Report, now: float) -> Contents | None:
         lines = [dotted((marker.status, Tone.WARN), age), text(marker.why)]
     else:
         pace = "on call" if marker.on_call else f"every {span(marker.cadence)}"
-        running = f"running {span(now - marker.activated)}" if marker.activated else None
+        running = f"running {span(now - marker.activated)}" if marker.activated else ""
         lines = [
             dotted(("present", Tone.GOOD), age),
-            dotted((pace, Tone.WARN if marker.bad_cadence else Tone.PLAIN), (marker.topic, Tone.STRONG)),
+            text((marker.topic, Tone.STRONG)),
             _waiting(report, now),
             text((marker.end_at and _ending(marker.end_at - now)) or None),
             text(marker.state),
             _drowsiness(report),
-            dotted(muted(marker.kind), muted(running or ""), muted(_quiet(report))),
+            dotted(
+                (pace, Tone.WARN if marker.bad_cadence else Tone.MUTED),
+                *map(muted, (running, marker.kind, _quiet(report))),
+            ),
         ]
     return Contents("Marker", [line for line in lines if line])
 
@@ -46,11 +49,7 @@ def _waiting(report: Report, now: float) -> Line:
 
 def _drowsiness(report: Report) -> Line:
     level = report.drowsiness
-    return (
-        dotted((level.level, Tone.WARN if level.top else Tone.MUTED), muted(f"context {level.share:.0%}"))
-        if level
-        else ()
-    )
+    return dotted((level.level, Tone.WARN if level.top else Tone.MUTED), muted(f"{level.share:.0%}")) if level else ()
 
 
 def _quiet(report: Report) -> str:
