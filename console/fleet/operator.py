@@ -74,9 +74,8 @@ class Operator:
                 self.fleet.journal.trouble or "no loop of this agent was ended from here, so there is nothing to undo"
             )
         end = (self.fleet.report(agent.key) or agent).memory.end
-        self.fleet.amend(
-            agent.key, lambda memory: replace(memory, end=end and replace(end, ours=False))
-        )  # it is no zombie
+        # The marker that is about to come back is no zombie.
+        self.fleet.amend(agent.key, lambda memory: replace(memory, end=end and replace(end, ours=False)))
         outcome = self.ask(agent, action.UndoEnd(saved[1]))
         if outcome.result is Result.REFUSED:
             self.fleet.amend(agent.key, lambda memory: replace(memory, end=end))

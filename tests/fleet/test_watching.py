@@ -38,9 +38,8 @@ def test_turn_ends_kills_and_deadlines_all_change_the_verdict(ada, agents):
         forgets.fired(0).ended(0), crashes.kill()
         becomes(fleet, ada="dead/no-rearm", wren="dead/process-gone", moss="late/wake-overdue")
         assert [report.name for report in fleet.reports()] == ["ada", "wren", "moss"]
-        assert (
-            fleet.reports()[1].verdict.since >= wren.now
-        )  # it was watched going, so it is not dated at its last record
+        # It was watched going, so it is not dated at its last record.
+        assert fleet.reports()[1].verdict.since >= wren.now
 
 
 def test_a_watch_outlives_renames_and_finds_folders_that_are_made_later(ada):

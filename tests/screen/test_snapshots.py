@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from msgspec.structs import replace
@@ -42,16 +43,17 @@ def five(ada, cast):
     return ada, wren, moss, iris, finch
 
 
+def one_pid(words):
+    return re.sub(r"pid \d+", "pid 4242", words)
+
+
 @pytest.fixture
 def picture(snap_compare, monkeypatch):
     """Compares the screen after some keys, each of which waits for some words."""
     monkeypatch.setattr(triage, "place", triage.short_place)
-    real = triage.ruled_out
-    monkeypatch.setattr(
-        triage,
-        "ruled_out",
-        lambda report: real(replace(report, client=report.client and replace(report.client, pid=4242))),
-    )
+    ruled_out, timeline = triage.ruled_out, triage.timeline
+    monkeypatch.setattr(triage, "ruled_out", lambda report: map(one_pid, ruled_out(report)))
+    monkeypatch.setattr(triage, "timeline", lambda *of: [replace(e, text=one_pid(e.text)) for e in timeline(*of)])
 
     def compare(app, size, *steps):
         async def before(pilot):
