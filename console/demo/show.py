@@ -14,7 +14,6 @@ from console.demo.world import World
 from console.fleet.discovery import Roster
 from console.fleet.fleet import Fleet
 from console.fleet.journal import Journal
-from console.fleet.local import LocalProbe
 from console.fleet.operator import Operator
 from console.model.forum import Board, Published
 from console.model.keys import Action
@@ -45,13 +44,10 @@ class Show:
         self._closed = threading.Event()
         self._player = threading.Thread(target=self._play, name="show", daemon=True)
         self.world.run_until(self.stage.curtain)
-        self.world.shown = self.world.time
         roster = Roster([player.settings for player in self.stage.players], [])
         self.fleet = Fleet(settings or Settings(), roster, Journal(f"{self.world.root}/journal.db"), self.world.host)
 
     def __enter__(self) -> Self:
-        self.fleet.start(follow=True)
-        self.fleet.ready.wait()
         if self.stage.batons:
             self.fleet.post(
                 Board({player.name: Published("working") for player in self.stage.players}, tuple(self.stage.batons))
@@ -73,8 +69,7 @@ class Show:
 
     def _play(self) -> None:
         while not self._closed.wait(STEP):
-            if not self.paused:
-                self.advance(STEP * self.speed)
+            self.advance(0 if self.paused else STEP * self.speed)
 
     @property
     def elapsed(self) -> float:
@@ -92,7 +87,7 @@ class Show:
     def advance(self, seconds: float) -> None:
         """Moves the simulated clock on, and returns once the fleet has seen all that happened."""
         self.world.run_until(self.world.time + seconds)
-        self._settle()
+        self.fleet.step()  # at speed, a file event would come simulated seconds late, and a wake would look overdue
         while self._coming and self._coming[0].at <= self.elapsed:
             self._begin(self._coming.pop(0))
         if self.holds(self.beat):
@@ -117,16 +112,8 @@ class Show:
     def _meddle(self, deed: Callable[[], object]) -> str:
         with self.world.lock:
             deed()
-        self._settle()
+        self.fleet.step()
         return "done; it shows as the clock runs"
-
-    def _settle(self) -> None:
-        """At speed, a file event would come simulated seconds late, and a wake would look overdue."""
-        for probe in self.fleet.probes:
-            if isinstance(probe, LocalProbe):
-                probe.look_now()
-        self.world.shown = self.world.time
-        self.fleet.catch_up()
 
     def _banner(self) -> list[Line]:
         pace = "paused" if self.paused else f"×{self.speed:g}"

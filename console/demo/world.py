@@ -36,7 +36,6 @@ class Terminal(Protocol):
 class World:
     def __init__(self, root: str, now: float, seed: int) -> None:
         self.root, self.time, self.random = root, now, random.Random(seed)
-        self.shown = now  # the console's clock, which moves only once the console has read what was written
         self.lock = threading.RLock()
         self.processes: dict[int, Script | None] = {}
         self.terminals: dict[int, Terminal] = {}
@@ -45,7 +44,7 @@ class World:
         self.quota_resets = 0.0
         self._agenda: list[tuple[float, int, Callable[[], object]]] = []
         self._serial = itertools.count(4100)
-        self.host = Host(lambda: self.shown, _Processes(self), _Panes(self), _Units(self), _owner, self._get)
+        self.host = Host(self.now, _Processes(self), _Panes(self), _Units(self), _owner, self._get)
 
     def now(self) -> float:
         return self.time

@@ -13,7 +13,7 @@ from console.fleet.journal import Journal
 from console.fleet.local import LocalProbe
 from console.fleet.naming import given_name, unique_names
 from console.fleet.naps import Naps
-from console.fleet.probe import Probe, Update
+from console.fleet.probe import Deliver, Probe, Update
 from console.fleet.watched import blinded, our_fault
 from console.judge import judge
 from console.judge.remember import remember
@@ -96,12 +96,21 @@ class Fleet:
         if not self._homes:
             self.ready.set()
         for probe in self.probes:
-            places = {place.agent.home: place for place in self._homes if place.probe is probe}
-            probe.start(partial(self._receive, places), follow=follow)
+            probe.start(self._receiver(probe), follow=follow)
         if self.settings.forum:
             threading.Thread(target=self._read_forum, name="forum", daemon=True).start()
         if follow:
             threading.Thread(target=self._keep_time, name="fleet", daemon=True).start()
+
+    def step(self) -> None:
+        """For a caller that moves the clock itself: look at every local home and judge it, all on this thread."""
+        for probe in self.probes:
+            if isinstance(probe, LocalProbe):
+                probe.look_now(self._receiver(probe))
+        self.catch_up()
+
+    def _receiver(self, probe: Probe) -> Deliver:
+        return partial(self._receive, {place.agent.home: place for place in self._homes if place.probe is probe})
 
     def close(self) -> None:
         self._closed.set()

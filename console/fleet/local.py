@@ -45,11 +45,14 @@ class LocalProbe:
 
     def start(self, deliver: Deliver, *, follow: bool) -> None:
         self._deliver, self._follow = deliver, follow
-        self._homes = {target.home: Watched(target, self._host, HOUR if follow else 0) for target in self._targets}
+        self._homes = self._open(recall=HOUR if follow else 0)
         with self._wake:
             self._due = dict.fromkeys(self._homes, follow)
             self._staff()
         threading.Thread(target=self._keep_house, name="probe", daemon=True).start()
+
+    def _open(self, recall: float) -> dict[str, Watched]:
+        return {target.home: Watched(target, self._host, recall) for target in self._targets}
 
     def close(self) -> None:
         self._closed.set()
@@ -63,8 +66,9 @@ class LocalProbe:
                 self._due.setdefault(home, False)
             self._staff()
 
-    def look_now(self) -> None:
-        """Look at every home on the caller's thread."""
+    def look_now(self, deliver: Deliver) -> None:
+        """Look at every home on the caller's thread, started or not."""
+        self._deliver, self._homes = deliver, self._homes or self._open(recall=HOUR)
         self._host.processes.scan()
         for home in self._homes:
             self._look(home, hurried=False)

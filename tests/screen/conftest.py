@@ -27,7 +27,7 @@ def console():
 
         def make(*agents, **options):
             fleet = stack.enter_context(fleet_of(*agents, now=lambda: NOW, **options))
-            fleet.probes and fleet.probes[0].look_now()
+            fleet.step()
             return ConsoleApp(fleet)
 
         yield make
