@@ -3,6 +3,8 @@
 import asyncio
 import gc
 import signal
+import time
+from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -35,6 +37,7 @@ from widgets.threads import off_thread
 
 THEMES = sorted(BUILTIN_THEMES)
 _FRAME = 0.05
+_ALARM_TIME = 6
 
 
 def _collect_garbage() -> None:
@@ -42,6 +45,14 @@ def _collect_garbage() -> None:
     if not gc.isenabled():
         gc.freeze()
         gc.enable()
+
+
+def _release_closed_widgets() -> None:
+    """A cache in Textual 8 holds on to the drawn lines of 1,024 widgets, closed toasts and dialogs among them."""
+    with suppress(ImportError, AttributeError):  # it is private, and may go
+        from textual._styles_cache import StylesCache
+
+        StylesCache.get_inner_outer.cache_clear()
 
 
 class Stirred(Message):
@@ -69,6 +80,7 @@ class ConsoleApp(App[str]):
         self._stirred = self._moved = self._briefed = False
         self._known: dict[str, tuple[State, Cause | None]] = {}
         self._announced: list[Report] | None = None
+        self._alarms = deque([float("-inf")] * 3, maxlen=3)  # when the newest were shown
         self._terminal_title = ""
 
     def get_default_screen(self) -> Screen[None]:
@@ -78,6 +90,7 @@ class ConsoleApp(App[str]):
         self.fleet.listeners.append(self.stir)
         self.bulletin.start(self.stir)
         self.set_interval(1, self._repaint)
+        self.set_interval(20, _release_closed_widgets)
         self._write("\x1b[22;2t")  # saves the terminal's title
         for number in (signal.SIGTERM, signal.SIGHUP):
             with suppress(ValueError, RuntimeError):  # only the main thread may
@@ -145,8 +158,10 @@ class ConsoleApp(App[str]):
             if report.verdict.state.troubled and report.memory.muted_until < self.fleet.now()
             if before.get(report.key, self._known[report.key]) != self._known[report.key]
         ]
-        for report in fallen[:3]:
-            self.toast(f"{report.name} is {report.verdict.state}", report.verdict.summary, "error")
+        for report in fallen:
+            if time.monotonic() - self._alarms[0] > _ALARM_TIME:  # more would bury the panels; the table has them all
+                self._alarms.append(time.monotonic())
+                self.toast(f"{report.name} is {report.verdict.state}", report.verdict.summary, "error")
         if any(report.verdict.state.needs_person for report in fallen):
             self.bell()
         if (title := f"{status_line(reports)} · {self.TITLE}") != self._terminal_title:
@@ -158,7 +173,7 @@ class ConsoleApp(App[str]):
             line(message, 600),
             title=line(title),
             severity=severity,
-            timeout=6 if severity == "error" else 4,
+            timeout=_ALARM_TIME if severity == "error" else 4,
             markup=False,
         )
 

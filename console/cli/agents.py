@@ -5,6 +5,7 @@ import sys
 
 import click
 import msgspec
+from rich.cells import cell_len, set_cell_size
 
 from console.cli.common import Scope, agent_options, fleet_in, json_option, nobody_found, settings
 from console.fleet.discovery import identity, resolved, roster
@@ -30,9 +31,10 @@ def list_agents(as_json: bool) -> None:
     rows = [{"name": each.name, "home": each.home, "user": each.user, "host": each.host} for each in found.agents]
     if as_json:
         click.echo(dumps({"agents": rows}))
+    width = max((cell_len(line(_label(each))) for each in found.agents), default=0)
     for each in () if as_json else found.agents:
         route = " ".join(f"{word} {value}" for word, value in (("as", each.user), ("on", each.host)) if value)
-        click.echo(f"{line(_label(each)):<16} {line(each.home, 1000)} {route}".rstrip())
+        click.echo(f"{set_cell_size(line(_label(each)), width)}  {line(each.home, 1000)} {route}".rstrip())
     if not rows:
         click.echo(f"engram-console: no agent found; we looked in {'; '.join(found.looked)}", err=True)
 

@@ -10,7 +10,7 @@ from console.model.action import SavedFile
 from console.model.base import Refusal, Status
 from console.model.keys import ACTIONS
 from console.model.settings import Settings
-from console.model.text import line
+from console.model.text import line, printable
 from console.model.times import parse_duration
 from console.sources.files import MEGABYTE, Document, read, saved_text
 
@@ -42,10 +42,9 @@ def _parse(data: bytes) -> Document:
     import tomllib
 
     try:
-        return tomllib.loads(saved_text(data))
-    except tomllib.TOMLDecodeError as error:
-        place = re.search(r"\(at [^()]*\)$", str(error))
-        raise ValueError(f"not valid TOML {place[0] if place else ''}") from None
+        return tomllib.loads(re.sub("\r\n?", "\n", saved_text(data)))
+    except tomllib.TOMLDecodeError as error:  # its message quotes a key or one character at most
+        raise ValueError(f"not valid TOML: {error}") from None
 
 
 def read_document(path: str) -> Document:
@@ -116,10 +115,8 @@ def _normal(value: Any, shape: Any, key: str, hints: Document | None = None) -> 
                 raise ValueError(f"{key}: {error}") from None
         case inspect.IntType() if type(value) is int and value >= (shape.ge or 0) and value != shape.gt:
             return value
-        case inspect.StrType() if (
-            isinstance(value, str) and value.isprintable() and re.search(shape.pattern or "", value)
-        ):
-            if hints.get("title") != "timezone" or _is_zone(value):
+        case inspect.StrType() if isinstance(value, str) and printable(value) == value and "\n" not in value:
+            if re.search(shape.pattern or "", value) and (hints.get("title") != "timezone" or _is_zone(value)):
                 return value
     plain: dict[object, str] = {
         inspect.StructType: "a table",

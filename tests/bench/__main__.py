@@ -86,7 +86,7 @@ def timed(argv, environment, stdin=b""):
 
 def spread(name, seconds):
     print(
-        f"{name:<28} median {median(seconds) * 1000:5.0f} ms   p90 {quantiles(seconds, n=10)[-1] * 1000:5.0f} ms   worst {max(seconds) * 1000:5.0f} ms"
+        f"{name:<28} median {median(seconds) * 1000:5.0f} ms   p90 {quantiles(seconds, n=10, method='inclusive')[-1] * 1000:5.0f} ms   worst {max(seconds) * 1000:5.0f} ms"
     )
 
 
@@ -197,7 +197,7 @@ def soak(bench):
     homes = [word for home in (*(each.agent.home for each in sessions), plain.client) for word in ("--home", home)]
     with Terminal([PROGRAM, *homes], environment) as terminal:
         terminal.wait("9 well")
-        for change in range(1, int(os.environ.get("SOAK", 100_000)) + 1):
+        for change in range(1, 200_001):
             session = sessions[change % 10]
             session.agent.marker(state=str(change)) if change % 3 == 0 and change % 10 else fleets.stir(session)
             if change % 250 == 0:  # a plain loop goes for good, another comes, and a home vanishes or returns

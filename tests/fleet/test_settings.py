@@ -14,7 +14,7 @@ from tests.builders import configure, run
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_the_documented_example_reads_the_same_however_it_was_saved(encoding, newline):
     configure(EXAMPLE.replace("\n", newline).encode(encoding))
     settings = load_settings()
@@ -41,7 +41,8 @@ def test_the_documented_example_reads_the_same_however_it_was_saved(encoding, ne
         ("[forum]\ntoken_file = 's3cret'", "forum.url is missing"),
         ("keys = { end = 't' }", "keys.end is already the key for triage"),
         ("keys = { ned = 'x' }", "keys.ned is not an action; did you mean end?"),
-        ("ping = 's3cret", "not valid TOML (at"),
+        ("ping = 's3cret", "not valid TOML: Expected"),
+        ('[[agents]]\nname = "s3cret\\u001b[2J"', "agents[1].name must be a line of text"),
     ],
 )
 def test_a_wrong_setting_names_the_file_the_key_and_what_is_allowed_but_never_the_value(text, said):
@@ -53,6 +54,12 @@ def test_a_wrong_setting_names_the_file_the_key_and_what_is_allowed_but_never_th
         True,
         False,
     )
+
+
+def test_a_name_may_hold_any_text_that_can_be_shown():
+    name = "夜間\N{NO-BREAK SPACE}👩\N{ZERO WIDTH JOINER}💻"
+    configure(f'[[agents]]\nname = "{name}"')
+    assert load_settings().agents[0].name == name
 
 
 def test_wrong_settings_are_wrong_usage_and_not_an_agent_in_need(ada):

@@ -171,6 +171,19 @@ def test_a_death_rings_and_toasts_unless_muted_and_markup_stays_text(console, ca
     drive(console(ada), story)
 
 
+def test_many_deaths_at_once_do_not_bury_the_screen_in_toasts(console, cast):
+    fleet = [cast(f"agent{number}") for number in range(8)]
+    sessions = [agent.healthy() for agent in fleet]
+
+    async def story(pilot):
+        for session in sessions:
+            session.carried(-5)
+        await press(pilot, "", "8 dead")
+        assert len(pilot.app._notifications) <= 3
+
+    drive(console(*fleet), story)
+
+
 def test_on_opening_it_says_what_happened_since_it_was_last_open(console, ada):
     ada.forgetful()
     app = console(ada)

@@ -48,8 +48,9 @@ def _waiting(report: Report, now: float) -> Line:
 
 
 def _drowsiness(report: Report) -> Line:
-    level = report.drowsiness
-    return dotted((level.level, Tone.WARN if level.top else Tone.MUTED), muted(f"{level.share:.0%}")) if level else ()
+    if not (level := report.drowsiness):
+        return ()
+    return dotted((level.level, Tone.WARN if level.top else Tone.MUTED), muted(f"{level.share:.0%} of context"))
 
 
 def _quiet(report: Report) -> str:
