@@ -1,6 +1,5 @@
 """Agents' text is untrusted: this makes it plain text."""
 
-import html
 import re
 
 WAKE_TAG = "<loop-wake>"
@@ -48,13 +47,21 @@ def masked(text: str) -> str:
     return text
 
 
+def unescaped(text: str) -> str:
+    if "&" not in text:  # nearly always, and the table of entities is slow to load
+        return text
+    import html
+
+    return html.unescape(text)
+
+
 def leads_with_tag(prompt: str) -> bool:
     """Whether ENGRAM takes this prompt for a wake, and not for a person."""
-    return html.unescape(prompt.lstrip()[:200]).lstrip().startswith(WAKE_TAG)
+    return unescaped(prompt.lstrip()[:200]).lstrip().startswith(WAKE_TAG)
 
 
 def has_tag(prompt: str) -> bool:
-    return "loop-wake" in prompt and WAKE_TAG in html.unescape(prompt)
+    return "loop-wake" in prompt and WAKE_TAG in unescaped(prompt)
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

@@ -1,6 +1,5 @@
 """One line of a Claude Code transcript, decoded no further than we need. Unknown types and keys are ignored."""
 
-import html
 import json
 import re
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from console.model.session import ApiError, Fault, Origin
-from console.model.text import leads_with_tag, line
+from console.model.text import leads_with_tag, line, unescaped
 from console.model.times import moment
 from console.sources.files import Document, table
 
@@ -170,7 +169,7 @@ def notices(text: object) -> Iterator[Notice]:
         elif not outcome and envelope.startswith(("<event>[Monitor expired", "<event>[Monitor timed out"), len(head)):
             outcome = "expired"
         for task in re.findall("<task-id>([^<]*)</task-id>", head):
-            yield Notice(line(html.unescape(task)), outcome)
+            yield Notice(line(unescaped(task)), outcome)
 
 
 def api_error(record: Record) -> ApiError:

@@ -1,5 +1,6 @@
 """`make bench`: the installed program against a bare Textual app and against claude-monitor. ARGS picks parts."""
 
+import json
 import os
 import platform
 import shutil
@@ -17,7 +18,7 @@ from tests.bench.terminal import Terminal
 from tests.builders import PROGRAM, Agent
 
 PEER = "claude-monitor==4.0.*"
-ROUNDS, IDLE = 7, 30
+ROUNDS, IDLE = 15, 60
 MB = 1_000_000
 BARE = ([sys.executable, Path(__file__).with_name("bare.py")], ["ticking"])
 
@@ -46,13 +47,17 @@ def ours(count):
     return [PROGRAM], [f"{count - -(-count // 10)} well", "dead", "nothing armed", "gate"]
 
 
-def compare(programs):
-    """First frames in interleaved rounds; then all idle side by side, so that the machine's moods hit each alike."""
-    frames = {name: [] for name in programs}
+def compare(programs, commands=()):
+    """First frames and whole commands in interleaved rounds; then all idle side by side, so that the machine's moods hit each alike."""
+    frames = {name: [] for name in (*programs, *commands)}
     for _ in range(ROUNDS + 1):
         for name, (argv, words, environment) in programs.items():
             with Terminal(argv, environment) as terminal:
                 frames[name].append(terminal.wait(*words))
+        for name in commands:
+            frames[name].append(timed(*commands[name]))
+    took = {name: median(each[1:]) for name, each in frames.items()}
+    said = {name: f"{name:<28} {seconds:6.3f} s ({seconds / took['bare app']:5.2f}×)" for name, seconds in took.items()}
     with ExitStack() as stack:
         running = {
             name: stack.enter_context(Terminal(argv, environment)) for name, (argv, _, environment) in programs.items()
@@ -64,10 +69,8 @@ def compare(programs):
         rest(running.values(), IDLE)
         for name, terminal in running.items():
             idle = (terminal.cpu() - before[name]) / IDLE
-            print(
-                f"{name:<28} first frame {median(frames[name][1:]):6.3f} s   idle {idle:6.2%}   {terminal.megabytes():6.1f} MB"
-            )
-    return median(frames["bare app"][1:])
+            said[name] += f"   idle {idle:6.2%}   {terminal.megabytes():6.1f} MB"
+    print(*said.values(), sep="\n")
 
 
 def rest(terminals, seconds):
@@ -105,15 +108,16 @@ def history(bench, with_peer=True):
     programs = {"bare app": (*BARE, small)} | {
         f"10 agents, {name}": (*ours(10), each[1]) for name, each in made.items()
     }
-    floor = compare(programs | ({"claude-monitor, 56 MB": (*bench.peer(), small)} if with_peer else {}))
-    stop = f'{{"hook_event_name": "Stop", "transcript_path": "{sessions[5].path}", "session_crons": [{{"loop": true}}]}}'.encode()
+    stop = {"hook_event_name": "Stop", "transcript_path": str(sessions[5].path), "session_crons": [{"loop": True}]}
     commands = {
-        "status --json": (["status", "--json"], b""),
-        "loop hook (Stop)": (["loop", "hook", "--home", sessions[5].agent.home], stop),
+        "status --json": ([PROGRAM, "status", "--json"], small),
+        "loop hook (Stop)": (
+            [PROGRAM, "loop", "hook", "--home", sessions[5].agent.home],
+            small,
+            json.dumps(stop).encode(),
+        ),
     }
-    for name, (arguments, stdin) in commands.items():
-        took = median(timed([PROGRAM, *arguments], small, stdin) for _ in range(15))
-        print(f"{name:<28} {took:.3f} s, {took / floor:.2f} of the bare app's first frame")
+    compare(programs | ({"claude-monitor, 56 MB": (*bench.peer(), small)} if with_peer else {}), commands)
 
 
 def alone(bench):
