@@ -260,8 +260,7 @@ class ConsoleApp(App[str]):
     def _show_events(self) -> None:
         async def show() -> None:
             entries, now = await off_thread(lambda: self.bulletin.entries(500, routine=True)), self.fleet.now()
-            width = min(max((len(entry.name) for entry in entries), default=0), 16)
-            lines = [chrome.entry_line(entry, now, width) for entry in entries]
+            lines = chrome.entry_lines(entries, now)
             self._read("Events, newest first", lines or [text(("Nothing has happened yet.", Tone.MUTED))])
 
         self.run_worker(show())

@@ -1,5 +1,6 @@
 """The strips around the table and the panels: the header, the verdict line, the feed and the footer."""
 
+from rich.cells import cell_len
 from textual import events
 
 from console.fleet.bulletin import WatcherNote
@@ -63,7 +64,12 @@ def verdict_lines(report: Report, now: float, actions: dict[str, Action], *, bri
     return lines + findings + [line for line in more if line]
 
 
-def entry_line(entry: Entry, now: float, name_width: int) -> Line:
+def entry_lines(entries: list[Entry], now: float) -> list[Line]:
+    name_width = min(max((cell_len(entry.name) for entry in entries), default=0), 16)
+    return [_entry_line(entry, now, name_width) for entry in entries]
+
+
+def _entry_line(entry: Entry, now: float, name_width: int) -> Line:
     glyph, tone = LOOKS[State(entry.state)] if entry.state in _STATES else ("»", Tone.KEY)
     name = fitted(text(entry.name), name_width)
     return text(muted(clock(entry.at, now, seconds=True) + " "), (f"{glyph} ", tone), *name, muted(f" {entry.text}"))

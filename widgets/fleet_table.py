@@ -1,17 +1,13 @@
 """The fleet, one agent a row. The selection follows the agent, never the row."""
 
-import re
-
 from rich.cells import cell_len
 
 from console.model.report import Report
 from console.views.fleet import Column, columns_for, squeezed
-from console.views.tones import Line, Span, Tone, muted, plain, text
-from widgets.lines import Rows, fitted
+from console.views.tones import Line, Span, Tone, muted, text
+from widgets.lines import Fresh, Rows, fitted
 
 _LONGEST_NAME = 48
-_SECONDS = re.compile(r"\ds\b")
-_MINUTES_LAST = 5  # a row that counts in minutes is built again only this often
 
 
 class FleetTable(Rows):
@@ -19,7 +15,7 @@ class FleetTable(Rows):
     reports: list[Report] = []
     _now = 0.0
     _name_width = 0
-    _rows: dict[int, tuple[Report | None, float, Line]] = {}
+    _rows: dict[int, tuple[Fresh, Line]] = {}
     _offered = columns_for([])
     _columns: list[Column] = []
 
@@ -60,11 +56,12 @@ class FleetTable(Rows):
 
     def row(self, index: int) -> Line:
         report = self.reports[index] if index >= 0 else None
-        drawn_for, at, line = self._rows.get(index, (None, 0.0, ()))
-        ticks = _SECONDS.search(plain(line))
-        if drawn_for is not report or not line or not 0 <= self._now - at < (0.5 if ticks else _MINUTES_LAST):
+        fresh, line = self._rows.get(index) or (Fresh(), ())
+        if not fresh.holds(report, self._now):
             line = self._built(report)
-            self._rows = (self._rows if len(self._rows) < 200 else {}) | {index: (report, self._now, line)}
+            self._rows = (self._rows if len(self._rows) < 200 else {}) | {
+                index: (Fresh.of(report, self._now, line), line)
+            }
         return line
 
     def _built(self, report: Report | None) -> Line:

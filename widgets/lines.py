@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from itertools import groupby, zip_longest
 from operator import itemgetter
+from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.segment import Segment
@@ -20,10 +21,28 @@ from console.model.text import printable
 from console.views.tones import Line, Span, Tone
 
 TONES = {f"tone-{tone}" for tone in Tone}
+_SECONDS = re.compile(r"\ds\b")
+_MINUTES_LAST = 5  # what counts in minutes is built again only this often
 
 
 def width_of(line: Line) -> int:
     return sum(cell_len(words) for words, _ in line)
+
+
+class Fresh(NamedTuple):
+    """For how long some lines need not be built again."""
+
+    source: object = None
+    built: float = 0
+    lasts: float = 0
+
+    @classmethod
+    def of(cls, source: object, now: float, *lines: Line) -> "Fresh":
+        ticks = any(_SECONDS.search(words) for line in lines for words, _ in line)
+        return cls(source, now, 0.5 if ticks else _MINUTES_LAST)
+
+    def holds(self, source: object, now: float) -> bool:
+        return source is self.source and 0 <= now - self.built < self.lasts
 
 
 def fitted(line: Line, width: int) -> Line:

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from rich.cells import cell_len
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -16,7 +15,7 @@ from console.model.text import line
 from console.views.tones import Line, Tone, muted, text
 from widgets import chrome
 from widgets.fleet_table import FleetTable
-from widgets.lines import TONES, Lines, Page, packed, wrapped
+from widgets.lines import TONES, Fresh, Lines, Page, packed, wrapped
 from widgets.pages import empty_page
 from widgets.panels import PLACES, TITLES
 from widgets.panels.panel import Panel
@@ -62,6 +61,7 @@ class MainScreen(Screen[None]):
         self._shown: list[Report] = []
         self._counts: Line = ()
         self._heights: dict[Widget, int] = {}
+        self._verdict_fresh = self._feed_fresh = Fresh()
 
     def compose(self) -> ComposeResult:
         yield from (
@@ -79,6 +79,7 @@ class MainScreen(Screen[None]):
         self.repaint()
 
     def on_resize(self) -> None:
+        self._heights = {}
         self.repaint()
         self.call_after_refresh(self.repaint)
 
@@ -140,13 +141,15 @@ class MainScreen(Screen[None]):
         self._banner.show([row for each in self._banner_lines() for row in wrapped(each, width)][:5])
         self._arrange(empty=not everyone and fleet.ready.is_set())
         report = self.table.selected
-        verdict = chrome.verdict_lines(report, now, console.usable(report)) if report else []
-        self._verdict.show(packed(verdict, width, self._heights[self._verdict] - 1))
         for panel in self.panels:
             panel.fill(report, now)
-        feed = console.bulletin.feed[: self._heights[self._feed]]
-        name_width = min(max((cell_len(entry.name) for entry in feed), default=0), 16)
-        self._feed.show([chrome.entry_line(entry, now, name_width) for entry in feed])
+        if not self._verdict_fresh.holds(report, now):
+            verdict = chrome.verdict_lines(report, now, console.usable(report)) if report else []
+            self._verdict.show(packed(verdict, width, self._heights[self._verdict] - 1))
+            self._verdict_fresh = Fresh.of(report, now, *verdict)
+        if not self._feed_fresh.holds(feed := console.bulletin.feed, now):
+            self._feed.show(chrome.entry_lines(feed[: self._heights[self._feed]], now))
+            self._feed_fresh = Fresh.of(feed, now)
         if self._keys_for != (wanted := (report and report.seen.kind, bool(everyone), self._footer.size.width)):
             self._keys_for = wanted
             listed = [each for each in console.actions.values() if each.label]
@@ -180,7 +183,7 @@ class MainScreen(Screen[None]):
         heights = (dict.fromkeys(heights, 0) if empty else heights) | {self._empty: room * empty}
         heights[self._banner] = len(self._banner.lines)
         if heights != self._heights:
-            self._heights = heights
+            self._heights, self._verdict_fresh, self._feed_fresh = heights, Fresh(), Fresh()
             self._empty.show(
                 empty_page(self._owner.fleet.roster.looked, self._owner.fleet.all_names()) if empty else []
             )

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 
-STEP_MS = 40  # watchfiles wakes this often even when idle, and answers in one to two steps
+STEP_MS = 45  # watchfiles wakes this often even when idle, and answers in one to two steps
 GATHER_MS = 100
 
 

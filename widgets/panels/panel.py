@@ -8,7 +8,7 @@ from textual import events
 from console.model.report import Report
 from console.model.times import span
 from console.views.tones import Line, Tone, muted, text
-from widgets.lines import Lines, packed
+from widgets.lines import Fresh, Lines, packed
 
 
 class Contents(NamedTuple):
@@ -28,9 +28,11 @@ class Panel(Lines, can_focus=True):
     def __init__(self, title: str, fillers: tuple[Filler, ...]) -> None:
         super().__init__()
         self._title, self._fillers = title, fillers
-        self.contents = Contents(title, [])
+        self.contents, self._fresh = Contents(title, []), Fresh()
 
     def fill(self, report: Report | None, now: float) -> None:
+        if self._fresh.holds(report, now):
+            return
         if report is None:
             contents = Contents(self._title, [])
         elif report.seen.blind:
@@ -38,6 +40,7 @@ class Panel(Lines, can_focus=True):
         else:
             filled = (fill(report, now + report.skew) for fill in self._fillers)
             contents = next(filter(None, filled), Contents(self._title, [text(muted("not used"))]))
+        self._fresh = Fresh.of(report, now, *contents.lines)
         if contents != self.contents or not self.border_title:
             self.contents = contents
             self.on_resize()
