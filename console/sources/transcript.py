@@ -194,7 +194,8 @@ class Transcript:
         """Read again from further back, if a need is not yet met."""
         met, start, end, turn = self._met, self._start, self._end, self._state.turn
         # With no wake and no turn, a forgotten fairy or job is all that stands between the loop and `dead`.
-        decisive = not self._state.schedule.pending and (turn is None or turn.ending is not None)
+        unarmed = not self._state.schedule.pending
+        decisive = unarmed and (turn is None or turn.ending is not None)
         if decisive and not self._searched_all:
             met, self._searched_all = met._replace(tasks_since=None, jobs=False), True
         if not hurried or decisive:
@@ -203,7 +204,7 @@ class Transcript:
                 since = max(floor, _offset_at(descriptor, end, needs.tasks_since))
                 start = _oldest_launch(descriptor, start, end, since) if since < start else start
                 met = met._replace(tasks_since=needs.tasks_since)
-            if (needs.jobs or decisive) and not met.jobs and not self._state.schedule.listed:
+            if (needs.jobs or unarmed) and not met.jobs and not self._state.schedule.listed:
                 # The first frame does not wait on a long search for a job of which there is no sign.
                 partly = hurried and not self._state.schedule.unknown_job
                 since = _offset_at(descriptor, end, (turn.last_at if turn else 0) - JOB_LIFE)

@@ -4,7 +4,7 @@ import itertools
 import os
 from unittest.mock import patch
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from console.demo.scribe import Scribe
@@ -32,6 +32,13 @@ TURNS = st.lists(
     ),
     max_size=14,
 )
+AN_OLD_JOB_AND_AN_OPEN_TURN = [
+    (5, "typed", ["arm", "cron"], "ended"),
+    (5, "fired", [], "ended"),
+    (5, "cron-fired", [], "ended"),
+    (900, "cron-fired", ["arm"], "ended"),
+    (5, "fired", [], "open"),
+]
 NAMES = itertools.count()
 
 
@@ -145,6 +152,7 @@ def answer(session, now):
 
 
 @given(TURNS, st.sampled_from([1024, 128 * 1024]))
+@example(AN_OLD_JOB_AND_AN_OPEN_TURN, 1024)
 def test_from_its_end(tmp_path, turns, chunk):
     path, now = written(tmp_path, turns)
     with patch.object(lines, "CHUNK", chunk):
