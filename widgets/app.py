@@ -40,11 +40,10 @@ _FRAME = 0.05
 _ALARM_TIME = 6
 
 
-def _collect_garbage() -> None:
-    """The command holds collection back until the first frame is drawn. What exists by then is there for good."""
-    if not gc.isenabled():
-        gc.freeze()
-        gc.enable()
+def _settle_heap() -> None:
+    """Leaves what start-up made out of later collections: going over a thousand agents holds a key up for 100 ms."""
+    gc.collect()
+    gc.freeze()
 
 
 def _release_closed_widgets() -> None:
@@ -95,8 +94,15 @@ class ConsoleApp(App[str]):
         for number in (signal.SIGTERM, signal.SIGHUP):
             with suppress(ValueError, RuntimeError):  # only the main thread may
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
-        self.call_after_refresh(_collect_garbage)
+        self.call_after_refresh(self._collect_garbage)
         self.call_after_refresh(self.stir)
+
+    def _collect_garbage(self) -> None:
+        """The command holds collection back until the first frame is drawn."""
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
+            self.set_timer(10, _settle_heap)
 
     def on_unmount(self) -> None:
         self.fleet.listeners.remove(self.stir)

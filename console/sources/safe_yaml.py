@@ -5,7 +5,7 @@ from typing import Any
 from console.sources.files import saved_text
 
 DEEPEST = 100
-MOST_NODES = 1_000_000  # with every alias expanded
+MOST_NODES = 250_000  # with every alias expanded; each costs about 400 bytes while it loads
 
 
 def load(data: bytes) -> Any:

@@ -148,7 +148,7 @@ class Transcript:
         self._start = self._end = self._inode = 0
         self._seal = b""
         self._met = Needs()
-        self._searched_all = self._legible = False
+        self._searched_all = self._legible = self._skipped = False
 
     def read(self, look: Look, needs: Needs | None = None) -> Session:
         look.watch(self.path)
@@ -169,6 +169,9 @@ class Transcript:
         if self._session.last_at is None and self._end > (NEAR if self._legible else 0):
             look.note(self.path, Status.INVALID, "it holds no record that we know")
             return Session(self.id, self.path, Status.INVALID)
+        if self._skipped or info.st_size - self._end > lines.LONGEST_LINE:
+            why = f"it has a line over the limit of {lines.LONGEST_LINE // MEGABYTE} MB, so we read only the rest"
+            look.note(self.path, Status.INVALID, why)
         return self._session
 
     def _rewritten(self, descriptor: int, info: os.stat_result) -> bool:
@@ -182,6 +185,7 @@ class Transcript:
         before = self._end
         for offset, following, data in lines.forwards(descriptor, before, end):
             self._end = following
+            self._skipped |= following - offset - 1 > lines.LONGEST_LINE
             if record := records.decode(data):
                 self._legible = True
                 self._state.add(record, offset)
