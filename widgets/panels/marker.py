@@ -50,7 +50,7 @@ def _waiting(report: Report, now: float) -> Line:
 def _drowsiness(report: Report) -> Line:
     if not (level := report.drowsiness):
         return ()
-    return dotted((level.level, Tone.WARN if level.top else Tone.MUTED), muted(f"{level.share:.0%} of context"))
+    return dotted((level.level, Tone.WARN if level.top else Tone.MUTED), muted(f"{level.share:.0%} full"))
 
 
 def _quiet(report: Report) -> str:
