@@ -21,6 +21,10 @@ _NOTED = {
 }
 
 
+def is_fairy(status: Document) -> bool:
+    return "agent" in str(status.get("taskType"))
+
+
 class Tasks:
     def __init__(self, note: Callable[..., None]) -> None:
         self._note = note
@@ -92,6 +96,6 @@ class Tasks:
             if shell.get("kind") == "monitor":
                 script = script_named(str(shell.get("command")))
                 task = replace(task, kind=TaskKind.MONITOR, expires=at + MONITOR_LIFE, script=script)
-            elif "agent" in str(status.get("taskType")):
+            elif is_fairy(status):
                 task = replace(task, kind=TaskKind.FAIRY)
             self._start(task)

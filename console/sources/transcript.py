@@ -13,6 +13,7 @@ from console.sources import lines, records
 from console.sources.files import MEGABYTE, Look, failure, opened, reason
 from console.sources.records import Record
 from console.sources.session import SessionState
+from console.sources.tasks import is_fairy
 
 NEAR = MEGABYTE // 2  # how far we read before the last arm, for the turns that led to it
 FAR = 64 * MEGABYTE  # how far we look for things that no verdict hangs on
@@ -90,11 +91,19 @@ def _lead_up(descriptor: int, offset: int, fires_wanted: int = 0) -> int:
     return start
 
 
+def _lists_a_fairy(descriptor: int, compaction: int, end: int) -> bool:
+    listed = (records.fields(record.attachment) for record in _records_from(descriptor, compaction, end))
+    return any(each.get("type") == "task_status" and is_fairy(each) for each in listed)
+
+
 def _oldest_launch(descriptor: int, start: int, end: int, floor: int) -> int:
-    """Where to read from to meet every task that may still run. A compaction lists them all again."""
+    """Where to read from to meet every task that may still run.
+
+    A compaction lists them all again, but not since when, and a fairy's silence is counted from its launch.
+    """
     needles: tuple[bytes, ...] = _LAUNCHES
     for offset, record in _records_back(descriptor, end, floor, b'"compact_boundary"'):
-        if record.subtype == "compact_boundary":
+        if record.subtype == "compact_boundary" and not _lists_a_fairy(descriptor, offset, end):
             floor, needles = offset, _LAUNCHES + _RELAUNCHES
             break
     for begin in range(floor, start, lines.CHUNK):

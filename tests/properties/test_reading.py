@@ -39,6 +39,14 @@ AN_OLD_JOB_AND_AN_OPEN_TURN = [
     (900, "cron-fired", ["arm"], "ended"),
     (5, "fired", [], "open"),
 ]
+A_FAIRY_FROM_BEFORE_A_COMPACTION = [
+    (5, "typed", ["arm", "fairy", "cron"], "ended"),
+    (5, "fired", ["arm"], "ended"),
+    (5, "fired", [], "ended"),
+    (5, "cron-fired", ["list"], "ended"),
+    (900, "typed", ["arm", "compact"], "ended"),
+    (900, "fired", ["uncron"], "ended"),
+]
 NAMES = itertools.count()
 
 
@@ -153,6 +161,7 @@ def answer(session, now):
 
 @given(TURNS, st.sampled_from([1024, 128 * 1024]))
 @example(AN_OLD_JOB_AND_AN_OPEN_TURN, 1024)
+@example(A_FAIRY_FROM_BEFORE_A_COMPACTION, 1024)
 def test_from_its_end(tmp_path, turns, chunk):
     path, now = written(tmp_path, turns)
     with patch.object(lines, "CHUNK", chunk):
