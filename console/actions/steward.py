@@ -86,9 +86,8 @@ def _describe(result: PassResult) -> list[str]:
         lines.append(
             "Budgets: " + ", ".join(f"{line(name)} {value}" for name, value in adjustment.budgets.items()) + "."
         )
-    if adjustment.phase_boost and adjustment.phase_defer:
-        lines.append(line(f"Boosts {', '.join(adjustment.phase_boost)}; defers {', '.join(adjustment.phase_defer)}."))
-    return lines
+    phases = {"Boosts": adjustment.phase_boost, "Defers": adjustment.phase_defer}
+    return lines + [line(f"{verb} {', '.join(names)}.") for verb, names in phases.items() if names]
 
 
 def run_pass(seat: Seat, request: StewardPass) -> Outcome:

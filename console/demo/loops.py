@@ -11,7 +11,6 @@ from console.judge import cadence
 from console.model.base import Refusal
 from console.model.engram import MARKER_FILE
 from console.model.settings import AgentSettings, StewardSettings
-from console.sources.host import Host
 from console.sources.monitors import KNOWN
 from console.sources.tasks import MONITOR_LIFE
 
@@ -56,8 +55,7 @@ class EngramAgent(Client):
 
     def _hook(self, event: str, **fields: object) -> None:
         payload = {"hook_event_name": event, "session_id": self.scribe.id, "transcript_path": self.scribe.path}
-        host: Host = self.world.host._replace(now=self.world.now)
-        Hook(self.home, payload | fields, host).answer()
+        Hook(self.home, payload | fields, self.world.host).answer()
 
     def prompted(self, text: str) -> None:
         self._hook("UserPromptSubmit", prompt=text)

@@ -75,7 +75,7 @@ class Changes:
                     rust_timeout=400,
                     yield_on_timeout=True,
                     recursive=False,
-                    ignore_permission_denied=False,  # it would ignore every error, a used-up limit among them
+                    ignore_permission_denied=False,  # True ignores every error, a used-up limit among them
                 ):
                     self.trouble = ""
                     if events or unsettled:  # those may have changed before the watch was on
