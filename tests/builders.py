@@ -16,17 +16,17 @@ from pathlib import Path
 
 import pytest
 
+from console.config.discovery import roster
+from console.config.settings import load_settings, settings_path, state_folder
 from console.demo.scribe import Scribe, stamp
-from console.fleet.discovery import roster
 from console.fleet.fleet import Fleet
-from console.fleet.journal import Journal
-from console.fleet.settings import load_settings, settings_path, state_folder
-from console.fleet.watched import Watched
+from console.host.host import this_host
+from console.host.processes import Processes
+from console.journal.journal import Journal
 from console.judge import judge
 from console.model.memory import Memory
 from console.model.settings import AgentSettings, Limits, Target
-from console.sources.host import this_host
-from console.sources.processes import Processes
+from console.probe.reader import Watched
 
 PROGRAM = os.environ.get("ENGRAM_CONSOLE") or str(Path(sys.executable).with_name("engram-console"))
 STANDINS = Path(__file__).parent / "standins"

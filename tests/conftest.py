@@ -37,7 +37,7 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "operator/state"))
     monkeypatch.setenv("TMUX_TMPDIR", str(tmp_path))
     monkeypatch.setenv("TZ", "UTC")
-    monkeypatch.setattr("console.fleet.discovery.GROUP", "no-such-group")
+    monkeypatch.setattr("console.config.discovery.GROUP", "no-such-group")
     time.tzset()
 
 

@@ -17,7 +17,7 @@ from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 from textual.theme import BUILTIN_THEMES
 
-from console.fleet.bulletin import Bulletin
+from console.fleet.feed import Bulletin
 from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
 from console.model.keys import ACTIONS, Action
@@ -211,7 +211,7 @@ class ConsoleApp(App[str]):
         yield SystemCommand("Theme", "Change the colours for this run", self.action_change_theme)
 
     def action_do(self, name: str) -> None:
-        from widgets.deeds import Deeds
+        from widgets.action_dialogs import Deeds
 
         report = self.subject
         self.clear_notifications()  # they would cover whatever the key opens

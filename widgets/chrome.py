@@ -3,7 +3,7 @@
 from rich.cells import cell_len
 from textual import events
 
-from console.fleet.bulletin import WatcherNote
+from console.fleet.feed import WatcherNote
 from console.model.history import Entry
 from console.model.keys import Action
 from console.model.report import Report

@@ -2,8 +2,8 @@
 
 import os
 
-from console.actions import writing
-from console.actions.seat import Seat
+from console.actions.context import Seat
+from console.host import writing
 from console.model.action import EndLoop, Outcome, PlanEnd
 from console.model.aspirations import STOP_REQUEST, STOP_TARGET, Mind
 from console.model.base import Refusal

@@ -6,13 +6,14 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from console.actions import end, writing
-from console.actions.seat import Seat
+from console.actions import end
+from console.actions.context import Seat
+from console.host import writing
+from console.host.files import Look
+from console.host.units import TIMER_UNIT, WAKE_UNIT, is_unit
 from console.model.action import EndLoop, Outcome, PlanEnd, Result, UndoEnd
 from console.model.base import Refusal
-from console.sources.codex import HOST_STATE
-from console.sources.files import Look
-from console.sources.units import TIMER_UNIT, WAKE_UNIT, is_unit
+from console.sources.codex.bridge import HOST_STATE
 
 Steps = dict[str, Callable[[], object]]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from console.actions import aspirations, codex, end, plain, presence, recall, revive, steward
-from console.actions.seat import Seat, try_writing
+from console.actions.context import Seat, try_writing
 from console.model import action
 from console.model.action import Ask, Outcome
 from console.model.observation import Kind

@@ -1,6 +1,6 @@
 """Dismissing a plain loop. It has no marker, so there is nothing of its own to write."""
 
-from console.actions.seat import Seat
+from console.actions.context import Seat
 from console.model.action import EndLoop, Outcome, PlanEnd
 from console.model.base import Refusal
 from console.model.verdict import State

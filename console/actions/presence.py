@@ -2,8 +2,8 @@
 
 import json
 
-from console.actions import writing
-from console.actions.seat import Seat
+from console.actions.context import Seat
+from console.host import writing
 from console.model.action import Outcome, SetMode
 from console.model.engram import OVERRIDE_FILE, Mode
 from console.model.times import iso_offset, span

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from console.actions.seat import Seat
+from console.actions.context import Seat
 from console.judge.history import Historian
 from console.model.action import Outcome, ReadRecord, Recall
 from console.model.base import Refusal, Status
@@ -12,7 +12,7 @@ from console.model.history import Event, Happening
 from console.model.observation import Observation
 from console.model.text import line
 from console.model.verdict import State
-from console.sources.history import located, record_at, replay
+from console.sources.claude.history import located, record_at, replay
 
 
 def _other_events(seen: Observation) -> Iterator[Event]:

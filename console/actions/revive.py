@@ -3,13 +3,13 @@
 import shlex
 import time
 
-from console.actions.seat import Seat
+from console.actions.context import Seat
+from console.host.panes import Pane, draft_in
 from console.model.action import FindPane, Outcome, PlanRevive, Result, Revive, refused
 from console.model.base import Refusal
 from console.model.report import Report, TurnState
 from console.model.session import Activity, Client
 from console.model.verdict import Cause, Code, State
-from console.sources.panes import Pane, draft_in
 
 LINE = "<loop-wake> Revived by the operator: carry on, and arm the next wake."
 _BEFORE_ENTER = 0.6  # sooner, and the client takes Enter as part of a paste

@@ -6,16 +6,16 @@ import os
 import msgspec
 from msgspec.structs import replace
 
-from console.actions import writing
-from console.actions.seat import Seat
+from console.actions.context import Seat
 from console.actions.steward_program import Program, mopped
+from console.host import writing
+from console.host.files import Document, Look
 from console.judge.steward import PASS_INTERVAL, propose, vetted
 from console.model.action import Outcome, PassResult, Result, StewardApply, StewardClear, StewardPass
 from console.model.base import Refusal
 from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, GROUP, Adjustment, Debt, Regime, StewardFiles
 from console.model.text import count, line
 from console.model.times import HOUR, iso_offset, span
-from console.sources.files import Document, Look
 from console.sources.steward import fetch_debt, read_steward
 
 _AUDITED = (

@@ -7,11 +7,11 @@ import subprocess
 
 import msgspec
 
+from console.host.files import Document, read, reason, saved_text, strict_json, table, whole
 from console.model.base import Refusal
 from console.model.settings import StewardSettings
 from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, Adjustment, Debt
 from console.model.text import line
-from console.sources.files import Document, read, reason, saved_text, strict_json, table, whole
 from console.sources.steward import debt_in
 
 _QUICK, _PASS, _MOP = 20, 120, 3600

@@ -8,13 +8,13 @@ import msgspec
 from rich.cells import cell_len, set_cell_size
 
 from console.cli.common import Scope, agent_options, fleet_in, json_option, nobody_found, settings
-from console.fleet.discovery import identity, resolved, roster
-from console.fleet.settings import read_document, save_document, settings_path
+from console.config.discovery import identity, resolved, roster
+from console.config.settings import read_document, save_document, settings_path
+from console.host.files import Document
 from console.model.base import Refusal
 from console.model.settings import AgentSettings
 from console.model.text import line
-from console.sources.files import Document
-from console.sources.home import default_name
+from console.sources.engram.home import default_name
 from console.views.document import dumps
 
 

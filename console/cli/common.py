@@ -60,7 +60,7 @@ def agent_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def settings() -> "Settings":
     """Wrong settings are wrong usage: from `status`, exit 1 would say that an agent needs a person."""
-    from console.fleet.settings import load_settings
+    from console.config.settings import load_settings
 
     try:
         return load_settings()
@@ -72,11 +72,11 @@ def settings() -> "Settings":
 @contextmanager
 def fleet_in(scope: Scope, *, follow: bool = False) -> Iterator["Fleet"]:
     """Without `follow`, every home has been looked at once."""
-    from console.fleet.discovery import roster
+    from console.config.discovery import roster
+    from console.config.settings import settings_path, state_folder
     from console.fleet.fleet import Fleet
-    from console.fleet.journal import Journal
-    from console.fleet.settings import settings_path, state_folder
-    from console.sources.host import this_host
+    from console.host.host import this_host
+    from console.journal.journal import Journal
 
     chosen = settings()
     journal = Journal(f"{state_folder()}/journal.db")

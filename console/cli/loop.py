@@ -12,14 +12,14 @@ from typing import Any
 
 import click
 
-from console.actions import loop as steps
 from console.cli.common import DURATION, json_option
-from console.fleet.discovery import declared_home
+from console.config.discovery import declared_home
+from console.host.files import Look, strict_json
 from console.judge import cadence as pace
+from console.loop import marker as steps
 from console.model.base import Refusal
 from console.model.engram import MARKER_FILE
 from console.model.times import parse_duration
-from console.sources.files import Look, strict_json
 
 
 def _own_home(given: str | None) -> str:
@@ -28,7 +28,7 @@ def _own_home(given: str | None) -> str:
         raise Refusal("$ENGRAM_HOME must be an absolute path")
     home = os.path.abspath(os.path.expanduser(given or named or declared_home(os.path.expanduser("~"))))
     if os.geteuid() == 0 and os.path.isdir(home) and os.stat(home).st_uid:
-        from console.fleet.owner import become_owner
+        from console.probe.owner import become_owner
 
         become_owner(home)
     return home
@@ -177,10 +177,10 @@ def cadence(
     if (signal, quiet_ticks, miss_cost) != (None, None, None):
         interval = pace.adapted(signal, quiet_ticks or 0, 4 if miss_cost is None else miss_cost, **open_numbers)
     else:
-        from console.fleet.watched import Watched
+        from console.host.host import this_host
         from console.model.settings import Target
-        from console.sources.home import read_config, read_marker
-        from console.sources.host import this_host
+        from console.probe.reader import Watched
+        from console.sources.engram.home import read_config, read_marker
 
         tasks = Watched(Target(home), this_host()).report("").tasks if os.path.isdir(f"{home}/sessions") else ()
         marker = read_marker(look := Look(time.time()), home, read_config(look, home))
@@ -194,8 +194,8 @@ def cadence(
 def hook(home: str | None, print_settings: bool) -> None:
     """Answer a Claude Code hook, given its JSON on stdin. Always exits 0: a fault of ours never blocks an agent."""
     try:
-        from console.actions.hooks import EVENTS, Hook
-        from console.sources.host import this_host
+        from console.host.host import this_host
+        from console.loop.hooks import EVENTS, Hook
 
         if print_settings:
             program = (

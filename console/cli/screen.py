@@ -41,7 +41,7 @@ def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
     from widgets.app import THEMES, ConsoleApp
 
     if fleet.settings.theme not in THEMES:
-        from console.fleet.settings import nearest, settings_path
+        from console.config.settings import nearest, settings_path
 
         hint = nearest(fleet.settings.theme, THEMES)
         click.echo(f"engram-console: {settings_path()}: theme must be one of Textual's; {hint}", err=True)
@@ -79,8 +79,8 @@ def _play(scenario: str | None, seed: int) -> None:
 @click.option("--seed", default=0, help="The same seed plays the same show.")
 def demo(scenario: str | None, listing: bool, seed: int) -> None:
     """Open the console on simulated agents. It touches no real home, and leaves nothing behind."""
+    from console.config.settings import nearest
     from console.demo.scenarios import SCENARIOS
-    from console.fleet.settings import nearest
 
     if listing:
         for name, each in SCENARIOS.items():

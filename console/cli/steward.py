@@ -9,11 +9,11 @@ import msgspec
 
 from console.cli.common import Scope, act, agent_options, all_option, json_option
 from console.fleet.operator import Operator
+from console.host.files import SMALL_FILE, json_object, read, saved_text, table
 from console.model.action import Outcome, StewardApply, StewardClear, StewardPass, refused
 from console.model.base import Refusal
 from console.model.report import Report
 from console.model.steward import Adjustment
-from console.sources.files import SMALL_FILE, json_object, read, saved_text, table
 from console.sources.steward import parse_debt
 from console.views.document import dumps, steward_document
 

@@ -29,8 +29,8 @@ def _say(message: str) -> None:
 
 
 def _test(alerts: AlertSettings) -> None:
-    from console.fleet.channels import channels
-    from console.sources import web
+    from console.alerts.channels import channels
+    from console.host import web
     from console.views.alerts import test_document
 
     senders = channels(alerts) | ({"alerts.ping": lambda _: web.get(alerts.ping or "")} if alerts.ping else {})
@@ -55,8 +55,8 @@ def _test(alerts: AlertSettings) -> None:
 @agent_options
 def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: str | None, test: bool) -> None:
     """Watch with no screen, and alert when an agent needs a person."""
-    from console.fleet.channels import channels
-    from console.fleet.watcher import Watcher
+    from console.alerts.alerter import Watcher
+    from console.alerts.channels import channels
 
     alerts = settings().alerts
     try:
@@ -98,15 +98,15 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
 def probe(read_only: bool, home: str | None, member: str) -> None:
     """Observe and act as this user, speaking JSON lines on stdin and stdout. The console runs this itself."""
     if home is None:
-        from console.fleet.serve import Server
+        from console.probe.serve import Server
 
         gc.enable()
         Server(sys.stdout.buffer, read_only=read_only).serve(sys.stdin.buffer)
         return
     from console.fleet.operator import take_over
-    from console.fleet.watched import Watched
+    from console.host.host import this_host
     from console.model.action import FindPane
-    from console.sources.host import this_host
+    from console.probe.reader import Watched
 
     if read_only:
         raise Refusal("this probe is read-only")

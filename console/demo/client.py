@@ -7,7 +7,7 @@ from contextlib import suppress
 from console.demo.scribe import Scribe, put
 from console.demo.world import Routine, World
 from console.model.text import leads_with_tag
-from console.sources.schedule import FALLBACK_DELAY
+from console.sources.claude.schedule import FALLBACK_DELAY
 
 Faults = dict[str, Callable[[], object]]
 _RULE = "─" * 60

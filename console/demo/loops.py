@@ -2,17 +2,17 @@
 
 from contextlib import suppress
 
-from console.actions import loop
-from console.actions.hooks import Hook
 from console.demo.client import Client, Faults
 from console.demo.scribe import put
 from console.demo.world import Routine, World
 from console.judge import cadence
+from console.loop import marker as loop
+from console.loop.hooks import Hook
 from console.model.base import Refusal
 from console.model.engram import MARKER_FILE
 from console.model.settings import AgentSettings, StewardSettings
-from console.sources.monitors import KNOWN
-from console.sources.tasks import MONITOR_LIFE
+from console.sources.claude.tasks import MONITOR_LIFE
+from console.sources.engram.monitors import KNOWN
 
 TURN = 90
 _HANDOFFS = (

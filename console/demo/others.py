@@ -3,19 +3,19 @@
 import os
 from contextlib import suppress
 
-from console.actions import loop
 from console.demo.client import Faults
 from console.demo.loops import settings_for
 from console.demo.scribe import Fields, put, stamp
 from console.demo.world import Routine, World
+from console.host.units import TIMER_UNIT
+from console.loop import marker as loop
 from console.model.aspirations import STOP_REQUEST, STOP_TARGET
 from console.model.base import Refusal
 from console.model.codex import Timer
 from console.model.engram import MARKER_FILE
 from console.model.settings import AgentSettings
-from console.sources.aspirations import CONFIG
-from console.sources.codex import BRIDGE_SCRIPT
-from console.sources.units import TIMER_UNIT
+from console.sources.aspirations.source import CONFIG
+from console.sources.codex.bridge import BRIDGE_SCRIPT
 
 
 class CodexAgent:

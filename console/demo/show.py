@@ -8,13 +8,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Self
 
+from console.config.discovery import Roster
 from console.demo.scenarios import SCENARIOS
 from console.demo.script import PROLOGUE, Beat, Stage, keeps
 from console.demo.world import World
-from console.fleet.discovery import Roster
 from console.fleet.fleet import Fleet
-from console.fleet.journal import Journal
 from console.fleet.operator import Operator
+from console.journal.journal import Journal
 from console.model.forum import Board, Published
 from console.model.keys import Action
 from console.model.report import Report

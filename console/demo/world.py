@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from console.demo.scribe import put
+from console.host.host import Host
+from console.host.owners import Owner
+from console.host.panes import Pane, Panes
+from console.host.processes import Processes, Script
+from console.host.units import Units
 from console.model.codex import Timer
 from console.model.session import Life
-from console.sources.home import Owner
-from console.sources.host import Host
-from console.sources.panes import Pane, Panes
-from console.sources.processes import Processes, Script
-from console.sources.units import Units
 
 Routine = Iterator[float]  # yields the seconds until it should run again
 _VIEW = """clear; cat "$1"; printf '\\n(A simulated terminal. Type an answer, or just Enter to go back.) '

@@ -1,1 +1,1 @@
-"""Many agents, watched over time: discovery, probes, the journal and alerts."""
+"""Every agent's current report, and what an operator does with it."""

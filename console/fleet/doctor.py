@@ -10,15 +10,15 @@ from importlib import metadata
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from console.fleet.discovery import is_local
+from console.config.discovery import is_local
 from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
-from console.fleet.route import program_for
 from console.model.action import FindPane, TryWriting
 from console.model.base import Status
 from console.model.report import Report
 from console.model.settings import AgentSettings
 from console.model.text import masked
+from console.probe.route import program_for
 from console.views.triage import unread
 
 SHARED = "/opt/engram-console"

@@ -8,13 +8,11 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from console.fleet.discovery import Roster, identity, is_local
-from console.fleet.journal import Journal
-from console.fleet.local import LocalProbe
+from console.config.discovery import Roster, identity, is_local
 from console.fleet.naming import given_name, unique_names
-from console.fleet.naps import Naps
-from console.fleet.probe import Deliver, Probe, Update
-from console.fleet.watched import blinded, our_fault
+from console.host.host import Host
+from console.host.sleep import Naps
+from console.journal.journal import Journal
 from console.judge import judge
 from console.judge.remember import remember
 from console.judge.together import together
@@ -25,7 +23,9 @@ from console.model.observation import Observation
 from console.model.report import Report
 from console.model.settings import AgentSettings, Settings, Target
 from console.model.verdict import Code, Finding, State
-from console.sources.host import Host
+from console.probe.interface import Deliver, Probe, Update
+from console.probe.local import LocalProbe
+from console.probe.reader import blinded, our_fault
 
 TICK = 1.0
 FORUM_EVERY = 30
@@ -80,7 +80,7 @@ class Fleet:
             if route is None:
                 probes.append(LocalProbe(targets, host))
             else:
-                from console.fleet.remote import RemoteProbe
+                from console.probe.remote import RemoteProbe
 
                 probes.append(RemoteProbe(members[0], targets, read_only=self.read_only))
             self._homes += [Place(agent, probes[-1]) for agent in members]
@@ -148,7 +148,7 @@ class Fleet:
         self._announce()
 
     def _read_forum(self) -> None:
-        from console.sources.forum import read_board
+        from console.sources.engram.forum import read_board
 
         while self.settings.forum and not self._closed.is_set():
             self.post(read_board(self.settings.forum))

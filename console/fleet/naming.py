@@ -5,7 +5,7 @@ from collections import Counter
 from console.model.observation import Observation
 from console.model.settings import AgentSettings
 from console.model.text import line
-from console.sources.home import default_name
+from console.sources.engram.home import default_name
 
 
 def given_name(agent: AgentSettings, seen: Observation) -> str:

@@ -6,9 +6,8 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from console.fleet.discovery import is_local
+from console.config.discovery import is_local
 from console.fleet.fleet import Fleet
-from console.fleet.probe import Progress
 from console.model import action
 from console.model.action import Outcome, Request, Result, refused
 from console.model.base import Refusal
@@ -16,6 +15,7 @@ from console.model.memory import End
 from console.model.report import Report
 from console.model.steward import Pass
 from console.model.times import iso, span
+from console.probe.interface import Progress
 
 _READ_ONLY = "this console is read-only"
 
@@ -110,7 +110,7 @@ class Operator:
 
     def export(self, agent: Report, report: str) -> Outcome:
         """Keeps an incident report beside the journal."""
-        from console.actions import writing
+        from console.host import writing
 
         folder = f"{os.path.dirname(self.fleet.journal.path or '.')}/reports"
         name = re.sub(r"[^\w.-]", "_", f"{agent.name[:40]}-{iso(self.fleet.now()).replace(':', '')}.md")
@@ -130,7 +130,7 @@ class Operator:
         settings = self.fleet.settings_of(agent)
         command, home = found.command, settings.home
         if not is_local(settings):  # a probe's answer is never run: the far side looks the pane up again
-            from console.fleet.route import command_for
+            from console.probe.route import command_for
 
             where = (f"--attach={settings.home}", f"--member={agent.seen.member}")
             command = command_for(settings, "probe", *where, terminal=True)
@@ -142,8 +142,8 @@ def take_over(command: tuple[str, ...], home: str) -> Outcome:
     """Gives this terminal to a command until it ends. Root runs it as the home's owner."""
     import subprocess
 
+    from console.host.files import reason
     from console.model.text import line
-    from console.sources.files import reason
 
     environment = {name: value for name, value in os.environ.items() if name != "TMUX" or "switch-client" in command}
     try:

@@ -2,13 +2,13 @@
 
 from typing import Protocol
 
+from console.host.files import Look
+from console.host.host import Host
 from console.model.observation import Observation
 from console.model.settings import Target
-from console.sources.aspirations import AspirationsSource
-from console.sources.engram import EngramSource
-from console.sources.files import Look
-from console.sources.host import Host
-from console.sources.plain import PlainSource
+from console.sources.aspirations.source import AspirationsSource
+from console.sources.claude.plain import PlainSource
+from console.sources.engram.source import EngramSource
 
 
 class Source(Protocol):

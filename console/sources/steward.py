@@ -4,13 +4,13 @@ import os
 import threading
 from itertools import islice
 
+from console.host import lines, web
+from console.host.files import Document, Look, failure, json_object, opened, reason, saved_text, strict_json, table
 from console.model.base import Refusal, Status
 from console.model.settings import StewardSettings
 from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, GROUP, Debt, StewardFiles, Stored
 from console.model.text import line
 from console.model.times import HOUR, moment, parse_iso
-from console.sources import lines, web
-from console.sources.files import Document, Look, failure, json_object, opened, reason, saved_text, strict_json, table
 
 SENSE_EVERY = 60
 _COUNTS = ("deferred_evidence", "cue_only_episodes", "open_work", "pending_evidence", "open_adjudication")

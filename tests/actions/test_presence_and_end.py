@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from console.fleet.settings import state_folder
+from console.config.settings import state_folder
 from tests.builders import Mind, run, tree
 
 

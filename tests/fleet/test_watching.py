@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from console.fleet import local
-from console.sources import engram
+from console.probe import local
+from console.sources.engram import source as engram
 from tests.builders import PROGRAM, eventually, fleet_of, not_root, rulings
 
 
@@ -108,7 +108,7 @@ def test_a_read_that_hangs_makes_that_agent_unknown_and_holds_up_no_other(ada, a
         release.set(), becomes(fleet, ada="sleeping")
 
 
-@pytest.mark.parametrize("place", ["console.fleet.watched.source_for", "console.judge.findings.drowsiness"])
+@pytest.mark.parametrize("place", ["console.probe.reader.source_for", "console.judge.findings.drowsiness"])
 def test_a_fault_of_our_own_is_unknown_and_never_well(ada, monkeypatch, place):
     ada.healthy()
     monkeypatch.setattr(place, lambda *_: 1 / 0)

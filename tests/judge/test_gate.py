@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from console.actions.loop import ask_gate
+from console.loop.marker import ask_gate
 
 CASES = json.loads((Path(__file__).parents[1] / "data/gate-cases.json").read_text())
 

@@ -11,10 +11,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from console.config.settings import checked
 from console.demo.show import Show
-from console.fleet import protocol
-from console.fleet.settings import checked
-from console.fleet.watched import Watched
 from console.judge import judge
 from console.model.action import Recall
 from console.model.base import Refusal
@@ -22,6 +20,8 @@ from console.model.history import History
 from console.model.memory import Memory
 from console.model.settings import AgentSettings, Limits, Target
 from console.model.times import LONGEST, parse_duration
+from console.probe import protocol
+from console.probe.reader import Watched
 from console.sources.steward import parse_debt
 from console.views import lanes, triage
 from console.views.alerts import alert_document

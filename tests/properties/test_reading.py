@@ -8,6 +8,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from console.demo.scribe import Scribe
+from console.host import lines
+from console.host.files import Look, opened
 from console.judge import judge
 from console.model.base import Status
 from console.model.engram import Marker, Pacer
@@ -15,10 +17,9 @@ from console.model.memory import Memory
 from console.model.observation import Kind, Observation
 from console.model.session import Activity, Client, Life
 from console.model.settings import AgentSettings, Limits
-from console.sources import lines, records
-from console.sources.files import Look, opened
-from console.sources.session import SessionState
-from console.sources.transcript import Needs, Transcript
+from console.sources.claude import records
+from console.sources.claude.session import SessionState
+from console.sources.claude.transcript import Needs, Transcript
 
 OPENERS = ["typed", "fired", "fired", "noticed", "cron-fired"]
 DEEDS = ["arm", "arm", "arm", "stop", "fairy", "finish", "shell", "cron", "uncron", "list", "compact", "junk"]

@@ -5,8 +5,8 @@ import threading
 from pathlib import Path
 
 from console.actions import recall
+from console.config.settings import state_folder
 from console.demo.show import Show
-from console.fleet.settings import state_folder
 from tests.builders import HOSTILE, configure, install, rulings, tree
 from tests.screen.conftest import NOW
 from tests.screen.driving import drive, press, shown, until

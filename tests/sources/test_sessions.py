@@ -2,10 +2,10 @@
 
 import os
 
+from console.host.files import Look
 from console.model.session import Fate
-from console.sources import transcript
-from console.sources.files import Look
-from console.sources.transcript import Needs, Transcript
+from console.sources.claude import transcript
+from console.sources.claude.transcript import Needs, Transcript
 from tests.builders import PROMPT, codes, ruling
 
 

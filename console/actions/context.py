@@ -1,0 +1,36 @@
+"""What an action is given."""
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from console.host.host import Host
+from console.model.action import Outcome, TryWriting, refused
+from console.model.observation import Observation
+from console.model.report import Report
+from console.model.settings import Target
+
+
+class Seat(NamedTuple):
+    """One agent, on its own host."""
+
+    target: Target
+    host: Host
+    report: Report  # from a look taken after the agent was locked
+    look_again: Callable[[], Report]
+    progress: Callable[[float], None]
+
+    @property
+    def seen(self) -> Observation:
+        return self.report.seen
+
+    @property
+    def home(self) -> str:
+        return self.target.home
+
+
+def try_writing(seat: Seat, _: TryWriting) -> Outcome:
+    folder = seat.seen.mind.folder if seat.seen.mind else seat.home
+    return (
+        Outcome("we may write in its home") if os.access(folder, os.W_OK) else refused(f"we may not write in {folder}")
+    )

@@ -1,0 +1,1 @@
+"""The settings file, and finding the agents to watch."""

@@ -1,0 +1,99 @@
+"""Which homes to watch."""
+
+import grp
+import os
+import pwd
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from console.host.files import read, strict_json
+from console.model.settings import AgentSettings, Settings
+
+GROUP = "agents"
+
+
+class Roster(NamedTuple):
+    agents: list[AgentSettings]
+    looked: list[str]  # where, in words
+    names: tuple[str, ...] = ()  # if any, only the agents so called
+
+
+def is_local(agent: AgentSettings) -> bool:
+    return not agent.host and (not agent.user or agent.user == _own_name() or os.geteuid() == 0)
+
+
+def _own_name() -> str:
+    with suppress(KeyError):
+        return pwd.getpwuid(os.geteuid()).pw_name
+    return ""
+
+
+def resolved(agent: AgentSettings) -> AgentSettings:
+    """With its home as an absolute path, where this host can tell."""
+    if agent.host:
+        return agent
+    login = os.path.expanduser(f"~{agent.user or ''}")
+    if agent.home == AgentSettings().home:  # where we cannot read what the agent declares, its probe does
+        home = declared_home(login) if os.access(login, os.X_OK) else agent.home
+    else:
+        home = login + agent.home[1:] if agent.home.startswith("~/") else os.path.expanduser(agent.home)
+    return agent if home.startswith("~") else replace(agent, home=os.path.realpath(home))
+
+
+def identity(agent: AgentSettings) -> str:
+    """The host and the home; an absolute home also settles the uid."""
+    return f"{agent.host or ''}:{'' if agent.home.startswith('/') else agent.user or ''}{agent.home}"
+
+
+def declared_home(login: str) -> str:
+    """The home named in `~/.engram-home.json`, if ENGRAM would trust that file; else the default."""
+    path = f"{login}/.engram-home.json"
+    with suppress(OSError, ValueError):
+        info, entry = os.lstat(path), read(path, strict_json, 4096).value or {}
+        home = entry.get("engram_home")
+        well_formed = type(entry.get("schema")) is int and entry["schema"] == 1
+        if well_formed and isinstance(home, str) and home.startswith("/") and ".." not in home.split("/"):
+            one_owner = info.st_uid == os.stat(login).st_uid == os.stat(home).st_uid
+            if stat.S_ISREG(info.st_mode) and info.st_nlink == 1 and one_owner and os.path.isdir(home):
+                return home
+    return f"{login}/.engram"
+
+
+def _group_members() -> Iterator[pwd.struct_passwd]:
+    with suppress(KeyError):
+        group = grp.getgrnam(GROUP)
+        for user in pwd.getpwall():
+            if user.pw_name.startswith("agent-") and (user.pw_name in group.gr_mem or user.pw_gid == group.gr_gid):
+                yield user
+
+
+def discover() -> Roster:
+    login = os.path.expanduser("~")
+    own = (declared_home(login), os.environ.get("CLAUDE_CONFIG_DIR") or f"{login}/.claude")
+    agents = [AgentSettings(home=home) for home in own if os.path.isdir(home)]
+    agents += [AgentSettings(user=user.pw_name) for user in _group_members()]
+    return Roster(agents, [*own, f"members of the Unix group {GROUP}"])
+
+
+def roster(homes: tuple[str, ...], settings: Settings, settings_path: str, names: tuple[str, ...] = ()) -> Roster:
+    """The first of --home, the settings, $ENGRAM_HOME and discovery that names any agent."""
+    configured = [resolved(agent) for agent in settings.agents]
+    if homes:
+        known = {agent.home: agent for agent in configured if not agent.host}
+        given = [resolved(AgentSettings(home=home)) for home in homes]
+        found = Roster([known.get(agent.home, agent) for agent in given], list(homes))
+    elif configured:
+        found = Roster(configured, [settings_path])
+    elif home := os.environ.get("ENGRAM_HOME"):
+        found = Roster([AgentSettings(home=home)], [f"$ENGRAM_HOME ({home})"])
+    else:
+        found = discover()
+        found.looked[:0] = [f"{settings_path} (names no agent)", "$ENGRAM_HOME (not set)"]
+    unique = {identity(agent): agent for agent in map(resolved, reversed(found.agents))}
+    agents = list(reversed(unique.values()))
+    named = [agent for agent in agents if agent.name in names]  # then no other home, however slow, need be asked
+    return Roster(named if names and {agent.name for agent in named} == set(names) else agents, found.looked, names)

@@ -1,0 +1,154 @@
+"""Reading and writing the settings file. A value never appears in an error: it may be a secret."""
+
+import os
+import re
+from typing import Any
+
+import msgspec
+
+from console.host.files import MEGABYTE, Document, read, saved_text
+from console.model.action import SavedFile
+from console.model.base import Refusal, Status
+from console.model.keys import ACTIONS
+from console.model.settings import Settings
+from console.model.text import line, printable
+from console.model.times import parse_duration
+
+_KEY = re.compile(r"[!-+\--~]|(?:(?:ctrl|alt|shift)\+)*(?:[a-z0-9]|f\d\d?|enter|space|delete|insert|backspace)")
+_FIXED_KEYS = dict.fromkeys(("j", "k"), "moving the selection") | {"ctrl+p": "the command palette"}
+
+
+def _xdg(variable: str, default: str) -> str:
+    value = os.environ.get(variable, "")
+    return f"{value if value.startswith('/') else os.path.expanduser(default)}/engram-console"
+
+
+def settings_path() -> str:
+    return f"{_xdg('XDG_CONFIG_HOME', '~/.config')}/config.toml"
+
+
+def state_folder() -> str:
+    return _xdg("XDG_STATE_HOME", "~/.local/state")
+
+
+def nearest(word: str, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(word.lower(), known, 1)
+    return f"did you mean {near[0]}?" if near else f"the known ones are {', '.join(known)}"
+
+
+def _parse(data: bytes) -> Document:
+    import tomllib
+
+    try:
+        return tomllib.loads(re.sub("\r\n?", "\n", saved_text(data)))
+    except tomllib.TOMLDecodeError as error:  # its message quotes a key or one character at most
+        raise ValueError(f"not valid TOML: {error}") from None
+
+
+def read_document(path: str) -> Document:
+    found = read(path, _parse, MEGABYTE)
+    if found.status not in (Status.PRESENT, Status.ABSENT):
+        raise Refusal(f"{path}: {found.why}")
+    return found.value or {}
+
+
+def load_settings() -> Settings:
+    """Raises Refusal, with the file, the key and what is allowed."""
+    path = settings_path()
+    return checked(document, path) if (document := read_document(path)) else Settings()
+
+
+def checked(document: Document, path: str) -> Settings:
+    from msgspec import inspect
+
+    try:
+        settings: Settings = msgspec.convert(_normal(document, inspect.type_info(Settings), ""), Settings)
+        _check_keys(settings.keys)
+    except ValueError as error:
+        raise Refusal(f"{path}: {error}") from None
+    return settings
+
+
+def _check_keys(keys: dict[str, str]) -> None:
+    names = [action.name for action in ACTIONS]
+    for name, key in keys.items():
+        if name not in names:
+            raise ValueError(f"keys.{line(name, 40)} is not an action; {nearest(name, names)}")
+        if not _KEY.fullmatch(key):
+            raise ValueError(f'keys.{name} must be one key, such as "x", "f2" or "ctrl+e"')
+        holders = {keys.get(other.name, other.key): other.name for other in ACTIONS if other.name != name} | _FIXED_KEYS
+        if key in holders:
+            raise ValueError(f"keys.{name} is already the key for {holders[key]}; choose another, or move that one")
+
+
+def _normal(value: Any, shape: Any, key: str, hints: Document | None = None) -> Any:
+    """The value with its durations in seconds. Raises ValueError for the first thing that does not fit the shape."""
+    from msgspec import inspect
+
+    hints = hints or {}
+    match shape:
+        case inspect.Metadata():
+            return _normal(value, shape.type, key, shape.extra_json_schema)
+        case inspect.UnionType():  # TOML has no null, so only the first branch can be meant
+            return _normal(value, shape.types[0], key, hints)
+        case inspect.StructType() if isinstance(value, dict):
+            fields, prefix = {field.name: field for field in shape.fields}, key and f"{key}."
+            for name in value.keys() - fields.keys():
+                raise ValueError(f"{prefix}{line(name, 40)} is not a setting; {nearest(name, list(fields))}")
+            for name in (name for name, field in fields.items() if field.required and name not in value):
+                raise ValueError(f"{prefix}{name} is missing")
+            return {name: _normal(item, fields[name].type, prefix + name) for name, item in value.items()}
+        case inspect.VarTupleType() if isinstance(value, list):
+            return [_normal(item, shape.item_type, f"{key}[{number}]") for number, item in enumerate(value, 1)]
+        case inspect.DictType() if isinstance(value, dict):
+            return {name: _normal(item, shape.value_type, f"{key}.{line(name, 40)}") for name, item in value.items()}
+        case inspect.EnumType():
+            if value in (known := [member.value for member in shape.cls]):
+                return value
+            raise ValueError(f"{key} is not a finding's code; {nearest(str(value), known)}")
+        case inspect.FloatType():
+            try:
+                return parse_duration(str(value))
+            except ValueError as error:
+                raise ValueError(f"{key}: {error}") from None
+        case inspect.IntType() if type(value) is int and value >= (shape.ge or 0) and value != shape.gt:
+            return value
+        case inspect.StrType() if isinstance(value, str) and printable(value) == value and "\n" not in value:
+            if re.search(shape.pattern or "", value) and (hints.get("title") != "timezone" or _is_zone(value)):
+                return value
+    plain: dict[object, str] = {
+        inspect.StructType: "a table",
+        inspect.DictType: "a table",
+        inspect.VarTupleType: "a list",
+    }
+    raise ValueError(f"{key} must be {hints.get('description') or plain.get(type(shape), 'a line of text in quotes')}")
+
+
+def _is_zone(name: str) -> bool:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return bool(ZoneInfo(name))
+    except (KeyError, ValueError, OSError):
+        return False
+
+
+def save_document(document: Document, path: str) -> str | None:
+    """Writes the settings if they are valid. tomli-w drops comments, so a file with any is kept: returns where."""
+    import tomli_w
+
+    from console.host import writing
+
+    checked(document, path)
+    folder, name = os.path.split(os.path.realpath(path))
+    with writing.explained(f"make {folder}"):
+        os.makedirs(folder, exist_ok=True)
+    old, kept = writing.copy_of(folder, name), None
+    if old and b"#" in old.data:
+        kept = next(p for number in range(1, 10_000) if not os.path.lexists(p := f"{folder}/{name}.{number}.bak"))
+        writing.write(kept, old.data, like=old)
+    private = old or SavedFile(name, b"", 0o600, 0)
+    writing.write(f"{folder}/{name}", tomli_w.dumps(document).encode(), like=private)
+    return kept

@@ -1,0 +1,26 @@
+"""Whose home a folder is."""
+
+import os
+import pwd
+from typing import NamedTuple
+
+
+class Owner(NamedTuple):
+    uid: int
+    name: str
+    login: str  # the agent's `~`
+
+
+def owner_of(home: str) -> Owner:
+    """Raises OSError if the home cannot be entered."""
+    uid = os.stat(f"{home}/.").st_uid
+    try:
+        entry = pwd.getpwuid(uid)
+        name, login = entry.pw_name, entry.pw_dir
+    except KeyError:
+        name, login = str(uid), os.path.dirname(home)
+    if os.path.basename(home).startswith(".engram"):
+        login = os.path.dirname(home)
+    elif uid == os.geteuid():
+        login = os.path.expanduser("~")
+    return Owner(uid, name, login)

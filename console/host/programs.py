@@ -1,0 +1,19 @@
+"""Asking one of the host's own programs, such as tmux or systemctl. No shell is ever involved."""
+
+from console.host.files import reason
+from console.model.base import Refusal
+from console.model.text import line
+
+
+def output(*argv: str, timeout: float = 5, environment: dict[str, str] | None = None) -> str:
+    import subprocess
+
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, env=environment)
+    except subprocess.TimeoutExpired:
+        raise Refusal(f"{argv[0]} gave no answer in {timeout:g} s") from None
+    except (OSError, ValueError) as error:
+        raise Refusal(f"{argv[0]} could not be run: {reason(error)}") from None
+    if done.returncode:
+        raise Refusal(f"{argv[0]} failed: {line(done.stderr.decode(errors='replace')) or f'exit {done.returncode}'}")
+    return done.stdout.decode(errors="replace")

@@ -1,0 +1,1 @@
+"""What we remember between runs, in SQLite."""

@@ -1,0 +1,147 @@
+"""The journal's SQLite file: opened safely, shared by several processes, and never a reason to stop watching."""
+
+import fcntl
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from console.host.files import reason
+from console.model.base import Refusal
+
+VERSION = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS events (
+    id INTEGER PRIMARY KEY, agent TEXT NOT NULL, name TEXT NOT NULL, at REAL NOT NULL, state TEXT NOT NULL,
+    cause TEXT NOT NULL, since REAL, notable INTEGER NOT NULL, text TEXT NOT NULL,
+    UNIQUE (agent, state, cause, since));
+CREATE INDEX IF NOT EXISTS events_by_agent ON events (agent, id);
+CREATE INDEX IF NOT EXISTS events_by_time ON events (notable, at);
+CREATE TABLE IF NOT EXISTS memory (agent TEXT PRIMARY KEY, at REAL NOT NULL, value BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS markers (id INTEGER PRIMARY KEY, agent TEXT NOT NULL, restored INTEGER, files BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+_CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class Database:
+    """With no path, or one that cannot be used, it lives in memory and `trouble` says why."""
+
+    def __init__(self, path: str | None) -> None:
+        self.path = path
+        self.trouble = self.notice = ""
+        self._lock = threading.RLock()
+        self._inode = 0
+        self._connection = self._open()
+
+    @property
+    def durable(self) -> bool:
+        return bool(self._inode)
+
+    def _open(self, *, damaged: bool = False) -> sqlite3.Connection:
+        if self.path:
+            try:
+                return self._open_file(self.path, damaged)
+            except (OSError, sqlite3.Error, Refusal) as error:
+                self.trouble = f"the journal {self.path} cannot be used: {reason(error)}"
+        self._inode = 0
+        connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        connection.executescript(_SCHEMA)
+        return connection
+
+    def _open_file(self, path: str, damaged: bool) -> sqlite3.Connection:
+        os.makedirs(folder := os.path.dirname(path), 0o700, exist_ok=True)
+        guard = os.open(folder, os.O_RDONLY)
+        try:
+            with suppress(OSError):
+                fcntl.flock(guard, fcntl.LOCK_EX)  # so that only one process makes it, or sets it aside
+            if not (damaged and self._same_file()):
+                try:
+                    return self._connect(path)
+                except sqlite3.DatabaseError as error:
+                    if error.sqlite_errorcode & 0xFF not in _CORRUPT:
+                        raise
+            aside = f"{path}.corrupt-{time.strftime('%Y%m%dT%H%M%S')}-{os.getpid()}"
+            for suffix in ("-wal", "-shm", ""):
+                with suppress(FileNotFoundError):
+                    os.rename(path + suffix, aside + suffix)
+            self.notice = f"the journal was corrupt; it is kept as {aside}, and a new one was begun"
+            return self._connect(path)
+        finally:
+            os.close(guard)
+
+    def _connect(self, path: str) -> sqlite3.Connection:
+        with suppress(FileExistsError):  # closing a descriptor on an existing one would drop SQLite's locks
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+        if not os.path.isfile(path):
+            raise Refusal("it is not a regular file")
+        connection = sqlite3.connect(path, timeout=3, isolation_level=None, check_same_thread=False)
+        try:
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                raise Refusal(
+                    f"a newer engram-console wrote it (format {version}), so it is left alone; upgrade this one"
+                )
+            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA journal_size_limit = 4000000")
+            if version < VERSION:
+                connection.execute("PRAGMA journal_mode = WAL")
+                connection.executescript(_SCHEMA)
+        except BaseException:
+            connection.close()
+            raise
+        self._inode = os.stat(path).st_ino
+        return connection
+
+    def _same_file(self) -> bool:
+        with suppress(OSError):
+            return bool(self.path) and os.stat(self.path or "").st_ino == self._inode
+        return False
+
+    def data_version(self) -> int:
+        with self._lock, suppress(sqlite3.Error):
+            return int(self._connection.execute("PRAGMA data_version").fetchone()[0])
+        return 0
+
+    @contextmanager
+    def transaction(self, *, write: bool = True, sync: bool = False) -> Iterator[sqlite3.Connection]:
+        """Raises Refusal if the journal fails. With `sync`, the commit survives a power cut too."""
+        with self._lock:
+            if self.durable and not self._same_file():  # another process set it aside
+                self._connection.close()
+                self._connection = self._open()
+            connection = self._connection
+            try:
+                if sync:
+                    connection.execute("PRAGMA synchronous = FULL")
+                connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                yield connection
+                connection.execute("COMMIT")
+                if write and self.durable:
+                    self.trouble = ""
+            except sqlite3.Error as error:
+                why = f"the journal {self.path} cannot be used: {reason(error)}"
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF in _CORRUPT:
+                    connection.close()
+                    self._connection = self._open(damaged=True)
+                else:
+                    self.trouble = why
+                raise Refusal(why) from None
+            finally:
+                with suppress(sqlite3.Error):
+                    if connection.in_transaction:
+                        connection.execute("ROLLBACK")
+                    if sync:
+                        connection.execute("PRAGMA synchronous = NORMAL")
+
+    def close(self) -> None:
+        """Later calls go to memory, so a thread that is still finishing does no harm."""
+        with self._lock:
+            self._connection.close()
+            self.path = None
+            self._connection = self._open()

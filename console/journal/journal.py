@@ -1,0 +1,155 @@
+"""What we keep: changes of verdict, actions, each agent's memory, and the markers of ended loops."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import TypeVar
+
+import msgspec
+
+from console.journal.database import Database
+from console.model.action import SavedFile
+from console.model.base import Refusal
+from console.model.history import Entry
+from console.model.memory import Memory
+from console.model.report import Report
+from console.model.verdict import State
+
+MOST_EVENTS = 10_000  # of the notable ones, and as many again of the routine ones
+MOST_AGENTS = 5_000
+MARKERS_EACH = 5
+MARKER_BYTES = 32 << 20
+_INSERT = "INSERT OR IGNORE INTO events (agent, name, at, state, cause, since, notable, text) VALUES (?,?,?,?,?,?,?,?)"
+_ROUTINE = {state.value for state in State if state.rank > State.LATE.rank}
+
+T = TypeVar("T")
+
+
+def _decode(data: bytes, kind: type[T], default: T) -> T:
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except (msgspec.DecodeError, TypeError):
+        return default
+
+
+class Journal(Database):
+    """Reading or logging never raises. What an action depends on raises Refusal when it cannot be kept."""
+
+    _written = 0
+
+    def _rows(self, query: str, *values: object) -> list[sqlite3.Row]:
+        with suppress(Refusal), self.transaction(write=False) as db:
+            return db.execute(query, values).fetchall()
+        return []
+
+    def version(self, *, ours: bool = True) -> tuple[int, ...]:
+        """Changes when another process writes, and with `ours` when this one logs something."""
+        return self._inode, self._written * ours, self.data_version()
+
+    def memories(self) -> dict[str, Memory] | None:
+        with suppress(Refusal), self.transaction(write=False) as db:
+            return {
+                key: _decode(value, Memory, Memory()) for key, value in db.execute("SELECT agent, value FROM memory")
+            }
+        return None
+
+    def amend(self, key: str, change: Callable[[Memory], Memory], now: float) -> Memory:
+        with self.transaction() as db:
+            row = db.execute("SELECT value FROM memory WHERE agent = ?", (key,)).fetchone()
+            memory = change(_decode(row[0], Memory, Memory()) if row else Memory())
+            db.execute("REPLACE INTO memory VALUES (?, ?, ?)", (key, now, msgspec.json.encode(memory)))
+        return memory
+
+    def forget(self, key: str) -> None:
+        with suppress(Refusal), self.transaction() as db:
+            db.execute("DELETE FROM memory WHERE agent = ?", (key,))
+
+    def log_verdicts(self, reports: Iterable[Report], now: float) -> None:
+        with suppress(Refusal), self.transaction() as db:
+            for report in reports:
+                verdict = report.verdict
+                state, cause = verdict.state.value, verdict.cause.value if verdict.cause else ""
+                query = (
+                    "SELECT state, cause, since FROM events WHERE agent = ? AND state != '' ORDER BY id DESC LIMIT 1"
+                )
+                last = db.execute(query, (report.key,)).fetchone()
+                if last and last[:2] == (state, cause) and (last[2] == verdict.since or not verdict.state.needs_person):
+                    continue
+                recovered = last and last[0] not in _ROUTINE and state in _ROUTINE
+                notable = bool(recovered) or state not in _ROUTINE
+                at = min(verdict.since - report.skew, now) if verdict.since and not recovered else now
+                text = f"{state} again: {verdict.summary}" if recovered else verdict.summary
+                db.execute(_INSERT, (report.key, report.name, at, state, cause, verdict.since, notable, text))
+                self._trim(db)
+
+    def log(self, key: str, name: str, now: float, text: str) -> None:
+        """An action, or something else that a person should be able to look up."""
+        with suppress(Refusal), self.transaction() as db:
+            db.execute(_INSERT, (key, name, now, "", "", None, True, text[:2000]))
+            self._trim(db)
+
+    def _trim(self, db: sqlite3.Connection) -> None:
+        if self._written % 500 == 0:
+            for notable in (False, True):
+                old = "SELECT id FROM events WHERE notable = ? ORDER BY at DESC LIMIT -1 OFFSET ?"
+                db.execute(f"DELETE FROM events WHERE id IN ({old})", (notable, MOST_EVENTS))
+            old = "SELECT agent FROM memory ORDER BY at DESC LIMIT -1 OFFSET ?"
+            db.execute(f"DELETE FROM memory WHERE agent IN ({old})", (MOST_AGENTS,))
+        self._written += 1
+
+    def entries(
+        self, limit: int, *, routine: bool = False, since: float = 0, homes: list[str] | None = None
+    ) -> list[Entry]:
+        """Newest first."""
+        where = ["at > ?", *["notable = 1"] * (not routine)]
+        home = "substr(agent, 1, instr(agent || '#', '#') - 1)"  # a member's key is its home's, then `#` and its name
+        wanted = {each.partition("#")[0] for each in homes or ()}
+        where += [f"(? OR {home} IN (SELECT value FROM json_each(?)))"]
+        query = f"SELECT at, agent, name, state, text FROM events WHERE {' AND '.join(where)} ORDER BY at DESC, id DESC"
+        return [
+            Entry(*row)
+            for row in self._rows(f"{query} LIMIT ?", since, not wanted, msgspec.json.encode(wanted).decode(), limit)
+        ]
+
+    def save_markers(self, key: str, files: tuple[SavedFile, ...]) -> int:
+        """Call before the files are removed. Returns the copy's id."""
+        if not self.durable:
+            raise Refusal(f"an end could not be undone, because {self.trouble or 'there is no journal'}")
+        with self.transaction(sync=True) as db:
+            saved = db.execute("INSERT INTO markers (agent, files) VALUES (?, ?)", (key, msgspec.json.encode(files)))
+            old = "SELECT id FROM markers WHERE agent = ? ORDER BY id DESC LIMIT -1 OFFSET ?"
+            db.execute(f"DELETE FROM markers WHERE id IN ({old})", (key, MARKERS_EACH))
+            sizes = "SELECT id, sum(length(files)) OVER (ORDER BY id DESC) AS total FROM markers"
+            db.execute(f"DELETE FROM markers WHERE id IN (SELECT id FROM ({sizes}) WHERE total > ?)", (MARKER_BYTES,))
+        return saved.lastrowid or 0
+
+    def saved_markers(self, key: str) -> tuple[int, tuple[SavedFile, ...]] | None:
+        """The newest copy, unless it has been put back."""
+        for number, restored, files in self._rows(
+            "SELECT id, restored, files FROM markers WHERE agent = ? ORDER BY id DESC LIMIT 1", key
+        ):
+            if not restored:
+                return number, _decode(files, tuple[SavedFile, ...], ())
+        return None
+
+    def settle_markers(self, number: int, *, restored: bool) -> None:
+        """The copy was put back, or it is not needed because the end was refused."""
+        with suppress(Refusal), self.transaction() as db:
+            db.execute(
+                "UPDATE markers SET restored = 1 WHERE id = ?" if restored else "DELETE FROM markers WHERE id = ?",
+                (number,),
+            )
+
+    def note(self, name: str, kind: type[T], default: T) -> T:
+        rows = self._rows("SELECT value FROM notes WHERE name = ?", name)
+        return _decode(rows[0][0], kind, default) if rows else default
+
+    def keep_notes(self, notes: Mapping[str, object]) -> bool:
+        """All of them, or none."""
+        with suppress(Refusal):
+            with self.transaction() as db:
+                db.executemany(
+                    "REPLACE INTO notes VALUES (?, ?)", [(name, msgspec.json.encode(v)) for name, v in notes.items()]
+                )
+            return True
+        return False

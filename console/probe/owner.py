@@ -1,0 +1,70 @@
+"""Root acts as a home's owner, in a child that gives up root first: an agent's links and programs must not reach it."""
+
+import os
+import pwd
+import subprocess
+import sys
+from contextlib import suppress
+
+import msgspec
+
+from console.host.host import this_host
+from console.model.action import Outcome, Request, Result
+from console.model.settings import Target
+from console.model.text import line
+from console.probe.interface import Progress
+from console.probe.reader import Watched
+
+# The owner may not be allowed to read our installation, so whatever an action imports late is loaded first.
+_PRELOAD = (
+    "console.actions.kinds", "console.config.discovery", "cronsim", "psutil", "yaml", "zoneinfo", "urllib.request",
+    "encodings.idna", "encodings.utf_8_sig", "encodings.utf_16", "encodings.utf_16_le", "encodings.utf_16_be",
+)  # fmt: skip
+
+
+def become_owner(home: str) -> None:
+    """Does nothing unless we are root and the home is someone else's."""
+    info = os.stat(home)
+    if os.geteuid() or not info.st_uid:
+        return
+    for module in _PRELOAD:
+        __import__(module)
+    name, group, login = str(info.st_uid), info.st_gid, os.path.dirname(home)
+    with suppress(KeyError):
+        name, _, _, group, _, login, _ = pwd.getpwuid(info.st_uid)
+    kept = {key: os.environ[key] for key in ("PATH", "LANG", "TERM", "TZ") if key in os.environ}
+    os.environ.clear()
+    os.environ.update(kept, HOME=login, USER=name, LOGNAME=name)
+    os.chdir("/")
+    os.initgroups(name, group)
+    os.setgid(group)
+    os.setuid(info.st_uid)
+
+
+def perform_as_owner(target: Target, member: str, request: Request, progress: Progress) -> Outcome:
+    pipes = subprocess.PIPE
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__], stdin=pipes, stdout=pipes, stderr=subprocess.STDOUT
+    ) as child:
+        assert child.stdin and child.stdout
+        with suppress(BrokenPipeError):
+            child.stdin.write(msgspec.json.encode((target, member, request)))
+            child.stdin.close()
+        said = b""
+        for said in child.stdout:
+            with suppress(msgspec.DecodeError):
+                if isinstance(reply := msgspec.json.decode(said, type=Outcome | float), Outcome):
+                    return reply
+                progress(reply)
+    return Outcome(f"acting as the home's owner gave no answer: {line(said.decode(errors='replace'))}", Result.UNKNOWN)
+
+
+def _say(reply: Outcome | float) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    _target, _member, _request = msgspec.json.decode(sys.stdin.buffer.read(), type=tuple[Target, str, Request])
+    become_owner(_target.home)
+    _say(Watched(_target, this_host()).perform(_member, _request, _say))

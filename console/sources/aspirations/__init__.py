@@ -1,0 +1,1 @@
+"""An aspirations project's state files."""

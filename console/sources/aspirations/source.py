@@ -1,0 +1,95 @@
+"""One look at an aspirations repository, in its old layout or its new."""
+
+import os
+from contextlib import suppress
+from datetime import tzinfo
+
+from console.host.files import Look, table
+from console.host.host import Host
+from console.model.aspirations import Mind, Thresholds
+from console.model.base import Status
+from console.model.observation import Blindness, Kind, Observation
+from console.model.settings import Target
+from console.model.text import line
+from console.model.times import MINUTE, moment
+from console.sources.aspirations.state import MindReader, YamlFiles
+from console.sources.claude.client import Sessions, find_transcript
+from console.sources.engram.home import default_name
+
+CONFIG = "core/config/aspirations.yaml"
+
+
+class AspirationsSource:
+    def __init__(self, target: Target, host: Host) -> None:
+        self._target, self._processes, self._owner = target, host.processes, host.owner
+        self._sessions, self._yaml = Sessions(host.processes), YamlFiles()
+
+    @staticmethod
+    def claims(home: str) -> bool:
+        return os.path.lexists(f"{home}/{CONFIG}")
+
+    def observe(self, look: Look) -> list[Observation]:
+        root = self._target.home
+        look.watch(root)
+        if not self.claims(root):
+            blind = Blindness(f"{line(root, 1000)} has gone, or cannot be read")
+            return [Observation(default_name(root), Kind.ASPIRATIONS, root, blind=blind)]
+        limits = table(table(self._yaml.read(look, f"{root}/{CONFIG}").value).get("runner_heartbeat"))
+        keys = {"stale_minutes": 60, "wedge_stale_minutes": 65, "assistant_turn_fresh_minutes": 60}
+        thresholds = Thresholds(*((moment(limits.get(key)) or default) * MINUTE for key, default in keys.items()))
+        zone, shared, agents = self._zone(look), look.take_problems(), {}
+        for parent, log in ((root, ".stop-hook-log"), (f"{root}/agents", "core/logs/stop-hook.log")):
+            for name in look.names(parent).value or ():
+                if not name.startswith(".") and self._is_agent(look, f"{parent}/{name}"):
+                    look.problems[:0] = shared
+                    reader = MindReader(look, f"{parent}/{name}/session", zone, self._yaml, self._processes)
+                    mind = reader.read(thresholds, f"{root}/{log}")
+                    agents[name] = self._agent(look, name, mind, mind.runner.session or reader.latest_session())
+        self._sessions.forget_unused()
+        if hidden := [problem for problem in look.take_problems() if problem.status is Status.UNREADABLE]:
+            blind = Blindness(f"{hidden[0].path} cannot be read: {hidden[0].why}")
+            return list(agents.values()) or [Observation(default_name(root), Kind.ASPIRATIONS, root, blind=blind)]
+        return list(agents.values())
+
+    @staticmethod
+    def _is_agent(look: Look, folder: str) -> bool:
+        if os.path.isdir(f"{folder}/session"):
+            look.watch(f"{folder}/session/agent-state")
+        shut = os.path.isdir(f"{folder}/session") and not os.access(f"{folder}/session", os.X_OK)
+        return shut or any(os.path.lexists(f"{folder}/{name}") for name in ("session/agent-state", "local-paths.conf"))
+
+    def _zone(self, look: Look) -> tzinfo | None:
+        from zoneinfo import ZoneInfo
+
+        name = table((look.json(f"{self._target.home}/.claude/settings.json").value or {}).get("env")).get("TZ")
+        with suppress(KeyError, ValueError, OSError, TypeError):
+            return ZoneInfo(name) if name else None
+        return None
+
+    def _agent(self, look: Look, name: str, mind: Mind, session_id: str) -> Observation:
+        root = self._target.home
+        client = f"{self._owner(root).login}/.claude"
+        session, registry, clients = None, Status.ABSENT, []
+        if session_id and (path := find_transcript(look, client, session_id)):
+            found = self._sessions.registry(look, client)
+            clients = [each for each in found.value or () if each.session == session_id]
+            count_since = (mind.runner.started or 0) if self._target.metered else None
+            # The runner may be on another machine or harness, so no entry proves nothing.
+            session, registry = (
+                self._sessions.follow(look, path, clients, count_since),
+                found.status if clients else registry,
+            )
+        problems = look.take_problems()
+        hidden = next((problem for problem in problems if problem.path == f"{mind.folder}/agent-state"), None)
+        return Observation(
+            line(name, 80),
+            Kind.ASPIRATIONS,
+            root,
+            member=name,
+            blind=hidden and Blindness(f"{hidden.path} cannot be read: {hidden.why}"),
+            problems=problems,
+            mind=mind,
+            session=session,
+            registry=registry,
+            clients=tuple(clients),
+        )

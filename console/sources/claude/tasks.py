@@ -1,0 +1,101 @@
+"""A session's fairies, monitors and background commands, followed through its transcript."""
+
+from collections import deque
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from console.host.files import Document, table
+from console.model.history import Happening
+from console.model.session import Task, TaskKind
+from console.model.text import line
+from console.model.times import MINUTE, moment
+from console.sources.claude.records import notices
+from console.sources.engram.monitors import script_named
+
+MONITOR_LIFE = 30 * MINUTE
+MOST_TASKS = 500
+_NOTED = {
+    TaskKind.FAIRY: (Happening.FAIRY, Happening.FAIRY_END),
+    TaskKind.MONITOR: (Happening.MONITOR, Happening.MONITOR_END),
+}
+
+
+def is_fairy(status: Document) -> bool:
+    return "agent" in str(status.get("taskType"))
+
+
+class Tasks:
+    def __init__(self, note: Callable[..., None]) -> None:
+        self._note = note
+        self.running: dict[str, Task] = {}
+        self.finished: deque[Task] = deque(maxlen=24)
+        self._before_compaction: dict[str, Task] = {}
+
+    @property
+    def fairy_out(self) -> bool:
+        return any(task.kind is TaskKind.FAIRY for task in self.running.values())
+
+    def _start(self, task: Task) -> None:
+        for old in list(self.running.values()):
+            if old.expires and old.expires < task.started:
+                self.end(old.id, "expired", old.expires)
+        if len(self.running) >= MOST_TASKS:
+            del self.running[next(iter(self.running))]
+        self.running[task.id] = task
+        if task.kind in _NOTED:
+            verb = "resumed" if task.resumed else "started"
+            self._note(_NOTED[task.kind][0], f"{task.description} {verb}", until=task.expires, task=task.id)
+
+    def end(self, name: str, outcome: str, at: float) -> None:
+        if task := self.running.pop(name, None):
+            self.finished.append(replace(task, ended=at, outcome=outcome))
+            if task.kind in _NOTED:
+                self._note(_NOTED[task.kind][1], f"{task.description} {outcome}", at=at, task=task.id)
+
+    def result(self, given: Document, result: Document, at: float, offset: int) -> None:
+        """A launch shows only in a tool's result: its input does not say whether it went to the background."""
+        label = line(given.get("description"))
+        if result.get("status") == "async_launched" and (name := line(result.get("agentId"))):
+            self._start(Task(name, TaskKind.FAIRY, line(result.get("description")) or label or name, at, offset))
+        elif name := line(result.get("resumedAgentId")):
+            label = next((task.description for task in self.finished if task.id == name), name)
+            self._start(Task(name, TaskKind.FAIRY, label, at, offset, resumed=True))
+        elif name := line(result.get("backgroundTaskId")):
+            self._start(Task(name, TaskKind.SHELL, label or line(given.get("command")) or name, at, offset))
+        elif "timeoutMs" in result and (name := line(result.get("taskId"))):
+            life = moment(result["timeoutMs"], 1000)
+            script = script_named(str(given.get("command")))
+            self._start(Task(name, TaskKind.MONITOR, label or name, at, offset, life and at + life, script))
+        elif "task_type" in result:
+            self.end(line(result.get("task_id")), "stopped", at)
+
+    def notified(self, text: object, at: float) -> None:
+        for name, outcome in notices(text):
+            task = self.running.get(name)
+            if task is None or (task.resumed and at < task.started):  # a subagent's own task, or a late copy
+                continue
+            if outcome:
+                self.end(name, outcome, at)
+            else:
+                self.running[name] = replace(task, active_at=at)
+
+    def compacted(self) -> None:
+        """Each task that still runs is listed again after the boundary."""
+        self._before_compaction, self.running = self.running, {}
+
+    def listed(self, status: Document, at: float, offset: int) -> None:
+        name = line(status.get("taskId"))
+        if status.get("status") != "running":
+            self.end(name, line(status.get("status"), 20), at)
+        elif known := self._before_compaction.pop(name, None):
+            self.running[name] = known
+        elif name and name not in self.running:
+            shell = table(status.get("shell"))
+            task = Task(name, TaskKind.SHELL, line(status.get("description")) or name, at, offset)
+            if shell.get("kind") == "monitor":
+                script = script_named(str(shell.get("command")))
+                task = replace(task, kind=TaskKind.MONITOR, expires=at + MONITOR_LIFE, script=script)
+            elif is_fairy(status):
+                task = replace(task, kind=TaskKind.FAIRY)
+            self._start(task)

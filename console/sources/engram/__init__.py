@@ -1,0 +1,1 @@
+"""An ENGRAM home, its monitors and its forum."""

@@ -1,0 +1,99 @@
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from console.config.settings import state_folder
+from console.journal import journal as module
+from console.journal.journal import Journal
+from tests.builders import eventually, fleet_of
+
+WRITER = """
+import sys, itertools
+from console.journal.journal import Journal
+journal = Journal(sys.argv[1])
+for number in itertools.islice(itertools.count(), int(sys.argv[2])):
+    journal.log("key", "ada", number + 1, "x" * 1000)
+    assert not journal.trouble, journal.trouble
+"""
+
+
+@pytest.fixture
+def path():
+    return Path(state_folder(), "journal.db")
+
+
+def query(path, text):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute(text).fetchone()[0]
+
+
+def test_it_is_private_and_in_wal_mode(path):
+    Journal(str(path)).close()
+    assert (path.stat().st_mode & 0o777, query(path, "PRAGMA journal_mode")) == (0o600, "wal")
+
+
+def test_several_processes_can_create_and_write_it_at_once(path):
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER, path, "200"]) for _ in range(4)]
+    assert ([writer.wait() for writer in writers], query(path, "SELECT count(*) FROM events")) == ([0] * 4, 800)
+
+
+def test_it_is_whole_after_kill_9_in_mid_write(path, spawn):
+    journal = Journal(str(path))
+    for pause in (0, 0.013, 0.029):
+        before, writer = journal.version(), spawn(sys.executable, "-c", WRITER, str(path), "10000000")
+        eventually(lambda before=before: journal.version() != before), time.sleep(pause), writer.kill(), writer.wait()
+        assert query(path, "PRAGMA integrity_check") == "ok"
+    assert {entry.text for entry in Journal(str(path)).entries(10**6)} == {"x" * 1000}
+
+
+def test_it_is_bounded_and_keeps_the_newest(path, monkeypatch):
+    monkeypatch.setattr(module, "MOST_EVENTS", 100)
+    journal = Journal(str(path))
+    for number in range(1, 1502):
+        journal.log("key", "ada", number, "event")
+    assert [entry.at for entry in journal.entries(10**6)] == list(range(1501, 1401, -1))
+
+
+def test_two_consoles_record_one_death_once(ada):
+    ada.forgetful()
+    with fleet_of(ada) as first, fleet_of(ada) as second:
+        first.catch_up(), second.catch_up()
+        assert [(entry.state, entry.at) for entry in eventually(lambda: first.journal.entries(10))] == [
+            ("dead", ada.now - 720)
+        ]
+
+
+@pytest.mark.parametrize("start", [0, 4096])
+def test_a_corrupt_one_is_set_aside_and_never_deleted(ada, path, start):
+    ada.healthy(), ada.status()
+    damaged = path.read_bytes()[:start].ljust(path.stat().st_size, b"\xa5")
+    path.write_bytes(damaged)
+    done = ada.run("status")
+    assert (done.returncode, "corrupt" in done.stderr) == (0, True)
+    assert damaged in [each.read_bytes() for each in path.parent.glob("journal.db.corrupt-*")]
+    assert ada.run("end", "--yes").returncode == 0
+
+
+def test_a_newer_one_is_left_alone(ada, path):
+    ada.healthy(), ada.status()
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA user_version = 99")
+    before, done = path.read_bytes(), ada.run("status")
+    assert (done.returncode, "a newer engram-console" in done.stderr) == (0, True)
+    assert (ada.run("end", "--yes").returncode, path.read_bytes()) == (1, before)
+
+
+def test_a_journal_of_format_1_opens_whole(ada, path):
+    path.parent.mkdir(parents=True)
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript((Path(__file__).parents[1] / "data/journal-1.sql").read_text().replace("/HOME", str(ada.home)))
+    with fleet_of(ada, follow=False) as fleet:
+        memory = fleet.reports()[0].memory
+        assert (memory.end.ours, memory.steward_pass.regime) == (True, "healthy")
+        assert "loop ended" in [entry.text for entry in fleet.journal.entries(10)]
+    assert (ada.run("end", "--undo").returncode, ada.read("loop-mode.json")) == (0, {"topic": "kept"})
