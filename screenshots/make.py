@@ -23,8 +23,8 @@ SHOTS = {  # scenario, seconds into it, size, theme, keys
 async def settle(pilot) -> None:
     await pilot.pause()
     while (
-        pilot.app.bulletin.missed is None
-        or not pilot.app.bulletin.feed
+        pilot.app.feed.missed is None
+        or not pilot.app.feed.feed
         or getattr(pilot.app.screen, "progress", None) is not None
     ):
         await pilot.pause(0.05)

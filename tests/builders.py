@@ -26,7 +26,7 @@ from console.journal.journal import Journal
 from console.judge import judge
 from console.model.memory import Memory
 from console.model.settings import AgentSettings, Limits, Target
-from console.probe.reader import Watched
+from console.probe.reader import HomeReader
 
 PROGRAM = os.environ.get("ENGRAM_CONSOLE") or str(Path(sys.executable).with_name("engram-console"))
 STANDINS = Path(__file__).parent / "standins"
@@ -152,7 +152,7 @@ class Agent:
     def reports(self, after=0, memory=None, **settings):
         host = this_host()._replace(now=lambda: self.now + after)
         agent = AgentSettings(**settings)
-        seen = Watched(Target(str(self.target), bool(agent.max_wakes or agent.max_tokens)), host, recall=3600).look()
+        seen = HomeReader(Target(str(self.target), bool(agent.max_wakes or agent.max_tokens)), host, recall=3600).look()
         return [judge(each, memory or Memory(), agent, Limits(), host.now()) for each in seen]
 
     def report(self, **options):

@@ -32,7 +32,7 @@ def _body(outcome: Outcome) -> list[Line]:
     return [text((first, Tone.STRONG)), *(text(muted("· "), detail) for detail in outcome.details)]
 
 
-class Deeds:
+class ActionDialogs:
     def __init__(self, app: "ConsoleApp", agent: Report) -> None:
         self._app, self._agent, self._operator = app, agent, app.operator
 

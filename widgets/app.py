@@ -17,13 +17,13 @@ from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 from textual.theme import BUILTIN_THEMES
 
-from console.fleet.feed import Bulletin
+from console.fleet.feed import EventFeed
 from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
 from console.model.keys import ACTIONS, Action
 from console.model.observation import Kind
 from console.model.report import Report
-from console.model.text import count, line
+from console.model.text import count, safe_line
 from console.model.times import clock
 from console.model.verdict import Cause, State
 from console.views.extension import Extension, Menu
@@ -66,7 +66,7 @@ class ConsoleApp(App[str]):
 
     def __init__(self, fleet: Fleet, extension: Extension | None = None) -> None:
         super().__init__()
-        self.fleet, self.operator, self.bulletin = fleet, Operator(fleet), Bulletin(fleet)
+        self.fleet, self.operator, self.feed = fleet, Operator(fleet), EventFeed(fleet)
         self.extension = extension or Extension()
         self.theme, self.animation_level = fleet.settings.theme, "none"
         every = (*(action for action, _ in self.extension.commands), *ACTIONS)
@@ -86,8 +86,8 @@ class ConsoleApp(App[str]):
         return self.main
 
     def on_mount(self) -> None:
-        self.fleet.listeners.append(self.stir)
-        self.bulletin.start(self.stir)
+        self.fleet.listeners.append(self.request_repaint)
+        self.feed.start(self.request_repaint)
         self.set_interval(1, self._repaint)
         self.set_interval(20, _release_closed_widgets)
         self._write("\x1b[22;2t")  # saves the terminal's title
@@ -95,7 +95,7 @@ class ConsoleApp(App[str]):
             with suppress(ValueError, RuntimeError):  # only the main thread may
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
         self.call_after_refresh(self._collect_garbage)
-        self.call_after_refresh(self.stir)
+        self.call_after_refresh(self.request_repaint)
 
     def _collect_garbage(self) -> None:
         """The command holds collection back until the first frame is drawn."""
@@ -105,8 +105,8 @@ class ConsoleApp(App[str]):
             self.set_timer(10, _settle_heap)
 
     def on_unmount(self) -> None:
-        self.fleet.listeners.remove(self.stir)
-        self.bulletin.close()
+        self.fleet.listeners.remove(self.request_repaint)
+        self.feed.close()
         self._write("\x1b[23;2t")
 
     async def on_event(self, event: events.Event) -> None:
@@ -118,7 +118,7 @@ class ConsoleApp(App[str]):
         if self._driver and not self.is_headless:  # Textual has no public way to set the terminal's title
             self._driver.write(sequence)
 
-    def stir(self) -> None:
+    def request_repaint(self) -> None:
         """Asks for a repaint, from any thread."""
         self._moved = True
         if not self._stirred:
@@ -135,7 +135,7 @@ class ConsoleApp(App[str]):
     def _rested(self) -> None:
         self._stirred = False
         if self._moved:
-            self.stir()
+            self.request_repaint()
 
     def _repaint(self) -> None:
         if not self.is_running or not self.screen_stack:
@@ -144,13 +144,13 @@ class ConsoleApp(App[str]):
         if beneath.is_mounted:
             getattr(beneath, "repaint")()  # noqa: B009  (the main screen, or triage)
         self._announce()
-        if not self._briefed and (missed := self.bulletin.missed) is not None:
+        if not self._briefed and (missed := self.feed.missed) is not None:
             self._briefed = True
             if missed:
-                title = f"Since you last looked, at {clock(self.bulletin.last_open, self.fleet.now())}"
+                title = f"Since you last looked, at {clock(self.feed.last_open, self.fleet.now())}"
                 news = [f"{entry.name}: {entry.state or entry.text}" for entry in reversed(missed[:3])]
                 more = f"{count(len(missed), 'event')}; {self.actions['events'].key} shows the log"
-                self.notify("\n".join((*map(line, news), more)), title=title, timeout=12, markup=False)
+                self.notify("\n".join((*map(safe_line, news), more)), title=title, timeout=12, markup=False)
 
     def _announce(self) -> None:
         """A toast and the bell for each agent that newly needs a person, and the tally in the terminal's title."""
@@ -172,12 +172,12 @@ class ConsoleApp(App[str]):
             self.bell()
         if (title := f"{status_line(reports)} · {self.TITLE}") != self._terminal_title:
             self._terminal_title = title
-            self._write(f"\x1b]2;{line(title)}\x07")
+            self._write(f"\x1b]2;{safe_line(title)}\x07")
 
     def toast(self, title: str, message: str, severity: SeverityLevel = "information") -> None:
         self.notify(
-            line(message, 600),
-            title=line(title),
+            safe_line(message, 600),
+            title=safe_line(title),
             severity=severity,
             timeout=_ALARM_TIME if severity == "error" else 4,
             markup=False,
@@ -211,7 +211,7 @@ class ConsoleApp(App[str]):
         yield SystemCommand("Theme", "Change the colours for this run", self.action_change_theme)
 
     def action_do(self, name: str) -> None:
-        from widgets.action_dialogs import Deeds
+        from widgets.action_dialogs import ActionDialogs
 
         report = self.subject
         self.clear_notifications()  # they would cover whatever the key opens
@@ -222,7 +222,7 @@ class ConsoleApp(App[str]):
         elif show := getattr(self, f"_show_{name}", None):
             show()
         elif report:
-            self.run_worker(Deeds(self, report).named(name)())
+            self.run_worker(ActionDialogs(self, report).named(name)())
 
     async def _offer(self, menu: Menu | None) -> None:
         from widgets.dialogs import Question, numbered
@@ -265,7 +265,7 @@ class ConsoleApp(App[str]):
 
     def _show_events(self) -> None:
         async def show() -> None:
-            entries, now = await off_thread(lambda: self.bulletin.entries(500, routine=True)), self.fleet.now()
+            entries, now = await off_thread(lambda: self.feed.entries(500, routine=True)), self.fleet.now()
             lines = chrome.entry_lines(entries, now)
             self._read("Events, newest first", lines or [text(("Nothing has happened yet.", Tone.MUTED))])
 

@@ -9,7 +9,7 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
 
-from console.model.text import line
+from console.model.text import safe_line
 from console.views.tones import Line, Tone, text
 from widgets.lines import Page, Rows
 
@@ -37,7 +37,7 @@ class Choices(Rows):
 
 def _box(title: str, footnote: str, *children: Page | Choices) -> Vertical:
     box = Vertical(*children, classes="dialog")
-    box.border_title, box.border_subtitle = Content(line(title)), footnote
+    box.border_title, box.border_subtitle = Content(safe_line(title)), footnote
     return box
 
 

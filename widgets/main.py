@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from console.model.keys import Action
 from console.model.report import Report
-from console.model.text import line
+from console.model.text import safe_line
 from console.views.tones import Line, Tone, muted, text
 from widgets import chrome
 from widgets.fleet_table import FleetTable
@@ -109,7 +109,7 @@ class MainScreen(Screen[None]):
     def takes(self, event: events.Key | events.Paste) -> bool:
         """Whether this is part of a filter. The app asks before any binding can run, so a burst of keys never acts."""
         if isinstance(event, events.Paste):
-            typed = line(event.text) if self._typing else ""
+            typed = safe_line(event.text) if self._typing else ""
         elif not self._typing:
             if opens := self._owner.actions["filter"].key in (event.character, event.key):
                 self.ask_filter()
@@ -137,7 +137,7 @@ class MainScreen(Screen[None]):
             self._spotlight = name
             self.table.select(name)
         mode = "read-only" if fleet.read_only else ""
-        self._header.show([chrome.header(everyone, self._counts, now, console.bulletin.watcher, mode, width)])
+        self._header.show([chrome.header(everyone, self._counts, now, console.feed.watcher, mode, width)])
         self._banner.show([row for each in self._banner_lines() for row in wrapped(each, width)][:5])
         self._arrange(empty=not everyone and fleet.ready.is_set())
         report = self.table.selected
@@ -147,7 +147,7 @@ class MainScreen(Screen[None]):
             verdict = chrome.verdict_lines(report, now, console.usable(report)) if report else []
             self._verdict.show(packed(verdict, width, self._heights[self._verdict] - 1))
             self._verdict_fresh = Fresh.of(report, now, *verdict)
-        if not self._feed_fresh.holds(feed := console.bulletin.feed, now):
+        if not self._feed_fresh.holds(feed := console.feed.feed, now):
             self._feed.show(chrome.entry_lines(feed[: self._heights[self._feed]], now))
             self._feed_fresh = Fresh.of(feed, now)
         if self._keys_for != (wanted := (report and report.seen.kind, bool(everyone), self._footer.size.width)):
@@ -158,7 +158,7 @@ class MainScreen(Screen[None]):
 
     def _banner_lines(self) -> list[Line]:
         console = self._owner
-        troubles = [*console.fleet.notices, console.bulletin.watcher.trouble if console.bulletin.watcher else ""]
+        troubles = [*console.fleet.notices, console.feed.watcher.trouble if console.feed.watcher else ""]
         lines = console.extension.banner() + [text((f"! {notice}", Tone.WARN)) for notice in troubles if notice]
         if not console.fleet.ready.is_set():
             lines.append(text(muted("Still waiting to hear from some agents…")))

@@ -11,7 +11,7 @@ from textual.screen import Screen
 
 from console.model.action import ReadRecord
 from console.model.base import Evidence, Refusal
-from console.model.history import Event, Happening, History
+from console.model.history import Event, EventKind, History
 from console.model.keys import Action
 from console.model.report import Report
 from console.model.times import clock
@@ -97,7 +97,7 @@ class TriageScreen(Screen[None]):
         if self._gone:
             raise Refusal("the screen was closed")
         self.progress = share
-        self._owner.stir()
+        self._owner.request_repaint()
 
     @work(exclusive=True, group="recall")
     async def _recall(self) -> None:
@@ -107,7 +107,7 @@ class TriageScreen(Screen[None]):
         self._trouble = "" if outcome.done else outcome.message
         events = self._events.events = triage.timeline(report, self.history)
         self._events.redraw(len(events))
-        verdict = next((i for i, event in enumerate(events) if event.what is Happening.VERDICT), len(events) - 1)
+        verdict = next((i for i, event in enumerate(events) if event.what is EventKind.VERDICT), len(events) - 1)
         self._window = lanes.opening_window(events, events[verdict].at if events else self._now, self._now)
         self.repaint()
         self.call_after_refresh(self._go_to, verdict)

@@ -2,21 +2,21 @@
 
 import os
 
-from console.actions.context import Seat
+from console.actions.context import ActionContext
 from console.host import writing
 from console.model.action import EndLoop, Outcome, PlanEnd
-from console.model.aspirations import STOP_REQUEST, STOP_TARGET, Mind
+from console.model.aspirations import STOP_REQUEST, STOP_TARGET, AspirationsState
 from console.model.base import Refusal
 from console.model.session import Life
 from console.model.verdict import Cause, State
 
 
-def _stoppable(seat: Seat) -> Mind:
-    mind, verdict = seat.seen.mind, seat.report.verdict
+def _stoppable(context: ActionContext) -> AspirationsState:
+    mind, verdict = context.seen.mind, context.report.verdict
     if mind is None or mind.state != "RUNNING":
         raise Refusal("it is not running, so there is nothing to stop")
     if verdict.state is State.DEAD or verdict.cause is Cause.HUNG_COMPACTION:
-        how = f"type /start {seat.seen.name} --recover in Claude Code"
+        how = f"type /start {context.seen.name} --recover in Claude Code"
         raise Refusal(f"its runner is dead, and a stop request would block every recovery; {how}")
     if mind.runner.life is Life.FOREIGN:
         raise Refusal("its runner is on another machine; stop it there")
@@ -25,8 +25,8 @@ def _stoppable(seat: Seat) -> Mind:
     return mind
 
 
-def plan_stop(seat: Seat, _: PlanEnd) -> Outcome:
-    _stoppable(seat)
+def plan_stop(context: ActionContext, _: PlanEnd) -> Outcome:
+    _stoppable(context)
     details = (
         "A sleeper notices in a second; a busy loop may take over an hour.",
         "It closes its goal, consolidates, pushes to git and ends in assistant mode.",
@@ -35,8 +35,8 @@ def plan_stop(seat: Seat, _: PlanEnd) -> Outcome:
     return Outcome("A graceful stop will be asked for.", details=details)
 
 
-def stop(seat: Seat, _: EndLoop) -> Outcome:
-    folder, now = _stoppable(seat).folder, seat.host.now()
+def stop(context: ActionContext, _: EndLoop) -> Outcome:
+    folder, now = _stoppable(context).folder, context.host.now()
     before = writing.copy_of(folder, STOP_TARGET)
     with writing.undone_on_refusal(f"{folder}/{STOP_TARGET}", before):
         writing.write(f"{folder}/{STOP_TARGET}", b"assistant\n", now)

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from console.actions import end
-from console.actions.context import Seat
+from console.actions.context import ActionContext
 from console.host import writing
 from console.host.files import Look
 from console.host.units import TIMER_UNIT, WAKE_UNIT, is_unit
@@ -51,13 +51,13 @@ def _discard(state: str) -> None:
     shutil.rmtree(spent, ignore_errors=True)
 
 
-def _steps(seat: Seat) -> Steps:
+def _steps(context: ActionContext) -> Steps:
     """All is checked before anything is done. Each step can safely be run again."""
-    state = f"{seat.home}/{HOST_STATE}"
+    state = f"{context.home}/{HOST_STATE}"
     if not os.path.isdir(state):
         return {}
-    owner = seat.host.owner(seat.home)
-    systemctl, units = partial(seat.host.units.run, owner.uid), f"{owner.login}/.config/systemd/user"
+    owner = context.host.owner(context.home)
+    systemctl, units = partial(context.host.units.run, owner.uid), f"{owner.login}/.config/systemd/user"
     wake, timer = _unit(state, "wake-unit", WAKE_UNIT), _unit(state, "timer-unit", TIMER_UNIT)
     steps: Steps = {}
     for unit, name in ((wake, "thread.conf"), (timer, "cadence.conf")):
@@ -73,17 +73,19 @@ def _steps(seat: Seat) -> Steps:
     return steps | {"discard the saved host state": partial(_discard, state)}
 
 
-def plan_end(seat: Seat, request: PlanEnd) -> Outcome:
-    steps = _steps(seat)
-    plan = end.plan_end(seat, request) if end.markers(seat) or not steps else Outcome("The marker has already gone.")
+def plan_end(context: ActionContext, request: PlanEnd) -> Outcome:
+    steps = _steps(context)
+    plan = (
+        end.plan_end(context, request) if end.markers(context) or not steps else Outcome("The marker has already gone.")
+    )
     return replace(
         plan, details=(*([f"Then: {'; '.join(steps)}."] if steps else []), "No running turn is interrupted.")
     )
 
 
-def end_loop(seat: Seat, request: EndLoop) -> Outcome:
-    steps = _steps(seat)
-    outcome = replace(end.end_loop(seat, request), details=(), ended=bool(request.saved))
+def end_loop(context: ActionContext, request: EndLoop) -> Outcome:
+    steps = _steps(context)
+    outcome = replace(end.end_loop(context, request), details=(), ended=bool(request.saved))
     for name, step in steps.items():
         try:
             step()
@@ -95,6 +97,6 @@ def end_loop(seat: Seat, request: EndLoop) -> Outcome:
     return replace(outcome, message="loop ended, and the host restored") if steps else outcome
 
 
-def undo_end(seat: Seat, request: UndoEnd) -> Outcome:
-    end.undo_end(seat, request)
+def undo_end(context: ActionContext, request: UndoEnd) -> Outcome:
+    end.undo_end(context, request)
     return Outcome("marker restored; the timer and the bridge are as the end left them")

@@ -11,7 +11,7 @@ from console.model.report import Report
 from console.model.settings import Target
 
 
-class Seat(NamedTuple):
+class ActionContext(NamedTuple):
     """One agent, on its own host."""
 
     target: Target
@@ -29,8 +29,8 @@ class Seat(NamedTuple):
         return self.target.home
 
 
-def try_writing(seat: Seat, _: TryWriting) -> Outcome:
-    folder = seat.seen.mind.folder if seat.seen.mind else seat.home
+def try_writing(context: ActionContext, _: TryWriting) -> Outcome:
+    folder = context.seen.mind.folder if context.seen.mind else context.home
     return (
         Outcome("we may write in its home") if os.access(folder, os.W_OK) else refused(f"we may not write in {folder}")
     )

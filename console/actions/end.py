@@ -2,7 +2,7 @@
 
 import os
 
-from console.actions.context import Seat
+from console.actions.context import ActionContext
 from console.host import writing
 from console.model.action import EndLoop, Outcome, PlanEnd, SavedFile, UndoEnd
 from console.model.base import Refusal
@@ -13,12 +13,12 @@ from console.model.text import count
 _NAMES = (f"{MARKER_FILE}.pending", MARKER_FILE)  # the marker goes last: until it does, the loop has not ended
 
 
-def markers(seat: Seat) -> tuple[SavedFile, ...]:
-    return tuple(filter(None, (writing.copy_of(seat.home, name) for name in _NAMES)))
+def markers(context: ActionContext) -> tuple[SavedFile, ...]:
+    return tuple(filter(None, (writing.copy_of(context.home, name) for name in _NAMES)))
 
 
-def _lives_on(seat: Seat) -> tuple[str, ...]:
-    report, lines = seat.report, []
+def _lives_on(context: ActionContext) -> tuple[str, ...]:
+    report, lines = context.report, []
     if report.turn == "working":
         lines.append("The running turn is not interrupted.")
     if report.wake:
@@ -31,30 +31,30 @@ def _lives_on(seat: Seat) -> tuple[str, ...]:
     return (*lines, "No process is stopped.")
 
 
-def plan_end(seat: Seat, _: PlanEnd) -> Outcome:
-    if not (saved := markers(seat)):
-        hint = "; to stop its wakes, press Esc at its prompt" if seat.report.wake else ""
+def plan_end(context: ActionContext, _: PlanEnd) -> Outcome:
+    if not (saved := markers(context)):
+        hint = "; to stop its wakes, press Esc at its prompt" if context.report.wake else ""
         raise Refusal(f"there is no marker, so no loop to end{hint}")
-    return Outcome("The marker will be saved for undo, then removed.", details=_lives_on(seat), saved=saved)
+    return Outcome("The marker will be saved for undo, then removed.", details=_lives_on(context), saved=saved)
 
 
-def end_loop(seat: Seat, request: EndLoop) -> Outcome:
+def end_loop(context: ActionContext, request: EndLoop) -> Outcome:
     saved = request.saved
-    if [(file.name, file.data) for file in markers(seat)] != [(file.name, file.data) for file in saved]:
+    if [(file.name, file.data) for file in markers(context)] != [(file.name, file.data) for file in saved]:
         raise Refusal("the agent has just rewritten its marker, so nothing was removed; end it again")
     for file in saved:
-        writing.remove(f"{seat.home}/{file.name}")
-    marker = seat.seen.marker
+        writing.remove(f"{context.home}/{file.name}")
+    marker = context.seen.marker
     activated, stamp = (marker.activated, marker.stamp) if marker else (None, 0)
-    return Outcome("loop ended", details=_lives_on(seat), ended=True, activated=activated, stamp=stamp)
+    return Outcome("loop ended", details=_lives_on(context), ended=True, activated=activated, stamp=stamp)
 
 
-def undo_end(seat: Seat, request: UndoEnd) -> Outcome:
-    if os.path.lexists(f"{seat.home}/{MARKER_FILE}"):
+def undo_end(context: ActionContext, request: UndoEnd) -> Outcome:
+    if os.path.lexists(f"{context.home}/{MARKER_FILE}"):
         raise Refusal("there is a marker again, and undo never overwrites one")
     for file in reversed(request.saved):
-        if file.name in _NAMES and not os.path.lexists(path := f"{seat.home}/{file.name}"):
+        if file.name in _NAMES and not os.path.lexists(path := f"{context.home}/{file.name}"):
             writing.write(path, file.data, file.written, like=file, new=True)
-    report = seat.report
+    report = context.report
     will_wake = report.wake or report.turn == "working" or not report.seen.session
     return Outcome("marker restored" if will_wake else "marker restored, but no wake is armed any more: revive it")

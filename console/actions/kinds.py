@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from console.actions import aspirations, codex, end, plain, presence, recall, revive, steward
-from console.actions.context import Seat, try_writing
+from console.actions.context import ActionContext, try_writing
 from console.model import action
-from console.model.action import Ask, Outcome
+from console.model.action import BaseRequest, Outcome
 from console.model.observation import Kind
 
-Handlers = dict[type[Ask], Callable[[Seat, Any], Outcome]]
+Handlers = dict[type[BaseRequest], Callable[[ActionContext, Any], Outcome]]
 
 _COMMON: Handlers = {
     action.Recall: recall.recall,

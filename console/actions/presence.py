@@ -2,15 +2,15 @@
 
 import json
 
-from console.actions.context import Seat
+from console.actions.context import ActionContext
 from console.host import writing
 from console.model.action import Outcome, SetMode
 from console.model.engram import OVERRIDE_FILE, Mode
 from console.model.times import iso_offset, span
 
 
-def set_mode(seat: Seat, request: SetMode) -> Outcome:
-    path, now = f"{seat.home}/{OVERRIDE_FILE}", seat.host.now()
+def set_mode(context: ActionContext, request: SetMode) -> Outcome:
+    path, now = f"{context.home}/{OVERRIDE_FILE}", context.host.now()
     if request.mode is None:
         return Outcome("override cleared" if writing.remove(path) else "there was no override to clear")
     expires = None if request.ttl is None else iso_offset(now + request.ttl)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from console.actions.context import Seat
+from console.actions.context import ActionContext
 from console.judge.history import Historian
 from console.model.action import Outcome, ReadRecord, Recall
 from console.model.base import Refusal, Status
-from console.model.history import Event, Happening
+from console.model.history import Event, EventKind
 from console.model.observation import Observation
-from console.model.text import line
+from console.model.text import safe_line
 from console.model.verdict import State
 from console.sources.claude.history import located, record_at, replay
 
@@ -20,20 +20,20 @@ def _other_events(seen: Observation) -> Iterator[Event]:
     if (marker := seen.marker) and marker.written:
         if marker.activated:
             yield Event(
-                marker.activated, Happening.MARKER, f"loop declared: {marker.topic}".rstrip(": "), marker.path, line=1
+                marker.activated, EventKind.MARKER, f"loop declared: {marker.topic}".rstrip(": "), marker.path, line=1
             )
-        yield Event(marker.written, Happening.MARKER, "marker last written", marker.path, line=1)
+        yield Event(marker.written, EventKind.MARKER, "marker last written", marker.path, line=1)
     if seen.engram and seen.engram.slept:
         path = f"{seen.home}/sessions/last-sleep-success.json"
-        yield Event(seen.engram.slept, Happening.MARKER, "sleep completed", path, line=1)
+        yield Event(seen.engram.slept, EventKind.MARKER, "sleep completed", path, line=1)
     if seen.presence and seen.engram:
         if activity := seen.presence.activity:
             path, until = f"{seen.home}/last-user-activity", activity + seen.engram.config.cooldown
-            yield Event(activity, Happening.PRESENCE, "last human activity", path, line=1, until=until)
+            yield Event(activity, EventKind.PRESENCE, "last human activity", path, line=1, until=until)
         if (override := seen.presence.override) and override.since:
             path = f"{seen.home}/presence-mode.json"
             yield Event(
-                override.since, Happening.PRESENCE, f"{override.mode} override", path, line=1, until=override.expires
+                override.since, EventKind.PRESENCE, f"{override.mode} override", path, line=1, until=override.expires
             )
     if mind := seen.mind:
         moments = (
@@ -45,47 +45,47 @@ def _other_events(seen: Observation) -> Iterator[Event]:
             (mind.stop.requested, "stop-requested", "a stop was asked for"),
             (mind.recovered, "recovery-notice", mind.recovery),
         )
-        yield from (Event(at, Happening.MARKER, text, f"{mind.folder}/{name}") for at, name, text in moments if at)
+        yield from (Event(at, EventKind.MARKER, text, f"{mind.folder}/{name}") for at, name, text in moments if at)
     if bridge := seen.bridge:
         if bridge.cycled:
-            yield Event(bridge.cycled, Happening.MARKER, f"the bridge's last cycle: {bridge.mode}", bridge.path, line=1)
+            yield Event(bridge.cycled, EventKind.MARKER, f"the bridge's last cycle: {bridge.mode}", bridge.path, line=1)
         if seen.session and (turn := seen.session.turn):
             said = turn.error.text if turn.error else turn.words
             yield Event(
                 turn.started,
-                Happening.TURN,
-                f"the last turn: {line(said)}",
+                EventKind.TURN,
+                f"the last turn: {safe_line(said)}",
                 seen.session.path,
                 turn.offset,
                 until=turn.last_at,
             )
     for client in seen.clients:
         if client.started:
-            yield Event(client.started, Happening.PROCESS, f"client started, pid {client.pid}", client.path, line=1)
+            yield Event(client.started, EventKind.PROCESS, f"client started, pid {client.pid}", client.path, line=1)
 
 
-def recall(seat: Seat, request: Recall) -> Outcome:
-    seen, tokens = seat.seen, 0
+def recall(context: ActionContext, request: Recall) -> Outcome:
+    seen, tokens = context.seen, 0
     historian = Historian(request.grace, monitor_paced=bool(seen.marker and seen.marker.on_call))
     if seen.session and seen.session.status is Status.PRESENT:
-        tokens = replay(seen.session.path, historian.add, seat.progress)
-    verdict = seat.report.verdict
-    history = historian.history(tokens, seat.host.now(), verdict.since if verdict.state is State.DEAD else None)
+        tokens = replay(seen.session.path, historian.add, context.progress)
+    verdict = context.report.verdict
+    history = historian.history(tokens, context.host.now(), verdict.since if verdict.state is State.DEAD else None)
     lines = {(event.path, event.offset): event.line for event in history.timeline if event.line}
-    allowed = _readable(seat)
+    allowed = _readable(context)
     evidence = tuple(located(each, lines) if each.path in allowed else each for each in request.evidence)
     timeline = sorted((*history.timeline, *_other_events(seen)), key=lambda event: event.at)
     return Outcome("history read", history=replace(history, timeline=tuple(timeline), evidence=evidence))
 
 
-def _readable(seat: Seat) -> set[str]:
+def _readable(context: ActionContext) -> set[str]:
     """A probe shows the files that its verdicts rest on, and is no way to read any other."""
-    seen = seat.seen
-    paths = {event.path for event in _other_events(seen)} | {each.path for each in seat.report.verdict.evidence}
+    seen = context.seen
+    paths = {event.path for event in _other_events(seen)} | {each.path for each in context.report.verdict.evidence}
     return paths | {part.path for part in (seen.session, seen.marker, *seen.clients) if part}
 
 
-def read_record(seat: Seat, request: ReadRecord) -> Outcome:
-    if request.path not in _readable(seat):
+def read_record(context: ActionContext, request: ReadRecord) -> Outcome:
+    if request.path not in _readable(context):
         raise Refusal("that file is not part of this agent's story")
     return Outcome(record_at(request.path, request.offset))

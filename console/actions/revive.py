@@ -3,7 +3,7 @@
 import shlex
 import time
 
-from console.actions.context import Seat
+from console.actions.context import ActionContext
 from console.host.panes import Pane, draft_in
 from console.model.action import FindPane, Outcome, PlanRevive, Result, Revive, refused
 from console.model.base import Refusal
@@ -48,11 +48,11 @@ def _idle_client(report: Report) -> Client:
     return client
 
 
-def _empty_prompt(seat: Seat, client: Client) -> Pane:
-    pane = seat.host.panes.find(client.pid)
+def _empty_prompt(context: ActionContext, client: Client) -> Pane:
+    pane = context.host.panes.find(client.pid)
     if pane.trouble:
         raise Refusal(f"its pane {pane.trouble}")
-    draft = draft_in(seat.host.panes.screen(pane))
+    draft = draft_in(context.host.panes.screen(pane))
     if draft is None:
         raise Refusal("its pane does not show the client's idle prompt")
     if draft:
@@ -60,35 +60,35 @@ def _empty_prompt(seat: Seat, client: Client) -> Pane:
     return pane
 
 
-def _ready(seat: Seat) -> Pane | Outcome:
+def _ready(context: ActionContext) -> Pane | Outcome:
     """The pane to type into, or the refusal with what to do by hand."""
     if (
-        seat.report.turn is TurnState.GONE
-        and seat.report.verdict.state is State.DEAD
-        and seat.report.verdict.remedy == "revive"
+        context.report.turn is TurnState.GONE
+        and context.report.verdict.state is State.DEAD
+        and context.report.verdict.remedy == "revive"
     ):
-        return refused("its client is gone, so there is nowhere to type", *_resume(seat.report))
-    client = _idle_client(seat.report)
+        return refused("its client is gone, so there is nowhere to type", *_resume(context.report))
+    client = _idle_client(context.report)
     try:
-        return _empty_prompt(seat, client)
+        return _empty_prompt(context, client)
     except Refusal as error:
         return refused(f"nothing was typed: {error}", _BY_HAND)
 
 
-def plan_revive(seat: Seat, _: PlanRevive) -> Outcome:
-    if isinstance(pane := _ready(seat), Outcome):
+def plan_revive(context: ActionContext, _: PlanRevive) -> Outcome:
+    if isinstance(pane := _ready(context), Outcome):
         return pane
     return Outcome(f"This line will be typed at its idle prompt, in tmux pane {pane.id}:", details=(LINE,))
 
 
-def revive(seat: Seat, _: Revive) -> Outcome:
-    if isinstance(pane := _ready(seat), Outcome):
+def revive(context: ActionContext, _: Revive) -> Outcome:
+    if isinstance(pane := _ready(context), Outcome):
         return pane
-    panes, before = seat.host.panes, seat.seen.session and seat.seen.session.turn
+    panes, before = context.host.panes, context.seen.session and context.seen.session.turn
     panes.run(pane.socket, "send-keys", "-t", pane.id, "-l", LINE)
     time.sleep(_BEFORE_ENTER)
     try:  # Enter at a prompt that has just opened would approve it
-        if panes.find(_idle_client(seat.look_again()).pid) != pane:
+        if panes.find(_idle_client(context.look_again()).pid) != pane:
             raise Refusal("its pane has changed")
         if "".join((draft_in(panes.screen(pane)) or "").split()) not in "".join(LINE.split()):
             raise Refusal("someone else is typing")
@@ -97,16 +97,16 @@ def revive(seat: Seat, _: Revive) -> Outcome:
     panes.run(pane.socket, "send-keys", "-t", pane.id, "Enter")
     deadline = time.monotonic() + _TURN_WAIT
     while time.monotonic() < deadline:
-        session = seat.look_again().seen.session
+        session = context.look_again().seen.session
         if session and session.turn and (before is None or session.turn.started != before.started):
             return Outcome("revived: a turn began")
         time.sleep(0.1)
     return Outcome(f"the line was sent, but no turn began within {_TURN_WAIT} s; attach and look", Result.UNKNOWN)
 
 
-def find_pane(seat: Seat, _: FindPane) -> Outcome:
-    if (client := seat.report.client) is None:
-        details = _resume(seat.report) if seat.report.turn is TurnState.GONE else ()
+def find_pane(context: ActionContext, _: FindPane) -> Outcome:
+    if (client := context.report.client) is None:
+        details = _resume(context.report) if context.report.turn is TurnState.GONE else ()
         return refused("no running client can be seen, so there is no terminal to open", *details)
-    pane = seat.host.panes.find(client.pid)
-    return Outcome(f"tmux pane {pane.id}", command=seat.host.panes.attach_command(pane))
+    pane = context.host.panes.find(client.pid)
+    return Outcome(f"tmux pane {pane.id}", command=context.host.panes.attach_command(pane))

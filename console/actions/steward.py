@@ -6,7 +6,7 @@ import os
 import msgspec
 from msgspec.structs import replace
 
-from console.actions.context import Seat
+from console.actions.context import ActionContext
 from console.actions.steward_program import Program, mopped
 from console.host import writing
 from console.host.files import Document, Look
@@ -14,7 +14,7 @@ from console.judge.steward import PASS_INTERVAL, propose, vetted
 from console.model.action import Outcome, PassResult, Result, StewardApply, StewardClear, StewardPass
 from console.model.base import Refusal
 from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, GROUP, Adjustment, Debt, Regime, StewardFiles
-from console.model.text import count, line
+from console.model.text import count, safe_line
 from console.model.times import HOUR, iso_offset, span
 from console.sources.steward import fetch_debt, read_steward
 
@@ -32,12 +32,12 @@ _AUDITED = (
 
 
 class Steward:
-    def __init__(self, seat: Seat) -> None:
-        if seat.seen.steward is None:
+    def __init__(self, context: ActionContext) -> None:
+        if context.seen.steward is None:
             raise Refusal("its steward's files cannot be seen")
-        self._now, self._settings, self.files = seat.host.now, seat.target.steward, seat.seen.steward
-        login = seat.host.owner(seat.home).login
-        self._get = seat.host.get
+        self._now, self._settings, self.files = context.host.now, context.target.steward, context.seen.steward
+        login = context.host.owner(context.home).login
+        self._get = context.host.get
         self.program = Program.find(self._settings, self.files.folder, login)
 
     def sense(self) -> Debt:
@@ -84,14 +84,14 @@ def _describe(result: PassResult) -> list[str]:
     ]
     if adjustment.budgets:
         lines.append(
-            "Budgets: " + ", ".join(f"{line(name)} {value}" for name, value in adjustment.budgets.items()) + "."
+            "Budgets: " + ", ".join(f"{safe_line(name)} {value}" for name, value in adjustment.budgets.items()) + "."
         )
     phases = {"Boosts": adjustment.phase_boost, "Defers": adjustment.phase_defer}
-    return lines + [line(f"{verb} {', '.join(names)}.") for verb, names in phases.items() if names]
+    return lines + [safe_line(f"{verb} {', '.join(names)}.") for verb, names in phases.items() if names]
 
 
-def run_pass(seat: Seat, request: StewardPass) -> Outcome:
-    steward, now = Steward(seat), seat.host.now()
+def run_pass(context: ActionContext, request: StewardPass) -> Outcome:
+    steward, now = Steward(context), context.host.now()
     last = max(request.last_pass or 0, steward.files.applied or 0)
     too_soon = now - last < PASS_INTERVAL
     if too_soon and not (request.force or request.dry_run):
@@ -105,9 +105,9 @@ def run_pass(seat: Seat, request: StewardPass) -> Outcome:
     else:
         adjustment, said = propose(debt), ""
     result = PassResult(adjustment, debt, by_program=bool(steward.program), too_soon=too_soon)
-    regime, details = line(adjustment.regime), _describe(result)
+    regime, details = safe_line(adjustment.regime), _describe(result)
     if regime == Regime.HEALTHY:
-        kept = seat.report.steward and seat.report.steward.active
+        kept = context.report.steward and context.report.steward.active
         details += [f"The earlier {kept.regime} adjustment stays until it expires or is cleared."] if kept else []
         return Outcome("healthy: no adjustment is needed", details=tuple(details), steward=result)
     if request.dry_run:
@@ -150,8 +150,8 @@ def _verify(steward: Steward, request: StewardPass, result: PassResult) -> tuple
     return result, lines
 
 
-def apply(seat: Seat, request: StewardApply) -> Outcome:
-    steward, (adjustment, warnings) = Steward(seat), vetted(request.adjustment)
+def apply(context: ActionContext, request: StewardApply) -> Outcome:
+    steward, (adjustment, warnings) = Steward(context), vetted(request.adjustment)
     if steward.program:
         steward.program.apply(adjustment)
     else:
@@ -159,8 +159,8 @@ def apply(seat: Seat, request: StewardApply) -> Outcome:
     return Outcome(f"{adjustment.regime} applied for {adjustment.ttl_hours:g}h", details=tuple(warnings))
 
 
-def clear(seat: Seat, _: StewardClear) -> Outcome:
-    steward = Steward(seat)
+def clear(context: ActionContext, _: StewardClear) -> Outcome:
+    steward = Steward(context)
     if steward.files.stored is None:
         return Outcome("there was no adjustment of ours to clear")
     (steward.program or steward).clear()

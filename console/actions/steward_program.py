@@ -7,11 +7,11 @@ import subprocess
 
 import msgspec
 
-from console.host.files import Document, read, reason, saved_text, strict_json, table, whole
+from console.host.files import Document, as_dict, as_int, read, reason, saved_text, strict_json
 from console.model.base import Refusal
 from console.model.settings import StewardSettings
 from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, Adjustment, Debt
-from console.model.text import line
+from console.model.text import safe_line
 from console.sources.steward import debt_in
 
 _QUICK, _PASS, _MOP = 20, 120, 3600
@@ -73,10 +73,10 @@ class Program:
         done = self._run(*arguments, timeout=timeout)
         said = done.stderr.decode(errors="replace").strip().splitlines() or [""]
         try:
-            return strict_json(done.stdout), line(said[0])
+            return strict_json(done.stdout), safe_line(said[0])
         except (ValueError, RecursionError):
             raise Refusal(
-                f"engram exited {done.returncode} with no answer: {line(said[-1]) or 'it said nothing'}"
+                f"engram exited {done.returncode} with no answer: {safe_line(said[-1]) or 'it said nothing'}"
             ) from None
 
     def sense(self) -> Debt:
@@ -86,7 +86,7 @@ class Program:
             why = said or "its server may use another port or a token; set steward.url"
             raise Refusal(f"engram could not sense the debt: {why}")
         try:
-            return debt_in(table(answer["debt_before"]))
+            return debt_in(as_dict(answer["debt_before"]))
         except ValueError as error:
             raise Refusal(f"what engram sensed is {error}") from None
 
@@ -100,7 +100,7 @@ class Program:
         try:
             return msgspec.convert(answer.get("adjustment"), Adjustment), answer, said
         except msgspec.ValidationError as error:
-            raise Refusal(f"engram's answer holds no adjustment that we know: {line(str(error))}") from None
+            raise Refusal(f"engram's answer holds no adjustment that we know: {safe_line(str(error))}") from None
 
     def apply(self, adjustment: Adjustment) -> None:
         """Left to itself, apply runs the continuity check, which writes to memory."""
@@ -118,13 +118,13 @@ class Program:
         """Whether recall still works, or None if the check could not reach the server."""
         answer, _ = self._ask("continuity", "--against-live", "--json")
         if answer.get("error") and "recall_ms" not in answer:
-            return None, line(answer["error"])
+            return None, safe_line(answer["error"])
         return answer.get("passed") is True, ""
 
 
 def mopped(answer: Document) -> int | None:
     """How many rows a mop really removed, or None if it did not run: a refused one still exits 0."""
-    stages = table(table(answer.get("mop")).get("mop"))
+    stages = as_dict(as_dict(answer.get("mop")).get("mop"))
     places = {"evidence_drain": "rejected", "already_exists": "rejected", "stale": "rejected"}
     places |= {"cue_hygiene": "demoted", "prune": "items_affected"}
-    return sum(whole(table(stages.get(stage)).get(key)) or 0 for stage, key in places.items()) if stages else None
+    return sum(as_int(as_dict(stages.get(stage)).get(key)) or 0 for stage, key in places.items()) if stages else None

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from msgspec.structs import replace
 
 from console.alerts.channels import Send
-from console.alerts.lock import Duty
+from console.alerts.lock import AlertLock
 from console.config.discovery import identity
 from console.fleet.feed import WATCHER_BEAT, WATCHER_NOTE, WatcherNote
 from console.fleet.fleet import Fleet
@@ -17,7 +17,7 @@ from console.fleet.operator import Operator
 from console.host import web, writing
 from console.judge.alerts import review, wants_revive
 from console.model.action import Revive
-from console.model.alerts import Episode, Ledger, Letter
+from console.model.alerts import AlertState, Episode, PendingAlert
 from console.model.base import Refusal
 from console.model.report import Report
 from console.model.settings import AlertSettings
@@ -32,7 +32,7 @@ MOST_LETTERS = 200  # for one home
 _PING = "alerts.ping"
 
 
-class Watcher:
+class Alerter:
     """Call `step` about once a second, from one thread. Whatever may be slow runs on others."""
 
     def __init__(
@@ -44,12 +44,14 @@ class Watcher:
         say: Callable[[str], None],
     ) -> None:
         self._fleet, self._settings, self._channels, self._metrics, self._say = fleet, settings, channels, metrics, say
-        self._duty = Duty(os.path.dirname(fleet.journal.path or ""), {identity(agent) for agent in fleet.roster.agents})
-        self._ledgers: dict[str, Ledger] = {}  # by home, for those that are ours
-        self._saved: dict[str, Ledger] = {}
+        self._lock = AlertLock(
+            os.path.dirname(fleet.journal.path or ""), {identity(agent) for agent in fleet.roster.agents}
+        )
+        self._states: dict[str, AlertState] = {}  # by home, for those that are ours
+        self._saved: dict[str, AlertState] = {}
         self._watched: set[str] = set()
         self._pool = ThreadPoolExecutor(len(channels) + 4)
-        self._sending: dict[str, tuple[Future[object], str, Letter | None]] = {}
+        self._sending: dict[str, tuple[Future[object], str, PendingAlert | None]] = {}
         self._failures: dict[str, tuple[str, int]] = {}  # channel -> why, and how many times running
         self._not_before: dict[str, float] = {}  # on the monotonic clock
         self._measured: list[Report] | None = None
@@ -57,12 +59,12 @@ class Watcher:
 
     def step(self) -> None:
         journal = self._fleet.journal
-        if taken := self._duty.take():
-            self._say(f"sending alerts for {len(self._duty.held)} of {len(self._fleet.roster.agents)} homes")
-            self._ledgers |= {home: journal.note(f"alerts:{home}", Ledger, Ledger()) for home in taken}
+        if taken := self._lock.take():
+            self._say(f"sending alerts for {len(self._lock.held)} of {len(self._fleet.roster.agents)} homes")
+            self._states |= {home: journal.note(f"alerts:{home}", AlertState, AlertState()) for home in taken}
         self._collect()
         reports = self._fleet.reports()
-        if self._ledgers:
+        if self._states:
             self._review(reports)
             self._save()
             self._send()
@@ -87,8 +89,8 @@ class Watcher:
 
     def _review(self, reports: list[Report]) -> None:
         now = self._fleet.now()
-        ours = [report for report in reports if report.home_key in self._ledgers]
-        before = {key: episode for ledger in self._ledgers.values() for key, episode in ledger.episodes.items()}
+        ours = [report for report in reports if report.home_key in self._states]
+        before = {key: episode for state in self._states.values() for key, episode in state.episodes.items()}
         episodes, alerts = review(before, ours, self._watched, self._settings, now)
         self._watched = {report.key for report in ours}
         by_home: dict[str, dict[str, Episode]] = {report.home_key: {} for report in ours}
@@ -97,19 +99,19 @@ class Watcher:
                 by_home[report.home_key][report.key] = self._perhaps_revive(episode, report, now)
         for report in ours:  # while a whole home is out of sight, its agents' episodes stand
             if report.seen.blind and not report.seen.member:
-                by_home[report.home_key] = self._ledgers[report.home_key].episodes | by_home[report.home_key]
+                by_home[report.home_key] = self._states[report.home_key].episodes | by_home[report.home_key]
         for home, kept in by_home.items():
-            self._ledgers[home] = replace(self._ledgers[home], episodes=kept)
+            self._states[home] = replace(self._states[home], episodes=kept)
         for alert in alerts:
             document, home = (
                 alert_document(alert.event, alert.agents, now, repeat=alert.repeat),
                 alert.agents[0].home_key,
             )
             self._say(f"{alert.event}: {document['title']}")
-            letters = tuple(Letter(channel, now, json.dumps(document)) for channel in self._channels)
+            letters = tuple(PendingAlert(channel, now, json.dumps(document)) for channel in self._channels)
             if not (alert.repeat and self._failures.keys() >= self._channels.keys()):
-                self._ledgers[home] = replace(
-                    self._ledgers[home], outbox=(self._ledgers[home].outbox + letters)[-MOST_LETTERS:]
+                self._states[home] = replace(
+                    self._states[home], outbox=(self._states[home].outbox + letters)[-MOST_LETTERS:]
                 )
 
     def _perhaps_revive(self, episode: Episode, report: Report, now: float) -> Episode:
@@ -125,33 +127,33 @@ class Watcher:
         return replace(episode, revived_for=report.verdict.since)
 
     def _save(self) -> None:
-        changed = {home: ledger for home, ledger in self._ledgers.items() if ledger != self._saved.get(home, Ledger())}
-        if changed and self._fleet.journal.keep_notes({f"alerts:{home}": ledger for home, ledger in changed.items()}):
+        changed = {home: state for home, state in self._states.items() if state != self._saved.get(home, AlertState())}
+        if changed and self._fleet.journal.keep_notes({f"alerts:{home}": state for home, state in changed.items()}):
             self._saved |= changed
 
     def _send(self) -> None:
         """Each channel gets its letters in order, one at a time."""
-        waiting = [(letter, home) for home, ledger in self._ledgers.items() for letter in ledger.outbox]
-        for letter, home in sorted(waiting, key=lambda pair: pair[0].written):
-            if letter.channel not in self._channels:  # it has left the settings
-                self._delivered(home, letter)
-            elif letter.channel not in self._sending and self._due(letter.channel, 0):
-                self._sending[letter.channel] = (
-                    self._pool.submit(self._channels[letter.channel], letter.body),
+        waiting = [(pending, home) for home, state in self._states.items() for pending in state.outbox]
+        for pending, home in sorted(waiting, key=lambda pair: pair[0].written):
+            if pending.channel not in self._channels:  # it has left the settings
+                self._delivered(home, pending)
+            elif pending.channel not in self._sending and self._due(pending.channel, 0):
+                self._sending[pending.channel] = (
+                    self._pool.submit(self._channels[pending.channel], pending.body),
                     home,
-                    letter,
+                    pending,
                 )
         # A watcher that cannot alert goes quiet, so that the outside check does.
         mute = self._channels and self._failures.keys() >= self._channels.keys()
         if self._settings.ping and not mute and _PING not in self._sending and self._due(_PING, PING_EVERY):
             self._sending[_PING] = self._pool.submit(web.get, self._settings.ping), "", None
 
-    def _delivered(self, home: str, letter: Letter) -> None:
-        ledger = self._ledgers[home]
-        self._ledgers[home] = replace(ledger, outbox=tuple(each for each in ledger.outbox if each != letter))
+    def _delivered(self, home: str, pending: PendingAlert) -> None:
+        state = self._states[home]
+        self._states[home] = replace(state, outbox=tuple(each for each in state.outbox if each != pending))
 
     def _collect(self) -> None:
-        for channel, (sent, home, letter) in list(self._sending.items()):
+        for channel, (sent, home, pending) in list(self._sending.items()):
             if not sent.done():
                 continue
             del self._sending[channel]
@@ -161,8 +163,8 @@ class Watcher:
                 self._not_before[channel] = time.monotonic() + min(
                     2 ** min(self._failures[channel][1], 9), LONGEST_RETRY
                 )
-            elif letter:
-                self._delivered(home, letter)
+            elif pending:
+                self._delivered(home, pending)
 
     def _outcome(self, name: str, error: BaseException | None) -> None:
         before, times = self._failures.pop(name, ("", 0))

@@ -6,7 +6,7 @@ import zlib
 from contextlib import suppress
 
 
-class Duty:
+class AlertLock:
     """One byte of one file stands for each home, so watchers of different fleets do not silence each other."""
 
     def __init__(self, folder: str, homes: set[str]) -> None:

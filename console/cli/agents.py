@@ -13,7 +13,7 @@ from console.config.settings import read_document, save_document, settings_path
 from console.host.files import Document
 from console.model.base import Refusal
 from console.model.settings import AgentSettings
-from console.model.text import line
+from console.model.text import safe_line
 from console.sources.engram.home import default_name
 from console.views.document import dumps
 
@@ -31,10 +31,10 @@ def list_agents(as_json: bool) -> None:
     rows = [{"name": each.name, "home": each.home, "user": each.user, "host": each.host} for each in found.agents]
     if as_json:
         click.echo(dumps({"agents": rows}))
-    width = max((cell_len(line(_label(each))) for each in found.agents), default=0)
+    width = max((cell_len(safe_line(_label(each))) for each in found.agents), default=0)
     for each in () if as_json else found.agents:
         route = " ".join(f"{word} {value}" for word, value in (("as", each.user), ("on", each.host)) if value)
-        click.echo(f"{set_cell_size(line(_label(each)), width)}  {line(each.home, 1000)} {route}".rstrip())
+        click.echo(f"{set_cell_size(safe_line(_label(each)), width)}  {safe_line(each.home, 1000)} {route}".rstrip())
     if not rows:
         click.echo(f"engram-console: no agent found; we looked in {'; '.join(found.looked)}", err=True)
 
@@ -73,7 +73,7 @@ def add(
         if identity(resolved(other)) == identity(new) or (new.name and other.name == new.name):
             raise Refusal(f"the settings already have {_label(other)}, at {other.home}; remove it first")
     document = read_document(settings_path())
-    _save(document, [*document.get("agents", []), entry], f"added {line(_label(new))}")
+    _save(document, [*document.get("agents", []), entry], f"added {safe_line(_label(new))}")
     if not (user or host or os.path.isdir(new.home)):
         click.echo(f"engram-console: there is no folder at {new.home} yet, so it will show as unknown", err=True)
 
@@ -87,7 +87,9 @@ def remove(name: str) -> None:
     if len(matches) != 1:
         names = ", ".join(map(_label, known)) or "none"
         raise Refusal(f"{len(matches) or 'no'} agents in the settings match {name}; they are: {names}")
-    _save(document, [entry for n, entry in enumerate(document["agents"]) if n != matches[0]], f"removed {line(name)}")
+    _save(
+        document, [entry for n, entry in enumerate(document["agents"]) if n != matches[0]], f"removed {safe_line(name)}"
+    )
 
 
 @click.command()
@@ -104,9 +106,9 @@ def doctor(scope: Scope) -> None:
         for report in fleet.reports():
             checkup = examine(fleet, report)
             ailing |= any(ok is False for ok, _ in checkup.checks)
-            click.echo(f"\n{report.name}: {line(checkup.where, 1000)}")
+            click.echo(f"\n{report.name}: {safe_line(checkup.where, 1000)}")
             for ok, words in checkup.checks:
-                click.echo(f"  {'–' if ok is None else '✓' if ok else '✗'} {line(words, 1000)}")
+                click.echo(f"  {'–' if ok is None else '✓' if ok else '✗'} {safe_line(words, 1000)}")
             for remedy in checkup.remedies:
-                click.echo(f"    {line(remedy, 2000)}")
+                click.echo(f"    {safe_line(remedy, 2000)}")
     sys.exit(int(ailing))

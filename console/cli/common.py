@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from console.model.base import Refusal
-from console.model.text import line
+from console.model.text import safe_line
 from console.model.times import parse_duration
 
 if TYPE_CHECKING:
@@ -123,9 +123,9 @@ def act(scope: Scope, deed: Callable[["Operator", "Report"], "Outcome"], *, quie
             outcome = deed(Operator(fleet), report)
             failed |= not outcome.done
             if not (quiet and outcome.done):
-                click.echo(f"{report.name}: {line(outcome.message, 1000)}", err=not outcome.done)
+                click.echo(f"{report.name}: {safe_line(outcome.message, 1000)}", err=not outcome.done)
             for detail in () if quiet else outcome.details:
-                click.echo(f"  {line(detail, 2000)}")
+                click.echo(f"  {safe_line(detail, 2000)}")
     sys.exit(int(failed))
 
 

@@ -179,10 +179,10 @@ def cadence(
     else:
         from console.host.host import this_host
         from console.model.settings import Target
-        from console.probe.reader import Watched
+        from console.probe.reader import HomeReader
         from console.sources.engram.home import read_config, read_marker
 
-        tasks = Watched(Target(home), this_host()).report("").tasks if os.path.isdir(f"{home}/sessions") else ()
+        tasks = HomeReader(Target(home), this_host()).report("").tasks if os.path.isdir(f"{home}/sessions") else ()
         marker = read_marker(look := Look(time.time()), home, read_config(look, home))
         interval = pace.held(marker.cadence, fairy_running=fairy or any(task.kind == "fairy" for task in tasks))
     click.echo(json.dumps(interval._asdict()) if as_json else f"{interval.seconds} {interval.reason}")

@@ -7,7 +7,7 @@ import click
 
 from console.cli.common import Scope, agent_options
 from console.model.base import Refusal
-from console.model.text import line
+from console.model.text import safe_line
 
 _MODULES = {
     "status": "status",
@@ -38,7 +38,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except Refusal as error:
-            click.echo(f"engram-console: {line(str(error), 1000)}", err=True)
+            click.echo(f"engram-console: {safe_line(str(error), 1000)}", err=True)
             ctx.exit(1)
 
 

@@ -9,7 +9,7 @@ import msgspec
 
 from console.cli.common import Scope, act, agent_options, all_option, json_option
 from console.fleet.operator import Operator
-from console.host.files import SMALL_FILE, json_object, read, saved_text, table
+from console.host.files import SMALL_FILE, as_dict, json_object, read, saved_text
 from console.model.action import Outcome, StewardApply, StewardClear, StewardPass, refused
 from console.model.base import Refusal
 from console.model.report import Report
@@ -34,7 +34,7 @@ def _load(path: str, parse: Callable[[bytes], T]) -> T:
 
 def _adjustment(data: bytes) -> Adjustment:
     document = json_object(saved_text(data))
-    return msgspec.convert(table(document.get("adjustment")) or document, Adjustment)
+    return msgspec.convert(as_dict(document.get("adjustment")) or document, Adjustment)
 
 
 @click.group()

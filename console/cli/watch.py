@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from console.cli.common import DURATION, Scope, agent_options, fleet_in, nobody_found, settings
 from console.model.base import Refusal
 from console.model.settings import AlertSettings, Target
-from console.model.text import line
+from console.model.text import safe_line
 from console.model.times import iso
 
 _STEP = 0.5
@@ -25,7 +25,7 @@ _STEP = 0.5
 def _say(message: str) -> None:
     """A closed pipe or a full disk must not stop the alerts."""
     with suppress(OSError):
-        os.write(sys.stdout.fileno(), f"{iso(time.time())} {line(message, 1000)}\n".encode(errors="replace"))
+        os.write(sys.stdout.fileno(), f"{iso(time.time())} {safe_line(message, 1000)}\n".encode(errors="replace"))
 
 
 def _test(alerts: AlertSettings) -> None:
@@ -55,7 +55,7 @@ def _test(alerts: AlertSettings) -> None:
 @agent_options
 def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: str | None, test: bool) -> None:
     """Watch with no screen, and alert when an agent needs a person."""
-    from console.alerts.alerter import Watcher
+    from console.alerts.alerter import Alerter
     from console.alerts.channels import channels
 
     alerts = settings().alerts
@@ -79,7 +79,7 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
         if not fleet.roster.agents or (scope.names and fleet.ready.is_set() and not fleet.reports()):
             raise Refusal(nobody_found(fleet))
         _say(f"watching; alerts go to {', '.join(senders) or 'this output only'}")
-        watcher, told = Watcher(fleet, alerts, senders, metrics, _say), list[str]()
+        watcher, told = Alerter(fleet, alerts, senders, metrics, _say), list[str]()
         try:
             while not stop.is_set():
                 watcher.step()
@@ -106,11 +106,11 @@ def probe(read_only: bool, home: str | None, member: str) -> None:
     from console.fleet.operator import take_over
     from console.host.host import this_host
     from console.model.action import FindPane
-    from console.probe.reader import Watched
+    from console.probe.reader import HomeReader
 
     if read_only:
         raise Refusal("this probe is read-only")
-    watched = Watched(Target(home), this_host())
+    watched = HomeReader(Target(home), this_host())
     outcome = watched.perform(member, FindPane(), lambda _: None)
     if not (outcome := take_over(outcome.command, watched.target.home) if outcome.done else outcome).done:
         raise Refusal(outcome.message)

@@ -11,7 +11,7 @@ from console.model.action import SavedFile
 from console.model.base import Refusal, Status
 from console.model.keys import ACTIONS
 from console.model.settings import Settings
-from console.model.text import line, printable
+from console.model.text import printable, safe_line
 from console.model.times import parse_duration
 
 _KEY = re.compile(r"[!-+\--~]|(?:(?:ctrl|alt|shift)\+)*(?:[a-z0-9]|f\d\d?|enter|space|delete|insert|backspace)")
@@ -75,7 +75,7 @@ def _check_keys(keys: dict[str, str]) -> None:
     names = [action.name for action in ACTIONS]
     for name, key in keys.items():
         if name not in names:
-            raise ValueError(f"keys.{line(name, 40)} is not an action; {nearest(name, names)}")
+            raise ValueError(f"keys.{safe_line(name, 40)} is not an action; {nearest(name, names)}")
         if not _KEY.fullmatch(key):
             raise ValueError(f'keys.{name} must be one key, such as "x", "f2" or "ctrl+e"')
         holders = {keys.get(other.name, other.key): other.name for other in ACTIONS if other.name != name} | _FIXED_KEYS
@@ -96,14 +96,16 @@ def _normal(value: Any, shape: Any, key: str, hints: Document | None = None) -> 
         case inspect.StructType() if isinstance(value, dict):
             fields, prefix = {field.name: field for field in shape.fields}, key and f"{key}."
             for name in value.keys() - fields.keys():
-                raise ValueError(f"{prefix}{line(name, 40)} is not a setting; {nearest(name, list(fields))}")
+                raise ValueError(f"{prefix}{safe_line(name, 40)} is not a setting; {nearest(name, list(fields))}")
             for name in (name for name, field in fields.items() if field.required and name not in value):
                 raise ValueError(f"{prefix}{name} is missing")
             return {name: _normal(item, fields[name].type, prefix + name) for name, item in value.items()}
         case inspect.VarTupleType() if isinstance(value, list):
             return [_normal(item, shape.item_type, f"{key}[{number}]") for number, item in enumerate(value, 1)]
         case inspect.DictType() if isinstance(value, dict):
-            return {name: _normal(item, shape.value_type, f"{key}.{line(name, 40)}") for name, item in value.items()}
+            return {
+                name: _normal(item, shape.value_type, f"{key}.{safe_line(name, 40)}") for name, item in value.items()
+            }
         case inspect.EnumType():
             if value in (known := [member.value for member in shape.cls]):
                 return value

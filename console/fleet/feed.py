@@ -23,7 +23,7 @@ class WatcherNote(Frozen, frozen=True):
     trouble: str = ""
 
 
-class Bulletin:
+class EventFeed:
     def __init__(self, fleet: Fleet) -> None:
         self.feed: list[Entry] = []
         self.watcher: WatcherNote | None = None

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from console.config.discovery import Roster, identity, is_local
 from console.fleet.naming import given_name, unique_names
 from console.host.host import Host
-from console.host.sleep import Naps
+from console.host.sleep import HostSleep
 from console.journal.journal import Journal
 from console.judge import judge
 from console.judge.remember import remember
@@ -33,7 +33,7 @@ SKEW_WORTH_SAYING = 120
 
 
 @dataclass
-class Place:
+class ProbedHome:
     """A home, and the probe that reaches it."""
 
     agent: AgentSettings
@@ -54,18 +54,18 @@ class Fleet:
         self.ready = threading.Event()  # every home has been heard from
         self.forum_heard = threading.Event()
         self._lock = threading.RLock()
-        self._stir, self._closed = threading.Event(), threading.Event()
+        self._wake_clock, self._closed = threading.Event(), threading.Event()
         self._journal_version = journal.version(ours=False)
         self._memories = journal.memories() or {}
         self._members = [key for key, memory in self._memories.items() if "#" in key and memory.declared]
-        self._board, self._naps = Board(), Naps()
+        self._board, self._sleep = Board(), HostSleep()
         self._reports: dict[str, Report] = {}
         self._sorted: list[Report] | None = None
         self._names: dict[str, str] = {}
         self._unlogged: list[Report] = []
         self._settings = {identity(agent): agent for agent in roster.agents}
-        self._places: dict[str, Place] = {}  # by the key of each agent
-        self._homes: list[Place] = []
+        self._places: dict[str, ProbedHome] = {}  # by the key of each agent
+        self._homes: list[ProbedHome] = []
         self.probes = self._connect(roster.agents, host)
         self._waiting = len(self._homes)
 
@@ -83,7 +83,7 @@ class Fleet:
                 from console.probe.remote import RemoteProbe
 
                 probes.append(RemoteProbe(members[0], targets, read_only=self.read_only))
-            self._homes += [Place(agent, probes[-1]) for agent in members]
+            self._homes += [ProbedHome(agent, probes[-1]) for agent in members]
         return probes
 
     def _target(self, agent: AgentSettings) -> Target:
@@ -114,7 +114,7 @@ class Fleet:
 
     def close(self) -> None:
         self._closed.set()
-        self._stir.set()
+        self._wake_clock.set()
         for probe in self.probes:
             probe.close()
         self._log()
@@ -160,7 +160,7 @@ class Fleet:
     def report(self, key: str) -> Report | None:
         return self._reports.get(key)
 
-    def place(self, key: str) -> Place:
+    def place(self, key: str) -> ProbedHome:
         if (place := self._places.get(key)) is None:
             raise Refusal("that agent is no longer there")
         return place
@@ -192,7 +192,7 @@ class Fleet:
         except Refusal:  # the journal says what is wrong; this process, at least, remembers
             self._memories[key] = change(self._memories.get(key, Memory()))
 
-    def _receive(self, places: dict[str, Place], update: Update) -> None:
+    def _receive(self, places: dict[str, ProbedHome], update: Update) -> None:
         if (place := places.get(update.home)) is None:
             return
         with self._lock:
@@ -229,7 +229,7 @@ class Fleet:
     def _judge(self, key: str) -> None:
         place, old = self._places[key], self._reports.get(key)
         assert place.update
-        seen, skew, (slept, woke) = place.keys[key], place.update.skew, self._naps.last()
+        seen, skew, (slept, woke) = place.keys[key], place.update.skew, self._sleep.last()
         if place.update.nap[1] > woke + skew:
             slept, woke = (at - skew for at in place.update.nap)
         memory = replace(self._memories.get(key, Memory()), host_slept=slept + skew, host_woke=woke + skew)
@@ -263,7 +263,7 @@ class Fleet:
         if report != old:
             self._reports[key], self._sorted = report, None
         if (report.holds_until < now + TICK or self._unlogged) and not self._waiting:
-            self._stir.set()
+            self._wake_clock.set()
 
     def catch_up(self, *, everyone: bool = False) -> float:
         """Judge again each agent whose report time has overtaken. Returns the seconds until that is next needed."""
@@ -306,9 +306,9 @@ class Fleet:
         self.ready.wait(TICK)
         while not self._closed.is_set():
             stepped_back, last = self.now() < last, self.now()
-            self._stir.clear()
+            self._wake_clock.clear()
             wait = self.catch_up(everyone=stepped_back)
-            if self._stir.wait(min(max(wait, 0.05), TICK)):
+            if self._wake_clock.wait(min(max(wait, 0.05), TICK)):
                 time.sleep(0.05)  # so that a busy fleet is gone through in batches
 
 

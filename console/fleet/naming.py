@@ -4,13 +4,13 @@ from collections import Counter
 
 from console.model.observation import Observation
 from console.model.settings import AgentSettings
-from console.model.text import line
+from console.model.text import safe_line
 from console.sources.engram.home import default_name
 
 
 def given_name(agent: AgentSettings, seen: Observation) -> str:
     if agent.name:
-        return line(f"{agent.name}/{seen.name}" if seen.member else agent.name)
+        return safe_line(f"{agent.name}/{seen.name}" if seen.member else agent.name)
     if not seen.home.startswith("/") and (stand_in := agent.user or agent.host):  # it has never been reached
         return stand_in.removeprefix("agent-")
     return seen.name

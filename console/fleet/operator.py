@@ -143,7 +143,7 @@ def take_over(command: tuple[str, ...], home: str) -> Outcome:
     import subprocess
 
     from console.host.files import reason
-    from console.model.text import line
+    from console.model.text import safe_line
 
     environment = {name: value for name, value in os.environ.items() if name != "TMUX" or "switch-client" in command}
     try:
@@ -161,5 +161,7 @@ def take_over(command: tuple[str, ...], home: str) -> Outcome:
     except OSError as error:
         return refused(f"{command[0]} could not be run: {reason(error)}")
     if done.returncode:
-        return refused(f"could not attach: {line(done.stderr.decode(errors='replace')) or f'exit {done.returncode}'}")
+        return refused(
+            f"could not attach: {safe_line(done.stderr.decode(errors='replace')) or f'exit {done.returncode}'}"
+        )
     return Outcome("back from its terminal")

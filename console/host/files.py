@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from console.model.base import Problem, Status
-from console.model.text import line
+from console.model.text import safe_line
 
 MEGABYTE = 1 << 20
 SMALL_FILE = 4 * MEGABYTE
@@ -41,7 +41,7 @@ def opened(path: str) -> Iterator[tuple[int, os.stat_result]]:
 
 def reason(error: Exception) -> str:
     text = getattr(error, "strerror", None) or str(error)
-    return line(text[:1].lower() + text[1:])
+    return safe_line(text[:1].lower() + text[1:])
 
 
 def failure(error: Exception) -> Status:
@@ -60,7 +60,7 @@ def read(path: str, parse: Callable[[bytes], T], limit: int = SMALL_FILE) -> Fou
     try:
         return Found(Status.PRESENT, parse(data), info.st_mtime, stamp=info.st_ctime_ns)
     except ValueError as error:
-        return Found(Status.INVALID, None, info.st_mtime, line(str(error)))
+        return Found(Status.INVALID, None, info.st_mtime, safe_line(str(error)))
     except RecursionError:
         return Found(Status.INVALID, None, info.st_mtime, "nested too deeply")
 
@@ -103,11 +103,11 @@ def strict_json(data: bytes) -> Document:
         raise ValueError("not UTF-8 text") from None
 
 
-def table(value: object) -> Document:
+def as_dict(value: object) -> Document:
     return value if isinstance(value, dict) else {}
 
 
-def items(value: object) -> list[Any]:
+def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
@@ -117,7 +117,7 @@ def path_in(document: Document | None, key: str) -> str:
     return path if isinstance(path, str) and path.startswith("/") and path.isprintable() else ""
 
 
-def whole(value: object, least: int = 1) -> int | None:
+def as_int(value: object, least: int = 1) -> int | None:
     """A foreign integer of at least `least`. Booleans, floats and strings are not one."""
     return value if type(value) is int and least <= value < 1 << 53 else None
 
@@ -125,9 +125,9 @@ def whole(value: object, least: int = 1) -> int | None:
 class Look:
     """One pass over a home. It keeps what could not be read, and what must be watched to keep the result true."""
 
-    def __init__(self, now: float, *, hurried: bool = False, recall: float = 0) -> None:
+    def __init__(self, now: float, *, shallow: bool = False, recall: float = 0) -> None:
         self.now = now
-        self.hurried = hurried  # read no more than the verdict needs
+        self.shallow = shallow  # read no more than the verdict needs
         self.recall = recall  # seconds of history wanted
         self.problems: list[Problem] = []
         self.watched: dict[str, set[str]] = {}  # folder -> how the names that matter begin
@@ -139,7 +139,7 @@ class Look:
 
     def note(self, path: str, status: Status, why: str) -> None:
         if status in (Status.INVALID, Status.UNREADABLE):
-            self.problems.append(Problem(line(path, 1000), status, why))
+            self.problems.append(Problem(safe_line(path, 1000), status, why))
 
     def read(self, path: str, parse: Callable[[bytes], T], limit: int = SMALL_FILE) -> Found[T]:
         self.watch(path)

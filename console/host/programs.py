@@ -2,7 +2,7 @@
 
 from console.host.files import reason
 from console.model.base import Refusal
-from console.model.text import line
+from console.model.text import safe_line
 
 
 def output(*argv: str, timeout: float = 5, environment: dict[str, str] | None = None) -> str:
@@ -15,5 +15,7 @@ def output(*argv: str, timeout: float = 5, environment: dict[str, str] | None = 
     except (OSError, ValueError) as error:
         raise Refusal(f"{argv[0]} could not be run: {reason(error)}") from None
     if done.returncode:
-        raise Refusal(f"{argv[0]} failed: {line(done.stderr.decode(errors='replace')) or f'exit {done.returncode}'}")
+        raise Refusal(
+            f"{argv[0]} failed: {safe_line(done.stderr.decode(errors='replace')) or f'exit {done.returncode}'}"
+        )
     return done.stdout.decode(errors="replace")

@@ -5,7 +5,7 @@ import time
 SHORTEST_NAP = 30
 
 
-class Naps:
+class HostSleep:
     def __init__(self) -> None:
         self._drift = time.time() - time.monotonic()
         self._last = (0.0, 0.0)

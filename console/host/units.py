@@ -4,12 +4,12 @@ import json
 import os
 import re
 
-from console.host.files import items, table
+from console.host.files import as_dict, as_list
 from console.host.programs import output
 from console.model.base import Refusal
 from console.model.codex import Timer
-from console.model.text import line
-from console.model.times import moment
+from console.model.text import safe_line
+from console.model.times import as_time
 
 WAKE_UNIT = "codex-umwelt-wake.service"
 TIMER_UNIT = "codex-loop-heartbeat.timer"
@@ -33,11 +33,12 @@ class Units:
     def timer(self, uid: int, unit: str | None) -> Timer:
         listing = self.run(uid, "list-timers", "--all", "--output=json", "--", unit or f"*{TIMER_UNIT}", timeout=3)
         try:
-            rows = [table(row) for row in items(json.loads(listing))]
+            rows = [as_dict(row) for row in as_list(json.loads(listing))]
         except (ValueError, RecursionError):
             raise Refusal("this systemd cannot list its timers as JSON") from None
         timers = [
-            Timer(line(row.get("unit")), *(moment(row.get(key), 10**6) for key in ("next", "last"))) for row in rows
+            Timer(safe_line(row.get("unit")), *(as_time(row.get(key), 10**6) for key in ("next", "last")))
+            for row in rows
         ]
         if not timers and unit is None:
             raise Refusal("systemd lists no heartbeat timer")

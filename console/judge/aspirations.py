@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from console.judge import client, findings
 from console.judge.case import Case, Rule, RuleSet, verdict
-from console.model.aspirations import DEADMAN_PROMPT, STOP_REQUEST, Mind
+from console.model.aspirations import DEADMAN_PROMPT, STOP_REQUEST, AspirationsState
 from console.model.base import Evidence
 from console.model.session import Life, Wake, WakeSource
 from console.model.text import count
@@ -21,7 +21,7 @@ SPINS = (4, 10)  # turn-ends with the diary unchanged: the project pauses at the
 SETTLING = 2 * MINUTE  # several desyncs hold briefly in a normal start or stop
 
 
-def _of_mind(rule: Callable[[Case, Mind], Verdict | None]) -> Rule:
+def _of_mind(rule: Callable[[Case, AspirationsState], Verdict | None]) -> Rule:
     def ruled(case: Case) -> Verdict | None:
         mind = case.seen.mind
         return mind and rule(case, replace(mind, heartbeat=_past(case, mind.heartbeat)))
@@ -34,7 +34,7 @@ def _past(case: Case, at: float | None) -> float | None:
     return at if at and case.passed(at - findings.SKEW) else None
 
 
-def _file(mind: Mind, name: str, text: str) -> Evidence:
+def _file(mind: AspirationsState, name: str, text: str) -> Evidence:
     return Evidence(f"{mind.folder}/{name}", text)
 
 
@@ -46,7 +46,7 @@ def _recover(case: Case) -> str:
     return f"Type /start {case.seen.name} --recover in Claude Code."
 
 
-def _at_work(case: Case, mind: Mind) -> str:
+def _at_work(case: Case, mind: AspirationsState) -> str:
     """Work that the project itself accepts as a reason for silence."""
     if _within(case, mind.executing, LONGEST_GOAL):
         return "A goal is executing."
@@ -54,7 +54,7 @@ def _at_work(case: Case, mind: Mind) -> str:
     return "It is waiting on a job or a sub-agent." if waits else ""
 
 
-def _excuse(case: Case, mind: Mind) -> str:
+def _excuse(case: Case, mind: AspirationsState) -> str:
     """A live runner process is no excuse: it may be sitting at its prompt. Nor is a run of API errors."""
     session, turn = case.run.session, case.run.open_turn
     heard = max(_past(case, at) or 0 for at in (session and session.replied_at, turn and turn.last_at))
@@ -63,11 +63,11 @@ def _excuse(case: Case, mind: Mind) -> str:
     )
 
 
-def _person_there(case: Case, mind: Mind) -> bool:
+def _person_there(case: Case, mind: AspirationsState) -> bool:
     return _within(case, case.run.session and case.run.session.human_at, mind.thresholds.fresh_reply)
 
 
-def stop_stage(mind: Mind) -> str:
+def stop_stage(mind: AspirationsState) -> str:
     if mind.state == "RUNNING":
         return (
             "It is closing the goal in hand." if mind.stop.checkpoint else "A stop is asked for, and not yet noticed."
@@ -75,7 +75,7 @@ def stop_stage(mind: Mind) -> str:
     return "It is consolidating and writing its handoff." if mind.mode == "autonomous" else "It is tidying up."
 
 
-def not_running(case: Case, mind: Mind) -> Verdict | None:
+def not_running(case: Case, mind: AspirationsState) -> Verdict | None:
     if mind.state == "RUNNING":
         return None
     state = _file(mind, "agent-state", f"its state is {mind.state or 'not set'}")
@@ -93,7 +93,7 @@ def not_running(case: Case, mind: Mind) -> Verdict | None:
     return verdict(State.OFF, None, mind.state_at, summary=summary, detail=mind.stop.reason)
 
 
-def runner_gone(case: Case, mind: Mind) -> Verdict | None:
+def runner_gone(case: Case, mind: AspirationsState) -> Verdict | None:
     if (mind.runner.life is not Life.GONE and not (mind.runner.life is None and case.run.gone)) or case.run.client:
         return None
     signs = (mind.heartbeat, mind.diary, mind.runner.started, case.run.session and case.run.session.last_at)
@@ -110,7 +110,7 @@ def runner_gone(case: Case, mind: Mind) -> Verdict | None:
     )
 
 
-def stop_requested(case: Case, mind: Mind) -> Verdict | None:
+def stop_requested(case: Case, mind: AspirationsState) -> Verdict | None:
     if not mind.stop.requested:
         return None
     return verdict(
@@ -118,7 +118,7 @@ def stop_requested(case: Case, mind: Mind) -> Verdict | None:
     )
 
 
-def _sleep(case: Case, mind: Mind) -> Wake | None:
+def _sleep(case: Case, mind: AspirationsState) -> Wake | None:
     if mind.sleeper_until and _within(case, mind.sleeper_until, case.limits.grace):  # sleeps overrun a little
         return Wake(WakeSource.SLEEP, mind.sleeper_until, reason=mind.back_off, slack=case.limits.grace)
     ticking = mind.sleep_job or mind.heartbeat is None or _within(case, mind.heartbeat, 2 * MINUTE)
@@ -127,7 +127,7 @@ def _sleep(case: Case, mind: Mind) -> Wake | None:
     return None
 
 
-def asleep(case: Case, mind: Mind) -> Verdict | None:
+def asleep(case: Case, mind: AspirationsState) -> Verdict | None:
     if not (_sleep(case, mind) or (mind.sleep_job and not mind.sleeper_until)):
         return None
     doubt = "" if mind.sleeper_until or mind.sleep_job else "No sleeper process is named, and the slot can be stale."
@@ -135,7 +135,7 @@ def asleep(case: Case, mind: Mind) -> Verdict | None:
     return verdict(State.SLEEPING, None, mind.diary, summary=summary, doubt=doubt)
 
 
-def hung_compaction(case: Case, mind: Mind) -> Verdict | None:
+def hung_compaction(case: Case, mind: AspirationsState) -> Verdict | None:
     stirring = _within(case, mind.heartbeat, mind.thresholds.stale) or _within(case, mind.diary, QUIET_DIARY)
     if not mind.compacting or _within(case, mind.compacting, HUNG_COMPACTION) or stirring or _excuse(case, mind):
         return None
@@ -145,7 +145,7 @@ def hung_compaction(case: Case, mind: Mind) -> Verdict | None:
     )
 
 
-def no_progress(case: Case, mind: Mind) -> Verdict | None:
+def no_progress(case: Case, mind: AspirationsState) -> Verdict | None:
     wedge, diary = mind.thresholds.wedge, max(mind.diary or 0, mind.runner.started or 0)
     if not _within(case, mind.heartbeat, mind.thresholds.stale) or _within(case, diary, QUIET_DIARY):
         return None
@@ -160,7 +160,7 @@ def no_progress(case: Case, mind: Mind) -> Verdict | None:
     return verdict(State.STUCK, Cause.NO_PROGRESS, diary, evidence, summary=summary)
 
 
-def _signs_of_life(case: Case, mind: Mind) -> str:
+def _signs_of_life(case: Case, mind: AspirationsState) -> str:
     if _within(case, mind.heartbeat, mind.thresholds.stale):
         return "Its heartbeat is fresh."
     if _within(case, mind.diary, QUIET_DIARY) or _within(case, max(mind.blocks, default=None), RECENT_BLOCK):
@@ -168,7 +168,7 @@ def _signs_of_life(case: Case, mind: Mind) -> str:
     return _excuse(case, mind)
 
 
-def silent(case: Case, mind: Mind) -> Verdict | None:
+def silent(case: Case, mind: AspirationsState) -> Verdict | None:
     """A missing heartbeat is no evidence. It counts only beside a stale transcript, with no runner seen alive."""
     session = case.run.session
     stale_alone = session and session.last_at and not (mind.runner.life or case.run.client)
@@ -181,7 +181,7 @@ def silent(case: Case, mind: Mind) -> Verdict | None:
     return verdict(State.DEAD, Cause.SILENT, last, evidence, detail=detail, advice=_recover(case), doubt=doubt)
 
 
-def turn_ended(case: Case, mind: Mind) -> Verdict | None:
+def turn_ended(case: Case, mind: AspirationsState) -> Verdict | None:
     """A working loop re-enters at once, so a turn that ends with nothing to wait for is a fault."""
     run, turn = case.run, case.run.last_turn
     waits = run.tasks or any(task.expires is None or not case.passed(task.expires) for task in mind.tasks)
@@ -201,7 +201,7 @@ def turn_ended(case: Case, mind: Mind) -> Verdict | None:
     )
 
 
-def working(case: Case, mind: Mind) -> Verdict | None:
+def working(case: Case, mind: AspirationsState) -> Verdict | None:
     if not (sign := _signs_of_life(case, mind)):
         return None
     return verdict(State.WORKING, None, mind.goal_at or mind.runner.started, summary=sign)
@@ -214,7 +214,7 @@ def next_wake(case: Case) -> Wake | None:
     return _sleep(case, mind) or (None if case.run.open_turn else case.run.wake)
 
 
-def _desyncs(case: Case, mind: Mind, ruling: Verdict) -> Iterator[str]:
+def _desyncs(case: Case, mind: AspirationsState, ruling: Verdict) -> Iterator[str]:
     if mind.state == "RUNNING":
         old_layout = "/agents/" not in mind.folder
         yield from ["RUNNING with no heartbeat"] * (mind.heartbeat is None and not old_layout)

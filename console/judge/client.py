@@ -3,7 +3,7 @@
 from console.judge.case import Case, verdict
 from console.model.base import Evidence
 from console.model.session import STORM_FIRES, STORM_WINDOW, Ending, Fate, Fault, Life, TaskKind, Turn, Wake, WakeSource
-from console.model.text import count, line
+from console.model.text import count, safe_line
 from console.model.times import HOUR, clock, span
 from console.model.verdict import Cause, State, Verdict
 
@@ -115,7 +115,7 @@ def failed_turn(case: Case, wake: Wake | None) -> Verdict | None:
     run = case.run
     if not ((error := run.error) and (turn := run.last_turn)):
         return None
-    evidence, said = run.at(turn.offset, error.text), f"The client said “{line(error.text, 140).rstrip('.')}”."
+    evidence, said = run.at(turn.offset, error.text), f"The client said “{safe_line(error.text, 140).rstrip('.')}”."
     if error.resets_at:
         said = f"The reset is at {clock(error.resets_at, case.now)}."
     if cause := _NEEDS_PERSON.get(error.fault):

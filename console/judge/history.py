@@ -5,14 +5,14 @@ from itertools import accumulate, islice
 
 from msgspec.structs import replace
 
-from console.model.history import Event, Happening, History, Incident, TrackRecord
+from console.model.history import Event, EventKind, History, Incident, TrackRecord
 
 NEWEST = 1500
 AROUND = 20  # events kept on each side of an incident
 MOST_INCIDENTS = 100
 SHORTEST_GAP = 60
-_OPENINGS = (Happening.FIRE, Happening.HUMAN, Happening.TURN)
-_ENDINGS = (Happening.END, Happening.ERROR)
+_OPENINGS = (EventKind.FIRE, EventKind.HUMAN, EventKind.TURN)
+_ENDINGS = (EventKind.END, EventKind.ERROR)
 
 
 class Historian:
@@ -23,7 +23,7 @@ class Historian:
         self._newest: deque[Event] = deque(maxlen=NEWEST)
         self._incidents: deque[tuple[Incident, list[Event]]] = deque(maxlen=MOST_INCIDENTS)
         self._lateness: Counter[int] = Counter()
-        self._counts: Counter[Happening] = Counter()
+        self._counts: Counter[EventKind] = Counter()
         self._began: float | None = None
         self._dark = 0.0
         self._looping = self._in_turn = False
@@ -32,9 +32,9 @@ class Historian:
         self._gap: tuple[float, str, list[Event]] | None = None
 
     def add(self, event: Event) -> None:
-        if event.what in _ENDINGS and self._newest and self._newest[-1].what is Happening.END:
+        if event.what in _ENDINGS and self._newest and self._newest[-1].what is EventKind.END:
             self._newest.pop()  # a reply's end, then the turn's own
-            self._counts[Happening.END] -= 1
+            self._counts[EventKind.END] -= 1
         self._newest.append(event)
         self._counts[event.what] += 1
         if event.what in _OPENINGS:
@@ -45,12 +45,12 @@ class Historian:
                 self._mended()
             else:
                 self._lost(event.at, event.text)
-        elif event.what is Happening.ARM:
+        elif event.what is EventKind.ARM:
             self._began, self._looping, self._due = self._began or event.at, True, event.until
             self._mended()
-        elif event.what is Happening.STOP:
+        elif event.what is EventKind.STOP:
             self._looping, self._due, self._gap = False, None, None
-        elif event.what is Happening.CANCEL and not self._in_turn:
+        elif event.what is EventKind.CANCEL and not self._in_turn:
             self._due = None
             self._lost(event.at, event.text)
 
@@ -58,7 +58,7 @@ class Historian:
         if self._due and not self._in_turn and event.at > self._due + self._grace:
             self._lost(self._due, "the wake did not come")
         self._opening, self._in_turn = event, True
-        if event.what is Happening.FIRE and event.due:
+        if event.what is EventKind.FIRE and event.due:
             self._lateness[max(round(event.at - event.due), 0)] += 1
 
     def _lost(self, at: float, why: str) -> None:
@@ -85,7 +85,7 @@ class Historian:
         running = accumulate(self._lateness[second] for second in seconds)
         median = next((s for s, n in zip(seconds, running, strict=True) if 2 * n >= self._lateness.total()), None)
         dark = self._dark + (max(until - dead_since, 0) if dead_since else 0)
-        armed, fired = self._counts[Happening.ARM], self._counts[Happening.FIRE]
+        armed, fired = self._counts[EventKind.ARM], self._counts[EventKind.FIRE]
         record = TrackRecord(self._began, until, armed, fired, median, max(seconds, default=None), dark, tokens)
         incidents = tuple(incident for incident, _ in self._incidents)
         return History(tuple(timeline), incidents, record, left_out=max(self._counts.total() - len(timeline), 0))
@@ -106,11 +106,11 @@ def _with_ends(events: list[Event]) -> list[Event]:
             open_now["turn"] = index
         elif event.what in _ENDINGS:
             close("turn", event.at)
-        if event.what in (Happening.ARM, Happening.FALLBACK, Happening.CANCEL, Happening.STOP):
+        if event.what in (EventKind.ARM, EventKind.FALLBACK, EventKind.CANCEL, EventKind.STOP):
             close("wake", event.at, only_sooner=True)
             if event.until:
                 open_now["wake"] = index
-        elif event.what in (Happening.FAIRY, Happening.MONITOR):
+        elif event.what in (EventKind.FAIRY, EventKind.MONITOR):
             open_now[event.task] = index
         elif event.task:
             close(event.task, event.at)

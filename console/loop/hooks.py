@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 
 from console.host import writing
-from console.host.files import Document, Look, items, table, whole
+from console.host.files import Document, Look, as_dict, as_int, as_list
 from console.host.host import Host
 from console.judge.drowsiness import drowsiness
 from console.loop.marker import ask_gate
@@ -74,7 +74,7 @@ class Hook:
 
     def _wake_pending(self) -> bool:
         if "session_crons" in self._payload:
-            jobs = map(table, items(self._payload["session_crons"]))
+            jobs = map(as_dict, as_list(self._payload["session_crons"]))
             return any(job.get("loop") is True or leads_with_tag(str(job.get("prompt"))) for job in jobs)
         session = self._session()  # an older client does not list them; with no turn to read, we cannot tell
         armed = session.wake and session.wake.fate is Fate.PENDING
@@ -84,7 +84,7 @@ class Hook:
         """A chat beside a running loop must not be told to start a second one."""
         from console.sources.engram.source import EngramSource
 
-        (seen,) = EngramSource(Target(self._home), self._host).observe(Look(self._now, hurried=True))
+        (seen,) = EngramSource(Target(self._home), self._host).observe(Look(self._now, shallow=True))
         return bool(seen.session and seen.session.path != self._transcript and any(each.alive for each in seen.clients))
 
     def _stop(self) -> Document | None:
@@ -116,7 +116,7 @@ class Hook:
             return None
         before = self._look.json(f"{self._home}/{QUIET_FILE}").value or {}
         before = before if before.get("transcript_path") == self._transcript else {}
-        ticks = (whole(before.get("quiet_ticks")) or 0) + 1 if was_quiet_wake(self._transcript) else 0
+        ticks = (as_int(before.get("quiet_ticks")) or 0) + 1 if was_quiet_wake(self._transcript) else 0
         state = before | {"transcript_path": self._transcript, "quiet_ticks": ticks if ticks < QUIET_LIMIT else 0}
         answer: Document | None = {"decision": "block", "reason": _NUDGE} if ticks >= QUIET_LIMIT else None
         if answer and (wait := marker.waiting_on) and wait.return_by > self._now:

@@ -19,7 +19,7 @@ class SavedFile(Frozen, frozen=True):
     acl: bytes | None = None
 
 
-class Ask(Frozen, frozen=True, tag_field="action"):
+class BaseRequest(Frozen, frozen=True, tag_field="action"):
     action: ClassVar[str]  # its name in the registry of actions
 
     @property
@@ -27,13 +27,13 @@ class Ask(Frozen, frozen=True, tag_field="action"):
         return True
 
 
-class Query(Ask, frozen=True):
+class Query(BaseRequest, frozen=True):
     @property
     def writes(self) -> bool:
         return False
 
 
-class SetMode(Ask, frozen=True, tag="mode"):
+class SetMode(BaseRequest, frozen=True, tag="mode"):
     action: ClassVar[str] = "mode"
     mode: Mode | None  # None clears the override
     ttl: float | None = None
@@ -43,17 +43,17 @@ class PlanEnd(Query, frozen=True, tag="plan-end"):
     action: ClassVar[str] = "end"
 
 
-class EndLoop(Ask, frozen=True, tag="end"):
+class EndLoop(BaseRequest, frozen=True, tag="end"):
     action: ClassVar[str] = "end"
     saved: tuple[SavedFile, ...]  # nothing is removed that differs from this
 
 
-class UndoEnd(Ask, frozen=True, tag="undo"):
+class UndoEnd(BaseRequest, frozen=True, tag="undo"):
     action: ClassVar[str] = "undo"
     saved: tuple[SavedFile, ...]
 
 
-class StewardPass(Ask, frozen=True, tag="steward-pass"):
+class StewardPass(BaseRequest, frozen=True, tag="steward-pass"):
     action: ClassVar[str] = "steward"
     debt: Debt | None = None  # None: sense it
     sensed: bool = False  # the debt comes from a preview, so it can be read again to verify
@@ -68,16 +68,16 @@ class StewardPass(Ask, frozen=True, tag="steward-pass"):
         return not self.dry_run
 
 
-class StewardApply(Ask, frozen=True, tag="steward-apply"):
+class StewardApply(BaseRequest, frozen=True, tag="steward-apply"):
     action: ClassVar[str] = "steward"
     adjustment: Adjustment
 
 
-class StewardClear(Ask, frozen=True, tag="steward-clear"):
+class StewardClear(BaseRequest, frozen=True, tag="steward-clear"):
     action: ClassVar[str] = "steward"
 
 
-class Revive(Ask, frozen=True, tag="revive"):
+class Revive(BaseRequest, frozen=True, tag="revive"):
     action: ClassVar[str] = "revive"
 
 
@@ -89,7 +89,7 @@ class FindPane(Query, frozen=True, tag="find-pane"):
     action: ClassVar[str] = "attach"
 
 
-class TryWriting(Ask, frozen=True, tag="try-writing"):
+class TryWriting(BaseRequest, frozen=True, tag="try-writing"):
     """Asks whether actions would be allowed, and changes nothing."""
 
     action: ClassVar[str] = "doctor"

@@ -14,7 +14,7 @@ class Episode(Frozen, frozen=True):
     revived_for: float | None = None  # the death for which a revive has been tried
 
 
-class Letter(Frozen, frozen=True):
+class PendingAlert(Frozen, frozen=True):
     """An alert that one channel has yet to accept."""
 
     channel: str
@@ -22,8 +22,8 @@ class Letter(Frozen, frozen=True):
     body: str  # JSON
 
 
-class Ledger(Frozen, frozen=True):
+class AlertState(Frozen, frozen=True):
     """For one home."""
 
     episodes: dict[str, Episode] = {}
-    outbox: tuple[Letter, ...] = ()
+    outbox: tuple[PendingAlert, ...] = ()

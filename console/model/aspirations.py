@@ -38,7 +38,7 @@ class Stop(Frozen, frozen=True):
     reason: str = ""
 
 
-class Mind(Frozen, frozen=True):
+class AspirationsState(Frozen, frozen=True):
     folder: str  # its state directory
     state: str = ""
     state_at: float | None = None

@@ -5,7 +5,7 @@ from enum import StrEnum
 from console.model.base import Evidence, Frozen
 
 
-class Happening(StrEnum):
+class EventKind(StrEnum):
     TURN = "turn"
     FIRE = "fire"
     HUMAN = "human"
@@ -28,7 +28,7 @@ class Happening(StrEnum):
 
 class Event(Frozen, frozen=True):
     at: float
-    what: Happening
+    what: EventKind
     text: str
     path: str = ""
     offset: int = 0

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from console.model.aspirations import Mind
+from console.model.aspirations import AspirationsState
 from console.model.base import Frozen, Problem, Status
 from console.model.codex import Bridge
 from console.model.engram import Home, Marker, Presence
@@ -40,7 +40,7 @@ class Observation(Frozen, frozen=True):
     engram: Home | None = None
     steward: StewardFiles | None = None
     bridge: Bridge | None = None
-    mind: Mind | None = None
+    mind: AspirationsState | None = None
     session: Session | None = None
     registry: Status = Status.ABSENT
     clients: tuple[Client, ...] = ()  # those that name the loop's session

@@ -35,7 +35,7 @@ def paragraphs(text: object, limit: int = 4000) -> str:
     return kept if len(kept) <= limit else kept[: limit - 1] + "…"
 
 
-def line(text: object, limit: int = 300) -> str:
+def safe_line(text: object, limit: int = 300) -> str:
     """The same, on one line."""
     return " ".join(paragraphs(text, limit).split())
 

@@ -23,7 +23,7 @@ def parse_duration(text: str) -> float:
     return seconds
 
 
-def moment(value: object, per_second: int = 1) -> float | None:
+def as_time(value: object, per_second: int = 1) -> float | None:
     """A foreign epoch number as a time, or None if it is not one. Zero is not a time."""
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < LAST_MOMENT * per_second:
         return None

@@ -12,7 +12,7 @@ def _watchable(folder: str) -> bool:
     return os.access(f"{folder}/.", os.R_OK)
 
 
-class Changes:
+class FileEvents:
     """Watches folders, since a watch on a file goes deaf after one rename, and none of them recursively."""
 
     def __init__(self, changed: Callable[[set[str]], None]) -> None:

@@ -11,9 +11,9 @@ import msgspec
 from console.host.host import this_host
 from console.model.action import Outcome, Request, Result
 from console.model.settings import Target
-from console.model.text import line
+from console.model.text import safe_line
 from console.probe.interface import Progress
-from console.probe.reader import Watched
+from console.probe.reader import HomeReader
 
 # The owner may not be allowed to read our installation, so whatever an action imports late is loaded first.
 _PRELOAD = (
@@ -56,7 +56,9 @@ def perform_as_owner(target: Target, member: str, request: Request, progress: Pr
                 if isinstance(reply := msgspec.json.decode(said, type=Outcome | float), Outcome):
                     return reply
                 progress(reply)
-    return Outcome(f"acting as the home's owner gave no answer: {line(said.decode(errors='replace'))}", Result.UNKNOWN)
+    return Outcome(
+        f"acting as the home's owner gave no answer: {safe_line(said.decode(errors='replace'))}", Result.UNKNOWN
+    )
 
 
 def _say(reply: Outcome | float) -> None:
@@ -67,4 +69,4 @@ def _say(reply: Outcome | float) -> None:
 if __name__ == "__main__":
     _target, _member, _request = msgspec.json.decode(sys.stdin.buffer.read(), type=tuple[Target, str, Request])
     become_owner(_target.home)
-    _say(Watched(_target, this_host()).perform(_member, _request, _say))
+    _say(HomeReader(_target, this_host()).perform(_member, _request, _say))

@@ -15,7 +15,7 @@ from console.model.memory import Memory
 from console.model.observation import Blindness, Kind, Observation
 from console.model.report import Report
 from console.model.settings import AgentSettings, Limits, Target
-from console.model.text import line
+from console.model.text import safe_line
 from console.probe.interface import Progress
 from console.sources.engram.home import default_name
 from console.sources.kinds import Source, source_for
@@ -28,10 +28,10 @@ def blinded(home: str, known: tuple[Observation, ...] | None, blindness: Blindne
 
 
 def our_fault(doing: str, error: Exception) -> Blindness:
-    return Blindness(f"engram-console failed while {doing} it ({type(error).__name__}: {line(str(error), 100)})")
+    return Blindness(f"engram-console failed while {doing} it ({type(error).__name__}: {safe_line(str(error), 100)})")
 
 
-class Watched:
+class HomeReader:
     def __init__(self, target: Target, host: Host, recall: float = 0) -> None:
         self.name = target.home
         self.target = replace(target, home=self._absolute(target.home))
@@ -49,9 +49,9 @@ class Watched:
             home = declared_home(os.path.expanduser("~"))
         return os.path.realpath(os.path.expanduser(home))
 
-    def look(self, *, hurried: bool = False) -> tuple[Observation, ...]:
+    def look(self, *, shallow: bool = False) -> tuple[Observation, ...]:
         with self.lock:
-            look = Look(self._host.now(), hurried=hurried, recall=self._recall)
+            look = Look(self._host.now(), shallow=shallow, recall=self._recall)
             try:
                 if self._source is None or any(seen.blind for seen in self.agents or ()):
                     self._source = source_for(self.target, self._host)  # it may be back as another kind
@@ -64,9 +64,9 @@ class Watched:
             return agents
 
     @property
-    def impatient(self) -> bool:
+    def needs_reread(self) -> bool:
         """Whether the last look left something out, or failed in a way whose end may raise no file event."""
-        return self.last_look.hurried or any(seen.blind for seen in self.agents or ())
+        return self.last_look.shallow or any(seen.blind for seen in self.agents or ())
 
     def report(self, member: str) -> Report:
         seen = next((seen for seen in self.look() if seen.member == member), None)
@@ -76,7 +76,7 @@ class Watched:
 
     def perform(self, member: str, request: Request, progress: Progress) -> Outcome:
         from console.actions import kinds
-        from console.actions.context import Seat
+        from console.actions.context import ActionContext
         from console.host import writing
 
         try:
@@ -88,11 +88,13 @@ class Watched:
                     raise Refusal(report.seen.blind.why)
                 if (handler := kinds.HANDLERS[report.seen.kind].get(type(request))) is None:
                     raise Refusal(kinds.lacks(report.seen.kind, request.action))
-                outcome = handler(Seat(self.target, self._host, report, lambda: self.report(member), progress), request)
+                outcome = handler(
+                    ActionContext(self.target, self._host, report, lambda: self.report(member), progress), request
+                )
         except Refusal as error:
             outcome = refused(str(error))
         except Exception as error:
             outcome = refused(
-                f"engram-console failed ({type(error).__name__}: {line(str(error), 100)}); check its state"
+                f"engram-console failed ({type(error).__name__}: {safe_line(str(error), 100)}); check its state"
             )
         return replace(outcome, at=self._host.now())

@@ -15,7 +15,7 @@ from console.model.action import Outcome, Request, Result, refused
 from console.model.base import Refusal
 from console.model.observation import Blindness
 from console.model.settings import AgentSettings, Target
-from console.model.text import line, masked
+from console.model.text import masked, safe_line
 from console.probe import protocol
 from console.probe.interface import Deliver, Progress, Update
 from console.probe.protocol import Do, Done, Heartbeat, Hello, Seen, Watch, Working
@@ -106,12 +106,12 @@ class RemoteProbe:
         self._outgoing.put(protocol.encode(Watch(protocol.VERSION, tuple(self._targets), follow)))
         try:
             self._listen(child)
-            said = masked(line(self._errors.decode(errors="replace").strip().rpartition("\n")[2]))
+            said = masked(safe_line(self._errors.decode(errors="replace").strip().rpartition("\n")[2]))
             why = ("closed the connection" if self._greeted else "did not start") + (said and f": {said}")
         except Refusal as error:
             why = str(error)
         except Exception as error:  # whatever it sent, its agents must go to `unknown`, not stay as they were
-            why = f"sent something garbled ({line(str(error), 100)})"
+            why = f"sent something garbled ({safe_line(str(error), 100)})"
         self.hello = None
         self._hang_up()
         for stream in (child.stdout, child.stderr):

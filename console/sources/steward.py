@@ -5,12 +5,12 @@ import threading
 from itertools import islice
 
 from console.host import lines, web
-from console.host.files import Document, Look, failure, json_object, opened, reason, saved_text, strict_json, table
+from console.host.files import Document, Look, as_dict, failure, json_object, opened, reason, saved_text, strict_json
 from console.model.base import Refusal, Status
 from console.model.settings import StewardSettings
 from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, GROUP, Debt, StewardFiles, Stored
-from console.model.text import line
-from console.model.times import HOUR, moment, parse_iso
+from console.model.text import safe_line
+from console.model.times import HOUR, as_time, parse_iso
 
 SENSE_EVERY = 60
 _COUNTS = ("deferred_evidence", "cue_only_episodes", "open_work", "pending_evidence", "open_adjudication")
@@ -25,9 +25,11 @@ def steward_folder(settings: StewardSettings, login: str) -> str:
 def debt_in(report: Document) -> Debt:
     """A full report or flat counts. The real steward calls anything else healthy; we raise ValueError."""
     if report.get("error") or report.get("status") in ("error", "failed"):
-        raise ValueError(f"an error, not a debt report ({line(str(report.get('error') or report['status']), 100)})")
-    counts = table(report.get("debt")) or report
-    flags = (table(report.get("pressure")), table(counts.get("pressure")), counts)
+        raise ValueError(
+            f"an error, not a debt report ({safe_line(str(report.get('error') or report['status']), 100)})"
+        )
+    counts = as_dict(report.get("debt")) or report
+    flags = (as_dict(report.get("pressure")), as_dict(counts.get("pressure")), counts)
     mop = next((part["should_trigger_mop"] for part in flags if "should_trigger_mop" in part), None)
     for name in (*report, *counts, *flags[0]):
         if name != name.strip().lower() and name.strip().lower() in (
@@ -44,7 +46,7 @@ def debt_in(report: Document) -> Debt:
     for name in _COUNTS:
         value = counts.get(name, 0)
         if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e15:
-            raise ValueError(f"not a debt report: {name} is {line(repr(value), 40)}, where a count belongs")
+            raise ValueError(f"not a debt report: {name} is {safe_line(repr(value), 40)}, where a count belongs")
     deferred, cues, open_work = (int(counts.get(name, 0)) for name in _COUNTS[:3])
     return Debt(deferred, cues, open_work, bool(mop))
 
@@ -88,9 +90,9 @@ def read_steward(look: Look, folder: str) -> StewardFiles:
     trouble = "" if found.status in (Status.PRESENT, Status.ABSENT) else f"the adjustment file is {found.why}"
     if fields and fields.get("group_id", GROUP) == GROUP:
         applied = parse_iso(fields.get("applied_at"))
-        lapses = applied and applied + (moment(fields.get("ttl_hours")) or 12) * HOUR
-        regime = line(fields.get("regime"), 40) or "healthy"
-        stored = Stored(regime, line(fields.get("reason")), parse_iso(fields.get("expires_at")) or lapses)
+        lapses = applied and applied + (as_time(fields.get("ttl_hours")) or 12) * HOUR
+        regime = safe_line(fields.get("regime"), 40) or "healthy"
+        stored = Stored(regime, safe_line(fields.get("reason")), parse_iso(fields.get("expires_at")) or lapses)
     applied = max(filter(None, (applied, _last_apply(look, f"{folder}/{AUDIT_FILE}"))), default=None)
     return StewardFiles(folder, stored, applied, look.written(f"{folder}/session-steward-nudge.md"), trouble=trouble)
 
@@ -113,7 +115,7 @@ class Sensor:
     def read(self, look: Look) -> tuple[Debt | None, str]:
         """The newest debt, or why there is none."""
         due = self._asked is None or abs(look.now - self._asked) > SENSE_EVERY
-        if self._settings.url and due and not look.hurried and not self._thread.is_alive():
+        if self._settings.url and due and not look.shallow and not self._thread.is_alive():
             self._asked = look.now
             self._thread = threading.Thread(target=self._sense, daemon=True)
             self._thread.start()

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from console.model.history import Event, Happening
+from console.model.history import Event, EventKind
 from console.model.times import DAY, HOUR, MINUTE, clock, span
 from console.model.verdict import State
 from console.views.tones import LOOKS, Line, Span, Tone, muted
@@ -18,30 +18,30 @@ class Mark(NamedTuple):
 
 
 MARKS = {
-    Happening.TURN: Mark(0, ("█", Tone.BUSY), ("█", Tone.BUSY)),
-    Happening.FIRE: Mark(0, ("█", Tone.BUSY), ("█", Tone.BUSY)),
-    Happening.HUMAN: Mark(4, ("●", Tone.STRONG)),
-    Happening.END: Mark(0, ("█", Tone.BUSY)),
-    Happening.ERROR: Mark(0, ("!", Tone.BAD)),
-    Happening.COMPACTION: Mark(0, ("≈", Tone.WARN)),
-    Happening.MARKER: Mark(0, ("▪", Tone.MUTED)),
-    Happening.PROCESS: Mark(0, ("↑", Tone.STRONG)),
-    Happening.ARM: Mark(1, ("┝", Tone.GOOD), ("━", Tone.GOOD)),
-    Happening.FALLBACK: Mark(1, ("~", Tone.WARN), ("┅", Tone.WARN)),
-    Happening.CANCEL: Mark(1, ("×", Tone.BAD)),
-    Happening.STOP: Mark(1, ("×", Tone.MUTED)),
-    Happening.FAIRY: Mark(2, ("┝", Tone.BUSY), ("━", Tone.BUSY)),
-    Happening.FAIRY_END: Mark(2, ("┥", Tone.BUSY)),
-    Happening.MONITOR: Mark(3, ("├", Tone.MUTED), ("─", Tone.MUTED)),
-    Happening.MONITOR_END: Mark(3, ("┤", Tone.MUTED)),
-    Happening.PRESENCE: Mark(4, ("●", Tone.STRONG), ("━", Tone.STRONG)),
+    EventKind.TURN: Mark(0, ("█", Tone.BUSY), ("█", Tone.BUSY)),
+    EventKind.FIRE: Mark(0, ("█", Tone.BUSY), ("█", Tone.BUSY)),
+    EventKind.HUMAN: Mark(4, ("●", Tone.STRONG)),
+    EventKind.END: Mark(0, ("█", Tone.BUSY)),
+    EventKind.ERROR: Mark(0, ("!", Tone.BAD)),
+    EventKind.COMPACTION: Mark(0, ("≈", Tone.WARN)),
+    EventKind.MARKER: Mark(0, ("▪", Tone.MUTED)),
+    EventKind.PROCESS: Mark(0, ("↑", Tone.STRONG)),
+    EventKind.ARM: Mark(1, ("┝", Tone.GOOD), ("━", Tone.GOOD)),
+    EventKind.FALLBACK: Mark(1, ("~", Tone.WARN), ("┅", Tone.WARN)),
+    EventKind.CANCEL: Mark(1, ("×", Tone.BAD)),
+    EventKind.STOP: Mark(1, ("×", Tone.MUTED)),
+    EventKind.FAIRY: Mark(2, ("┝", Tone.BUSY), ("━", Tone.BUSY)),
+    EventKind.FAIRY_END: Mark(2, ("┥", Tone.BUSY)),
+    EventKind.MONITOR: Mark(3, ("├", Tone.MUTED), ("─", Tone.MUTED)),
+    EventKind.MONITOR_END: Mark(3, ("┤", Tone.MUTED)),
+    EventKind.PRESENCE: Mark(4, ("●", Tone.STRONG), ("━", Tone.STRONG)),
 }
 _TICKS = (10, 30, MINUTE, 300, 600, 900, 1800, HOUR, 2 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY)
 
 
 def mark_of(event: Event) -> Mark:
     """A verdict's text begins with its state, whose glyph it takes."""
-    if event.what is Happening.VERDICT:
+    if event.what is EventKind.VERDICT:
         return Mark(1, LOOKS[State(event.text.partition(" ")[0])])
     return MARKS[event.what]
 
@@ -65,7 +65,7 @@ class Window(NamedTuple):
 def opening_window(events: list[Event], focus: float, until: float) -> Window:
     """Shows the time of interest, what led up to it, and all the silence since."""
     start = focus - max(40 * MINUTE, until - focus)
-    turns = (event.at for event in events if event.what not in (Happening.MARKER, Happening.PROCESS, Happening.VERDICT))
+    turns = (event.at for event in events if event.what not in (EventKind.MARKER, EventKind.PROCESS, EventKind.VERDICT))
     start = max(start, min(min(turns, default=start), focus))
     return Window(min(start, until - MINUTE) - (until - start) / 50, until)
 
@@ -101,7 +101,7 @@ def draw(
         marked, key=lambda pair: (pair[1].point[1] is Tone.BAD, pair[1].point[1] is not Tone.MUTED)
     ):
         fill(rows[mark.lane], column(event.at), column(event.at), mark.point)
-        if event.what is Happening.HUMAN:
+        if event.what is EventKind.HUMAN:
             fill(rows[0], column(event.at), column(event.until or event.at), ("█", Tone.BUSY))
     axis, times = rows[-2:]
     fill(axis, 0, columns, muted("─"))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from console.model.report import Report
-from console.model.text import line
+from console.model.text import safe_line
 from console.model.verdict import State
 
 _HELP = {
@@ -36,7 +36,7 @@ def _samples(report: Report) -> Iterator[Sample]:
 
 
 def _quoted(value: str) -> str:
-    return '"' + line(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return '"' + safe_line(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def metrics_text(reports: list[Report], now: float, *, alerts_failing: bool) -> str:

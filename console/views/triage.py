@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from console.model.base import Evidence, Status
-from console.model.history import Event, Happening, History, Incident, TrackRecord
+from console.model.history import Event, EventKind, History, Incident, TrackRecord
 from console.model.report import Report
 from console.model.session import Fate, TaskKind
-from console.model.text import count, line, masked
+from console.model.text import count, masked, safe_line
 from console.model.times import HOUR, clock, iso, span
 from console.model.verdict import Cause, Confidence, State
 from console.views.document import SCHEMA, Document, stamp, verdict_document
@@ -33,11 +33,11 @@ def short_place(where: Evidence | Event) -> str:
 
 def timeline(report: Report, history: History) -> list[Event]:
     """The history's events, and the verdict itself where it belongs among them."""
-    verdict, events = report.verdict, [each for each in history.timeline if each.what is not Happening.VERDICT]
+    verdict, events = report.verdict, [each for each in history.timeline if each.what is not EventKind.VERDICT]
     if verdict.since and verdict.state.rank <= State.LATE.rank:
         first = next(iter(history.evidence or verdict.evidence), Evidence("", ""))
         said = f"{verdict.state} ({verdict.cause}): {verdict.summary}"
-        events.append(Event(verdict.since, Happening.VERDICT, said, first.path, first.offset, first.line))
+        events.append(Event(verdict.since, EventKind.VERDICT, said, first.path, first.offset, first.line))
     return sorted(events, key=lambda event: event.at)
 
 
@@ -197,7 +197,7 @@ def _fenced(lines: list[str]) -> str:
 
 def markdown(report: Report, history: History, now: float) -> str:
     verdict = report.verdict
-    name = re.sub(r"[^\w -]", "_", masked(line(report.name)))
+    name = re.sub(r"[^\w -]", "_", masked(safe_line(report.name)))
     facts = [
         headline(report, now),
         verdict.summary,

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 
-from console.fleet.feed import Bulletin
+from console.fleet.feed import EventFeed
 from console.judge.alerts import review
 from console.model.memory import Memory
 from console.model.settings import AlertSettings
@@ -123,9 +123,9 @@ def test_a_failed_send_is_shown_and_a_restart_neither_loses_nor_repeats_it(ada, 
     session, _ = ada.forgetful(), (tmp_path / "broken").touch()
     first = watch(ada)
     with fleet_of(ada) as fleet:
-        (bulletin := Bulletin(fleet)).start(lambda: None)
-        assert "alerts.exec failed" in eventually(lambda: bulletin.watcher and bulletin.watcher.trouble)
-        first.kill(), first.wait(), eventually(lambda: bulletin.watcher is None), bulletin.close()
+        (feed := EventFeed(fleet)).start(lambda: None)
+        assert "alerts.exec failed" in eventually(lambda: feed.watcher and feed.watcher.trouble)
+        first.kill(), first.wait(), eventually(lambda: feed.watcher is None), feed.close()
     (tmp_path / "broken").unlink()
     second = watch(ada)
     eventually(watch.sent), stop(second), session.cycle(-3)

@@ -172,7 +172,7 @@ def busy(bench):
         began, rounds = time.monotonic(), 0
         while not done.wait(began + (rounds := rounds + 1) / 50 - time.monotonic()):
             for session in sessions:
-                fleets.stir(session)
+                fleets.request_repaint(session)
 
     for session in sessions:
         session.typed(-1, "Go.").live("busy")
@@ -203,7 +203,9 @@ def soak(bench):
         terminal.wait("9 well")
         for change in range(1, 200_001):
             session = sessions[change % 10]
-            session.agent.marker(state=str(change)) if change % 3 == 0 and change % 10 else fleets.stir(session)
+            session.agent.marker(state=str(change)) if change % 3 == 0 and change % 10 else fleets.request_repaint(
+                session
+            )
             if change % 250 == 0:  # a plain loop goes for good, another comes, and a home vanishes or returns
                 if visitor:
                     visitor.entry.unlink(), visitor.path.unlink()

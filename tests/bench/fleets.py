@@ -93,7 +93,7 @@ def settings(folder, sessions):
     return {"HOME": str(home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "TERM": "xterm-256color"}
 
 
-def stir(session):
+def request_repaint(session):
     """Appends one ordinary record, dated now."""
     session.last = time.time() - session.agent.now
     session.scribe.reply({"type": "text", "text": OUTPUT}, "tool_use")

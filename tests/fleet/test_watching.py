@@ -25,7 +25,7 @@ def becomes(fleet, **wanted):
 def settled(fleet):
     """Waits out the extra looks that follow the first."""
     (probe,) = fleet.probes
-    eventually(lambda: probe._changes._watching and not any(each.impatient for each in probe._homes.values()))
+    eventually(lambda: probe._file_events._watching and not any(each.needs_reread for each in probe._homes.values()))
     time.sleep(0.5)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from console.model.text import leads_with_tag, line, masked
+from console.model.text import leads_with_tag, masked, safe_line
 from console.model.times import parse_duration, span
 from tests.builders import HOSTILE
 
@@ -31,7 +31,7 @@ def test_spans_read_at_a_glance():
 
 
 def test_escapes_go_and_markup_stays_as_text():
-    assert line(HOSTILE) == "[/] [bold red]x[@click=app.quit]"
+    assert safe_line(HOSTILE) == "[/] [bold red]x[@click=app.quit]"
 
 
 @pytest.mark.parametrize(

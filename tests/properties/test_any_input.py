@@ -21,7 +21,7 @@ from console.model.memory import Memory
 from console.model.settings import AgentSettings, Limits, Target
 from console.model.times import LONGEST, parse_duration
 from console.probe import protocol
-from console.probe.reader import Watched
+from console.probe.reader import HomeReader
 from console.sources.steward import parse_debt
 from console.views import lanes, triage
 from console.views.alerts import alert_document
@@ -93,7 +93,7 @@ def test_any_bytes_in_any_file(show, name, data):
     original = path.read_bytes()
     try:
         path.write_bytes(spoiled(data, path, original))
-        watched = Watched(Target(home, metered=True), show.world.host, recall=3600)
+        watched = HomeReader(Target(home, metered=True), show.world.host, recall=3600)
         for seen in watched.look():
             told = watched.perform(seen.member, Recall(), lambda _: None)
             assert "engram-console failed" not in f"{seen.blind} {told.message}"

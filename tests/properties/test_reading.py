@@ -58,7 +58,7 @@ class Writer:
         self.now, self.due, self.jobs, self.tasks = 1_793_600_000.0, None, [], {}
         self.scribe = Scribe(path, lambda: self.now)
 
-    def turn(self, gap, opener, deeds, ending):
+    def turn(self, gap, opener, dialogs, ending):
         self.now += gap
         if opener == "fired" and self.due:
             self.due = self.scribe.fired("<loop-wake>")
@@ -66,7 +66,7 @@ class Writer:
             self.scribe.fired("<loop-wake>", self.jobs[0]["id"])
         else:
             self.scribe.noticed() if opener == "noticed" else self.scribe.typed("Go\u2028on.")
-        for deed in deeds:
+        for deed in dialogs:
             self.now += 1
             self.do(deed, self.scribe.fresh("t"))
         if ending == "esc":

@@ -25,7 +25,7 @@ async def press(pilot, keys, then=""):
 
 
 async def ready(pilot):
-    await until(pilot, lambda: pilot.app.bulletin.missed is not None and pilot.app.query_one("#header", Lines).lines)
+    await until(pilot, lambda: pilot.app.feed.missed is not None and pilot.app.query_one("#header", Lines).lines)
     await pilot.pause(0.1)
 
 

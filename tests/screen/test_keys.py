@@ -187,13 +187,13 @@ def test_many_deaths_at_once_do_not_bury_the_screen_in_toasts(console, cast):
 def test_on_opening_it_says_what_happened_since_it_was_last_open(console, ada):
     ada.forgetful()
     app = console(ada)
-    app.bulletin.last_open = NOW - 3600
+    app.feed.last_open = NOW - 3600
 
     async def story(pilot):
         await press(pilot, "", "Since you last looked, at 07:32: ada: dead")
 
     drive(app, story)
-    assert console(ada).bulletin.last_open == NOW
+    assert console(ada).feed.last_open == NOW
 
 
 def test_triage_shows_its_verdict_with_the_keys_live_while_the_history_is_read(console, ada, monkeypatch):

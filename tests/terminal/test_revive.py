@@ -10,7 +10,7 @@ from console.actions.revive import LINE
 from tests.builders import PROGRAM, STANDINS, Tmux, configure, eventually, install
 
 
-class Seat:
+class Terminal:
     """A dead loop whose client runs in a pane."""
 
     def __init__(self, agent, tmux, *more, under_shell=False):
@@ -37,46 +37,46 @@ def refusal(agent):
 
 
 def test_an_idle_client_is_revived_in_its_own_pane_and_no_other(ada, agents, tmux):
-    other, seat = Seat(agents("wren"), tmux), Seat(ada, tmux, under_shell=True)
-    assert (ada.run("revive").returncode, seat.typed) == (1, "")
+    other, terminal = Terminal(agents("wren"), tmux), Terminal(ada, tmux, under_shell=True)
+    assert (ada.run("revive").returncode, terminal.typed) == (1, "")
     assert "a turn began" in ada.run("revive", "--yes").stdout
-    assert (seat.typed, other.typed) == (f"{LINE}\n", "")
+    assert (terminal.typed, other.typed) == (f"{LINE}\n", "")
     eventually(lambda: ada.status()["verdict"]["state"] == "sleeping")
     assert "needs no reviving" in refusal(ada)
 
 
 @pytest.mark.parametrize("registry", ["waiting", "idle"])
 def test_nothing_is_typed_at_a_permission_prompt_whatever_the_registry_says(ada, tmux, registry):
-    seat = Seat(ada, tmux, "dialog")
-    seat.session.live(registry, pid=seat.process.pid, waitingFor="permission prompt")
-    assert ("prompt" in refusal(ada), seat.typed) == (True, "")
+    terminal = Terminal(ada, tmux, "dialog")
+    terminal.session.live(registry, pid=terminal.process.pid, waitingFor="permission prompt")
+    assert ("prompt" in refusal(ada), terminal.typed) == (True, "")
 
 
 def test_nothing_is_typed_over_a_draft(ada, tmux):
-    seat = Seat(ada, tmux)
-    tmux.press(seat.pane, "-l", "half a th")
-    tmux.sees(seat.pane, "half a th")
-    assert ("half-typed" in refusal(ada), seat.typed) == (True, "half a th")
+    terminal = Terminal(ada, tmux)
+    tmux.press(terminal.pane, "-l", "half a th")
+    tmux.sees(terminal.pane, "half a th")
+    assert ("half-typed" in refusal(ada), terminal.typed) == (True, "half a th")
 
 
 def test_nothing_is_typed_into_a_shell(ada, tmux):
-    seat = Seat(ada, tmux, under_shell=True)
-    tmux.press(seat.pane, "C-z")
-    tmux.sees(seat.pane, "Stopped")
-    assert ("foreground" in refusal(ada), "loop-wake" in tmux.screen(seat.pane)) == (True, False)
+    terminal = Terminal(ada, tmux, under_shell=True)
+    tmux.press(terminal.pane, "C-z")
+    tmux.sees(terminal.pane, "Stopped")
+    assert ("foreground" in refusal(ada), "loop-wake" in tmux.screen(terminal.pane)) == (True, False)
 
 
 def test_nothing_is_typed_into_another_agents_pane_that_its_environment_names(ada, agents, tmux, spawn):
-    other = Seat(agents("wren"), tmux)
+    other = Terminal(agents("wren"), tmux)
     ada.forgetful().kill().live(pid=spawn("sleep", "600", env=other.process.environ(), start_new_session=True).pid)
     assert ("not in a tmux pane" in refusal(ada), other.typed) == (True, "")
 
 
 @pytest.mark.parametrize("command", [("copy-mode", "-t"), ("set-option", "-w", "-t")])
 def test_nothing_is_typed_into_a_pane_in_copy_mode_or_synchronized(ada, tmux, command):
-    seat = Seat(ada, tmux)
-    tmux(*command, seat.pane, *(("synchronize-panes", "on") if len(command) > 2 else ()))
-    assert ("nothing was typed" in refusal(ada), seat.typed) == (True, "")
+    terminal = Terminal(ada, tmux)
+    tmux(*command, terminal.pane, *(("synchronize-panes", "on") if len(command) > 2 else ()))
+    assert ("nothing was typed" in refusal(ada), terminal.typed) == (True, "")
 
 
 def test_a_gone_client_gets_the_exact_commands(ada):
@@ -87,21 +87,21 @@ def test_a_gone_client_gets_the_exact_commands(ada):
 
 
 def test_a_watcher_revives_up_to_its_daily_cap_and_then_alerts(ada, tmux, spawn, tmp_path):
-    seat = Seat(ada, tmux)
+    terminal = Terminal(ada, tmux)
     configure(f'[[agents]]\nhome = "{ada.home}"\nauto_revive = 1')
     spawn(PROGRAM, "watch", "--hold", "3", "--exec", f"tee -a {tmp_path}/alerts")
-    eventually(lambda: seat.typed.endswith("\n") and ada.status()["verdict"]["state"] == "sleeping")
-    seat.session.fired(0).ended(0)
+    eventually(lambda: terminal.typed.endswith("\n") and ada.status()["verdict"]["state"] == "sleeping")
+    terminal.session.fired(0).ended(0)
     eventually((tmp_path / "alerts").exists)
-    assert seat.typed == f"{LINE}\n"
+    assert terminal.typed == f"{LINE}\n"
 
 
 def test_attach_opens_the_pane_and_the_console_comes_back_whole_even_when_it_fails(ada, tmux, tmp_path):
-    seat = Seat(ada, tmux)
+    terminal = Terminal(ada, tmux)
     with Tmux() as outer:
         pane = outer.open(PROGRAM, "--home", ada.home)
         outer.sees(pane, "dead"), outer.press(pane, "o"), outer.sees(pane, "an earlier prompt")
-        tmux("detach-client", "-s", tmux.ask(seat.pane, "session_id"))
+        tmux("detach-client", "-s", tmux.ask(terminal.pane, "session_id"))
         outer.sees(pane, "back from its terminal")
         install("failing_attach.py", "tmux")
         (

@@ -4,14 +4,14 @@ import os
 from contextlib import suppress
 from datetime import tzinfo
 
-from console.host.files import Look, table
+from console.host.files import Look, as_dict
 from console.host.host import Host
-from console.model.aspirations import Mind, Thresholds
+from console.model.aspirations import AspirationsState, Thresholds
 from console.model.base import Status
 from console.model.observation import Blindness, Kind, Observation
 from console.model.settings import Target
-from console.model.text import line
-from console.model.times import MINUTE, moment
+from console.model.text import safe_line
+from console.model.times import MINUTE, as_time
 from console.sources.aspirations.state import MindReader, YamlFiles
 from console.sources.claude.client import Sessions, find_transcript
 from console.sources.engram.home import default_name
@@ -32,11 +32,11 @@ class AspirationsSource:
         root = self._target.home
         look.watch(root)
         if not self.claims(root):
-            blind = Blindness(f"{line(root, 1000)} has gone, or cannot be read")
+            blind = Blindness(f"{safe_line(root, 1000)} has gone, or cannot be read")
             return [Observation(default_name(root), Kind.ASPIRATIONS, root, blind=blind)]
-        limits = table(table(self._yaml.read(look, f"{root}/{CONFIG}").value).get("runner_heartbeat"))
+        limits = as_dict(as_dict(self._yaml.read(look, f"{root}/{CONFIG}").value).get("runner_heartbeat"))
         keys = {"stale_minutes": 60, "wedge_stale_minutes": 65, "assistant_turn_fresh_minutes": 60}
-        thresholds = Thresholds(*((moment(limits.get(key)) or default) * MINUTE for key, default in keys.items()))
+        thresholds = Thresholds(*((as_time(limits.get(key)) or default) * MINUTE for key, default in keys.items()))
         zone, shared, agents = self._zone(look), look.take_problems(), {}
         for parent, log in ((root, ".stop-hook-log"), (f"{root}/agents", "core/logs/stop-hook.log")):
             for name in look.names(parent).value or ():
@@ -61,12 +61,12 @@ class AspirationsSource:
     def _zone(self, look: Look) -> tzinfo | None:
         from zoneinfo import ZoneInfo
 
-        name = table((look.json(f"{self._target.home}/.claude/settings.json").value or {}).get("env")).get("TZ")
+        name = as_dict((look.json(f"{self._target.home}/.claude/settings.json").value or {}).get("env")).get("TZ")
         with suppress(KeyError, ValueError, OSError, TypeError):
             return ZoneInfo(name) if name else None
         return None
 
-    def _agent(self, look: Look, name: str, mind: Mind, session_id: str) -> Observation:
+    def _agent(self, look: Look, name: str, mind: AspirationsState, session_id: str) -> Observation:
         root = self._target.home
         client = f"{self._owner(root).login}/.claude"
         session, registry, clients = None, Status.ABSENT, []
@@ -82,7 +82,7 @@ class AspirationsSource:
         problems = look.take_problems()
         hidden = next((problem for problem in problems if problem.path == f"{mind.folder}/agent-state"), None)
         return Observation(
-            line(name, 80),
+            safe_line(name, 80),
             Kind.ASPIRATIONS,
             root,
             member=name,

@@ -5,12 +5,12 @@ import re
 
 from msgspec.structs import replace
 
-from console.host.files import Found, Look, items, read, strict_json, table, whole
+from console.host.files import Found, Look, as_dict, as_int, as_list, read, strict_json
 from console.host.processes import Processes
 from console.model.base import Status
 from console.model.session import Activity, Client, Job, Life, Session, Task, TaskKind
-from console.model.text import line
-from console.model.times import moment
+from console.model.text import safe_line
+from console.model.times import as_time
 from console.sources.claude.schedule import MOST_JOBS, next_run
 from console.sources.claude.transcript import Needs, Transcript, last_record_time, opening
 
@@ -58,20 +58,20 @@ class Sessions:
             found = look.json(path := f"{root}/sessions/{name}")
             entry, pid = found.value or {}, int(name[:-5])
             if isinstance(entry.get("sessionId"), str):
-                pid, started = whole(entry.get("pid")) or pid, moment(entry.get("startedAt"), 1000)
-                ticks, domain = str(entry.get("procStart") or ""), line(entry.get("pidDomain"))
+                pid, started = as_int(entry.get("pid")) or pid, as_time(entry.get("startedAt"), 1000)
+                ticks, domain = str(entry.get("procStart") or ""), safe_line(entry.get("pidDomain"))
                 entries[path] = Client(
                     pid,
                     path,
-                    line(entry["sessionId"]),
+                    safe_line(entry["sessionId"]),
                     self._processes.life(pid, ticks, started, domain),
                     started or 0,
-                    _ACTIVITIES.get(line(entry.get("status")), Activity.STARTING),
-                    moment(entry.get("statusUpdatedAt") or entry.get("updatedAt"), 1000) or 0,
-                    line(entry.get("waitingFor")),
+                    _ACTIVITIES.get(safe_line(entry.get("status")), Activity.STARTING),
+                    as_time(entry.get("statusUpdatedAt") or entry.get("updatedAt"), 1000) or 0,
+                    safe_line(entry.get("waitingFor")),
                     str(entry.get("entrypoint")).startswith("sdk"),
-                    line(entry.get("name"), 80),
-                    line(entry.get("cwd"), 1000),
+                    safe_line(entry.get("name"), 80),
+                    safe_line(entry.get("cwd"), 1000),
                 )
             elif found.status is not Status.ABSENT and self._processes.start(pid):
                 if found.status is Status.INVALID and path in self._entries:  # caught half written
@@ -151,10 +151,16 @@ def _jobs(look: Look, session: Session, client: Client) -> tuple[Job, ...]:
     path = f"{client.cwd}/.claude/scheduled_tasks.json"
     if client.cwd.startswith("/") and (found := read(path, strict_json)).value:
         look.watch(path)
-        for entry in map(table, items(found.value.get("tasks"))[:MOST_JOBS]):
-            if entry.get("recurring") is True and (name := line(entry.get("id"))) not in jobs:
+        for entry in map(as_dict, as_list(found.value.get("tasks"))[:MOST_JOBS]):
+            if entry.get("recurring") is True and (name := safe_line(entry.get("id"))) not in jobs:
                 job = Job(
-                    name, line(entry.get("cron")), line(entry.get("prompt")), None, 0, recurring=True, durable=True
+                    name,
+                    safe_line(entry.get("cron")),
+                    safe_line(entry.get("prompt")),
+                    None,
+                    0,
+                    recurring=True,
+                    durable=True,
                 )
                 jobs[name] = next_run(job, max((client.started, *session.fires)))
     return tuple(jobs.values())
@@ -171,6 +177,6 @@ def _with_progress(look: Look, task: Task, folders: list[str]) -> Task:
                 task,
                 active_at=last_record_time(f"{folder}/agent-{task.id}.jsonl"),
                 says_finished=meta.get("finished") is True and not task.resumed,
-                description=(task.description == task.id and line(meta.get("description"))) or task.description,
+                description=(task.description == task.id and safe_line(meta.get("description"))) or task.description,
             )
     return task

@@ -10,7 +10,7 @@ from console.host import lines
 from console.host.files import MEGABYTE, opened, reason
 from console.model.base import Evidence, Refusal
 from console.model.history import Event
-from console.model.text import line, paragraphs
+from console.model.text import paragraphs, safe_line
 from console.sources.claude import records
 from console.sources.claude.session import SessionState
 
@@ -30,7 +30,7 @@ def replay(path: str, listener: Callable[[Event], None], progress: Callable[[flo
                 if offset - told > 2 * MEGABYTE:
                     progress((told := offset) / info.st_size)
     except OSError as error:
-        raise Refusal(f"{line(path, 1000)} cannot be read: {reason(error)}") from None
+        raise Refusal(f"{safe_line(path, 1000)} cannot be read: {reason(error)}") from None
     return state.tokens
 
 
@@ -52,7 +52,7 @@ def record_at(path: str, offset: int) -> str:
             found = lines.forwards(descriptor, offset, info.st_size)
             data = next(found, (0, 0, b""))[2] if path.endswith(".jsonl") else os.read(descriptor, LONGEST_SHOWN)
     except (OSError, ValueError) as error:
-        raise Refusal(f"{line(path, 1000)} cannot be read: {reason(error)}") from None
+        raise Refusal(f"{safe_line(path, 1000)} cannot be read: {reason(error)}") from None
     text = data.decode(errors="replace")
     try:
         return paragraphs(json.dumps(json.loads(text), indent=2, ensure_ascii=False), LONGEST_SHOWN)

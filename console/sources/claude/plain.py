@@ -8,7 +8,7 @@ from console.model.base import Status
 from console.model.observation import Blindness, Kind, Observation
 from console.model.session import Client, Fate, Life, Session
 from console.model.settings import Target
-from console.model.text import line
+from console.model.text import safe_line
 from console.model.times import DAY
 from console.sources.claude.client import Sessions, find_transcript
 from console.sources.claude.transcript import Needs
@@ -37,7 +37,10 @@ class PlainSource:
             why = look.problems[0].why if look.problems else "no such folder"
             return [
                 Observation(
-                    default_name(root), Kind.CLAUDE, root, blind=Blindness(f"{line(root, 1000)} cannot be read: {why}")
+                    default_name(root),
+                    Kind.CLAUDE,
+                    root,
+                    blind=Blindness(f"{safe_line(root, 1000)} cannot be read: {why}"),
                 )
             ]
         held: dict[str, list[Client]] = {name: [] for name in self._loops}
@@ -59,7 +62,7 @@ class PlainSource:
                 session = self._sessions.follow(look, path, clients, count_since, jobs=True)
                 folder = os.path.basename(session.cwd or (live.cwd if live else "")) or "loop"
                 loops[path] = Observation(
-                    f"{line(folder, 40)}-{name[:4]}",
+                    f"{safe_line(folder, 40)}-{name[:4]}",
                     Kind.CLAUDE,
                     root,
                     member=name,

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw, Struct
 
-from console.host.files import Document, table
+from console.host.files import Document, as_dict
 from console.model.session import ApiError, Fault, Origin
-from console.model.text import leads_with_tag, line, unescaped
-from console.model.times import moment
+from console.model.text import leads_with_tag, safe_line, unescaped
+from console.model.times import as_time
 
 NOTHING = Raw(b"null")
 NOTICE = "<task-notification>"
@@ -117,7 +117,7 @@ def unpack(raw: Raw) -> Any:
 
 
 def fields(raw: Raw) -> Document:
-    return table(unpack(raw))
+    return as_dict(unpack(raw))
 
 
 def fire_origin(record: Record) -> Origin:
@@ -147,7 +147,7 @@ def opener(record: Record) -> Origin | None:
 
 
 def is_notice(record: Record) -> bool:
-    if kind := table(record.origin).get("kind"):
+    if kind := as_dict(record.origin).get("kind"):
         return bool(kind == "task-notification")
     return record.turn_origin != "human" and record.text.lstrip().startswith(NOTICE)
 
@@ -163,19 +163,19 @@ def notices(text: object) -> Iterator[Notice]:
     for envelope in text.split(NOTICE)[1:]:
         head = re.split("<result>|<event>", envelope, maxsplit=1)[0]
         status = re.search("<status>([^<]*)</status>", head)
-        outcome = line(status[1], 20) if status else ""
+        outcome = safe_line(status[1], 20) if status else ""
         if "is waiting on its own background work</summary>" in head or outcome in ("running", "pending"):
             outcome = ""
         elif not outcome and envelope.startswith(("<event>[Monitor expired", "<event>[Monitor timed out"), len(head)):
             outcome = "expired"
         for task in re.findall("<task-id>([^<]*)</task-id>", head):
-            yield Notice(line(unescaped(task)), outcome)
+            yield Notice(safe_line(unescaped(task)), outcome)
 
 
 def api_error(record: Record) -> ApiError:
-    text = line(record.text)
-    limits = table(record.quota_limits) or table(table(record.api_error_params).get("rate_limit_info"))
-    resets = moment(limits.get("resetsAt"))
+    text = safe_line(record.text)
+    limits = as_dict(record.quota_limits) or as_dict(as_dict(record.api_error_params).get("rate_limit_info"))
+    resets = as_time(limits.get("resetsAt"))
     if record.error == "authentication_failed":
         return ApiError(Fault.AUTH, text)
     if record.error == "billing_error":

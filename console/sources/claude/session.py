@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from msgspec import Raw
 from msgspec.structs import replace
 
-from console.host.files import items, table, whole
-from console.model.history import Event, Happening
+from console.host.files import as_dict, as_int, as_list
+from console.model.history import Event, EventKind
 from console.model.session import STORM_FIRES, STORM_WINDOW, Ending, Fate, Origin, Session, Spend, Turn
 from console.model.settings import Limits
-from console.model.text import has_tag, leads_with_tag, line, paragraphs
+from console.model.text import has_tag, leads_with_tag, paragraphs, safe_line
 from console.model.times import parse_iso
 from console.sources.claude import records
 from console.sources.claude.records import Block, Record
@@ -22,12 +22,12 @@ from console.sources.claude.tasks import Tasks
 _TASK_TOOLS = frozenset(("Agent", "Task", "Bash", "PowerShell", "Monitor", "SendMessage", "TaskStop", "KillShell"))
 _SCHEDULE_TOOLS = frozenset(("ScheduleWakeup", "CronList", "CronCreate", "CronDelete"))
 _OPENINGS = {
-    Origin.HUMAN: (Happening.HUMAN, "a person typed"),
-    Origin.WAKE: (Happening.FIRE, "the wake fired"),
-    Origin.CRON: (Happening.FIRE, "a cron job fired"),
-    Origin.NOTICE: (Happening.TURN, "woken by a task's notice"),
-    Origin.REVIVE: (Happening.TURN, "a wake prompt was typed"),
-    Origin.UNKNOWN: (Happening.TURN, "a turn began"),
+    Origin.HUMAN: (EventKind.HUMAN, "a person typed"),
+    Origin.WAKE: (EventKind.FIRE, "the wake fired"),
+    Origin.CRON: (EventKind.FIRE, "a cron job fired"),
+    Origin.NOTICE: (EventKind.TURN, "woken by a task's notice"),
+    Origin.REVIVE: (EventKind.TURN, "a wake prompt was typed"),
+    Origin.UNKNOWN: (EventKind.TURN, "a turn began"),
 }
 _BACKGROUND = re.compile(b"backgroundTaskId")
 _BUSY_GAP = 30  # turns closer than this are drawn as one
@@ -112,7 +112,7 @@ class SessionState:
         return Session(
             name,
             path,
-            cwd=line(self._cwd, 1000),
+            cwd=safe_line(self._cwd, 1000),
             last_at=self._last_at or None,
             last_offset=self._offset,
             queued_at=self._queued_at,
@@ -136,7 +136,7 @@ class SessionState:
             dark=tuple(self._dark),
         )
 
-    def _note(self, what: Happening, text: str, at: float = 0, **more: Any) -> None:
+    def _note(self, what: EventKind, text: str, at: float = 0, **more: Any) -> None:
         if self._listener:
             self._listener(Event(at or self._at, what, text, offset=self._offset, **more))
 
@@ -177,7 +177,7 @@ class SessionState:
         self._unmarked_turn = False
         if self._listener:
             what, text = _OPENINGS[origin]
-            self._note(what, f"{text}: {line(prompt, 120)}" if origin is Origin.HUMAN else text, due=due)
+            self._note(what, f"{text}: {safe_line(prompt, 120)}" if origin is Origin.HUMAN else text, due=due)
         self.turn = Turn(self._at, origin, self._at, self._offset)
         return self.turn
 
@@ -198,11 +198,11 @@ class SessionState:
             jobs = [job.due + job.jitter for job in self.schedule.jobs.values() if job.due and has_tag(job.prompt)]
             due = wake.due + wake.slack if wake else min(jobs, default=None)
             if turn.error:
-                self._note(Happening.ERROR, turn.error.text, due=due, awaiting=fairy_out)
+                self._note(EventKind.ERROR, turn.error.text, due=due, awaiting=fairy_out)
             else:
                 text = "turn interrupted" if ending is Ending.INTERRUPTED else "turn ended"
-                text += ("" if due else ", no wake armed") + (f": {line(turn.words, 120)}" if turn.words else "")
-                self._note(Happening.END, text, due=due, awaiting=fairy_out)
+                text += ("" if due else ", no wake armed") + (f": {safe_line(turn.words, 120)}" if turn.words else "")
+                self._note(EventKind.END, text, due=due, awaiting=fairy_out)
 
     def _user(self, record: Record) -> None:
         if results := [block for block in record.blocks if block.type == "tool_result"]:
@@ -245,7 +245,7 @@ class SessionState:
         tool, words = turn.tool, record.text[-2000:] or turn.words
         for block in record.blocks:
             if block.type == "tool_use":
-                tool = block.name if block.name and block.name.isidentifier() else line(block.name, 80)
+                tool = block.name if block.name and block.name.isidentifier() else safe_line(block.name, 80)
                 if len(self._calls) < 1000:
                     self._calls[block.id] = Call(tool, block.input.copy(), message.id)
         self.turn = replace(turn, replied=True, ending=None, tool=tool, words=words)
@@ -257,10 +257,10 @@ class SessionState:
         if not (usage := message.usage):
             return
         parts = (usage.input_tokens, usage.cache_creation_input_tokens, usage.cache_read_input_tokens)
-        context = sum(whole(part) or 0 for part in parts)
+        context = sum(as_int(part) or 0 for part in parts)
         self._context = context or self._context
         if self._counting:
-            total = context + (whole(usage.output_tokens) or 0)
+            total = context + (as_int(usage.output_tokens) or 0)
             self.tokens += total - (self._counted if message.id and message.id == self._message else 0)
             self._message, self._counted = message.id, total
 
@@ -284,7 +284,7 @@ class SessionState:
                 self._unmarked.append(wake.delay or wake.due - at)
                 self._unmarked_since = at if len(self._unmarked) <= 3 else self._unmarked_since
         elif call.name == "CronList" and "jobs" in result:
-            self.schedule.list_shown([table(job) for job in items(result["jobs"])], call.message, at, offset)
+            self.schedule.list_shown([as_dict(job) for job in as_list(result["jobs"])], call.message, at, offset)
         elif call.name == "CronCreate":
             self.schedule.created({"durable": False} | given | result, at, offset)
         elif call.name == "CronDelete":
@@ -298,11 +298,11 @@ class SessionState:
         elif record.subtype == "scheduled_task_fire":
             self._open(records.fire_origin(record), record.task_id)
             self._prompt_awaited = True
-            self._no_ops = max(self._no_ops, whole(record.no_op_streak) or 0)
+            self._no_ops = max(self._no_ops, as_int(record.no_op_streak) or 0)
         elif record.subtype == "compact_boundary":
             self.tasks.compacted()
             self._context = None
-            self._note(Happening.COMPACTION, "context compacted")
+            self._note(EventKind.COMPACTION, "context compacted")
 
     def _attachment(self, record: Record) -> None:
         attachment = records.fields(record.attachment)

@@ -5,19 +5,19 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from console.host.files import Document, table
-from console.model.history import Happening
+from console.host.files import Document, as_dict
+from console.model.history import EventKind
 from console.model.session import Task, TaskKind
-from console.model.text import line
-from console.model.times import MINUTE, moment
+from console.model.text import safe_line
+from console.model.times import MINUTE, as_time
 from console.sources.claude.records import notices
 from console.sources.engram.monitors import script_named
 
 MONITOR_LIFE = 30 * MINUTE
 MOST_TASKS = 500
 _NOTED = {
-    TaskKind.FAIRY: (Happening.FAIRY, Happening.FAIRY_END),
-    TaskKind.MONITOR: (Happening.MONITOR, Happening.MONITOR_END),
+    TaskKind.FAIRY: (EventKind.FAIRY, EventKind.FAIRY_END),
+    TaskKind.MONITOR: (EventKind.MONITOR, EventKind.MONITOR_END),
 }
 
 
@@ -55,20 +55,20 @@ class Tasks:
 
     def result(self, given: Document, result: Document, at: float, offset: int) -> None:
         """A launch shows only in a tool's result: its input does not say whether it went to the background."""
-        label = line(given.get("description"))
-        if result.get("status") == "async_launched" and (name := line(result.get("agentId"))):
-            self._start(Task(name, TaskKind.FAIRY, line(result.get("description")) or label or name, at, offset))
-        elif name := line(result.get("resumedAgentId")):
+        label = safe_line(given.get("description"))
+        if result.get("status") == "async_launched" and (name := safe_line(result.get("agentId"))):
+            self._start(Task(name, TaskKind.FAIRY, safe_line(result.get("description")) or label or name, at, offset))
+        elif name := safe_line(result.get("resumedAgentId")):
             label = next((task.description for task in self.finished if task.id == name), name)
             self._start(Task(name, TaskKind.FAIRY, label, at, offset, resumed=True))
-        elif name := line(result.get("backgroundTaskId")):
-            self._start(Task(name, TaskKind.SHELL, label or line(given.get("command")) or name, at, offset))
-        elif "timeoutMs" in result and (name := line(result.get("taskId"))):
-            life = moment(result["timeoutMs"], 1000)
+        elif name := safe_line(result.get("backgroundTaskId")):
+            self._start(Task(name, TaskKind.SHELL, label or safe_line(given.get("command")) or name, at, offset))
+        elif "timeoutMs" in result and (name := safe_line(result.get("taskId"))):
+            life = as_time(result["timeoutMs"], 1000)
             script = script_named(str(given.get("command")))
             self._start(Task(name, TaskKind.MONITOR, label or name, at, offset, life and at + life, script))
         elif "task_type" in result:
-            self.end(line(result.get("task_id")), "stopped", at)
+            self.end(safe_line(result.get("task_id")), "stopped", at)
 
     def notified(self, text: object, at: float) -> None:
         for name, outcome in notices(text):
@@ -85,14 +85,14 @@ class Tasks:
         self._before_compaction, self.running = self.running, {}
 
     def listed(self, status: Document, at: float, offset: int) -> None:
-        name = line(status.get("taskId"))
+        name = safe_line(status.get("taskId"))
         if status.get("status") != "running":
-            self.end(name, line(status.get("status"), 20), at)
+            self.end(name, safe_line(status.get("status"), 20), at)
         elif known := self._before_compaction.pop(name, None):
             self.running[name] = known
         elif name and name not in self.running:
-            shell = table(status.get("shell"))
-            task = Task(name, TaskKind.SHELL, line(status.get("description")) or name, at, offset)
+            shell = as_dict(status.get("shell"))
+            task = Task(name, TaskKind.SHELL, safe_line(status.get("description")) or name, at, offset)
             if shell.get("kind") == "monitor":
                 script = script_named(str(shell.get("command")))
                 task = replace(task, kind=TaskKind.MONITOR, expires=at + MONITOR_LIFE, script=script)

@@ -170,7 +170,7 @@ class Transcript:
                     self._start = self._end = _lead_up(descriptor, _last_arm(descriptor, info.st_size), fires_wanted=3)
                 self._advance(descriptor, info.st_size)
                 if needs:
-                    self._reach_back(descriptor, needs, look.hurried)
+                    self._reach_back(descriptor, needs, look.shallow)
         except (OSError, ValueError) as error:
             self._forget()
             look.note(self.path, failure(error), reason(error))
@@ -204,7 +204,7 @@ class Transcript:
             length = min(self._end, 4 * _SEAL)
             self._seal = os.pread(descriptor, length, self._end - length)
 
-    def _reach_back(self, descriptor: int, needs: Needs, hurried: bool) -> None:
+    def _reach_back(self, descriptor: int, needs: Needs, shallow: bool) -> None:
         """Read again from further back, if a need is not yet met."""
         met, start, end, turn = self._met, self._start, self._end, self._state.turn
         # With no wake and no turn, a forgotten fairy or job is all that stands between the loop and `dead`.
@@ -212,7 +212,7 @@ class Transcript:
         decisive = unarmed and (turn is None or turn.ending is not None)
         if decisive and not self._searched_all:
             met, self._searched_all = met._replace(tasks_since=None, jobs=False), True
-        if not hurried or decisive:
+        if not shallow or decisive:
             floor = 0 if decisive else lines.line_start(descriptor, max(end - FAR, 0))
             if needs.tasks_since is not None and met.tasks_since is None:
                 since = max(floor, _offset_at(descriptor, end, needs.tasks_since))
@@ -220,12 +220,12 @@ class Transcript:
                 met = met._replace(tasks_since=needs.tasks_since)
             if (needs.jobs or unarmed) and not met.jobs and not self._state.schedule.listed:
                 # The first frame does not wait on a long search for a job of which there is no sign.
-                partly = hurried and not self._state.schedule.unknown_job
+                partly = shallow and not self._state.schedule.unknown_job
                 since = _offset_at(descriptor, end, (turn.last_at if turn else 0) - JOB_LIFE)
                 since = max(since, floor, lines.line_start(descriptor, max(end - 4 * NEAR, 0)) * partly)
                 start = min(start, _oldest_job(descriptor, self._start, since))
                 met = met._replace(jobs=not partly)
-        if needs.recall_since is not None and met.recall_since is None and not hurried:
+        if needs.recall_since is not None and met.recall_since is None and not shallow:
             nearest = lines.line_start(descriptor, max(end - FAR // 4, 0))
             start = min(start, max(nearest, _offset_at(descriptor, end, needs.recall_since)))
             met = met._replace(recall_since=needs.recall_since)

@@ -3,7 +3,7 @@
 import os
 import time
 
-from console.host.files import Look, whole
+from console.host.files import Look, as_int
 from console.host.host import Host
 from console.host.owners import Owner
 from console.host.units import TIMER_UNIT, is_unit
@@ -11,7 +11,7 @@ from console.model.base import Refusal
 from console.model.codex import Bridge, Timer
 from console.model.engram import Marker
 from console.model.session import Session
-from console.model.text import line
+from console.model.text import safe_line
 from console.model.times import parse_iso
 from console.sources.codex.rollout import Rollout, find_rollout
 from console.sources.engram.home import SessionMarker
@@ -39,16 +39,16 @@ class CodexSide:
             look.processes[pid] = start
         else:  # its status file says `running: true` even after a crash
             pid = None
-        thread, saved = line(status.get("thread_id"), 128), look.text(f"{home}/{HOST_STATE}/timer-unit")
+        thread, saved = safe_line(status.get("thread_id"), 128), look.text(f"{home}/{HOST_STATE}/timer-unit")
         timer, no_timer = self._ask_systemd(look, owner, marker, saved if is_unit(saved, TIMER_UNIT) else None)
         threads = [each.id for each in sessions if each.written >= (marker.activated or 0) or not each.written]
         bridge = Bridge(
             path,
             pid,
-            line(status.get("mode"), 40),
-            line(status.get("detail")),
+            safe_line(status.get("mode"), 40),
+            safe_line(status.get("detail")),
             parse_iso(status.get("last_cycle_at")),
-            whole(status.get("queue_depth")) or 0,
+            as_int(status.get("queue_depth")) or 0,
             thread,
             tuple(threads),
             timer,

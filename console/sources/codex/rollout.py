@@ -5,10 +5,10 @@ from itertools import islice
 from msgspec.structs import replace
 
 from console.host import lines
-from console.host.files import Document, Look, failure, opened, reason, strict_json, table
+from console.host.files import Document, Look, as_dict, failure, opened, reason, strict_json
 from console.model.session import ApiError, Ending, Fault, Origin, Session, Turn
-from console.model.text import line, paragraphs
-from console.model.times import moment, parse_iso
+from console.model.text import paragraphs, safe_line
+from console.model.times import as_time, parse_iso
 from console.sources.claude.client import SESSION_ID
 
 _MOST_LINES = 20_000
@@ -23,13 +23,15 @@ def find_rollout(codex_home: str, thread: str) -> str | None:
 
 
 def _error(payload: Document, limits: Document) -> ApiError | None:
-    if not (error := table(payload.get("error"))):
+    if not (error := as_dict(payload.get("error"))):
         return None
     if error.get("codex_error_info") != "usage_limit_exceeded":
-        return ApiError(Fault.OTHER, line(error.get("message")))
-    windows = (table(limits.get(name)) for name in ("primary", "secondary"))
-    resets = [moment(each.get("resets_at")) or 0 for each in windows if (moment(each.get("used_percent")) or 0) >= 100]
-    return ApiError(Fault.QUOTA, line(error.get("message")), max(resets, default=0) or None)
+        return ApiError(Fault.OTHER, safe_line(error.get("message")))
+    windows = (as_dict(limits.get(name)) for name in ("primary", "secondary"))
+    resets = [
+        as_time(each.get("resets_at")) or 0 for each in windows if (as_time(each.get("used_percent")) or 0) >= 100
+    ]
+    return ApiError(Fault.QUOTA, safe_line(error.get("message")), max(resets, default=0) or None)
 
 
 def _last_turn(descriptor: int, size: int) -> Turn | None:
@@ -41,7 +43,7 @@ def _last_turn(descriptor: int, size: int) -> Turn | None:
             record = strict_json(data) if newest is None or b'"event_msg"' in data else {}
         except (ValueError, RecursionError):
             continue
-        payload = table(record.get("payload")) if record.get("type") == "event_msg" else {}
+        payload = as_dict(record.get("payload")) if record.get("type") == "event_msg" else {}
         if (at := parse_iso(record.get("timestamp"))) is None:
             continue
         newest, kind = (
@@ -51,7 +53,7 @@ def _last_turn(descriptor: int, size: int) -> Turn | None:
         if kind in ("task_complete", "turn_aborted") and not ending:
             ending, newest = payload, Turn(at, Origin.UNKNOWN, at, offset, replied=True)
         elif kind == "token_count":
-            limits = limits or table(payload.get("rate_limits"))
+            limits = limits or as_dict(payload.get("rate_limits"))
         elif kind == "task_started":
             break
     else:

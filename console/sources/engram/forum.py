@@ -1,11 +1,11 @@
 """ENGRAM's forum. No request names an agent: that would mark it as seen, and make a dead one look alive."""
 
 from console.host import web
-from console.host.files import Document, items, strict_json, table
+from console.host.files import Document, as_dict, as_list, strict_json
 from console.model.base import Refusal
 from console.model.forum import Baton, Board, Published
 from console.model.settings import ForumSettings
-from console.model.text import line
+from console.model.text import safe_line
 from console.model.times import parse_iso
 
 _TIMEOUT = 3
@@ -18,17 +18,17 @@ _HINTS = {
 def _rows(settings: ForumSettings, path: str, key: str) -> list[Document]:
     body = web.get(settings.url.rstrip("/") + path, web.token_in(settings.token_file), _TIMEOUT)
     try:
-        return [table(row) for row in strict_json(body)[key][:2000]]
+        return [as_dict(row) for row in strict_json(body)[key][:2000]]
     except (ValueError, RecursionError, KeyError, TypeError):
         raise Refusal("its answer is not one that we know") from None
 
 
 def _baton(row: Document) -> Baton:
     names = row.get("participants")
-    people = (line(name, 80).lower() for name in (names.split(",") if isinstance(names, str) else items(names)))
-    title = line(row.get("title"), 80) or line(row.get("project_id"), 80)
+    people = (safe_line(name, 80).lower() for name in (names.split(",") if isinstance(names, str) else as_list(names)))
+    title = safe_line(row.get("title"), 80) or safe_line(row.get("project_id"), 80)
     return Baton(
-        title, line(row.get("turn"), 80).lower(), parse_iso(row.get("turn_since")), tuple(filter(None, people))
+        title, safe_line(row.get("turn"), 80).lower(), parse_iso(row.get("turn_since")), tuple(filter(None, people))
     )
 
 
@@ -36,8 +36,10 @@ def read_board(settings: ForumSettings) -> Board:
     published = {}
     try:
         for row in _rows(settings, "/api/agents/board", "board"):
-            status = Published(line(row.get("state"), 20), line(row.get("activity")), row.get("status_stale") is True)
-            published[line(row.get("name"), 80).lower()] = status
+            status = Published(
+                safe_line(row.get("state"), 20), safe_line(row.get("activity")), row.get("status_stale") is True
+            )
+            published[safe_line(row.get("name"), 80).lower()] = status
         projects = _rows(settings, "/api/projects?active_only=true", "projects")
     except Refusal as error:
         hint = next((hint for code, hint in _HINTS.items() if code in str(error)), "")

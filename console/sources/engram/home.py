@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from console.host.files import Document, Look, path_in, table, whole
+from console.host.files import Document, Look, as_dict, as_int, path_in
 from console.model.base import Status
 from console.model.engram import (
     ACTIVITY_FILE,
@@ -19,8 +19,8 @@ from console.model.engram import (
     Presence,
     Wait,
 )
-from console.model.text import line, paragraphs
-from console.model.times import LONGEST, moment, parse_iso
+from console.model.text import paragraphs, safe_line
+from console.model.times import LONGEST, as_time, parse_iso
 
 STOP_HOOK_FILE = ".loop-arm-nudge-last-fire.json"
 QUIET_FILE = ".quiet-wake-counter.json"
@@ -41,40 +41,40 @@ class SessionMarker(NamedTuple):
 
 
 def _seconds(value: object, least: int = 1) -> int | None:
-    number = whole(value, least)
+    number = as_int(value, least)
     return number and min(number, LONGEST)
 
 
 def read_config(look: Look, home: str) -> Config:
     config = look.json(f"{home}/config.json").value or {}
-    cadence = table(config.get("cadence"))
+    cadence = as_dict(config.get("cadence"))
     return Config(
-        line(config.get("agent_name"), 80),
+        safe_line(config.get("agent_name"), 80),
         _seconds(cadence.get("cooldown_seconds")) or _DEFAULTS.cooldown,
         _seconds(cadence.get("engaged_window_seconds")) or _DEFAULTS.engaged_window,
-        whole(cadence.get("drowsiness_ceiling_tokens")) or _DEFAULTS.ceiling,
-        _seconds(table(config.get("loop")).get("heartbeat_cadence_seconds"), 60) or _DEFAULTS.cadence,
+        as_int(cadence.get("drowsiness_ceiling_tokens")) or _DEFAULTS.ceiling,
+        _seconds(as_dict(config.get("loop")).get("heartbeat_cadence_seconds"), 60) or _DEFAULTS.cadence,
     )
 
 
 def _pacer(value: object) -> Pacer:
     if value == "monitor":
         return Pacer.MONITOR
-    text = line(value).lower()
+    text = safe_line(value).lower()
     return Pacer.WAKEUP if text == "schedulewakeup" else Pacer.SYSTEMD if "systemd" in text else Pacer.OTHER
 
 
 def _ignored(fields: Document) -> Iterator[str]:
     for key in fields:
         if key not in _MARKER_KEYS and (meant := key.strip().lower()) in _MARKER_KEYS:
-            yield f"{line(key)}: only the spelling {meant} is read"
+            yield f"{safe_line(key)}: only the spelling {meant} is read"
     for key in ("activated", "end_at"):
         if fields.get(key) is not None and parse_iso(fields[key]) is None:
             yield f"{key}: it is not an ISO 8601 time"
-    if line(pacer := fields.get("pacer")).lower() == "monitor" != pacer:
-        yield f"the pacer {line(pacer)}: only the spelling monitor is read"
+    if safe_line(pacer := fields.get("pacer")).lower() == "monitor" != pacer:
+        yield f"the pacer {safe_line(pacer)}: only the spelling monitor is read"
     wait = fields.get("waiting_on")
-    if wait and not (line(table(wait).get("description")) and parse_iso(table(wait).get("return_by"))):
+    if wait and not (safe_line(as_dict(wait).get("description")) and parse_iso(as_dict(wait).get("return_by"))):
         yield "waiting_on: it needs a description and an ISO 8601 return_by"
 
 
@@ -85,19 +85,19 @@ def read_marker(look: Look, home: str, config: Config) -> Marker:
         return Marker(path, found.status, why, found.written, cadence=config.cadence)
     written, pacer = fields.get("cadence_seconds"), _pacer(fields.get("pacer"))
     cadence = _seconds(written, 0)
-    wait = table(fields.get("waiting_on"))
-    awaited, return_by = line(wait.get("description")), parse_iso(wait.get("return_by"))
+    wait = as_dict(fields.get("waiting_on"))
+    awaited, return_by = safe_line(wait.get("description")), parse_iso(wait.get("return_by"))
     return Marker(
         path,
         found.status,
         written=found.written,
         stamp=found.stamp,
         activated=parse_iso(fields.get("activated")),
-        kind=line(fields.get("kind"), 40),
-        topic=line(fields.get("topic")),
+        kind=safe_line(fields.get("kind"), 40),
+        topic=safe_line(fields.get("topic")),
         state=paragraphs(fields.get("state")),
         cadence=cadence or config.cadence,
-        bad_cadence=line(json.dumps(written), 40) if cadence is None and written is not None else "",
+        bad_cadence=safe_line(json.dumps(written), 40) if cadence is None and written is not None else "",
         ignored=tuple(_ignored(fields))[:5],
         on_call=pacer is Pacer.MONITOR or cadence == 0,
         pacer=pacer,
@@ -108,7 +108,7 @@ def read_marker(look: Look, home: str, config: Config) -> Marker:
 
 def read_presence(look: Look, home: str) -> Presence:
     stamp = look.read(f"{home}/{ACTIVITY_FILE}", lambda data: float(data.decode().strip() or 0))
-    activity = moment(stamp.value)
+    activity = as_time(stamp.value)
     found = look.json(f"{home}/{OVERRIDE_FILE}")
     if found.value is None:
         return Presence(None, activity, "" if found.status is Status.ABSENT else found.why)
@@ -140,4 +140,4 @@ def read_sessions(look: Look, home: str) -> list[SessionMarker]:
 def default_name(home: str) -> str:
     """A name for a home that could not be asked for one."""
     parts = [part for part in home.split("/") if part and not part.startswith((".", "~"))]
-    return line(parts[-1].removeprefix("agent-"), 80) if parts else "agent"
+    return safe_line(parts[-1].removeprefix("agent-"), 80) if parts else "agent"

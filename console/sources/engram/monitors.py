@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from console.host.files import Look, table, whole
+from console.host.files import Look, as_dict, as_int
 from console.host.processes import Processes, Script
 from console.model.engram import MonitorProcess, MonitorSigns
-from console.model.times import moment
+from console.model.times import as_time
 
 SUPERVISOR = "supervisor"
 _SLOW_POLL = 180  # a 30 s poll whose request may take 60 s, twice
@@ -82,16 +82,19 @@ def read_monitors(
         )
         stale_after = known.stale_after
         if known.name == SUPERVISOR:
-            polled, stale_after = moment(status.get("generated_at")), 3 * (moment(status.get("status_interval")) or 10)
+            polled, stale_after = (
+                as_time(status.get("generated_at")),
+                3 * (as_time(status.get("status_interval")) or 10),
+            )
         elif known.name == "bell":
             polled = look.written(f"{login}/.umwelt/bell-cursors.json")
         else:
             polled = max((at for path, at in cursors.items() if known.cursor and known.cursor in path), default=None)
-        child = table(table(status.get("children")).get(known.name)) if supervised else {}
+        child = as_dict(as_dict(status.get("children")).get(known.name)) if supervised else {}
         if running or polled or child:
             alive = (
-                child.get("alive") is True and bool(processes.start(whole(child.get("pid")) or 0)) if child else None
+                child.get("alive") is True and bool(processes.start(as_int(child.get("pid")) or 0)) if child else None
             )
-            restarts = whole(child.get("restart_count")) or 0
+            restarts = as_int(child.get("restart_count")) or 0
             signs.append(MonitorSigns(known.name, running, polled, stale_after, known.pauses, alive, restarts))
     return tuple(signs)

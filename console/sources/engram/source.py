@@ -4,7 +4,7 @@ import os
 
 from msgspec.structs import replace
 
-from console.host.files import Found, Look, failure, path_in, reason, whole
+from console.host.files import Found, Look, as_int, failure, path_in, reason
 from console.host.host import Host
 from console.host.owners import Owner
 from console.model.base import Status
@@ -13,7 +13,7 @@ from console.model.observation import Blindness, Kind, Observation
 from console.model.session import Client, Life, Session
 from console.model.settings import Target
 from console.model.steward import ADJUSTMENT_FILE
-from console.model.text import has_tag, line
+from console.model.text import has_tag, safe_line
 from console.sources.claude.client import Sessions
 from console.sources.codex.bridge import CodexSide
 from console.sources.engram.home import (
@@ -56,12 +56,12 @@ class EngramSource:
             owner = self._host.owner(home)
         except (OSError, ValueError) as error:
             blind = Blindness(
-                f"{line(home, 1000)} cannot be read: {reason(error)}", misplaced=failure(error) is Status.ABSENT
+                f"{safe_line(home, 1000)} cannot be read: {reason(error)}", misplaced=failure(error) is Status.ABSENT
             )
             return [Observation(self._name, Kind.ENGRAM, home, blind=blind, marker=Marker(home, Status.UNREADABLE))]
         if not _looks_like_a_home(home):
             blind = Blindness(
-                f"{line(home, 1000)} is not an ENGRAM home, an aspirations repository or a Claude Code folder",
+                f"{safe_line(home, 1000)} is not an ENGRAM home, an aspirations repository or a Claude Code folder",
                 misplaced=True,
             )
             return [Observation(self._name, Kind.ENGRAM, home, blind=blind)]
@@ -95,7 +95,7 @@ class EngramSource:
         session, registry = self._loop_session(look, marker, path_in(stop_hook.value, "transcript_path"))
         self._sessions.forget_unused()
         quiet = look.json(f"{seen.home}/{QUIET_FILE}").value or {}
-        ticks = whole(quiet.get("quiet_ticks")) if not session or quiet.get("transcript_path") == session.path else 0
+        ticks = as_int(quiet.get("quiet_ticks")) if not session or quiet.get("transcript_path") == session.path else 0
         clients = registry.value or []
         known = registry.status is Status.PRESENT and all(client.life is not Life.FOREIGN for client in clients)
         pids = {client.pid for client in clients if client.alive} if known else None
