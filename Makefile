@@ -4,7 +4,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run demo test lint test-system screenshots bench fuzz
+# The real clients that test-live runs. Name another version to try it.
+CLAUDE_VERSION ?= 2.1.358
+OLD_CLAUDE_VERSION ?= 2.1.293
+CODEX_VERSION ?= 0.177.3
+CLIENTS ?= .venv-clients
+export CLAUDE_VERSION OLD_CLAUDE_VERSION CODEX_VERSION CLIENTS
+LIVE_CLIENTS := claude-$(CLAUDE_VERSION) claude-$(OLD_CLAUDE_VERSION) codex-$(CODEX_VERSION)
+NPM_INSTALL := npm install --no-save --no-package-lock --no-audit --no-fund --loglevel=error --prefix
+
+.PHONY: run demo test lint test-live live-packages test-system screenshots bench fuzz
 
 run: $(VENV)/.run
 	@$(BIN)/engram-console $(ARGS)
@@ -20,6 +29,26 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs root, for its namespaces. See docs/testing.md.
+test-live: $(VENV)/.dev live-packages $(LIVE_CLIENTS:%=$(CLIENTS)/%/.installed)
+	$(BIN)/python -m pytest -q $(if $(filter tests/live/%,$(ARGS)),,tests/live) $(ARGS)
+
+live-packages:
+	@missing=; \
+	for need in tmux:tmux ip:iproute2 sudo:sudo npm:npm /lib/systemd/systemd:systemd; do \
+		command -v $${need%:*} >/dev/null || missing="$$missing $${need#*:}"; \
+	done; \
+	test -z "$$missing" || \
+		{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $$missing; }
+
+$(CLIENTS)/claude-%/.installed: | live-packages
+	$(NPM_INSTALL) $(@D) @anthropic-ai/claude-code@$*
+	@touch $@
+
+$(CLIENTS)/codex-%/.installed: | live-packages
+	$(NPM_INSTALL) $(@D) @openai/codex@$*
+	@touch $@
 
 # Needs root on a disposable Debian machine: it makes users, sudo rules and an sshd, and removes them again.
 test-system: $(VENV)/.dev
