@@ -67,7 +67,7 @@ class FleetTable(Rows):
     def _built(self, report: Report | None) -> Line:
         spans: list[Span] = []
         for column in self._columns:
-            cell = column.cell(report, self._now + report.skew) if report else text(muted(column.title))
+            cell = column.cell(report, self._now) if report else text(muted(column.title))
             cell = squeezed(cell, column.width - 1) if not spans else cell
             spans += [(" ", Tone.PLAIN), *fitted(cell, column.width - 1)]
         return tuple(spans)

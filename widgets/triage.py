@@ -87,7 +87,7 @@ class TriageScreen(Screen[None]):
 
     @property
     def _now(self) -> float:
-        return self._owner.fleet.now() + self.report.skew
+        return self._owner.fleet.now()
 
     @property
     def _current(self) -> Event | None:
@@ -123,7 +123,7 @@ class TriageScreen(Screen[None]):
         if (report.verdict.state, report.verdict.since) != (before.state, before.since):
             self._recall()
         now, usable = self._now, console.usable(report)
-        summary = chrome.verdict_lines(replace(report, findings=()), now - report.skew, usable, brief=False)
+        summary = chrome.verdict_lines(replace(report, findings=()), now, usable, brief=False)
         self._verdict.show([row for line in summary for row in wrapped(line, max(self.app.size.width - 2, 4))][:6])
         self._verdict.styles.height = len(self._verdict.lines)
         self._lanes.show(self._drawing(now))

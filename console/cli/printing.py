@@ -38,9 +38,7 @@ def verdict_line(report: Report, now: float) -> Line:
 
 def print_fleet(reports: list[Report], now: float) -> None:
     console, table = terminal(), Table(box=None, pad_edge=False, header_style="dim")
-    cells = {
-        column: [column.cell(report, now + report.skew) for report in reports] for column in columns_for(reports)[:-1]
-    }
+    cells = {column: [column.cell(report, now) for report in reports] for column in columns_for(reports)[:-1]}
     shown = [column for column in cells if column.keep <= 2 or any(cell != NONE for cell in cells[column])]
     names = cells[shown[0]] = [squeezed(name, console.width // 4) for name in cells[shown[0]]]
     room = console.width - max(styled(name).cell_len for name in names)

@@ -169,6 +169,11 @@ class Fleet:
         return self._settings[report.home_key]
 
     @property
+    def stall(self) -> str:
+        """Why looking or judging is not advancing. Empty while both are."""
+        return ""
+
+    @property
     def notices(self) -> list[str]:
         said = (
             self.journal.trouble,
@@ -206,7 +211,7 @@ class Fleet:
                     self.journal.forget(key)
             self._places.update(dict.fromkeys(place.keys, place))
             for key, seen in place.keys.items():
-                learn = partial(remember, seen=seen, before=before.get(key), now=self.now() + update.skew)
+                learn = partial(remember, seen=seen, before=before.get(key), now=self.now())
                 if learn(known := self._memories.get(key, Memory())) != known:
                     self._remember(key, learn)
                 self._judge(key)
@@ -229,11 +234,12 @@ class Fleet:
     def _judge(self, key: str) -> None:
         place, old = self._places[key], self._reports.get(key)
         assert place.update
-        seen, skew, (slept, woke) = place.keys[key], place.update.skew, self._sleep.last()
-        if place.update.nap[1] > woke + skew:
-            slept, woke = (at - skew for at in place.update.nap)
-        memory = replace(self._memories.get(key, Memory()), host_slept=slept + skew, host_woke=woke + skew)
-        rest = (memory, place.agent, self.settings.limits, now := self.now() + skew)
+        seen, (slept, woke) = place.keys[key], self._sleep.last()
+        if place.update.nap[1] > woke:
+            slept, woke = place.update.nap
+        skew = seen.skew
+        memory = replace(self._memories.get(key, Memory()), host_slept=slept, host_woke=woke)
+        rest = (memory, place.agent, self.settings.limits, now := self.now())
         try:
             report = judge(seen, *rest)
         except Exception as error:  # the last report must not stand in for one that we could not make
@@ -256,7 +262,6 @@ class Fleet:
             key=key,
             home_key=identity(place.agent),
             name=name,
-            skew=skew,
         )
         if not (old and same and old.verdict.since == verdict.since):
             self._unlogged.append(report)
@@ -275,14 +280,10 @@ class Fleet:
                 stale = {key for key in self._reports if fresh.get(key) != self._memories.get(key)}
                 self._journal_version, self._memories = version, fresh
             now, news = self.now(), bool(self._unlogged or stale)
-            stale.update(
-                key for key, report in self._reports.items() if everyone or report.holds_until <= now + report.skew
-            )
+            stale.update(key for key, report in self._reports.items() if everyone or report.holds_until <= now)
             for key in stale:
                 self._judge(key)
-            wait = (
-                min((report.holds_until - report.skew for report in self._reports.values()), default=now + TICK) - now
-            )
+            wait = min((report.holds_until for report in self._reports.values()), default=now + TICK) - now
         self._log()
         if stale or news:
             self._announce()

@@ -77,7 +77,7 @@ class Journal(Database):
                     continue
                 recovered = last and last[0] not in _ROUTINE and state in _ROUTINE
                 notable = bool(recovered) or state not in _ROUTINE
-                at = min(verdict.since - report.skew, now) if verdict.since and not recovered else now
+                at = min(verdict.since, now) if verdict.since and not recovered else now
                 text = f"{state} again: {verdict.summary}" if recovered else verdict.summary
                 db.execute(_INSERT, (report.key, report.name, at, state, cause, verdict.since, notable, text))
                 self._trim(db)

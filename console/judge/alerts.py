@@ -40,7 +40,7 @@ def _person_is_there(report: Report, now: float) -> bool:
     typed = seen.presence.activity if seen.presence else seen.session and seen.session.human_at
     cooldown = (seen.engram.config if seen.engram else Config()).cooldown
     # A loop that defers itself stamps each of its own wakes as a person's.
-    return bool(typed and 0 <= now + report.skew - typed < cooldown and report.verdict.cause is not Cause.NO_PROGRESS)
+    return bool(typed and 0 <= now - typed < cooldown and report.verdict.cause is not Cause.NO_PROGRESS)
 
 
 def _quiet(report: Report, now: float) -> bool:
@@ -57,7 +57,7 @@ def _followed(episode: Episode | None, report: Report, now: float, *, watched: b
     if episode and episode.trouble == _trouble(report):
         return replace(episode, well_since=None)
     # Some deaths are dated at the last sign of life, so for one that we watched the hold runs from now.
-    noticed = now if watched or not report.verdict.since else min(report.verdict.since - report.skew, now)
+    noticed = now if watched or not report.verdict.since else min(report.verdict.since, now)
     return replace(episode or Episode("", 0), trouble=_trouble(report), noticed=noticed, well_since=None)
 
 

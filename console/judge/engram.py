@@ -20,7 +20,7 @@ def unreadable_marker(case: Case) -> Verdict | None:
 
 def marker_is_back(case: Case) -> Verdict | None:
     end, marker = case.memory.end, case.marker
-    if not (end and end.ours and marker and marker.activated and marker.activated == end.activated):
+    if not (end and end.ours and marker and end.activated and marker.activated == end.activated - case.seen.skew):
         return None
     if marker.stamp == end.stamp:  # this look was taken just before we removed it
         return None

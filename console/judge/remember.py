@@ -14,7 +14,7 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
     marker, end = seen.marker, memory.end
     if marker and marker.declared:
         # Our own end outlives a look that was taken just before it, and the same marker coming back.
-        ours = end and end.ours and (marker.activated or marker.written or 0) <= (end.activated or end.at)
+        ours = end and end.ours and (marker.activated or marker.written or 0) <= _last_start(end, seen)
         memory = replace(memory, declared=True, end=end if ours else None)
     elif marker and marker.status is Status.ABSENT and memory.declared:
         memory = replace(memory, declared=False, end=end or End(now))
@@ -26,3 +26,8 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
     if before and not alive and any(client.alive for client in before.clients) and now - (memory.client_gone or 0) > 10:
         memory = replace(memory, client_gone=now)
     return memory
+
+
+def _last_start(end: End, seen: Observation) -> float:
+    """A marker that began no later than this is the one that was ended."""
+    return end.activated - seen.skew if end.activated else end.at

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import ClassVar
 
-from console.model.base import Evidence, Frozen
+from console.model.base import Evidence, Frozen, Time
 from console.model.engram import Mode
 from console.model.history import History
 from console.model.steward import Adjustment, Debt
@@ -61,7 +61,7 @@ class StewardPass(BaseRequest, frozen=True, tag="steward-pass"):
     mop: bool = False
     continuity: bool = False
     force: bool = False
-    last_pass: float | None = None
+    last_pass: Time | None = None
 
     @property
     def writes(self) -> bool:
@@ -137,7 +137,7 @@ class Outcome(Frozen, frozen=True):
     message: str
     result: Result = Result.DONE
     details: tuple[str, ...] = ()
-    at: float = 0
+    at: Time = 0
     saved: tuple[SavedFile, ...] = ()
     ended: bool = False  # the loop is no longer declared, even if a later step failed
     activated: float | None = None

@@ -1,6 +1,6 @@
 """An agent of the aspirations loop."""
 
-from console.model.base import Frozen
+from console.model.base import Frozen, Time
 from console.model.session import Life, Task
 
 STOP_TARGET = "stop-target-mode"
@@ -18,7 +18,7 @@ class Thresholds(Frozen, frozen=True):
 
 class Runner(Frozen, frozen=True):
     session: str = ""
-    started: float | None = None
+    started: Time | None = None
     pid: int | None = None
     life: Life | None = None  # None: nothing names its process
 
@@ -27,42 +27,42 @@ class Phase(Frozen, frozen=True):
     """The diary's last marker."""
 
     name: str
-    at: float
+    at: Time
     open: bool
 
 
 class Stop(Frozen, frozen=True):
-    requested: float | None = None
-    target: float | None = None
-    checkpoint: float | None = None
+    requested: Time | None = None
+    target: Time | None = None
+    checkpoint: Time | None = None
     reason: str = ""
 
 
 class AspirationsState(Frozen, frozen=True):
     folder: str  # its state directory
     state: str = ""
-    state_at: float | None = None
+    state_at: Time | None = None
     mode: str = ""
     thresholds: Thresholds = Thresholds()
     runner: Runner = Runner()
-    heartbeat: float | None = None
-    diary: float | None = None
+    heartbeat: Time | None = None
+    diary: Time | None = None
     phase: Phase | None = None
-    executing: float | None = None
-    compacting: float | None = None
-    sleeper_until: float | None = None  # only while the sleeper lives
+    executing: Time | None = None
+    compacting: Time | None = None
+    sleeper_until: Time | None = None  # only while the sleeper lives
     sleep_job: bool = False
-    blocked_until: float | None = None
+    blocked_until: Time | None = None
     back_off: str = ""
-    blocks: tuple[float, ...] = ()  # when the stop hook pushed the runner back into the loop
+    blocks: tuple[Time, ...] = ()  # when the stop hook pushed the runner back into the loop
     unguarded: str = ""  # the gate by which the stop hook last let it go unprotected
     stop: Stop = Stop()
     recovery: str = ""
-    recovered: float | None = None
+    recovered: Time | None = None
     deadman: bool = True
-    loop_active: float | None = None
+    loop_active: Time | None = None
     goal: str = ""
-    goal_at: float | None = None
+    goal_at: Time | None = None
     counters: tuple[tuple[str, int], ...] = ()
     tasks: tuple[Task, ...] = ()
     questions: tuple[str, ...] = ()

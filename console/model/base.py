@@ -1,9 +1,13 @@
 """What every other type here is made of."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+TIME = {"time": True}
+# Seconds since the epoch. Whatever is declared so is moved to our clock as it comes in from another host.
+Time = Annotated[float, Meta(extra=TIME)]
 
 
 class Frozen(Struct, frozen=True, omit_defaults=True):

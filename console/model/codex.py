@@ -1,12 +1,12 @@
 """ENGRAM on Codex: a systemd timer sends a message, and a bridge turns it into a turn."""
 
-from console.model.base import Frozen
+from console.model.base import Frozen, Time
 
 
 class Timer(Frozen, frozen=True):
     unit: str
-    next: float | None  # None: it will not trigger
-    last: float | None = None
+    next: Time | None  # None: it will not trigger
+    last: Time | None = None
 
 
 class Bridge(Frozen, frozen=True):
@@ -14,7 +14,7 @@ class Bridge(Frozen, frozen=True):
     pid: int | None = None  # only if that process is alive and is the bridge
     mode: str = ""
     detail: str = ""
-    cycled: float | None = None
+    cycled: Time | None = None
     queue: int = 0
     thread: str = ""
     loop_threads: tuple[str, ...] = ()  # those in which the loop may have been started

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from console.model.base import Frozen, Status
+from console.model.base import Frozen, Status, Time
 
 MARKER_FILE = "loop-mode.json"
 OVERRIDE_FILE = "presence-mode.json"
@@ -26,16 +26,16 @@ class Pacer(StrEnum):
 
 class Wait(Frozen, frozen=True):
     description: str
-    return_by: float
+    return_by: Time
 
 
 class Marker(Frozen, frozen=True):
     path: str
     status: Status
     why: str = ""
-    written: float | None = None
+    written: Time | None = None
     stamp: int = 0  # tells one write from another
-    activated: float | None = None
+    activated: Time | None = None
     kind: str = ""
     topic: str = ""
     state: str = ""
@@ -45,7 +45,7 @@ class Marker(Frozen, frozen=True):
     on_call: bool = False  # pacer `monitor`, or cadence 0
     pacer: Pacer = Pacer.OTHER
     waiting_on: Wait | None = None
-    end_at: float | None = None
+    end_at: Time | None = None
 
     @property
     def declared(self) -> bool:
@@ -68,15 +68,15 @@ class Mode(StrEnum):
 
 class Override(Frozen, frozen=True):
     mode: Mode
-    expires: float | None = None
-    since: float | None = None
+    expires: Time | None = None
+    since: Time | None = None
 
 
 class Presence(Frozen, frozen=True):
     """The gate's inputs."""
 
     override: Override | None = None  # perhaps expired
-    activity: float | None = None
+    activity: Time | None = None
     trouble: str = ""  # why the override file counts for nothing
 
 
@@ -93,7 +93,7 @@ class Gate(Frozen, frozen=True):
 
 class MonitorProcess(Frozen, frozen=True):
     pid: int
-    started: float
+    started: Time
     attached: bool | None  # descends from the agent's client; None when we do not know the client
     unheard: bool = False  # its output goes to a file
 
@@ -103,7 +103,7 @@ class MonitorSigns(Frozen, frozen=True):
 
     name: str
     processes: tuple[MonitorProcess, ...] = ()
-    polled: float | None = None
+    polled: Time | None = None
     stale_after: float | None = None  # seconds; None where the file's refresh rule is unconfirmed
     pauses: bool = False  # stops polling after human activity
     supervised_alive: bool | None = None
@@ -114,7 +114,7 @@ class Home(Frozen, frozen=True):
     """The rest of an ENGRAM home."""
 
     config: Config = Config()
-    turn_ended: float | None = None  # when the Stop hook last wrote its state
+    turn_ended: Time | None = None  # when the Stop hook last wrote its state
     quiet_ticks: int = 0
-    slept: float | None = None
+    slept: Time | None = None
     monitors: tuple[MonitorSigns, ...] = ()

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from console.model.base import Evidence, Frozen
+from console.model.base import Evidence, Frozen, Time
 
 
 class EventKind(StrEnum):
@@ -27,14 +27,14 @@ class EventKind(StrEnum):
 
 
 class Event(Frozen, frozen=True):
-    at: float
+    at: Time
     what: EventKind
     text: str
     path: str = ""
     offset: int = 0
     line: int | None = None
-    until: float | None = None  # when what it began ended, or was due to
-    due: float | None = None  # at a turn's end, when the next wake is due; at a fire, when it was
+    until: Time | None = None  # when what it began ended, or was due to
+    due: Time | None = None  # at a turn's end, when the next wake is due; at a fire, when it was
     awaiting: bool = False  # at a turn's end: a fairy will wake the session
     task: str = ""
 
@@ -42,15 +42,15 @@ class Event(Frozen, frozen=True):
 class Incident(Frozen, frozen=True):
     """A time in which nothing was going to wake the loop, and something else then did."""
 
-    began: float
-    ended: float
+    began: Time
+    ended: Time
     why: str
     ended_by: str
 
 
 class TrackRecord(Frozen, frozen=True):
-    began: float | None = None
-    ended: float | None = None
+    began: Time | None = None
+    ended: Time | None = None
     armed: int = 0
     fired: int = 0
     median_lateness: float | None = None
@@ -70,7 +70,7 @@ class History(Frozen, frozen=True):
 class Entry(Frozen, frozen=True):
     """One line of the journal: a change of verdict, or an action."""
 
-    at: float
+    at: Time
     key: str
     name: str
     state: str  # a verdict's state; empty for an action

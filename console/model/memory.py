@@ -1,22 +1,22 @@
 """What an agent's files cannot tell. It lives in the journal, so a field is never renamed or removed."""
 
-from console.model.base import Frozen
+from console.model.base import Frozen, Time
 from console.model.steward import Pass
 
 
 class End(Frozen, frozen=True):
-    at: float
+    at: Time
     ours: bool = False  # else the marker was seen to go
-    activated: float | None = None  # of the marker that went
+    activated: float | None = None  # of the marker that went, by its own host's clock
     stamp: int = 0
 
 
 class Memory(Frozen, frozen=True):
     declared: bool = False  # a loop was there at the last look
     end: End | None = None
-    client_gone: float | None = None  # when we watched the process go
+    client_gone: Time | None = None  # when we watched the process go
     steward_pass: Pass | None = None
-    muted_until: float = 0
-    revives: tuple[float, ...] = ()  # automatic tries in the last day
-    host_slept: float = 0  # the host's last sleep, which only a running console or watcher notices
-    host_woke: float = 0
+    muted_until: Time = 0
+    revives: tuple[Time, ...] = ()  # automatic tries in the last day
+    host_slept: Time = 0  # the host's last sleep, which only a running console or watcher notices
+    host_woke: Time = 0

@@ -44,3 +44,4 @@ class Observation(Frozen, frozen=True):
     session: Session | None = None
     registry: Status = Status.ABSENT
     clients: tuple[Client, ...] = ()  # those that name the loop's session
+    skew: float = 0  # its host's clock minus ours; every time here is already on ours

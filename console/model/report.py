@@ -74,4 +74,3 @@ class Report(Frozen, frozen=True):
     key: str = ""  # the agent's identity in the fleet
     home_key: str = ""  # its home's
     name: str = ""  # unique in the fleet
-    skew: float = 0  # the agent's clock minus ours

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from console.model.base import Frozen, Status
+from console.model.base import Frozen, Status, Time
 
 STORM_FIRES = 20
 STORM_WINDOW = 600
@@ -39,13 +39,13 @@ class Fault(StrEnum):
 class ApiError(Frozen, frozen=True):
     fault: Fault
     text: str
-    resets_at: float | None = None
+    resets_at: Time | None = None
 
 
 class Turn(Frozen, frozen=True):
-    started: float
+    started: Time
     origin: Origin
-    last_at: float  # its newest conversation record; its end, once it has one
+    last_at: Time  # its newest conversation record; its end, once it has one
     offset: int  # of that record
     tagged: bool = False  # the prompt holds the wake tag
     replied: bool = False
@@ -78,17 +78,17 @@ class Fate(StrEnum):
 
 class Wake(Frozen, frozen=True):
     source: WakeSource
-    due: float
-    armed_at: float = 0
+    due: Time
+    armed_at: Time = 0
     offset: int = 0
     prompt: str = ""
     reason: str = ""
     delay: float | None = None  # what was asked for
-    turn_started: float | None = None  # of the turn that armed it
+    turn_started: Time | None = None  # of the turn that armed it
     slack: float = 0  # how long after `due` is still on time: jitter, or a turn that held it back
     solo: bool = False  # armed with no CronList beside it, in a session that pairs them
     fate: Fate = Fate.PENDING
-    fate_at: float = 0
+    fate_at: Time = 0
     fate_offset: int = 0
 
 
@@ -98,13 +98,13 @@ class Job(Frozen, frozen=True):
     id: str
     cron: str
     prompt: str
-    due: float | None
-    created: float
+    due: Time | None
+    created: Time
     offset: int = 0
     jitter: float = 0
     recurring: bool = False
     durable: bool = False
-    expires: float | None = None
+    expires: Time | None = None
 
 
 class TaskKind(StrEnum):
@@ -119,14 +119,14 @@ class Task(Frozen, frozen=True):
     id: str
     kind: TaskKind
     description: str
-    started: float
+    started: Time
     offset: int = 0
-    expires: float | None = None
+    expires: Time | None = None
     script: str = ""  # the ENGRAM monitor that its command names
-    active_at: float | None = None
+    active_at: Time | None = None
     resumed: bool = False
     says_finished: bool = False  # in its own meta file
-    ended: float | None = None
+    ended: Time | None = None
     outcome: str = ""
 
     @property
@@ -135,7 +135,7 @@ class Task(Frozen, frozen=True):
 
 
 class Spend(Frozen, frozen=True):
-    since: float  # the start of the run
+    since: Time  # the start of the run
     wakes: int = 0
     tokens: int = 0
 
@@ -145,28 +145,28 @@ class Session(Frozen, frozen=True):
     path: str
     status: Status = Status.PRESENT
     cwd: str = ""
-    last_at: float | None = None
+    last_at: Time | None = None
     last_offset: int = 0
-    queued_at: float | None = None  # when a prompt or a notice last joined the queue
+    queued_at: Time | None = None  # when a prompt or a notice last joined the queue
     turn: Turn | None = None
     fatal_turn: Turn | None = None  # the first to end with nothing left to wake the session
     wake: Wake | None = None  # the newest, whatever became of it
     jobs: tuple[Job, ...] = ()
     tasks: tuple[Task, ...] = ()  # with no recorded end
     finished: tuple[Task, ...] = ()
-    fires: tuple[float, ...] = ()  # the newest few, oldest first
-    storm_began: float | None = None
+    fires: tuple[Time, ...] = ()  # the newest few, oldest first
+    storm_began: Time | None = None
     unmarked_delays: tuple[float, ...] = ()  # armed by the newest run of wakes whose prompt lacked the tag
-    unmarked_since: float | None = None
+    unmarked_since: Time | None = None
     no_ops: int = 0
-    replied_at: float | None = None  # the last real reply; an API error is not one
-    human_at: float | None = None
-    subagent_at: float | None = None
+    replied_at: Time | None = None  # the last real reply; an API error is not one
+    human_at: Time | None = None
+    subagent_at: Time | None = None
     context_tokens: int | None = None
     spend: Spend | None = None  # in this run; counted only for an agent with a budget
-    known_since: float | None = None  # how far back `busy` goes
-    busy: tuple[tuple[float, float], ...] = ()  # when turns ran
-    dark: tuple[tuple[float, float], ...] = ()  # when, between two turns, no wake was coming
+    known_since: Time | None = None  # how far back `busy` goes
+    busy: tuple[tuple[Time, Time], ...] = ()  # when turns ran
+    dark: tuple[tuple[Time, Time], ...] = ()  # when, between two turns, no wake was coming
 
 
 class Life(StrEnum):
@@ -191,9 +191,9 @@ class Client(Frozen, frozen=True):
     path: str
     session: str
     life: Life
-    started: float
+    started: Time
     activity: Activity = Activity.STARTING
-    activity_at: float = 0
+    activity_at: Time = 0
     waiting_for: str = ""
     headless: bool = False
     name: str = ""

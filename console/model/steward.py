@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from console.model.base import Frozen
+from console.model.base import Frozen, Time
 
 ADJUSTMENT_FILE = "loop-adjustment.json"
 AUDIT_FILE = "loop-adjustments.jsonl"
@@ -53,18 +53,18 @@ class Stored(Frozen, frozen=True):
 
     regime: str
     reason: str
-    expires: float | None = None
+    expires: Time | None = None
 
 
 class StewardFiles(Frozen, frozen=True):
     folder: str
     stored: Stored | None = None
-    applied: float | None = None  # the newest apply; a healthy pass leaves no trace
-    nudged: float | None = None
+    applied: Time | None = None  # the newest apply; a healthy pass leaves no trace
+    nudged: Time | None = None
     debt: Debt | None = None  # sensed in the background
     trouble: str = ""
 
 
 class Pass(Frozen, frozen=True):
-    at: float
+    at: Time
     regime: str

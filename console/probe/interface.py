@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from console.model.action import Outcome, Request
-from console.model.base import Frozen
+from console.model.base import Frozen, Time
 from console.model.observation import Observation
 
 
@@ -13,8 +13,7 @@ class Update(Frozen, frozen=True):
 
     home: str  # as the target named it
     agents: tuple[Observation, ...]
-    skew: float = 0  # the agents' clock minus ours
-    nap: tuple[float, float] = (0, 0)  # when their host last slept and woke
+    nap: tuple[Time, Time] = (0, 0)  # when their host last slept and woke
 
 
 Deliver = Callable[[Update], None]

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
+from msgspec.structs import replace
+
 from console.host.files import reason
 from console.model.action import Outcome, Request, Result, refused
 from console.model.base import Refusal
@@ -17,6 +19,7 @@ from console.model.observation import Blindness
 from console.model.settings import AgentSettings, Target
 from console.model.text import masked, safe_line
 from console.probe import protocol
+from console.probe.clock import shifted
 from console.probe.interface import Deliver, Progress, Update
 from console.probe.protocol import Do, Done, Heartbeat, Hello, Seen, Watch, Working
 from console.probe.reader import blinded
@@ -62,7 +65,7 @@ class RemoteProbe:
         try:
             if self.hello is None:
                 return refused(f"the probe for {self._where} is not connected, so nothing was done")
-            self._outgoing.put(protocol.encode(Do(number, home, request, member)))
+            self._outgoing.put(protocol.encode(shifted(Do(number, home, request, member), self._skew)))
             patience = 3700 if request.action == "steward" else 90  # a mop can take an hour
             while not isinstance(reply := replies.get(timeout=patience), Outcome):
                 progress(reply)
@@ -85,7 +88,7 @@ class RemoteProbe:
             blindness = Blindness(f"The probe for {self._where} {why}", unreachable=True)
             for target in self._targets:
                 known = self._seen[target.home].agents if target.home in self._seen else None
-                self._deliver(Update(target.home, blinded(target.home, known, blindness), self._skew))
+                self._deliver(Update(target.home, blinded(target.home, known, blindness)))
             pause = 1 if time.monotonic() - began > 2 * LONGEST_BACK_OFF else pause
             if not follow or self._closed.wait(pause):
                 return
@@ -146,10 +149,10 @@ class RemoteProbe:
                 )
             elif isinstance(message, Seen) and any(target.home == message.home for target in self._targets):
                 self._seen[message.home] = message
-                self._deliver(Update(message.home, message.agents, self._skew, message.nap))
+                self._pass_on(message)
                 unheard.discard(message.home)
             elif isinstance(message, Working | Done) and (replies := self._replies.get(message.id)):
-                replies.put(message.outcome if isinstance(message, Done) else message.share)
+                replies.put(shifted(message.outcome, -self._skew) if isinstance(message, Done) else message.share)
             if unheard and time.monotonic() - began > protocol.SILENCE:
                 raise Refusal(f"reported nothing of a home in {protocol.SILENCE} s")
 
@@ -157,7 +160,11 @@ class RemoteProbe:
         if abs((skew := clock - time.time()) - self._skew) > _SKEW_STEP:
             self._skew = round(skew) if abs(skew) > _SKEW_STEP else 0
             for seen in self._seen.values() if resend else ():
-                self._deliver(Update(seen.home, seen.agents, self._skew, seen.nap))
+                self._pass_on(seen)
+
+    def _pass_on(self, seen: Seen) -> None:
+        agents = tuple(replace(agent, skew=self._skew) for agent in seen.agents)
+        self._deliver(shifted(Update(seen.home, agents, seen.nap), -self._skew))
 
     def _lines(self, child: subprocess.Popen[bytes]) -> Iterator[bytes]:
         assert child.stdout and child.stderr

@@ -20,7 +20,7 @@ def dumps(document: object) -> str:
 
 
 def stamp(report: Report, at: float | None) -> str | None:
-    return iso(at - report.skew) if at else None
+    return iso(at) if at else None
 
 
 def verdict_document(report: Report) -> Document:
@@ -39,9 +39,7 @@ def verdict_document(report: Report) -> Document:
 def presence_document(report: Report, now: float) -> Document | None:
     if report.seen.presence is None:
         return None
-    answer = gate(
-        report.seen.presence, report.seen.engram.config if report.seen.engram else Config(), now + report.skew
-    )
+    answer = gate(report.seen.presence, report.seen.engram.config if report.seen.engram else Config(), now)
     override = answer.override and {"mode": answer.override.mode, "expires_at": stamp(report, answer.override.expires)}
     keys = ("mode", "decision", "defer_seconds", "reason")
     return {key: getattr(answer, key) for key in keys} | {"override": override}
@@ -74,7 +72,7 @@ def agent_document(report: Report, now: float) -> Document:
     seen, wake = report.seen, report.wake
     marker = seen.marker and {
         "status": seen.marker.status,
-        "age_seconds": seen.marker.written and max(int(now + report.skew - seen.marker.written), 0),
+        "age_seconds": seen.marker.written and max(int(now - seen.marker.written), 0),
         "cadence_seconds": (0 if seen.marker.on_call else seen.marker.cadence) if seen.marker.declared else None,
         "topic": seen.marker.topic or None,
     }

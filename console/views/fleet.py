@@ -181,7 +181,7 @@ def headline(report: Report, now: float) -> str:
         state = "running away"
     if verdict.since is None or verdict.state.rank > State.LATE.rank:
         return f"{report.name} is {state}."
-    return f"{report.name} has been {state} since {clock(verdict.since - report.skew, now)}."
+    return f"{report.name} has been {state} since {clock(verdict.since, now)}."
 
 
 def status_line(reports: list[Report]) -> str:

@@ -27,9 +27,9 @@ def _samples(report: Report) -> Iterator[Sample]:
     yield "agent_verdict_info", agent | labels, 1
     yield "agent_needs_person", agent, verdict.state.needs_person
     if verdict.since:
-        yield "agent_state_since_timestamp_seconds", agent, verdict.since - report.skew
+        yield "agent_state_since_timestamp_seconds", agent, verdict.since
     if report.wake:
-        yield "agent_next_wake_timestamp_seconds", agent, report.wake.due - report.skew
+        yield "agent_next_wake_timestamp_seconds", agent, report.wake.due
     yield from (
         ("agent_finding", agent | {"code": code}, 1) for code in sorted({each.code for each in report.findings})
     )

@@ -137,12 +137,12 @@ def grounds(report: Report, history: History, place: Callable[[Evidence], str] =
 
 def sections(report: Report, history: History, now: float, *, utc: bool = False) -> list[Section]:
     def when(at: float) -> str:
-        return iso(at - report.skew) if utc else clock(at - report.skew, now, seconds=True)
+        return iso(at) if utc else clock(at, now, seconds=True)
 
     verdict = report.verdict
     events = [f"{when(event.at)}  {event.text}" for event in timeline(report, history)[-RECENT_EVENTS:]]
     if verdict.state is State.DEAD and verdict.since:
-        events.append(f"{when(now + report.skew)}  now: dark for {span(now + report.skew - verdict.since)}")
+        events.append(f"{when(now)}  now: dark for {span(now - verdict.since)}")
     found = [
         Section("Next step", list(filter(None, (verdict.advice, next_command(report))))),
         *doing(report),

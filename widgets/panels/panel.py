@@ -38,7 +38,7 @@ class Panel(Lines, can_focus=True):
         elif report.seen.blind:
             contents = Contents(self._title, [text(("cannot be seen", Tone.WARN))])
         else:
-            filled = (fill(report, now + report.skew) for fill in self._fillers)
+            filled = (fill(report, now) for fill in self._fillers)
             contents = next(filter(None, filled), Contents(self._title, [text(muted("not used"))]))
         self._fresh = Fresh.of(report, now, *contents.lines)
         if contents != self.contents or not self.border_title:

@@ -35,7 +35,7 @@ def _armed(report: Report, wake: Wake, now: float) -> list[Line]:
     how = f"armed for {span(wake.delay)}" if wake.delay else _SOURCES[wake.source]
     jitter = f"up to {span(wake.slack)} of jitter" if wake.source is WakeSource.CRON and wake.slack else ""
     return [
-        dotted(first, f"at {clock(wake.due - report.skew, now)}"),
+        dotted(first, f"at {clock(wake.due, now)}"),
         dotted(how, muted(band(wake.delay) if wake.delay else jitter)),
         text(wake.reason and muted(f"“{wake.reason}”")),
         text((report.verdict.state is State.SUSPENDED and ("the gate will defer it", Tone.BUSY)) or None),
@@ -53,10 +53,10 @@ def _unarmed(report: Report, now: float) -> list[Line]:
     if not (last := session and session.wake) or state is State.OFF:
         return lines
     if last.fate is Fate.FIRED:
-        lines.append(text(f"last fired {clock(last.fate_at - report.skew, now)}"))
+        lines.append(text(f"last fired {clock(last.fate_at, now)}"))
         if state is State.DEAD and marker and not marker.on_call and report.verdict.since:
-            lines.append(text(muted(f"was next due {clock(report.verdict.since + marker.cadence - report.skew, now)}")))
+            lines.append(text(muted(f"was next due {clock(report.verdict.since + marker.cadence, now)}")))
     else:
         fate = "lost" if last.fate in (Fate.PENDING, Fate.UNLISTED) else last.fate
-        lines.append(text(f"the {clock(last.due - report.skew, now)} wake was {fate}"))
+        lines.append(text(f"the {clock(last.due, now)} wake was {fate}"))
     return lines
