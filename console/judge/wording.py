@@ -128,6 +128,11 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
         "Look at its terminal. Esc stops the turn but also cancels the wake, so revive it afterwards.",
         "attach",
     ),
+    (State.STUCK, Cause.CLIENT_STOPPED): Words(
+        "The client's process is stopped, as by Ctrl+Z, so it fires no wake.",
+        "Open its terminal and type fg.",
+        "attach",
+    ),
     (State.STUCK, Cause.HUNG_COMPACTION): Words(
         "A compaction began over an hour ago and never returned.",
         "Restart Claude Code, then type /start with the agent's name and --recover.",

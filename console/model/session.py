@@ -167,6 +167,10 @@ class Session(Frozen, frozen=True):
     known_since: Time | None = None  # how far back `busy` goes
     busy: tuple[tuple[Time, Time], ...] = ()  # when turns ran
     dark: tuple[tuple[Time, Time], ...] = ()  # when, between two turns, no wake was coming
+    predecessors: tuple[str, ...] = ()  # the ids that it had before /clear, /branch or /background, newest first
+    successor: str = ""  # the id under which it goes on; resuming this one would run the loop twice
+    loop_prompt: str = ""  # what its wakes or its cron job say, or else the /loop line that was typed
+    clean_exit: bool = False  # its client left by /exit or SIGTERM; never set for a crash, or while a client holds it
 
 
 class Life(StrEnum):
@@ -198,6 +202,12 @@ class Client(Frozen, frozen=True):
     headless: bool = False
     name: str = ""
     cwd: str = ""
+    version: str = ""
+    name_source: str = ""  # `user`, `auto` (a title made by the model) or `derived`
+    background: bool = False  # it runs under the client's daemon, and has no pane
+    job_id: str = ""  # what `claude attach` takes, for a client in the background
+    tmux: str = ""  # `session:@window.%pane`, with no socket
+    stopped: bool = False  # by Ctrl+Z or a signal
 
     @property
     def alive(self) -> bool:

@@ -61,6 +61,7 @@ class Cause(StrEnum):
     BILLING = "billing"
     CONTEXT_FULL = "context-full"
     HUNG_TURN = "hung-turn"
+    CLIENT_STOPPED = "client-stopped"
     HUNG_COMPACTION = "hung-compaction"
     NO_PROGRESS = "no-progress"
     BRIDGE_TROUBLE = "bridge-trouble"

@@ -72,6 +72,11 @@ class Sessions:
                     str(entry.get("entrypoint")).startswith("sdk"),
                     safe_line(entry.get("name"), 80),
                     safe_line(entry.get("cwd"), 1000),
+                    version=safe_line(entry.get("version"), 40),
+                    name_source=safe_line(entry.get("nameSource"), 20),
+                    background=entry.get("kind") == "bg",
+                    job_id=safe_line(entry.get("jobId"), 128),
+                    tmux=safe_line(entry.get("tmux")),
                 )
             elif found.status is not Status.ABSENT and self._processes.start(pid):
                 if found.status is Status.INVALID and path in self._entries:  # caught half written

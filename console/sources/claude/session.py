@@ -134,6 +134,7 @@ class SessionState:
             known_since=self._first_at or None,
             busy=tuple(self._busy),
             dark=tuple(self._dark),
+            loop_prompt=wake.prompt if wake else next((job.prompt for job in self.schedule.jobs.values()), ""),
         )
 
     def _note(self, what: EventKind, text: str, at: float = 0, **more: Any) -> None:
