@@ -1,6 +1,5 @@
 """What each key that acts on an agent does. The agent is the one that was selected when the key was pressed."""
 
-from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -35,10 +34,6 @@ def _body(outcome: Outcome) -> list[Line]:
 class ActionDialogs:
     def __init__(self, app: "ConsoleApp", agent: Report) -> None:
         self._app, self._agent, self._operator = app, agent, app.operator
-
-    def named(self, name: str) -> Callable[[], Awaitable[None]]:
-        deed: Callable[[], Awaitable[None]] = getattr(self, name)
-        return deed
 
     def _tell(self, outcome: Outcome) -> None:
         """A refusal that says what to do by hand stays on the screen until it is closed."""

@@ -5,9 +5,10 @@ import gc
 import signal
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from typing import assert_never
 
 from textual import events
 from textual.app import App, SystemCommand
@@ -20,7 +21,7 @@ from textual.theme import BUILTIN_THEMES
 from console.fleet.feed import EventFeed
 from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
-from console.model.keys import ACTIONS, Action
+from console.model.keys import KEYED_ACTIONS, Action, Shortcut
 from console.model.observation import Kind
 from console.model.report import Report
 from console.model.text import count, safe_line
@@ -69,12 +70,13 @@ class ConsoleApp(App[str]):
         self.fleet, self.operator, self.feed = fleet, Operator(fleet), EventFeed(fleet)
         self.extension = extension or Extension()
         self.theme, self.animation_level = fleet.settings.theme, "none"
-        every = (*(action for action, _ in self.extension.commands), *ACTIONS)
+        ours = [Shortcut(action.value, action.key, action.value, action.help) for action in KEYED_ACTIONS]
+        every = (*(action for action, _ in self.extension.commands), *ours)
         self.actions = {each.name: each._replace(key=fleet.settings.keys.get(each.name, each.key)) for each in every}
         for action in self.actions.values():
             for binding in Binding.make_bindings([(action.key, f"do({action.name!r})")]):  # names keys such as `?`
                 self.bind(binding.key, binding.action, show=False)
-        self._usable: dict[Kind | None, dict[str, Action]] = {}
+        self._usable: dict[Kind | None, dict[str, Shortcut]] = {}
         self.main = MainScreen(self)
         self._stirred = self._moved = self._briefed = False
         self._known: dict[str, tuple[State, Cause | None]] = {}
@@ -183,16 +185,13 @@ class ConsoleApp(App[str]):
             markup=False,
         )
 
-    def obstacle(self, action: Action, report: Report | None) -> str:
-        if not action.needs:
+    def obstacle(self, shortcut: Shortcut, report: Report | None) -> str:
+        action = next((each for each in Action if each == shortcut.name), None)
+        if action is None or not (action.dangerous or action is Action.TRIAGE):
             return ""
-        return (
-            self.operator.obstacle(report, action.needs, dangerous=action.dangerous)
-            if report
-            else "no agent is selected"
-        )
+        return self.operator.obstacle(report, action, dangerous=action.dangerous) if report else "no agent is selected"
 
-    def usable(self, report: Report | None) -> dict[str, Action]:
+    def usable(self, report: Report | None) -> dict[str, Shortcut]:
         if (kind := report and report.seen.kind) not in self._usable:
             self._usable[kind] = {name: each for name, each in self.actions.items() if not self.obstacle(each, report)}
         return self._usable[kind]
@@ -211,18 +210,57 @@ class ConsoleApp(App[str]):
         yield SystemCommand("Theme", "Change the colours for this run", self.action_change_theme)
 
     def action_do(self, name: str) -> None:
-        from widgets.action_dialogs import ActionDialogs
-
         report = self.subject
         self.clear_notifications()  # they would cover whatever the key opens
         if obstacle := self.obstacle(self.actions[name], report):
             self.toast(report.name if report else name, obstacle, "warning")
         elif command := next((run for action, run in self.extension.commands if action.name == name), None):
             self.run_worker(self._offer(command(report)))
-        elif show := getattr(self, f"_show_{name}", None):
-            show()
-        elif report:
-            self.run_worker(ActionDialogs(self, report).named(name)())
+        else:
+            self._run(Action(name), report)
+
+    def _run(self, action: Action, report: Report | None) -> None:
+        from widgets.action_dialogs import ActionDialogs
+
+        def on_agent(dialog: Callable[[ActionDialogs], Awaitable[None]]) -> None:
+            if report:
+                self.run_worker(dialog(ActionDialogs(self, report)))
+
+        match action:
+            case Action.REVIVE:
+                on_agent(ActionDialogs.revive)
+            case Action.ATTACH:
+                on_agent(ActionDialogs.attach)
+            case Action.USER:
+                on_agent(ActionDialogs.user)
+            case Action.AUTO:
+                on_agent(ActionDialogs.auto)
+            case Action.CLEAR:
+                on_agent(ActionDialogs.clear)
+            case Action.END:
+                on_agent(ActionDialogs.end)
+            case Action.UNDO:
+                on_agent(ActionDialogs.undo)
+            case Action.STEWARD:
+                on_agent(ActionDialogs.steward)
+            case Action.MUTE:
+                on_agent(ActionDialogs.mute)
+            case Action.TRIAGE:
+                self._show_triage()
+            case Action.DETAILS:
+                self._show_details()
+            case Action.EVENTS:
+                self._show_events()
+            case Action.FILTER:
+                self._show_filter()
+            case Action.HELP:
+                self._show_help()
+            case Action.QUIT:
+                self._show_quit()
+            case Action.MODE | Action.DOCTOR:
+                pass  # only commands: they have no key
+            case _:
+                assert_never(action)
 
     async def _offer(self, menu: Menu | None) -> None:
         from widgets.dialogs import Question, numbered

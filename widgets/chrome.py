@@ -5,7 +5,7 @@ from textual import events
 
 from console.fleet.feed import WatcherNote
 from console.model.history import Entry
-from console.model.keys import Action
+from console.model.keys import Shortcut
 from console.model.report import Report
 from console.model.text import count
 from console.model.times import clock, span
@@ -39,16 +39,16 @@ def counts_of(reports: list[Report]) -> Line:
     return tuple(span for state, words in tally(reports) for span in (badge(state, words), _GAP))
 
 
-def hint(action: Action, label: str = "") -> Line:
+def hint(action: Shortcut, label: str = "") -> Line:
     return text(({"enter": "⏎", "escape": "esc"}.get(action.key, action.key), Tone.KEY), f" {label or action.label}")
 
 
-def verdict_lines(report: Report, now: float, actions: dict[str, Action], *, brief: bool = True) -> list[Line]:
+def verdict_lines(report: Report, now: float, actions: dict[str, Shortcut], *, brief: bool = True) -> list[Line]:
     """The verdict in a sentence, the next step with its key, and the findings."""
     verdict = report.verdict
     lines = [text(badge(verdict.state, headline(report, now)), f" {verdict.summary}")]
     if verdict.state.rank <= State.LATE.rank:
-        keys = (actions.get(name) for name in (verdict.remedy, "triage" if brief else ""))
+        keys = (actions.get(name) for name in (verdict.remedy or "", "triage" if brief else ""))
         lines.append(text(*(span for action in keys if action for span in (*hint(action), _GAP)), verdict.advice))
     findings = [text((f"! {finding.code} ", Tone.WARN), finding.summary) for finding in report.findings]
     if brief and len(findings) > 1:
@@ -83,7 +83,7 @@ class Footer(Lines):
 
     _spots: list[tuple[int, str]] = []
 
-    def list_keys(self, actions: list[Action], unavailable: set[str]) -> None:
+    def list_keys(self, actions: list[Shortcut], unavailable: set[str]) -> None:
         hints = {action.key: text(*hint(action), _GAP) for action in actions}
         shown = list(actions)
         while sum(width_of(hints[action.key]) for action in shown) > self.size.width + 2 and len(shown) > 2:

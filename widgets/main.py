@@ -9,7 +9,7 @@ from textual.containers import Grid
 from textual.screen import Screen
 from textual.widget import Widget
 
-from console.model.keys import Action
+from console.model.keys import Shortcut
 from console.model.report import Report
 from console.model.text import safe_line
 from console.views.tones import Line, Tone, muted, text
@@ -153,7 +153,7 @@ class MainScreen(Screen[None]):
         if self._keys_for != (wanted := (report and report.seen.kind, bool(everyone), self._footer.size.width)):
             self._keys_for = wanted
             listed = [each for each in console.actions.values() if each.label]
-            listed = listed if everyone else [Action("demo", "d", "demo", ""), *listed[-2:]]
+            listed = listed if everyone else [Shortcut("demo", "d", "demo", ""), *listed[-2:]]
             self._footer.list_keys(listed, console.actions.keys() - console.usable(report).keys())
 
     def _banner_lines(self) -> list[Line]:

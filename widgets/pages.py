@@ -1,6 +1,6 @@
 """Pages of text: the help, the first screen with no agents, and sections of a story."""
 
-from console.model.keys import Action
+from console.model.keys import Shortcut
 from console.model.verdict import State
 from console.views.tones import Line, Tone, badge, muted, plain, text
 from console.views.triage import Section
@@ -27,7 +27,7 @@ _MOVING = (
 )
 
 
-def help_page(actions: list[Action]) -> list[Line]:
+def help_page(actions: list[Shortcut]) -> list[Line]:
     keys = [*((plain(hint(action)[:1]), action.help) for action in actions), *_MOVING]
     return [
         text(("Keys", Tone.STRONG)),

@@ -12,7 +12,7 @@ from textual.screen import Screen
 from console.model.action import ReadRecord
 from console.model.base import Evidence, Refusal
 from console.model.history import Event, EventKind, History
-from console.model.keys import Action
+from console.model.keys import Shortcut
 from console.model.report import Report
 from console.model.times import clock
 from console.model.verdict import State
@@ -28,13 +28,13 @@ if TYPE_CHECKING:
     from widgets.app import ConsoleApp
 
 _KEYS = (
-    Action("record", "enter", "record", "Open the record of the event under the cursor"),
-    Action("evidence", "v", "evidence", "Open a record that the verdict rests on"),
-    Action("incidents", "i", "incidents", "Go to an earlier gap"),
-    Action("zoom(0.5)", "+", "zoom", "Zoom in"),
-    Action("zoom(2)", "-", "out", "Zoom out"),
-    Action("export", "x", "export", "Save an incident report"),
-    Action("dismiss", "escape", "back", "Back to the fleet"),
+    Shortcut("record", "enter", "record", "Open the record of the event under the cursor"),
+    Shortcut("evidence", "v", "evidence", "Open a record that the verdict rests on"),
+    Shortcut("incidents", "i", "incidents", "Go to an earlier gap"),
+    Shortcut("zoom(0.5)", "+", "zoom", "Zoom in"),
+    Shortcut("zoom(2)", "-", "out", "Zoom out"),
+    Shortcut("export", "x", "export", "Save an incident report"),
+    Shortcut("dismiss", "escape", "back", "Back to the fleet"),
 )
 
 
@@ -134,7 +134,7 @@ class TriageScreen(Screen[None]):
             section_lines([*triage.doing(report), *triage.grounds(report, self.history, triage.short_place), incidents])
         )
         fixes = [usable[name] for name in ("revive", "attach") if name in usable]
-        self._footer.list_keys([*fixes, Action("", "←→", "move", ""), *_KEYS], set())
+        self._footer.list_keys([*fixes, Shortcut("", "←→", "move", ""), *_KEYS], set())
 
     def _drawing(self, now: float) -> list[Line]:
         width = self._lanes.size.width

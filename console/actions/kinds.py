@@ -1,51 +1,110 @@
-"""What each kind of loop can be asked to do."""
+"""What each kind of loop can be asked to do. An action left out fails mypy, and a request left out fails the import."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, TypeVar, assert_never, get_args
 
 from console.actions import aspirations, codex, end, plain, presence, recall, revive, steward
 from console.actions.context import ActionContext, try_writing
-from console.model import action
-from console.model.action import BaseRequest, Outcome
+from console.model import action as requests
+from console.model.action import BaseRequest, Outcome, Request
+from console.model.base import Refusal
+from console.model.keys import Action
 from console.model.observation import Kind
 
-Handlers = dict[type[BaseRequest], Callable[[ActionContext, Any], Outcome]]
-
-_COMMON: Handlers = {
-    action.Recall: recall.recall,
-    action.ReadRecord: recall.read_record,
-    action.TryWriting: try_writing,
-}
-_ATTACH: Handlers = {action.FindPane: revive.find_pane}
-_REVIVE: Handlers = {action.PlanRevive: revive.plan_revive, action.Revive: revive.revive}
-_PRESENCE: Handlers = {action.SetMode: presence.set_mode}
-_END: Handlers = {action.PlanEnd: end.plan_end, action.EndLoop: end.end_loop, action.UndoEnd: end.undo_end}
-_STEWARD: Handlers = {
-    action.StewardPass: steward.run_pass,
-    action.StewardApply: steward.apply,
-    action.StewardClear: steward.clear,
-}
-
-HANDLERS: dict[Kind, Handlers] = {
-    Kind.ENGRAM: _COMMON | _ATTACH | _REVIVE | _PRESENCE | _END | _STEWARD,
-    Kind.CODEX: _COMMON
-    | _STEWARD
-    | {action.PlanEnd: codex.plan_end, action.EndLoop: codex.end_loop, action.UndoEnd: codex.undo_end},
-    Kind.ASPIRATIONS: _COMMON | _ATTACH | {action.PlanEnd: aspirations.plan_stop, action.EndLoop: aspirations.stop},
-    Kind.CLAUDE: _COMMON | _ATTACH | _REVIVE | {action.PlanEnd: plain.dismiss, action.EndLoop: plain.dismiss},
-}
-
-_WHY_NOT = {
-    "mode": "has no presence gate, so an override would mean nothing to it",
-    "steward": "has no ENGRAM home, so it has no steward",
-    "revive": "is not woken by a typed <loop-wake> line; triage gives its next step",
-    "attach": "does not record which terminal it runs in",
-    "undo": "cannot be brought back once ended; start it again",
-}
+R = TypeVar("R", bound=BaseRequest)
+Handler = Callable[[ActionContext, Any], Outcome]
+Handlers = dict[tuple[Kind, type[BaseRequest]], Handler]
 
 
-def lacks(kind: Kind, name: str) -> str:
+class Support(NamedTuple):
+    handlers: Handlers
+    why_not: str = "cannot do that"  # completes "a loop of kind …", for a kind that has no handler
+
+
+def _on(request: type[R], handler: Callable[[ActionContext, R], Outcome], *kinds: Kind) -> Handlers:
+    return {(kind, request): handler for kind in kinds}
+
+
+def _support(action: Action) -> Support | None:
+    """None for what the console does by itself, without the agent's side."""
+    match action:
+        case Action.TRIAGE:
+            return Support(
+                _on(requests.Recall, recall.recall, *Kind) | _on(requests.ReadRecord, recall.read_record, *Kind)
+            )
+        case Action.DOCTOR:
+            return Support(_on(requests.TryWriting, try_writing, *Kind))
+        case Action.ATTACH:
+            return Support(
+                _on(requests.FindPane, revive.find_pane, Kind.ENGRAM, Kind.ASPIRATIONS, Kind.CLAUDE),
+                "does not record which terminal it runs in",
+            )
+        case Action.REVIVE:
+            return Support(
+                _on(requests.PlanRevive, revive.plan_revive, Kind.ENGRAM, Kind.CLAUDE)
+                | _on(requests.Revive, revive.revive, Kind.ENGRAM, Kind.CLAUDE),
+                "is not woken by a typed <loop-wake> line; triage gives its next step",
+            )
+        case Action.MODE | Action.USER | Action.AUTO | Action.CLEAR:
+            return Support(
+                _on(requests.SetMode, presence.set_mode, Kind.ENGRAM),
+                "has no presence gate, so an override would mean nothing to it",
+            )
+        case Action.END:
+            return Support(
+                _on(requests.PlanEnd, end.plan_end, Kind.ENGRAM)
+                | _on(requests.EndLoop, end.end_loop, Kind.ENGRAM)
+                | _on(requests.PlanEnd, codex.plan_end, Kind.CODEX)
+                | _on(requests.EndLoop, codex.end_loop, Kind.CODEX)
+                | _on(requests.PlanEnd, aspirations.plan_stop, Kind.ASPIRATIONS)
+                | _on(requests.EndLoop, aspirations.stop, Kind.ASPIRATIONS)
+                | _on(requests.PlanEnd, plain.dismiss, Kind.CLAUDE)
+                | _on(requests.EndLoop, plain.dismiss, Kind.CLAUDE)
+            )
+        case Action.UNDO:
+            return Support(
+                _on(requests.UndoEnd, end.undo_end, Kind.ENGRAM) | _on(requests.UndoEnd, codex.undo_end, Kind.CODEX),
+                "cannot be brought back once ended; start it again",
+            )
+        case Action.STEWARD:
+            return Support(
+                _on(requests.StewardPass, steward.run_pass, Kind.ENGRAM, Kind.CODEX)
+                | _on(requests.StewardApply, steward.apply, Kind.ENGRAM, Kind.CODEX)
+                | _on(requests.StewardClear, steward.clear, Kind.ENGRAM, Kind.CODEX),
+                "has no ENGRAM home, so it has no steward",
+            )
+        case Action.MUTE | Action.DETAILS | Action.EVENTS | Action.FILTER | Action.HELP | Action.QUIT:
+            return None
+        case _:
+            assert_never(action)
+
+
+_SUPPORT = {action: support for action in Action if (support := _support(action))}
+
+
+def lacks(kind: Kind, action: Action) -> str:
     """Why this kind of loop has no such action. Empty if it has."""
-    if name not in _WHY_NOT or any(ask.action == name for ask in HANDLERS[kind]):
+    support = _SUPPORT.get(action)
+    if support is None or any(handled is kind for handled, _ in support.handlers):
         return ""
-    return f"a loop of kind {kind} {_WHY_NOT[name]}"
+    return f"a loop of kind {kind} {support.why_not}"
+
+
+def handler_for(kind: Kind, request: Request) -> Handler:
+    """Raises Refusal if this kind of loop has none."""
+    support = _SUPPORT[request.action]
+    if handler := support.handlers.get((kind, type(request))):
+        return handler
+    raise Refusal(f"a loop of kind {kind} {support.why_not}")
+
+
+def _check_requests() -> None:
+    """Every request that can be sent has a handler under its own action, and every handler's request can be sent."""
+    handled = {
+        request for action, support in _SUPPORT.items() for _, request in support.handlers if request.action is action
+    }
+    if half_added := handled.symmetric_difference(get_args(Request)):
+        raise TypeError(f"these must be both in Request and under their action's handlers: {half_added}")
+
+
+_check_requests()

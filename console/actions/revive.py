@@ -7,6 +7,7 @@ from console.actions.context import ActionContext
 from console.host.panes import Pane, draft_in
 from console.model.action import FindPane, Outcome, PlanRevive, Result, Revive, refused
 from console.model.base import Refusal
+from console.model.keys import Action
 from console.model.report import Report, TurnState
 from console.model.session import Activity, Client
 from console.model.verdict import Cause, Code, State
@@ -65,7 +66,7 @@ def _ready(context: ActionContext) -> Pane | Outcome:
     if (
         context.report.turn is TurnState.GONE
         and context.report.verdict.state is State.DEAD
-        and context.report.verdict.remedy == "revive"
+        and context.report.verdict.remedy == Action.REVIVE
     ):
         return refused("its client is gone, so there is nowhere to type", *_resume(context.report))
     client = _idle_client(context.report)

@@ -6,6 +6,7 @@ from console.cli.common import DURATION, Scope, act, agent_options, all_option, 
 from console.fleet.operator import Operator
 from console.model.action import Outcome, SetMode, refused
 from console.model.engram import Mode
+from console.model.keys import Action
 from console.model.report import Report
 from console.views.document import dumps, presence_document
 
@@ -56,7 +57,7 @@ def show(scope: Scope, as_json: bool) -> None:
 
     def look(operator: Operator, agent: Report) -> Outcome:
         if (gate := presence_document(agent, operator.fleet.now())) is None:
-            return refused(operator.obstacle(agent, "mode", dangerous=False) or agent.verdict.summary)
+            return refused(operator.obstacle(agent, Action.MODE, dangerous=False) or agent.verdict.summary)
         if as_json:
             # What ENGRAM puts in `feed` and `status` is unconfirmed, so we claim nothing.
             bundle = {"feed": None, "status": None, "loop_suspended": gate["mode"] == Mode.USER}

@@ -12,6 +12,7 @@ from console.fleet.operator import Operator
 from console.host.files import SMALL_FILE, as_dict, json_object, read, saved_text
 from console.model.action import Outcome, StewardApply, StewardClear, StewardPass, refused
 from console.model.base import Refusal
+from console.model.keys import Action
 from console.model.report import Report
 from console.model.steward import Adjustment
 from console.sources.steward import parse_debt
@@ -92,7 +93,7 @@ def status(scope: Scope, as_json: bool) -> None:
 
     def look(operator: Operator, agent: Report) -> Outcome:
         if (found := steward_document(agent)) is None or agent.seen.steward is None:
-            return refused(operator.obstacle(agent, "steward", dangerous=False) or agent.verdict.summary)
+            return refused(operator.obstacle(agent, Action.STEWARD, dangerous=False) or agent.verdict.summary)
         if as_json:
             click.echo(dumps({"name": agent.name, **found, "trouble": agent.seen.steward.trouble or None}))
         active = found["active"] and f"{found['active']} until {found['expires_at'] or 'it is cleared'}"

@@ -9,7 +9,7 @@ import msgspec
 from console.host.files import MEGABYTE, Document, read, saved_text
 from console.model.action import SavedFile
 from console.model.base import Refusal, Status
-from console.model.keys import ACTIONS
+from console.model.keys import KEYED_ACTIONS
 from console.model.settings import Settings
 from console.model.text import printable, safe_line
 from console.model.times import parse_duration
@@ -72,13 +72,13 @@ def checked(document: Document, path: str) -> Settings:
 
 
 def _check_keys(keys: dict[str, str]) -> None:
-    names = [action.name for action in ACTIONS]
+    names = [action.value for action in KEYED_ACTIONS]
     for name, key in keys.items():
         if name not in names:
             raise ValueError(f"keys.{safe_line(name, 40)} is not an action; {nearest(name, names)}")
         if not _KEY.fullmatch(key):
             raise ValueError(f'keys.{name} must be one key, such as "x", "f2" or "ctrl+e"')
-        holders = {keys.get(other.name, other.key): other.name for other in ACTIONS if other.name != name} | _FIXED_KEYS
+        holders = {keys.get(other, other.key): other.value for other in KEYED_ACTIONS if other != name} | _FIXED_KEYS
         if key in holders:
             raise ValueError(f"keys.{name} is already the key for {holders[key]}; choose another, or move that one")
 

@@ -16,7 +16,7 @@ from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
 from console.journal.journal import Journal
 from console.model.forum import Board, Published
-from console.model.keys import Action
+from console.model.keys import Shortcut
 from console.model.report import Report
 from console.model.settings import Settings
 from console.views.extension import Extension, Menu
@@ -136,9 +136,9 @@ class Show:
     @property
     def extension(self) -> Extension:
         commands = (
-            (Action("fault", "f", "fault", "Inject a fault into the selected agent"), self._faults),
-            (Action("pause", "p", "pause", "Stop or start the simulated clock"), self._pause),
-            (Action("faster", ">", "faster", "Speed the simulated clock up"), partial(self._change_speed, 1)),
-            (Action("slower", "<", "", "Slow the simulated clock down"), partial(self._change_speed, -1)),
+            (Shortcut("fault", "f", "fault", "Inject a fault into the selected agent"), self._faults),
+            (Shortcut("pause", "p", "pause", "Stop or start the simulated clock"), self._pause),
+            (Shortcut("faster", ">", "faster", "Speed the simulated clock up"), partial(self._change_speed, 1)),
+            (Shortcut("slower", "<", "", "Slow the simulated clock down"), partial(self._change_speed, -1)),
         )
         return Extension(self._banner, commands, lambda: self._spotlight)

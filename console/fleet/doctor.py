@@ -15,6 +15,7 @@ from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
 from console.model.action import FindPane, TryWriting
 from console.model.base import Status
+from console.model.keys import Action
 from console.model.report import Report
 from console.model.settings import AgentSettings
 from console.model.text import masked
@@ -116,7 +117,7 @@ def examine(fleet: Fleet, report: Report) -> Checkup:
     if not report.seen.blind:
         writable = operator.ask(report, TryWriting())
         checks.append((writable.done, f"act: {writable.message}"))
-        if not operator.obstacle(report, "attach", dangerous=False):
+        if not operator.obstacle(report, Action.ATTACH, dangerous=False):
             pane = operator.ask(report, FindPane())
             checks.append((pane.done or None, f"revive and attach: {pane.message}"))
     remedies = []

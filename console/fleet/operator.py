@@ -11,6 +11,7 @@ from console.fleet.fleet import Fleet
 from console.model import action
 from console.model.action import Outcome, Request, Result, refused
 from console.model.base import Refusal
+from console.model.keys import Action
 from console.model.memory import End
 from console.model.report import Report
 from console.model.steward import Pass
@@ -24,7 +25,7 @@ class Operator:
     def __init__(self, fleet: Fleet) -> None:
         self.fleet = fleet
 
-    def obstacle(self, agent: Report, needs: str, *, dangerous: bool = True) -> str:
+    def obstacle(self, agent: Report, needs: Action, *, dangerous: bool = True) -> str:
         """Why an action cannot even be tried. Empty if it can."""
         from console.actions.kinds import lacks
 
@@ -67,7 +68,7 @@ class Operator:
         return self._logged(agent, "end", outcome)
 
     def undo(self, agent: Report) -> Outcome:
-        if obstacle := self.obstacle(agent, "undo"):
+        if obstacle := self.obstacle(agent, Action.UNDO):
             return refused(obstacle)
         if (saved := self.fleet.journal.saved_markers(agent.key)) is None:
             return refused(

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from console.judge import aspirations, codex, engram, findings, monitors, plain
 from console.judge.case import Case, RuleSet, verdict
+from console.model.keys import Action
 from console.model.memory import Memory
 from console.model.observation import Kind, Observation
 from console.model.report import Report
@@ -24,7 +25,7 @@ def judge(seen: Observation, memory: Memory, agent: AgentSettings, limits: Limit
         State.UNKNOWN, Cause.NO_EVIDENCE, None
     )
     if ruling.state is State.DEAD and findings.stranded(case):
-        ruling = replace(ruling, advice="End it: sleep ended this loop and left its marker behind.", remedy="end")
+        ruling = replace(ruling, advice="End it: sleep ended this loop and left its marker behind.", remedy=Action.END)
     found = (finding for check in kind.checks for finding in check(case, ruling))
     return Report(
         seen=seen,

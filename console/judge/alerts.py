@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from console.model.alerts import Episode
 from console.model.engram import Config
+from console.model.keys import Action
 from console.model.report import Report
 from console.model.settings import AlertSettings
 from console.model.times import DAY, MINUTE
@@ -102,7 +103,7 @@ def review(
 def wants_revive(episode: Episode, report: Report, tries_a_day: int, settings: AlertSettings, now: float) -> bool:
     """Once for each death, within the day's cap. A cancelled wake is left alone: someone may have meant it."""
     verdict = report.verdict
-    curable = verdict.state is State.DEAD and verdict.cause in _REVIVABLE and verdict.remedy == "revive"
+    curable = verdict.state is State.DEAD and verdict.cause in _REVIVABLE and verdict.remedy == Action.REVIVE
     tries = sum(now - at < DAY for at in report.memory.revives)
     ripe = now - episode.noticed >= min(settings.hold, REVIVE_AFTER) and episode.revived_for != verdict.since
     return curable and ripe and tries < tries_a_day and not _quiet(report, now)

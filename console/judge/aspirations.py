@@ -8,6 +8,7 @@ from console.judge import client, findings
 from console.judge.case import Case, Rule, RuleSet, verdict
 from console.model.aspirations import DEADMAN_PROMPT, STOP_REQUEST, AspirationsState
 from console.model.base import Evidence
+from console.model.keys import Action
 from console.model.session import Life, Wake, WakeSource
 from console.model.text import count
 from console.model.times import HOUR, MINUTE
@@ -106,7 +107,7 @@ def runner_gone(case: Case, mind: AspirationsState) -> Verdict | None:
         summary="The runner's process is gone, and its state still says RUNNING.",
         detail="A stop request is blocking automatic recovery." if mind.stop.requested else "",
         advice=_recover(case),
-        remedy="",
+        remedy=None,
     )
 
 
@@ -191,13 +192,13 @@ def turn_ended(case: Case, mind: AspirationsState) -> Verdict | None:
         evidence = run.at(run.wake.offset, "the deadman was armed here")
         return client.between_turns(case) or verdict(State.LATE, Cause.NO_REENTRY, turn.last_at, evidence)
     if failure := client.failed_turn(case, run.wake):
-        return replace(failure, advice=_recover(case), remedy="attach") if failure.state is State.DEAD else failure
+        return replace(failure, advice=_recover(case), remedy=Action.ATTACH) if failure.state is State.DEAD else failure
     if run.wake or not run.client or _person_there(case, mind) or _within(case, turn.last_at, case.limits.grace):
         return None
     summary = "A turn ended without re-entering the loop, and not even the deadman is armed."
     evidence = run.at(turn.offset, "the turn ended here")
     return verdict(
-        State.DEAD, Cause.NO_REARM, turn.last_at, evidence, summary=summary, advice=_recover(case), remedy="attach"
+        State.DEAD, Cause.NO_REARM, turn.last_at, evidence, summary=summary, advice=_recover(case), remedy=Action.ATTACH
     )
 
 

@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec import UNSET, UnsetType
+
 from console.judge.gate import gate, turning_points
 from console.judge.moment import Moment
 from console.judge.run import Run
 from console.judge.wording import WORDS
 from console.model.base import Evidence
 from console.model.engram import Config, Gate
+from console.model.keys import Action
 from console.model.memory import Memory
 from console.model.observation import Observation
 from console.model.session import Task, Wake
@@ -66,7 +69,7 @@ def verdict(
     summary: str = "",
     detail: str = "",
     advice: str = "",
-    remedy: str | None = None,
+    remedy: Action | UnsetType | None = UNSET,
     doubt: str = "",
 ) -> Verdict:
     """A verdict in the usual words for its cause, unless others are given. One with a doubt is only likely."""
@@ -79,7 +82,7 @@ def verdict(
         confidence,
         f"{summary or words.summary} {detail}".strip(),
         advice or words.advice,
-        words.remedy if remedy is None else remedy,
+        words.remedy if remedy is UNSET else remedy,
         doubt,
         tuple(each for each in evidence if each),
     )

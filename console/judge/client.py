@@ -2,6 +2,7 @@
 
 from console.judge.case import Case, verdict
 from console.model.base import Evidence
+from console.model.keys import Action
 from console.model.session import STORM_FIRES, STORM_WINDOW, Ending, Fate, Fault, Life, TaskKind, Turn, Wake, WakeSource
 from console.model.text import count, safe_line
 from console.model.times import HOUR, clock, span
@@ -156,7 +157,7 @@ def fairy_wait(case: Case) -> Verdict | None:
         summary = f"Only a fairy can wake it, and {newest.description} has gone silent."
         advice = "Revive it, so that it checks on the fairy and arms a wake."
         return verdict(
-            State.STUCK, Cause.NO_PROGRESS, deadline, evidence, summary=summary, advice=advice, remedy="revive"
+            State.STUCK, Cause.NO_PROGRESS, deadline, evidence, summary=summary, advice=advice, remedy=Action.REVIVE
         )
     since = case.run.last_turn and case.run.last_turn.last_at
     summary = f"No timer is armed; it wakes when {newest.description} reports back."

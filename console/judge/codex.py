@@ -61,7 +61,7 @@ def timer(case: Case) -> Verdict | None:
         summary = "Its heartbeat timer is not running."
         advice = f"As the agent, run: systemctl --user start {bridge.timer.unit}"
         return verdict(
-            State.DEAD, Cause.NO_REARM, engram.last_sign(case), evidence, summary=summary, advice=advice, remedy=""
+            State.DEAD, Cause.NO_REARM, engram.last_sign(case), evidence, summary=summary, advice=advice, remedy=None
         )
     fired = bridge.timer.last
     if (

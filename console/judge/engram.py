@@ -4,6 +4,7 @@ from console.judge import client, findings, monitors
 from console.judge.case import Case, RuleSet, verdict
 from console.judge.expect import window_opened
 from console.model.base import Evidence, Status
+from console.model.keys import Action
 from console.model.session import Fate, TaskKind, Wake, WakeSource
 from console.model.text import has_tag
 from console.model.verdict import Cause, State, Verdict
@@ -27,7 +28,7 @@ def marker_is_back(case: Case) -> Verdict | None:
     evidence = Evidence(marker.path, "the marker that we removed, with the same start time")
     summary = "The marker of a loop that we ended is back: a write was under way."
     advice = "End it again, or undo the end to keep the loop."
-    return verdict(State.RUNAWAY, Cause.ZOMBIE, end.at, evidence, summary=summary, advice=advice, remedy="end")
+    return verdict(State.RUNAWAY, Cause.ZOMBIE, end.at, evidence, summary=summary, advice=advice, remedy=Action.END)
 
 
 def ended_at(case: Case) -> float | None:
@@ -91,7 +92,7 @@ def deferring_itself(case: Case) -> Verdict | None:
         case.run.at(wake.offset, "the armed prompt does not lead with <loop-wake>"),
         summary="Each wake is taken for a person and deferred, because its prompt does not lead with <loop-wake>.",
         advice="Revive it, and have it put <loop-wake> first in its wake prompt.",
-        remedy="revive",
+        remedy=Action.REVIVE,
     )
 
 

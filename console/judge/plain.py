@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from console.judge import cadence, client, findings
 from console.judge.case import Case, RuleSet, verdict
 from console.model.base import Evidence
+from console.model.keys import Action
 from console.model.session import Fate, WakeSource
 from console.model.times import span
 from console.model.verdict import Cause, Code, Finding, State, Verdict
@@ -28,7 +29,7 @@ def finished(case: Case) -> Verdict | None:
         wake and case.run.at(wake.fate_offset, "it stopped here"),
         wake.fate_at if wake else session.last_at,
     )
-    return verdict(State.OFF, None, since, evidence, summary="It ended its own loop.", advice=advice, remedy="end")
+    return verdict(State.OFF, None, since, evidence, summary="It ended its own loop.", advice=advice, remedy=Action.END)
 
 
 def dead_zone(case: Case, ruling: Verdict) -> Iterator[Finding]:

@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
+from console.model.keys import Action
 from console.model.verdict import Cause, State
 
 
 class Words(NamedTuple):
     summary: str
     advice: str
-    remedy: str = ""  # the action that the advice points to
+    remedy: Action | None = None  # what the advice points to
 
 
 _NOTHING = "Nothing to do."
@@ -17,62 +18,62 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
     (State.RUNAWAY, Cause.TWIN): Words(
         "Two live clients hold the same session, so each wake can be paid for twice.",
         "Exit one of them, then check that the other has a wake armed.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.RUNAWAY, Cause.ZOMBIE): Words(
         "The loop was ended and has armed itself again.",
         "Press Esc at its prompt: that cancels the wake.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.RUNAWAY, Cause.WAKE_STORM): Words(
         "It has been woken more than 20 times in 10 minutes.",
         "Ask it for its CronList and have it delete the job that keeps firing.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.RUNAWAY, Cause.OVER_BUDGET): Words(
         "This run has gone past its budget.",
         "End the loop, or raise max_wakes or max_tokens in the settings.",
-        "end",
+        Action.END,
     ),
     (State.DEAD, Cause.PROCESS_GONE): Words(
         "The client process is gone, and its wake went with it.",
         "Resume the session, then revive it: resuming alone does not bring the wake back.",
-        "revive",
+        Action.REVIVE,
     ),
     (State.DEAD, Cause.NO_REARM): Words(
         "The last turn ended without arming a wake.",
         "Revive it: the client is still running.",
-        "revive",
+        Action.REVIVE,
     ),
     (State.DEAD, Cause.WAKE_LOST): Words(
         "The client was restarted, and a wake does not survive that.",
         "Revive it: the new client is waiting at its prompt.",
-        "revive",
+        Action.REVIVE,
     ),
     (State.DEAD, Cause.WAKE_CANCELLED): Words(
         "The wake was cancelled, which is what Esc does, and nothing armed another.",
         "Revive it, or end the loop if the stop was meant.",
-        "revive",
+        Action.REVIVE,
     ),
     (State.DEAD, Cause.WAKE_MISSED): Words(
         "A wake was armed, its time came, and the client never fired it.",
         "Revive it; if it misses again, restart the client.",
-        "revive",
+        Action.REVIVE,
     ),
     (State.DEAD, Cause.API_ERROR): Words(
         "An API error ended the turn before it armed a wake, and no retry is left.",
         "Revive it once the API answers again.",
-        "revive",
+        Action.REVIVE,
     ),
     (State.DEAD, Cause.USAGE_LIMIT): Words(
         "It hit its usage limit, and nothing is left to wake it after the reset.",
         "Revive it once the quota has reset.",
-        "revive",
+        Action.REVIVE,
     ),
     (State.DEAD, Cause.MONITOR_DOWN): Words(
         "Only a monitor can wake this loop, and none is running.",
         "Revive it, so that it starts its monitors again.",
-        "revive",
+        Action.REVIVE,
     ),
     (State.DEAD, Cause.BRIDGE_DOWN): Words(
         "The Codex bridge is down, so no timer can start a turn.",
@@ -81,67 +82,67 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
     (State.DEAD, Cause.RECOVERED): Words(
         "The framework judged the runner dead and reset it, and it does not restart one.",
         "Type /start with the agent's name in Claude Code.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.DEAD, Cause.SILENT): Words(
         "There has been no sign of life for longer than the loop's pace allows.",
         "Look at its terminal, and start the loop again if it sits idle.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.DEAD, Cause.NO_LOOP): Words(
         "It should be looping at this hour, and no loop is declared.",
         "Start its loop; logs/autostart-launch.log in its home says why a launch failed.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.BLOCKED, Cause.PERMISSION): Words(
         "It is waiting at a permission prompt, and wakes are held until someone answers.",
         "Open its terminal and allow or refuse the call.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.BLOCKED, Cause.QUESTION): Words(
         "It has a question or a dialog open, and waits for a person.",
         "Open its terminal and answer it.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.BLOCKED, Cause.AUTH): Words(
         "The API rejects its credentials.",
         "Run /login in its terminal or replace its API key, then revive it.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.BLOCKED, Cause.BILLING): Words(
         "Its account is out of credit.",
         "Add credit, then revive it.",
-        "revive",
+        Action.REVIVE,
     ),
     (State.BLOCKED, Cause.CONTEXT_FULL): Words(
         "Its context is too long for the model, and compaction did not help.",
         "Run /compact or /clear in its terminal, then revive it.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.BLOCKED, Cause.USAGE_LIMIT): Words(
         "It hit a usage limit that resets more than 5 hours from now.",
         "Raise the limit or change its model, or end the loop until then.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.STUCK, Cause.HUNG_TURN): Words(
         "A turn is open and has long written nothing.",
         "Look at its terminal. Esc stops the turn but also cancels the wake, so revive it afterwards.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.STUCK, Cause.CLIENT_STOPPED): Words(
         "The client's process is stopped, as by Ctrl+Z, so it fires no wake.",
         "Open its terminal and type fg.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.STUCK, Cause.HUNG_COMPACTION): Words(
         "A compaction began over an hour ago and never returned.",
         "Restart Claude Code, then type /start with the agent's name and --recover.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.STUCK, Cause.NO_PROGRESS): Words(
         "It is alive and getting no work done.",
         "Open its terminal and see what it is repeating or waiting for.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.STUCK, Cause.BRIDGE_TROUBLE): Words(
         "The Codex bridge runs but cannot deliver wakes.",
@@ -158,7 +159,7 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
     (State.UNKNOWN, Cause.NO_EVIDENCE): Words(
         "A loop is declared, and nothing shows whether it is alive.",
         "Look at its terminal, or watch it as its own user so that its transcript can be read.",
-        "attach",
+        Action.ATTACH,
     ),
     (State.LATE, Cause.WAKE_OVERDUE): Words(
         "Its wake is past due.",

@@ -6,6 +6,7 @@ from typing import ClassVar
 from console.model.base import Evidence, Frozen, Time
 from console.model.engram import Mode
 from console.model.history import History
+from console.model.keys import Action
 from console.model.steward import Adjustment, Debt
 
 
@@ -20,7 +21,7 @@ class SavedFile(Frozen, frozen=True):
 
 
 class BaseRequest(Frozen, frozen=True, tag_field="action"):
-    action: ClassVar[str]  # its name in the registry of actions
+    action: ClassVar[Action]
 
     @property
     def writes(self) -> bool:
@@ -34,27 +35,27 @@ class Query(BaseRequest, frozen=True):
 
 
 class SetMode(BaseRequest, frozen=True, tag="mode"):
-    action: ClassVar[str] = "mode"
+    action: ClassVar[Action] = Action.MODE
     mode: Mode | None  # None clears the override
     ttl: float | None = None
 
 
 class PlanEnd(Query, frozen=True, tag="plan-end"):
-    action: ClassVar[str] = "end"
+    action: ClassVar[Action] = Action.END
 
 
 class EndLoop(BaseRequest, frozen=True, tag="end"):
-    action: ClassVar[str] = "end"
+    action: ClassVar[Action] = Action.END
     saved: tuple[SavedFile, ...]  # nothing is removed that differs from this
 
 
 class UndoEnd(BaseRequest, frozen=True, tag="undo"):
-    action: ClassVar[str] = "undo"
+    action: ClassVar[Action] = Action.UNDO
     saved: tuple[SavedFile, ...]
 
 
 class StewardPass(BaseRequest, frozen=True, tag="steward-pass"):
-    action: ClassVar[str] = "steward"
+    action: ClassVar[Action] = Action.STEWARD
     debt: Debt | None = None  # None: sense it
     sensed: bool = False  # the debt comes from a preview, so it can be read again to verify
     dry_run: bool = False
@@ -69,40 +70,40 @@ class StewardPass(BaseRequest, frozen=True, tag="steward-pass"):
 
 
 class StewardApply(BaseRequest, frozen=True, tag="steward-apply"):
-    action: ClassVar[str] = "steward"
+    action: ClassVar[Action] = Action.STEWARD
     adjustment: Adjustment
 
 
 class StewardClear(BaseRequest, frozen=True, tag="steward-clear"):
-    action: ClassVar[str] = "steward"
+    action: ClassVar[Action] = Action.STEWARD
 
 
 class Revive(BaseRequest, frozen=True, tag="revive"):
-    action: ClassVar[str] = "revive"
+    action: ClassVar[Action] = Action.REVIVE
 
 
 class PlanRevive(Query, frozen=True, tag="plan-revive"):
-    action: ClassVar[str] = "revive"
+    action: ClassVar[Action] = Action.REVIVE
 
 
 class FindPane(Query, frozen=True, tag="find-pane"):
-    action: ClassVar[str] = "attach"
+    action: ClassVar[Action] = Action.ATTACH
 
 
 class TryWriting(BaseRequest, frozen=True, tag="try-writing"):
     """Asks whether actions would be allowed, and changes nothing."""
 
-    action: ClassVar[str] = "doctor"
+    action: ClassVar[Action] = Action.DOCTOR
 
 
 class Recall(Query, frozen=True, tag="history"):
-    action: ClassVar[str] = "triage"
+    action: ClassVar[Action] = Action.TRIAGE
     evidence: tuple[Evidence, ...] = ()  # to be given line numbers
     grace: float = 300
 
 
 class ReadRecord(Query, frozen=True, tag="record"):
-    action: ClassVar[str] = "triage"
+    action: ClassVar[Action] = Action.TRIAGE
     path: str
     offset: int
 

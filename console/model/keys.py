@@ -1,31 +1,54 @@
-"""The one registry of named actions. It feeds the keys, the footer, the help, the palette and --read-only."""
+"""The one registry of actions. It feeds the keys, the footer, the help, the palette, the advice and --read-only.
 
-from typing import NamedTuple
+To add one, add a member here. mypy then fails until `console/actions/kinds.py` says which kinds of loop have it,
+and `widgets/app.py` says what its key does.
+"""
+
+from enum import StrEnum
+from typing import NamedTuple, Self
 
 
-class Action(NamedTuple):
+class Action(StrEnum):
+    """Each is its name, its default key (none if it is only a command), its help, and whether --read-only bars it."""
+
+    key: str
+    help: str
+    dangerous: bool
+
+    def __new__(cls, name: str, key: str = "", help: str = "", dangerous: bool = False) -> Self:
+        action = str.__new__(cls, name)
+        action._value_ = name
+        action.key = key
+        action.help = help
+        action.dangerous = dangerous
+        return action
+
+    TRIAGE = "triage", "t", "Why it died: the timeline, the evidence and the next step"
+    REVIVE = "revive", "r", "Type a wake prompt into its idle terminal", True
+    ATTACH = "attach", "o", "Open its tmux pane", True
+    USER = "user", "u", "Say that a person is present, so wakes defer", True
+    AUTO = "auto", "a", "Say that nobody is present, so wakes proceed", True
+    CLEAR = "clear", "c", "Remove the presence override", True
+    END = "end", "e", "End the loop cleanly", True
+    UNDO = "undo", "z", "Put back the marker of the loop last ended", True
+    STEWARD = "steward", "s", "Preview a steward pass, then apply it", True
+    MUTE = "mute", "m", "Hold back its alerts for a time", True
+    DETAILS = "details", "enter", "Open the focused panel, or the verdict, in full"
+    EVENTS = "events", "l", "Show the event feed in full"
+    FILTER = "filter", "/", "Show only agents whose name, state, cause or topic matches"
+    HELP = "help", "?", "Explain the screen that is open"
+    QUIT = "quit", "q", "Leave the console; no agent is affected"
+    MODE = "mode", "", "Set or remove the presence override", True
+    DOCTOR = "doctor", "", "Check that actions would be allowed", True
+
+
+KEYED_ACTIONS = tuple(action for action in Action if action.key)
+
+
+class Shortcut(NamedTuple):
+    """A key as the screen lists it: an action's, or one that a screen or the demo has for itself."""
+
     name: str
     key: str
     label: str
     help: str
-    needs: str = ""  # what the agent's kind of loop must offer
-    dangerous: bool = False
-
-
-ACTIONS = (
-    Action("triage", "t", "triage", "Why it died: the timeline, the evidence and the next step", "triage"),
-    Action("revive", "r", "revive", "Type a wake prompt into its idle terminal", "revive", True),
-    Action("attach", "o", "open", "Open its tmux pane", "attach", True),
-    Action("user", "u", "user", "Say that a person is present, so wakes defer", "mode", True),
-    Action("auto", "a", "auto", "Say that nobody is present, so wakes proceed", "mode", True),
-    Action("clear", "c", "clear", "Remove the presence override", "mode", True),
-    Action("end", "e", "end", "End the loop cleanly", "end", True),
-    Action("undo", "z", "undo", "Put back the marker of the loop last ended", "undo", True),
-    Action("steward", "s", "steward", "Preview a steward pass, then apply it", "steward", True),
-    Action("mute", "m", "mute", "Hold back its alerts for a time", "mute", True),
-    Action("details", "enter", "details", "Open the focused panel, or the verdict, in full"),
-    Action("events", "l", "log", "Show the event feed in full"),
-    Action("filter", "/", "filter", "Show only agents whose name, state, cause or topic matches"),
-    Action("help", "?", "help", "Show the keys and the states"),
-    Action("quit", "q", "quit", "Leave the console; no agent is affected"),
-)

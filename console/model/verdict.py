@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from console.model.base import Evidence, Frozen
+from console.model.keys import Action
 
 
 class State(StrEnum):
@@ -85,7 +86,7 @@ class Verdict(Frozen, frozen=True):
     confidence: Confidence
     summary: str
     advice: str
-    remedy: str = ""  # the name of the action that the advice points to
+    remedy: Action | None = None  # what the advice points to
     doubt: str = ""  # what would settle a verdict that is only likely
     evidence: tuple[Evidence, ...] = ()
 

@@ -86,8 +86,7 @@ class HomeReader:
                 report = self.report(member)
                 if report.seen.blind:
                     raise Refusal(report.seen.blind.why)
-                if (handler := kinds.HANDLERS[report.seen.kind].get(type(request))) is None:
-                    raise Refusal(kinds.lacks(report.seen.kind, request.action))
+                handler = kinds.handler_for(report.seen.kind, request)
                 outcome = handler(
                     ActionContext(self.target, self._host, report, lambda: self.report(member), progress), request
                 )

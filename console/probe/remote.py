@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from console.host.files import reason
 from console.model.action import Outcome, Request, Result, refused
 from console.model.base import Refusal
+from console.model.keys import Action
 from console.model.observation import Blindness
 from console.model.settings import AgentSettings, Target
 from console.model.text import masked, safe_line
@@ -66,7 +67,7 @@ class RemoteProbe:
             if self.hello is None:
                 return refused(f"the probe for {self._where} is not connected, so nothing was done")
             self._outgoing.put(protocol.encode(shifted(Do(number, home, request, member), self._skew)))
-            patience = 3700 if request.action == "steward" else 90  # a mop can take an hour
+            patience = 3700 if request.action == Action.STEWARD else 90  # a mop can take an hour
             while not isinstance(reply := replies.get(timeout=patience), Outcome):
                 progress(reply)
         except Empty:

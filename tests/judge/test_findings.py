@@ -6,7 +6,6 @@ import pytest
 
 from console.judge.cadence import adapted, held
 from console.judge.wording import WORDS
-from console.model.keys import ACTIONS
 from console.model.verdict import Cause, Code, State
 from tests.builders import codes, eventually, ruling
 
@@ -18,7 +17,6 @@ def test_every_cause_has_its_own_sentence_and_its_own_next_step():
     assert {state for state, _ in WORDS} == set(State)
     caused = [words for (_, cause), words in WORDS.items() if cause]
     assert len({words.summary for words in caused}) == len({words.advice for words in caused}) == len(caused)
-    assert {words.remedy for words in caused} <= {"", *(action.name for action in ACTIONS)}
 
 
 def test_the_runbook_covers_every_state_cause_and_finding():
