@@ -5,7 +5,16 @@ import os
 import sys
 
 
+def _answers_a_hook() -> bool:
+    return sys.argv[1:3] == ["loop", "hook"] and "--install" not in sys.argv
+
+
 def main() -> None:
+    if sys.argv[1:] == ["loop", "hook", "--status-line"]:  # it runs at every redraw, so it loads not even click
+        from console.loop.status_line import tap
+
+        tap()
+        return
     gc.disable()  # starting up makes many objects and no garbage; what runs for long turns it on again
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
@@ -19,7 +28,7 @@ def main() -> None:
             gc.freeze()  # spares the collection at exit
             sys.stdout.flush()
     except SystemExit:
-        if sys.argv[1:3] != ["loop", "hook"]:  # to Claude Code, a usage error's exit 2 would mean "block"
+        if not _answers_a_hook():  # to Claude Code, a usage error's exit 2 would mean "block"
             raise
     except BrokenPipeError:
         os._exit(1)

@@ -7,10 +7,10 @@ import click
 import msgspec
 from rich.cells import cell_len, set_cell_size
 
-from console.cli.common import Scope, agent_options, fleet_in, json_option, nobody_found, settings
+from console.cli.common import Scope, agent_options, fleet_in, json_option, nobody_found, refuse_if_read_only, settings
 from console.config.discovery import identity, resolved, roster
-from console.config.settings import read_document, save_document, settings_path
-from console.host.files import Document
+from console.config.editing import add_agent, remove_agent
+from console.config.settings import read_document, settings_path
 from console.model.base import Refusal
 from console.model.settings import AgentSettings
 from console.model.text import safe_line
@@ -43,9 +43,10 @@ def _label(agent: AgentSettings) -> str:
     return agent.name or (agent.user or default_name(agent.home)).removeprefix("agent-")
 
 
-def _save(document: Document, entries: list[Document], done: str) -> None:
-    kept = save_document(document | {"agents": entries}, settings_path())
-    click.echo(f"{done} in {settings_path()}" + (f"; the old file, with its comments, is {kept}" if kept else ""))
+def _say_saved(done: str, kept: str | None) -> None:
+    click.echo(
+        f"{done} in {settings_path()}" + (f"; it was written afresh, and the old file is {kept}" if kept else "")
+    )
 
 
 @agents.command()
@@ -59,6 +60,7 @@ def add(
     name: str | None, named: str | None, home: str | None, user: str | None, host: str | None, probe: str | None
 ) -> None:
     """Add an agent to the settings. Once they name any, discovery is no longer used."""
+    refuse_if_read_only()
     if not (home or user or host):
         raise click.UsageError("say where it is, with --home, --user or --host")
     if home and not host and not home.startswith("~"):
@@ -72,8 +74,7 @@ def add(
     for other in settings().agents:
         if identity(resolved(other)) == identity(new) or (new.name and other.name == new.name):
             raise Refusal(f"the settings already have {_label(other)}, at {other.home}; remove it first")
-    document = read_document(settings_path())
-    _save(document, [*document.get("agents", []), entry], f"added {safe_line(_label(new))}")
+    _say_saved(f"added {safe_line(_label(new))}", add_agent(settings_path(), entry))
     if not (user or host or os.path.isdir(new.home)):
         click.echo(f"engram-console: there is no folder at {new.home} yet, so it will show as unknown", err=True)
 
@@ -82,14 +83,13 @@ def add(
 @click.argument("name")
 def remove(name: str) -> None:
     """Remove an agent from the settings, by its name or its home. Its files are not touched."""
+    refuse_if_read_only()
     known, document = settings().agents, read_document(settings_path())
     matches = [n for n, each in enumerate(known) if name in (_label(each), each.home, resolved(each).home)]
     if len(matches) != 1:
         names = ", ".join(map(_label, known)) or "none"
         raise Refusal(f"{len(matches) or 'no'} agents in the settings match {name}; they are: {names}")
-    _save(
-        document, [entry for n, entry in enumerate(document["agents"]) if n != matches[0]], f"removed {safe_line(name)}"
-    )
+    _say_saved(f"removed {safe_line(name)}", remove_agent(settings_path(), document["agents"][matches[0]]))
 
 
 @click.command()

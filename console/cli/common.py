@@ -45,6 +45,17 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 all_option = click.option("--all", "everyone", is_flag=True, help="Act on every agent.")
 
 
+def outer_scope() -> Scope:
+    """What was given before the command's name."""
+    return click.get_current_context().find_object(Scope) or Scope()
+
+
+def refuse_if_read_only() -> None:
+    """For a command that writes by itself. One that acts on an agent is refused by the operator."""
+    if outer_scope().read_only:
+        raise Refusal("this command writes, so it is refused with --read-only")
+
+
 def agent_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds --home and --agent, and passes them on, with any given before the command's name, as `scope`."""
 
@@ -52,7 +63,7 @@ def agent_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--agent", "names", multiple=True, metavar="NAME", help="Only the agent of this name.")
     @functools.wraps(command)
     def scoped(homes: tuple[str, ...], names: tuple[str, ...], everyone: bool = False, **rest: Any) -> None:
-        outer = click.get_current_context().find_object(Scope) or Scope()
+        outer = outer_scope()
         command(scope=Scope(outer.homes + homes, outer.names + names, everyone, outer.read_only), **rest)
 
     return scoped

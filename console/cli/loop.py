@@ -3,7 +3,6 @@
 import functools
 import json
 import os
-import shlex
 import sys
 import time
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from typing import Any
 
 import click
 
-from console.cli.common import DURATION, json_option
+from console.cli.common import DURATION, json_option, outer_scope, refuse_if_read_only
 from console.config.discovery import declared_home
 from console.host.files import Look, strict_json
 from console.judge import cadence as pace
@@ -22,7 +21,16 @@ from console.model.engram import MARKER_FILE
 from console.model.times import parse_duration
 
 
+def _given_home(given: str | None) -> str | None:
+    """--home may also stand before `loop`. An agent's name would need the settings, and could be another agent's."""
+    outer = outer_scope()
+    if outer.names or len({*outer.homes, *filter(None, [given])}) > 1:
+        raise click.UsageError("`loop` works on the agent's own home; give one --home at most, and no --agent")
+    return given or next(iter(outer.homes), None)
+
+
 def _own_home(given: str | None) -> str:
+    given = _given_home(given)
     named = os.path.expanduser(os.environ.get("ENGRAM_HOME", ""))
     if not given and named and not named.startswith("/"):
         raise Refusal("$ENGRAM_HOME must be an absolute path")
@@ -76,6 +84,7 @@ def loop() -> None:
 @in_home
 def start(home: str, topic: str, instructions: str, kind: str, cadence: float | None, until: str | None) -> None:
     """Declare a loop, before its first wake is armed."""
+    refuse_if_read_only()
     end_at = _until(until) if until else None
     if cadence is not None and cadence < 1:
         raise click.UsageError("--cadence must be a second or more")
@@ -92,7 +101,7 @@ def start(home: str, topic: str, instructions: str, kind: str, cadence: float | 
 @in_home
 def enter(home: str, as_json: bool) -> None:
     """Run first on each wake. Prints `stop REASON`, `defer N` or `proceed`."""
-    entry = steps.enter(home, time.time())
+    entry = steps.enter(home, time.time(), tidy=not outer_scope().read_only)
     detail = {"stop": entry.reason, "defer": entry.defer_seconds}.get(entry.decision, "")
     click.echo(json.dumps(entry._asdict()) if as_json else f"{entry.decision} {detail}".strip())
     if entry.dormant and not as_json:
@@ -121,6 +130,7 @@ def gate(home: str | None, as_json: bool) -> None:
 @in_home
 def set_key(home: str, string: bool, marker: str | None, key: str, value: str) -> None:
     """Change one key of the marker."""
+    refuse_if_read_only()
     try:
         parsed = value if string else json.loads(value)
         json.dumps(parsed, allow_nan=False)
@@ -136,9 +146,24 @@ def set_key(home: str, string: bool, marker: str | None, key: str, value: str) -
 @in_home
 def wait(home: str, text: str | None, length: float | None, clear: bool) -> None:
     """Declare what the loop is waiting on, or clear that."""
+    refuse_if_read_only()
     if (text or length) if clear else not (text and text.strip() and length and length > 0):
         raise click.UsageError("give TEXT and --for, or only --clear")
     steps.wait(home, text, time.time() + (length or 0), time.time())
+
+
+@loop.command()
+@click.option(
+    "--yes", "-y", is_flag=True, hidden=True, expose_value=False
+)  # it never asks, unlike the operator's `end`
+@in_home
+def end(home: str) -> None:
+    """End this home's own loop, by removing its marker. The settings are not read."""
+    refuse_if_read_only()
+    if steps.end(home):
+        click.echo(f"loop ended: {home}/{MARKER_FILE} is removed. Arm no further wake.")
+    else:
+        click.echo(f"no loop is declared in {home}, so there was nothing to end")
 
 
 @loop.command()
@@ -189,24 +214,39 @@ def cadence(
 
 
 @loop.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
-@click.option("--print-settings", is_flag=True, help="Print the lines that install it in Claude Code's settings.json.")
+@click.option("--install", is_flag=True, help="Add the hooks, their allow rule and the quota tap to Claude Code.")
+@click.option("--print-settings", is_flag=True, help="Print the hooks and their allow rule, to merge by hand.")
 @_home_option
-def hook(home: str | None, print_settings: bool) -> None:
-    """Answer a Claude Code hook, given its JSON on stdin. Always exits 0: a fault of ours never blocks an agent."""
+def hook(home: str | None, install: bool, print_settings: bool) -> None:
+    """Answer a Claude Code hook, from its JSON on stdin. That always exits 0, so that our faults block no agent."""
+    if install or print_settings:
+        _set_up_hook(_given_home(home), install=install)
+        return
     try:
         from console.host.host import this_host
-        from console.loop.hooks import EVENTS, Hook
+        from console.loop.hooks import Hook
 
-        if print_settings:
-            program = (
-                [os.path.abspath(sys.argv[0])]
-                if sys.argv[0].endswith("engram-console")
-                else [sys.executable, "-m", "console"]
-            )
-            command = shlex.join([*program, "loop", "hook", *(["--home", os.path.abspath(home)] if home else [])])
-            entry = [{"hooks": [{"type": "command", "command": command, "timeout": 10}]}]
-            click.echo(json.dumps({"hooks": dict.fromkeys(EVENTS, entry)}, indent=2))
-        elif answer := Hook(_own_home(home), strict_json(sys.stdin.buffer.read()), this_host()).answer():
+        refuse_if_read_only()
+        payload, named = strict_json(sys.stdin.buffer.read()), bool(_given_home(home))
+        if answer := Hook(_own_home(home), payload, this_host(), home_is_named=named).answer():
             click.echo(json.dumps(answer))
     except Exception as error:
         click.echo(f"engram-console: the hook did nothing: {error}", err=True)
+
+
+def _set_up_hook(home: str | None, *, install: bool) -> None:
+    from console.loop import installing
+
+    is_script = os.path.basename(sys.argv[0]) == "engram-console"
+    program = [os.path.abspath(sys.argv[0])] if is_script else [sys.executable, "-m", "console"]
+    home = home and os.path.abspath(os.path.expanduser(home))
+    if not install:
+        click.echo(json.dumps(installing.with_hooks({}, program, home), indent=2))
+        return
+    refuse_if_read_only()
+    if extra := click.get_current_context().args:
+        raise click.UsageError(f"--install takes only --home, not {extra[0]}")
+    done = installing.install(program, home)
+    click.echo(f"{'installed' if done.changed else 'already installed'} in {done.path}")
+    for warning in done.warnings:
+        click.echo(f"engram-console: {warning}", err=True)

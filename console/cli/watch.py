@@ -13,7 +13,7 @@ from contextlib import suppress
 import click
 from msgspec.structs import replace
 
-from console.cli.common import DURATION, Scope, agent_options, fleet_in, nobody_found, settings
+from console.cli.common import DURATION, Scope, agent_options, fleet_in, nobody_found, outer_scope, settings
 from console.model.base import Refusal
 from console.model.settings import AlertSettings, Target
 from console.model.text import safe_line
@@ -97,6 +97,7 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
 @click.option("--member", default="", help="With --attach, which of the home's agents.")
 def probe(read_only: bool, home: str | None, member: str) -> None:
     """Observe and act as this user, speaking JSON lines on stdin and stdout. The console runs this itself."""
+    read_only = read_only or outer_scope().read_only
     if home is None:
         from console.probe.serve import Server
 

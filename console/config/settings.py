@@ -1,4 +1,4 @@
-"""Reading and writing the settings file. A value never appears in an error: it may be a secret."""
+"""Reading the settings file. A value never appears in an error: it may be a secret."""
 
 import os
 import re
@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 
 from console.host.files import MEGABYTE, Document, read, saved_text
-from console.model.action import SavedFile
 from console.model.base import Refusal, Status
 from console.model.keys import KEYED_ACTIONS
 from console.model.settings import Settings
@@ -38,17 +37,17 @@ def nearest(word: str, known: list[str]) -> str:
     return f"did you mean {near[0]}?" if near else f"the known ones are {', '.join(known)}"
 
 
-def _parse(data: bytes) -> Document:
+def parse_toml(text: str) -> Document:
     import tomllib
 
     try:
-        return tomllib.loads(re.sub("\r\n?", "\n", saved_text(data)))
+        return tomllib.loads(re.sub("\r\n?", "\n", text))
     except tomllib.TOMLDecodeError as error:  # its message quotes a key or one character at most
         raise ValueError(f"not valid TOML: {error}") from None
 
 
 def read_document(path: str) -> Document:
-    found = read(path, _parse, MEGABYTE)
+    found = read(path, lambda data: parse_toml(saved_text(data)), MEGABYTE)
     if found.status not in (Status.PRESENT, Status.ABSENT):
         raise Refusal(f"{path}: {found.why}")
     return found.value or {}
@@ -135,22 +134,3 @@ def _is_zone(name: str) -> bool:
         return bool(ZoneInfo(name))
     except (KeyError, ValueError, OSError):
         return False
-
-
-def save_document(document: Document, path: str) -> str | None:
-    """Writes the settings if they are valid. tomli-w drops comments, so a file with any is kept: returns where."""
-    import tomli_w
-
-    from console.host import writing
-
-    checked(document, path)
-    folder, name = os.path.split(os.path.realpath(path))
-    with writing.explained(f"make {folder}"):
-        os.makedirs(folder, exist_ok=True)
-    old, kept = writing.copy_of(folder, name), None
-    if old and b"#" in old.data:
-        kept = next(p for number in range(1, 10_000) if not os.path.lexists(p := f"{folder}/{name}.{number}.bak"))
-        writing.write(kept, old.data, like=old)
-    private = old or SavedFile(name, b"", 0o600, 0)
-    writing.write(f"{folder}/{name}", tomli_w.dumps(document).encode(), like=private)
-    return kept

@@ -1,6 +1,7 @@
 """Reading files that someone else writes, and that may be anything: half written, huge, a FIFO."""
 
 import codecs
+import errno
 import json
 import os
 import stat
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from console.model.base import Problem, Status
+from console.model.base import Problem, Refusal, Status
 from console.model.text import safe_line
 
 MEGABYTE = 1 << 20
@@ -26,17 +27,30 @@ class Found(NamedTuple, Generic[T]):
     stamp: int = 0  # differs for each write, whatever the file's time was set to
 
 
+class OutOfResources(Refusal):
+    """We have no descriptor or memory to ask with. It says nothing of the file, so no handler of OSError takes it."""
+
+
+def _raise_if_out_of_resources(error: Exception) -> None:
+    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+        raise OutOfResources(f"no file can be read just now: {reason(error)}") from None
+
+
 @contextmanager
 def opened(path: str) -> Iterator[tuple[int, os.stat_result]]:
     """A descriptor on a regular file. Raises OSError for anything else, and never waits on a FIFO."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
     try:
-        info = os.fstat(descriptor)
-        if not stat.S_ISREG(info.st_mode):
-            raise OSError(0, "not a regular file")
-        yield descriptor, info
-    finally:
-        os.close(descriptor)
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        try:
+            info = os.fstat(descriptor)
+            if not stat.S_ISREG(info.st_mode):
+                raise OSError(0, "not a regular file")
+            yield descriptor, info
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        _raise_if_out_of_resources(error)
+        raise
 
 
 def reason(error: Exception) -> str:
@@ -45,6 +59,8 @@ def reason(error: Exception) -> str:
 
 
 def failure(error: Exception) -> Status:
+    """What an error says of a file. Raises OutOfResources if it says nothing of it: the whole look is then void."""
+    _raise_if_out_of_resources(error)
     return Status.ABSENT if isinstance(error, FileNotFoundError | NotADirectoryError) else Status.UNREADABLE
 
 
@@ -65,16 +81,16 @@ def read(path: str, parse: Callable[[bytes], T], limit: int = SMALL_FILE) -> Fou
         return Found(Status.INVALID, None, info.st_mtime, "nested too deeply")
 
 
+def encoding_of(data: bytes) -> str:
+    if data.startswith(codecs.BOM_UTF16_BE) or data[:1] == b"\0":
+        return "utf-16-be"
+    return "utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) or data[1:2] == b"\0" else "utf-8"
+
+
 def saved_text(data: bytes) -> str:
     """Text as an editor may have saved it: UTF-8 or UTF-16, with a byte-order mark or none."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in data[:2]:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    else:
-        encoding = "utf-8-sig"
     try:
-        return data.decode(encoding)
+        return data.decode(encoding_of(data)).removeprefix("\ufeff")
     except UnicodeError:
         raise ValueError("neither UTF-8 nor UTF-16 text") from None
 

@@ -1,4 +1,4 @@
-"""The process table."""
+"""The process table. Only the system's own word makes a process gone: any failure to ask raises OSError."""
 
 import os
 import sys
@@ -6,12 +6,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from console.model.session import Life
 
 LINUX = sys.platform == "linux"
-_START_TOLERANCE = 60  # between a process's creation and the client's own `startedAt`
+_GONE = (FileNotFoundError, ProcessLookupError)
+_START_TOLERANCE = 2  # `ps` gives whole seconds
 _YOUNG = 5  # a new process may yet exec something else
 
 
@@ -35,6 +37,14 @@ def _script_name(argv: list[str]) -> str:
     return os.path.basename(script) if script.endswith((".py", ".sh")) and "--check" not in argv else ""
 
 
+def _life_by_clock(created: float, recorded: str, started: float | None) -> Life:
+    """On macOS the client records `ps -o lstart` in UTC. It stamps `started` after its trust dialog, however late."""
+    with suppress(ValueError):
+        born = datetime.strptime(recorded.strip(), "%a %b %d %H:%M:%S %Y").replace(tzinfo=UTC).timestamp()
+        return Life.ALIVE if abs(created - born) < _START_TOLERANCE else Life.GONE
+    return Life.LIKELY if started is None or created < started + _START_TOLERANCE else Life.GONE
+
+
 class Processes:
     """This host's processes. The demo puts simulated ones in their place."""
 
@@ -54,21 +64,23 @@ class Processes:
                     fields = os.read(descriptor, 1024).rpartition(b")")[2].split(None, 20)
                 finally:
                     os.close(descriptor)
-                return None if fields[0] in b"ZX" else fields[19].decode()
-            except (OSError, IndexError):
+                return None if not fields or fields[0] in b"ZX" else fields[19].decode()
+            except _GONE:
                 return None
         import psutil
 
-        with suppress(psutil.Error, ValueError, OverflowError):
+        try:
             process = psutil.Process(pid)
-            if process.status() != psutil.STATUS_ZOMBIE:
-                return repr(process.create_time())
-        return None
+            return None if process.status() == psutil.STATUS_ZOMBIE else repr(process.create_time())
+        except (psutil.NoSuchProcess, ValueError, OverflowError):
+            return None
+        except psutil.AccessDenied:
+            raise PermissionError(f"process {pid} may not be looked at") from None
 
     def life(self, pid: int, ticks: str = "", started: float | None = None, domain: str = "") -> Life:
         """Whether the process that recorded these facts about itself still runs."""
         if LINUX and domain:
-            with suppress(OSError):
+            with suppress(FileNotFoundError):  # a kernel with no namespaces
                 if not domain.endswith(os.readlink("/proc/self/ns/pid")):
                     return Life.FOREIGN
         elif domain.startswith("linux:"):
@@ -77,10 +89,16 @@ class Processes:
             return Life.GONE
         if LINUX:
             return Life.LIKELY if not ticks else Life.ALIVE if ticks == start else Life.GONE
-        return Life.LIKELY if started is None or abs(float(start) - started) < _START_TOLERANCE else Life.GONE
+        return _life_by_clock(float(start), ticks, started)
 
     def script_of(self, pid: int) -> str:
         return _script_name(self._argv(pid))
+
+    def _visible_script(self, pid: int) -> str:
+        """A process that is hidden from us is another user's, so it is none of this agent's scripts."""
+        with suppress(PermissionError):
+            return self.script_of(pid)
+        return ""
 
     def scan(self) -> frozenset[tuple[int, str]]:
         """Look at the table again, and return each script's pid and name. A settled process is read only once."""
@@ -90,7 +108,7 @@ class Processes:
             for pid in self._pids():
                 known = self._names.get(pid)
                 settled = known and self._scanned and self._scanned - known[1] > _YOUNG
-                names[pid] = known if known and settled else (self.script_of(pid), known[1] if known else now)
+                names[pid] = known if known and settled else (self._visible_script(pid), known[1] if known else now)
             self._names, self._scanned, self._described = names, now, {}
             self._by_name = [(pid, name) for pid, (name, _) in names.items() if name]
             return frozenset(self._by_name)
@@ -118,14 +136,17 @@ class Processes:
     @staticmethod
     def _argv(pid: int) -> list[str]:
         if LINUX:  # by hand, because importing psutil would be a tenth of `status`
-            with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb", buffering=0) as file:
+            with suppress(*_GONE), open(f"/proc/{pid}/cmdline", "rb", buffering=0) as file:
                 return os.fsdecode(file.read(4096)).split("\0")
             return []
         import psutil
 
-        with suppress(psutil.Error):
+        try:
             return psutil.Process(pid).cmdline()
-        return []
+        except psutil.NoSuchProcess:
+            return []
+        except psutil.AccessDenied:
+            raise PermissionError(f"process {pid} may not be looked at") from None
 
     def ancestors(self, pid: int) -> tuple[int, ...]:
         import psutil

@@ -1,5 +1,6 @@
 """Writes that leave the old file or the new, keep its access, and never follow a link."""
 
+import errno
 import fcntl
 import os
 import stat
@@ -13,6 +14,7 @@ from console.model.base import Refusal
 
 _ACL = "system.posix_acl_access"
 _LOCK_WAIT = 15
+PRIVATE = SavedFile("", b"", 0o600, 0)  # as `like`, for a new file that only its owner may read
 
 
 @contextmanager
@@ -58,9 +60,14 @@ def _regular(path: str) -> os.stat_result | None:
 
 
 def _acl(path: str) -> bytes | None:
-    with suppress(OSError, AttributeError):  # macOS has no getxattr
+    try:
         return os.getxattr(path, _ACL, follow_symlinks=False)
-    return None
+    except AttributeError:  # macOS has no getxattr
+        return None
+    except OSError as error:
+        if error.errno in (errno.ENODATA, errno.ENOTSUP):
+            return None
+        raise
 
 
 def copy_of(folder: str, name: str) -> SavedFile | None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from contextlib import suppress
 
 from console.host import writing
@@ -29,8 +30,9 @@ _NUDGE = "Your last two wakes only looked around and armed again. Do a piece of 
 
 
 class Hook:
-    def __init__(self, home: str, payload: Document, host: Host) -> None:
+    def __init__(self, home: str, payload: Document, host: Host, *, home_is_named: bool = False) -> None:
         self._home, self._payload, self._host, self._now = home, payload, host, host.now()
+        self._home_option = f" --home {shlex.quote(home)}" if home_is_named else ""
         self._look = Look(self._now)
         self._config = read_config(self._look, home)
         self._transcript = str(payload.get("transcript_path") or "")
@@ -107,7 +109,7 @@ class Hook:
         reason = (
             f"A loop is declared and no wake is armed, so it would die here. Call ScheduleWakeup for {marker.cadence} "
             "seconds with the output of `engram-console loop prompt`, and CronList in the same message. "
-            "To end the loop instead, run `engram-console end --yes`."
+            f"To end the loop instead, run `engram-console loop end{self._home_option}`."
         )
         return {"decision": "block", "reason": reason}
 

@@ -14,6 +14,7 @@ from console.model.times import iso
 from console.sources.engram.home import read_config, read_marker, read_presence, read_sleep
 
 ENVELOPE = "⟦ENGRAM⟧⟦/ENGRAM⟧"
+_MARKER_KEYS = frozenset(("activated", "kind", "topic", "state", "cadence_seconds", "pacer"))
 STUB = (
     "Run `engram-console loop enter`. On stop, end here and arm nothing. On defer N, arm for N seconds and do no work. "
     "On proceed, carry on from the marker's `state`, save a new one with `engram-console loop set --string state`, "
@@ -50,7 +51,9 @@ def _marker(home: str, now: float) -> tuple[Marker, str]:
     if marker.status is Status.ABSENT:
         return marker, "no-marker"
     if marker.status is not Status.PRESENT:
-        raise Refusal(f"{marker.path} is {marker.why}; it is left as it is, so mend it or run `engram-console end`")
+        raise Refusal(
+            f"{marker.path} is {marker.why}; it is left as it is, so mend it or run `engram-console loop end`"
+        )
     if marker.end_at and marker.end_at <= now:
         return marker, "past-end"
     return marker, "slept" if marker.ended_by_sleep(read_sleep(look, home)) else ""
@@ -63,7 +66,7 @@ def start(home: str, now: float, fields: Document, cadence: int | None, until: f
         old, over = _marker(home, now)
         if not over:
             raise Refusal(
-                f"a loop is already declared ({old.topic or 'no topic'}); end it first, with `engram-console end`"
+                f"a loop is already declared ({old.topic or 'no topic'}); end it first, with `engram-console loop end`"
             )
         pace = {"cadence_seconds": cadence or read_config(Look(now), home).cadence, "pacer": Pacer.WAKEUP.value}
         bound = {"end_at": iso(until)} if until else {}
@@ -76,9 +79,10 @@ def ask_gate(home: str, now: float) -> Gate:
     return gate(read_presence(look, home), read_config(look, home), now)
 
 
-def enter(home: str, now: float) -> Entry:
+def enter(home: str, now: float, *, tidy: bool = True) -> Entry:
+    """With `tidy`, the marker of a loop that is over is removed."""
     marker, over = _marker(home, now)
-    if over and marker.declared:
+    if over and marker.declared and tidy:
         with writing.locked(home):
             marker, over = _marker(home, now)  # a new loop may have begun meanwhile
             if over:
@@ -89,14 +93,28 @@ def enter(home: str, now: float) -> Entry:
     return Entry(answer.decision, answer.reason, answer.defer_seconds, dormant=now > marker.stale_at)
 
 
+def end(home: str) -> bool:
+    """Whether there was a marker. Even a corrupt one goes, and it goes last: until then the loop has not ended."""
+    names = (f"{MARKER_FILE}.pending", MARKER_FILE)
+    if all(read(f"{home}/{name}", bytes).status is Status.ABSENT for name in names):
+        return False
+    with writing.locked(home):
+        for name in names:
+            writing.remove(f"{home}/{name}")
+    return True
+
+
 def set_key(path: str, key: str, value: object, now: float) -> None:
     """Changes that key alone, and keeps the order of the rest. It never creates the marker."""
-    if not os.path.lexists(path):
+    if read(path, bytes).status is Status.ABSENT:
         raise Refusal(f"there is no marker at {path}; a loop begins with `engram-console loop start`")
     with writing.locked(os.path.dirname(path)):
         found = read(path, strict_json)
         if found.value is None:
             raise Refusal(f"{path} is {'gone' if found.status is Status.ABSENT else found.why}; nothing was changed")
+        # Agents run this with no permission prompt, so it must not be a way to edit their client's settings.
+        if not os.path.basename(path).startswith("loop-mode") and not _MARKER_KEYS & found.value.keys():
+            raise Refusal(f"{path} is not a loop's marker; nothing was changed")
         _write(path, found.value | {key: value}, now)
 
 

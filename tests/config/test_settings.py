@@ -1,6 +1,5 @@
 import json
 import re
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -73,8 +72,7 @@ def test_adding_and_removing_an_agent_loses_none_of_the_users_values(ada):
     assert run("agents", "add", "again", "--home", ada.home).returncode == 1
     assert [each["name"] for each in json.loads(run("agents", "list", "--json").stdout)["agents"]] == ["ada", "wren"]
     assert (run("agents", "remove", "wren").returncode, run("agents", "remove", "wren").returncode) == (0, 1)
-    assert tomllib.loads(path.read_text()) == tomllib.loads(EXAMPLE)
-    assert [each.read_text() for each in path.parent.glob("*.bak")] == [EXAMPLE]
+    assert path.read_text() == EXAMPLE
 
 
 def test_agents_come_from_the_first_place_that_names_any(agents, monkeypatch):

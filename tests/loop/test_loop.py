@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.builders import PROGRAM, PROMPT, eventually, run
+from tests.builders import PROGRAM, PROMPT, configure, eventually, run
 
 WAKE = [{"id": "w", "loop": True, "prompt": PROMPT, "next_fire_at": 1}]
 
@@ -57,6 +58,28 @@ def test_a_corrupt_marker_is_refused_in_one_line_and_left_as_it_is(ada, command)
 
 def test_set_never_creates_a_marker(ada):
     assert (loop(ada, "set", "state", "1").returncode, (ada.home / "loop-mode.json").exists()) == (1, False)
+
+
+def test_set_edits_no_file_but_a_marker(ada):
+    settings = ada.write(ada.client / "settings.json", {"model": "opus"})
+    assert loop(ada, "set", "--marker", settings, "permissions", "{}").returncode == 1
+    assert json.loads(settings.read_text()) == {"model": "opus"}
+
+
+def test_end_ends_the_agents_own_loop_whatever_the_settings_name(ada, agents, monkeypatch):
+    mine, pending = ada.write("loop-mode.json", "{corrupt"), ada.write("loop-mode.json.pending", "{}")
+    theirs = agents("wren").marker()
+    configure(f'[[agents]]\nhome = "{theirs.parent}"')
+    monkeypatch.setenv("ENGRAM_HOME", str(ada.home))
+    assert run("loop", "end", "--agent", "wren").returncode == 2
+    assert run("--agent", "wren", "loop", "end").returncode == 2
+    assert "loop ended" in run("loop", "end").stdout
+    assert not mine.exists()
+    assert not pending.exists()
+    assert "nothing to end" in run("loop", "end").stdout
+    assert theirs.exists()
+    run("--home", theirs.parent, "loop", "end")
+    assert not theirs.exists()
 
 
 def test_enter_stops_defers_or_proceeds(ada):
@@ -140,6 +163,12 @@ def test_stop_blocks_a_turn_that_leaves_no_wake_once_and_only_in_a_loop(ada):
     assert hook(ada, ada.session().typed(-5, "A side chat."), "Stop", session_crons=[]) == {}
     ada.marker(pacer="monitor")
     assert hook(ada, session, "Stop", session_crons=[]) == {}
+
+
+def test_the_end_that_stop_advises_ends_this_loop(ada):
+    reason = hook(ada, ada.forgetful(), "Stop", session_crons=[])["reason"]
+    run(*shlex.split(reason.split("`")[-2])[1:])
+    assert not (ada.home / "loop-mode.json").exists()
 
 
 def test_two_quiet_wakes_earn_a_nudge_which_a_declared_wait_softens(ada):

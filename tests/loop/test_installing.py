@@ -1,0 +1,114 @@
+import codecs
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.builders import PROGRAM, run
+
+THEIR_HOOK = {"matcher": "", "hooks": [{"type": "command", "command": "notify-send done"}]}
+THEIRS = {
+    "model": "opus",
+    "env": {"GREETING": "héllo \ud83d"},
+    "hooks": {"Stop": [THEIR_HOOK], "PreToolUse": [THEIR_HOOK]},
+    "permissions": {"allow": ["Bash(make:*)"], "deny": ["WebFetch"]},
+    "statusLine": {"type": "command", "command": "printf 'it'\\''s '; cat  # all of it", "padding": 2},
+}
+
+
+@pytest.fixture
+def path():
+    (folder := Path.home() / ".claude").mkdir()
+    return folder / "settings.json"
+
+
+def install(*more):
+    return run("loop", "hook", "--install", *more)
+
+
+def commands(path, event):
+    return [hook["command"] for group in json.loads(path.read_text())["hooks"][event] for hook in group["hooks"]]
+
+
+def status_line(command, text):
+    return subprocess.run(command, shell=True, input=text, capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8])
+def test_everything_of_the_users_stays_and_a_second_install_changes_nothing(path, mark):
+    path.write_bytes(mark + json.dumps(THEIRS, indent="\t").replace("\n", "\r\n").encode())
+    assert install().returncode == 0
+    once = path.read_bytes()
+    settings = json.loads(once)
+    assert list(settings) == list(THEIRS)
+    assert settings["env"] == THEIRS["env"]
+    assert settings["permissions"] == {"allow": ["Bash(make:*)", "Bash(engram-console loop:*)"], "deny": ["WebFetch"]}
+    assert settings["hooks"]["PreToolUse"] == [THEIR_HOOK]
+    assert settings["statusLine"]["padding"] == 2
+    assert commands(path, "Stop") == ["notify-send done", f"{PROGRAM} loop hook"]
+    assert once.startswith(b'{\r\n\t"model"')
+    assert "already installed" in install().stdout
+    assert path.read_bytes() == once
+
+
+def test_their_status_line_gets_the_same_input_even_once_we_are_uninstalled(path):
+    path.write_text(json.dumps(THEIRS))
+    install()
+    command = json.loads(path.read_text())["statusLine"]["command"]
+    assert status_line(command, '{"model": "é"}\n') == 'it\'s {"model": "é"}\n'
+    assert status_line(command, "not JSON") == "it's not JSON"
+    assert status_line(command.replace(PROGRAM, "/gone/engram-console"), "{}") == "it's {}"
+
+
+def test_a_new_file_is_private_goes_where_the_client_looks_and_draws_no_status_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "work login"))
+    install()
+    path = tmp_path / "work login/settings.json"
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert status_line(json.loads(path.read_text())["statusLine"]["command"], "{}") == ""
+    assert not (Path.home() / ".claude").exists()
+
+
+def test_a_link_stays_a_link_and_its_target_keeps_its_mode(path, tmp_path):
+    real = tmp_path / "dotfiles.json"
+    real.write_text("{}")
+    real.chmod(0o664)
+    path.symlink_to(os.path.relpath(real, path.parent))
+    install()
+    assert path.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o664
+    assert commands(real, "Stop") == [f"{PROGRAM} loop hook"]
+
+
+def test_an_earlier_installation_is_pointed_at_this_program_and_keeps_its_home(path):
+    old = {"hooks": [{"type": "command", "command": "'/old place/engram-console' loop hook --home /srv/ada"}]}
+    tap = {"type": "command", "command": "{ /old/engram-console loop hook --status-line || cat; } | {\nmine\n}"}
+    path.write_text(json.dumps({"hooks": {"Stop": [old]}, "statusLine": tap}))
+    install()
+    assert commands(path, "Stop") == commands(path, "SessionStart") == [f"{PROGRAM} loop hook --home /srv/ada"]
+    assert json.loads(path.read_text())["statusLine"]["command"] == tap["command"].replace(
+        "/old/engram-console", PROGRAM
+    )
+    install("--home", "/srv/wren")
+    assert commands(path, "Stop") == [f"{PROGRAM} loop hook --home /srv/wren"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"model": "opus",\n oops}', "line 2"),
+        ("[]", "not a JSON object"),
+        ('{"hooks": []}', "hooks is not an object"),
+        ('{"hooks": {"Stop": {}}}', "hooks.Stop is not a list"),
+        ('{"permissions": {"allow": "Bash"}}', "permissions.allow is not a list"),
+        ('{"statusLine": "mine"}', "statusLine is not an object"),
+    ],
+)
+def test_settings_that_cannot_be_merged_are_refused_with_the_cause(path, text, cause):
+    path.write_text(text)
+    done = install()
+    assert done.returncode == 1
+    assert cause in done.stderr
+    assert path.read_text() == text
