@@ -36,16 +36,24 @@ class Claude(Agent):
         super().__init__(world, name, account, home)
         self.loop = loop
         self.cwd = account.make_folder(account.home / name)
-        self.api = MessagesApi(WAKE_PROMPT if loop == "marker" else PLAIN_PROMPT)
+        self.api = MessagesApi(WAKE_PROMPT if loop == "marker" else PLAIN_PROMPT, title=name)
         self._set_up(hooks, version, **options)
 
     def _set_up(self, hooks, version, args=(), settings=None, env=None):
         account = self.account
         self.args = list(args)
         account.env |= _ENV
-        projects = {str(self.cwd): {"hasTrustDialogAccepted": True}}
-        first_run = {"hasCompletedOnboarding": True, "theme": "dark", "projects": projects}
-        account.update_json(".claude.json", first_run | {"customApiKeyResponses": {"approved": [_KEY[-20:]]}})
+        if not (
+            account.home / ".claude.json"
+        ).exists():  # a running client rewrites it, and would undo a change of ours
+            projects = {str(account.home): {"hasTrustDialogAccepted": True}}
+            first_run = {
+                "hasCompletedOnboarding": True,
+                "hasSeenAutoDefaultNudge": True,
+                "theme": "dark",
+                "projects": projects,
+            }
+            account.update_json(".claude.json", first_run | {"customApiKeyResponses": {"approved": [_KEY[-20:]]}})
         account.update_json(".claude/settings.json", {"permissions": {"defaultMode": "default", "allow": _ALLOWED}})
         if hooks:
             account.update_json(
@@ -70,8 +78,6 @@ class Claude(Agent):
         self.pane.run(self.program, *self.args, *args)
 
         def ready():
-            if self.pane.shows("auto mode") and not self.pane.shows(_INPUT_BOX):
-                self.pane.press("Escape")
             is_new = any(entry["pid"] not in before and "status" in entry for entry in self.registry())
             return is_new and self.pane.shows(_INPUT_BOX)
 

@@ -48,11 +48,11 @@ class MessagesApi(ScriptedApi):
     `requests` holds those of the main conversation; titles, suggestions, summaries and subagents' are in `side_requests`.
     """
 
-    def __init__(self, wake_prompt):
+    def __init__(self, wake_prompt, title):
         super().__init__()
         self.wake_prompt = wake_prompt
         self.default = arm()
-        self.title = "Loop work"
+        self.title = title
         self.suggestion = "run the tests"
         self.side_requests = []
         self.subagents = {}  # by prompt, the replies still to give
@@ -78,7 +78,7 @@ class MessagesApi(ScriptedApi):
         reply = request.reply = self._outage or side_reply or self._main_reply(request)
         (self.side_requests if side_reply else self.requests).append(request)
         if isinstance(reply, Failure):
-            error = {"type": "error", "error": {"type": reply.kind, "message": reply.message}}
+            error = {"type": "error", "error": {"type": reply.kind, "message": reply.message} | reply.more}
             return http.send_json(reply.status, error, reply.headers)
         self.subagents |= {prompt: deque(replies) for prompt, replies in reply.subagents.items()}
         if reply.released:
@@ -88,7 +88,7 @@ class MessagesApi(ScriptedApi):
     def _side_reply(self, request):
         if "SUGGESTION MODE" in request.prompt:
             return say(self.suggestion)
-        if "<summary>" in request.prompt and "<analysis>" in request.prompt:
+        if "<summary>" in request.prompt and "summary of the conversation" in request.prompt:
             return say("<summary>The loop goes on.</summary>")
         if not request.tools:
             return say(json.dumps({"title": self.title}))

@@ -26,6 +26,12 @@ def client_program(name, version):
     return path
 
 
+def codex_program():
+    """The native program. The package's own command only starts it, and needs Node."""
+    modules = client_program("codex", CODEX_VERSION).parents[1]
+    return next(modules.glob("@openai/codex*/vendor/*/bin/codex"))
+
+
 def folders_in_use():
     """Every folder that a scenario runs code from."""
     product_python = PRODUCT.resolve().with_name("python").resolve()

@@ -33,6 +33,7 @@ class Failure:
     kind: str
     message: str
     headers: dict = field(default_factory=dict)
+    more: dict = field(default_factory=dict)  # further keys of the error
 
 
 OVERLOADED = Failure(529, "overloaded_error", "Overloaded")

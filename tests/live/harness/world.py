@@ -8,8 +8,10 @@ import tomli_w
 
 from tests.live.harness.accounts import Account
 from tests.live.harness.claude import Claude
+from tests.live.harness.codex import Codex
 from tests.live.harness.isolation import HOME, SCRATCH, mount
 from tests.live.harness.programs import CLAUDE_VERSION, PRODUCT, client_program
+from tests.live.harness.systemd import UserManager
 from tests.live.harness.watcher import Watcher
 
 
@@ -39,6 +41,28 @@ class World(ExitStack):
             agent.start_loop(*first, cadence=cadence)
         return agent
 
+    def codex(self, name="cody", first=(), start=True, cadence=900, account=None):
+        """Starts a Codex loop, one for each account. `start=False` stops before the loop is declared.
+
+        A user manager needs a user, so from here on the operator is not root.
+        """
+        self._leave_root()
+        account = account or self.operator
+        agent = Codex(self, name, account, self._engram_home(account, name), self.systemd(account))
+        self.agents.append(agent)
+        agent.configure(name=name)
+        agent.launch()
+        agent.install_units()
+        if start:
+            agent.start_loop(*first, cadence=cadence)
+        return agent
+
+    def systemd(self, account):
+        """Starts the account's user manager."""
+        manager = self.enter_context(UserManager(account))
+        manager.wait_until_ready()
+        return manager
+
     def add_user(self, name, home=None):
         uid = 61000 + len(self.accounts)
         account = Account(name, uid, home or f"/home/{name}")
@@ -50,12 +74,7 @@ class World(ExitStack):
 
     def sudo_user(self, name="agent-ada", read_only=False):
         """A user whom the product reaches only through sudo. From here on, the operator is not root."""
-        if self.operator.uid == 0:
-            assert not self.agents, "make the sudo users before any agent"
-            self.operator = self.add_user("operator", HOME)
-            for path in (HOME, *HOME.rglob("*")):
-                os.chown(path, self.operator.uid, self.operator.uid)
-            mount("-t", "tmpfs", "-o", "mode=755", "tmpfs", "/etc/sudoers.d")
+        self._leave_root()
         commands = f"{PRODUCT} probe --read-only" if read_only else f"{PRODUCT} probe, {PRODUCT} probe *"
         self.accounts[0].write(f"/etc/sudoers.d/{name}", f"operator ALL=({name}) NOPASSWD: {commands}\n", 0o440)
         return self.add_user(name)
@@ -100,6 +119,15 @@ class World(ExitStack):
         sections += [("watch", watcher.log()) for watcher in self.watchers]
         status = self.operator.run(PRODUCT, "status", "--json")
         return [*sections, ("status --json", " ".join(status.stdout.split()) + status.stderr)]
+
+    def _leave_root(self):
+        if self.operator.uid:
+            return
+        assert not self.agents, "call `sudo_user` or `codex` before starting any other agent"
+        self.operator = self.add_user("operator", HOME)
+        for path in (HOME, *HOME.rglob("*")):
+            os.chown(path, self.operator.uid, self.operator.uid)
+        mount("-t", "tmpfs", "-o", "mode=755", "tmpfs", "/etc/sudoers.d")
 
     def _engram_home(self, account, name):
         usual = account.home / ".engram"
