@@ -38,6 +38,7 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("TMUX_TMPDIR", str(tmp_path))
     monkeypatch.setenv("TZ", "UTC")
     monkeypatch.setattr("console.config.discovery.GROUP", "no-such-group")
+    monkeypatch.setattr("console.host.background._failures", {})
     time.tzset()
 
 

@@ -84,19 +84,23 @@ def settings() -> "Settings":
 def fleet_in(scope: Scope, *, follow: bool = False) -> Iterator["Fleet"]:
     """Without `follow`, every home has been looked at once."""
     from console.config.discovery import roster
+    from console.config.reload import SettingsFollower
     from console.config.settings import settings_path, state_folder
     from console.fleet.fleet import Fleet
+    from console.host import background
     from console.host.host import this_host
     from console.journal.journal import Journal
 
+    follower = SettingsFollower(scope.homes, scope.names)
     chosen = settings()
+    background.log_to(f"{state_folder()}/errors.log")
     journal = Journal(f"{state_folder()}/journal.db")
     found = roster(scope.homes, chosen, settings_path(), scope.names)
     fleet = Fleet(chosen, found, journal, this_host(), read_only=scope.read_only)
     try:
-        fleet.start(follow=follow)
+        fleet.start(follow=follow, follower=follower)
         if not follow:
-            fleet.ready.wait()
+            fleet.wait_until_heard()
         yield fleet
         for notice in () if follow else fleet.notices:
             click.echo(f"engram-console: {notice}", err=True)

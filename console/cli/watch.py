@@ -107,11 +107,12 @@ def probe(read_only: bool, home: str | None, member: str) -> None:
     from console.fleet.operator import take_over
     from console.host.host import this_host
     from console.model.action import FindPane
+    from console.probe.interface import Order
     from console.probe.reader import HomeReader
 
     if read_only:
         raise Refusal("this probe is read-only")
     watched = HomeReader(Target(home), this_host())
-    outcome = watched.perform(member, FindPane(), lambda _: None)
+    outcome = watched.perform(Order(member, FindPane()), lambda _: None)
     if not (outcome := take_over(outcome.command, watched.target.home) if outcome.done else outcome).done:
         raise Refusal(outcome.message)

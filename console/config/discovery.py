@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from console.host.files import read, strict_json
 from console.model.settings import AgentSettings, Settings
+from console.model.text import storable
 
 GROUP = "agents"
 
@@ -46,7 +47,8 @@ def resolved(agent: AgentSettings) -> AgentSettings:
 
 def identity(agent: AgentSettings) -> str:
     """The host and the home; an absolute home also settles the uid."""
-    return f"{agent.host or ''}:{'' if agent.home.startswith('/') else agent.user or ''}{agent.home}"
+    user = "" if agent.home.startswith("/") else agent.user or ""
+    return storable(f"{agent.host or ''}:{user}{agent.home}")
 
 
 def declared_home(login: str) -> str:

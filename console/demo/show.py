@@ -14,6 +14,7 @@ from console.demo.script import PROLOGUE, Beat, Stage, keeps
 from console.demo.world import World
 from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
+from console.host import background
 from console.journal.journal import Journal
 from console.model.forum import Board, Published
 from console.model.keys import Shortcut
@@ -42,7 +43,7 @@ class Show:
         self.caption, self.beat = "", self.beats[0]
         self._coming, self._spotlight = list(self.beats), ""
         self._closed = threading.Event()
-        self._player = threading.Thread(target=self._play, name="show", daemon=True)
+        self._player: threading.Thread | None = None
         self.world.run_until(self.stage.curtain)
         roster = Roster([player.settings for player in self.stage.players], [])
         self.fleet = Fleet(settings or Settings(), roster, Journal(f"{self.world.root}/journal.db"), self.world.host)
@@ -57,7 +58,7 @@ class Show:
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
-        if self._player.is_alive():
+        if self._player:
             self._player.join()
         self.fleet.close()
         self.fleet.journal.close()
@@ -65,7 +66,7 @@ class Show:
 
     def run(self) -> None:
         """From here on it plays by itself, in real time."""
-        self._player.start()
+        self._player = background.keep_running("playing the demo", self._play, self._closed)
 
     def _play(self) -> None:
         while not self._closed.wait(STEP):

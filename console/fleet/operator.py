@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from console.config.discovery import is_local
 from console.fleet.fleet import Fleet
+from console.fleet.recorder import Change
 from console.model import action
 from console.model.action import Outcome, Request, Result, refused
 from console.model.base import Refusal
 from console.model.keys import Action
-from console.model.memory import End
+from console.model.memory import End, Memory
 from console.model.report import Report
 from console.model.steward import Pass
 from console.model.times import iso, span
@@ -34,16 +35,27 @@ class Operator:
     def ask(self, agent: Report, request: Request, progress: Progress = lambda _: None) -> Outcome:
         if obstacle := self.obstacle(agent, request.action, dangerous=request.writes):
             return refused(obstacle)
+        if agent.seen.blind and agent.seen.blind.vanished and request.action is Action.END:
+            return self._dismiss(agent, really=request.writes)
+        return self.fleet.perform(agent.key, request, progress)
+
+    def _dismiss(self, agent: Report, *, really: bool) -> Outcome:
+        if not really:
+            return Outcome("Its files are gone. Ending it takes it off the list, until they are back.")
+        return self._stored(agent, lambda memory: replace(memory, running_as=""), Outcome("taken off the list"))
+
+    def _stored(self, agent: Report, change: Change, outcome: Outcome) -> Outcome:
+        """For an action that consists in what we remember: it is done only if the journal took it."""
         try:
-            place = self.fleet.place(agent.key)
+            self.fleet.store(agent.key, change)
         except Refusal as error:
-            return refused(str(error))
-        return place.probe.perform(place.agent.home, agent.seen.member, request, progress)
+            return refused(f"nothing was changed: {error}")
+        return outcome
 
     def _logged(self, agent: Report, name: str, outcome: Outcome) -> Outcome:
         prefix = "" if outcome.done else f"{name} {outcome.result}: "
-        self.fleet.journal.log(agent.key, agent.name, self.fleet.now(), prefix + outcome.message)
-        self.fleet.amend(agent.key, lambda memory: memory)
+        if not self.fleet.journal.log(agent.key, agent.name, self.fleet.now(), prefix + outcome.message):
+            outcome = replace(outcome, details=(*outcome.details, f"Not recorded: {self.fleet.journal.trouble}"))
         return outcome
 
     def perform(self, agent: Report, request: Request) -> Outcome:
@@ -62,10 +74,19 @@ class Operator:
             outcome = self.ask(agent, action.EndLoop(outcome.saved))
             if outcome.ended:
                 end = End(outcome.at, True, outcome.activated, outcome.stamp)
-                self.fleet.amend(agent.key, lambda memory: replace(memory, end=end, declared=False))
+                outcome = self._remember_end(agent, end, outcome)
             elif copy and outcome.result is Result.REFUSED:
                 self.fleet.journal.settle_markers(copy, restored=False)
         return self._logged(agent, "end", outcome)
+
+    def _remember_end(self, agent: Report, end: End, outcome: Outcome) -> Outcome:
+        def change(memory: Memory) -> Memory:
+            return replace(memory, end=end, declared=False)
+
+        if agent.seen.unclaimed:  # a plain loop has no marker to remove, so its end is only in the journal
+            return self._stored(agent, change, outcome)
+        self.fleet.amend(agent.key, change)
+        return outcome
 
     def undo(self, agent: Report) -> Outcome:
         if obstacle := self.obstacle(agent, Action.UNDO):
@@ -101,10 +122,9 @@ class Operator:
                 f"a watcher would never hear of it, because {self.fleet.journal.trouble or 'there is no journal'}"
             )
         until = self.fleet.now() + seconds if seconds else 0
-        self.fleet.amend(agent.key, lambda memory: replace(memory, muted_until=until))
-        return self._logged(
-            agent, "mute", Outcome(f"alerts muted for {span(seconds)}" if seconds else "alerts are on again")
-        )
+        done = Outcome(f"alerts muted for {span(seconds)}" if seconds else "alerts are on again")
+        outcome = self._stored(agent, lambda memory: replace(memory, muted_until=until), done)
+        return self._logged(agent, "mute", outcome) if outcome.done else outcome
 
     def recall(self, agent: Report, progress: Progress = lambda _: None) -> Outcome:
         return self.ask(agent, action.Recall(agent.verdict.evidence, self.fleet.settings.limits.grace), progress)

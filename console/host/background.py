@@ -1,24 +1,33 @@
 """The one way to start a background thread. A failure in one is logged and shown, and never ends in silence."""
 
-import logging
+import os
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import TypeVar
 
 from console.model.base import Refusal
 from console.model.text import masked, safe_line
+from console.model.times import iso
 
 FIRST_RETRY = 0.25
 LONGEST_RETRY = 10
 SHOWN_FOR = 60
+LARGEST_LOG = 1 << 20
 
 T = TypeVar("T")
 
-log = logging.getLogger("engram-console")
-log.addHandler(logging.NullHandler())  # standard error may be the screen
 _failures: dict[str, tuple[float, str]] = {}  # what failed -> when, on the monotonic clock, and how
+_log_path: str | None = None
+
+
+def log_to(path: str) -> None:
+    """From now on, tracebacks go to this file, since standard error may be the screen."""
+    global _log_path
+    _log_path = path
 
 
 def describe(error: BaseException) -> str:
@@ -30,8 +39,17 @@ def note_failure(name: str, error: BaseException) -> None:
     """Logs a fault with its traceback, once while it repeats, and has `failures` tell of it for a minute."""
     text = f"engram-console failed while {name} ({describe(error)})"
     if text not in failures():
-        log.error(text, exc_info=error)
+        _log(text, error)
     _failures[name] = (time.monotonic(), text)
+
+
+def _log(text: str, error: BaseException) -> None:
+    if _log_path is None:
+        return
+    with suppress(OSError), open(_log_path, "a", errors="backslashreplace") as log:
+        if os.fstat(log.fileno()).st_size > LARGEST_LOG:
+            log.truncate(0)
+        log.write(f"{iso(time.time())} {text}\n{masked(''.join(traceback.format_exception(error)))}\n")
 
 
 def failures() -> list[str]:

@@ -12,6 +12,8 @@ from console.host.files import reason
 from console.model.base import Refusal
 
 VERSION = 1
+PATIENCE = 3
+REOPEN_EVERY = 10
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS events (
@@ -29,14 +31,28 @@ COMMIT;
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
+def _take_turn(folder: int) -> None:
+    """So that only one process makes the file, or sets it aside. One that was stopped in its turn is not waited for."""
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return
+        except BlockingIOError:
+            time.sleep(0.01)
+        except OSError:  # this file system has no such locks
+            return
+
+
 class Database:
-    """With no path, or one that cannot be used, it lives in memory and `trouble` says why."""
+    """With no path, or one that cannot be used, it lives in memory and `trouble` says why, until it can be."""
 
     def __init__(self, path: str | None) -> None:
         self.path = path
         self.trouble = self.notice = ""
         self._lock = threading.RLock()
         self._inode = 0
+        self._tried = 0.0  # when the file was last opened
         self._connection = self._open()
 
     @property
@@ -44,9 +60,12 @@ class Database:
         return bool(self._inode)
 
     def _open(self, *, damaged: bool = False) -> sqlite3.Connection:
+        self._tried = time.monotonic()
         if self.path:
             try:
-                return self._open_file(self.path, damaged)
+                connection = self._open_file(self.path, damaged)
+                self.trouble = ""
+                return connection
             except (OSError, sqlite3.Error, Refusal) as error:
                 self.trouble = f"the journal {self.path} cannot be used: {reason(error)}"
         self._inode = 0
@@ -58,8 +77,7 @@ class Database:
         os.makedirs(folder := os.path.dirname(path), 0o700, exist_ok=True)
         guard = os.open(folder, os.O_RDONLY)
         try:
-            with suppress(OSError):
-                fcntl.flock(guard, fcntl.LOCK_EX)  # so that only one process makes it, or sets it aside
+            _take_turn(guard)
             if not (damaged and self._same_file()):
                 try:
                     return self._connect(path)
@@ -80,7 +98,7 @@ class Database:
             os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
         if not os.path.isfile(path):
             raise Refusal("it is not a regular file")
-        connection = sqlite3.connect(path, timeout=3, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(path, timeout=PATIENCE, isolation_level=None, check_same_thread=False)
         try:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
@@ -103,8 +121,19 @@ class Database:
             return bool(self.path) and os.stat(self.path or "").st_ino == self._inode
         return False
 
+    def _reopen_if_needed(self) -> None:
+        if self.durable and not self._same_file():  # another process set it aside
+            self._connection.close()
+            self._connection = self._open()
+        elif self.path and not self.durable and time.monotonic() - self._tried > REOPEN_EVERY:
+            fresh = self._open()
+            if self.durable:
+                fresh, self._connection = self._connection, fresh
+            fresh.close()
+
     def data_version(self) -> int:
         with self._lock, suppress(sqlite3.Error):
+            self._reopen_if_needed()
             return int(self._connection.execute("PRAGMA data_version").fetchone()[0])
         return 0
 
@@ -112,9 +141,7 @@ class Database:
     def transaction(self, *, write: bool = True, sync: bool = False) -> Iterator[sqlite3.Connection]:
         """Raises Refusal if the journal fails. With `sync`, the commit survives a power cut too."""
         with self._lock:
-            if self.durable and not self._same_file():  # another process set it aside
-                self._connection.close()
-                self._connection = self._open()
+            self._reopen_if_needed()
             connection = self._connection
             try:
                 if sync:

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
@@ -13,6 +13,7 @@ from console.model.base import Refusal
 from console.model.history import Entry
 from console.model.memory import Memory
 from console.model.report import Report
+from console.model.text import masked, storable
 from console.model.verdict import State
 
 MOST_EVENTS = 10_000  # of the notable ones, and as many again of the routine ones
@@ -25,6 +26,12 @@ _ROUTINE = {state.value for state in State if state.rank > State.LATE.rank}
 T = TypeVar("T")
 
 
+class Version(NamedTuple):
+    file: int
+    our_writes: int
+    others_writes: int
+
+
 def _decode(data: bytes, kind: type[T], default: T) -> T:
     try:
         return msgspec.json.decode(data, type=kind)
@@ -32,8 +39,12 @@ def _decode(data: bytes, kind: type[T], default: T) -> T:
         return default
 
 
+def _kept(text: str) -> str:
+    return masked(storable(text[:2000]))
+
+
 class Journal(Database):
-    """Reading or logging never raises. What an action depends on raises Refusal when it cannot be kept."""
+    """Every call may block. Reading never raises; a write raises Refusal, or returns False, when it was not kept."""
 
     _written = 0
 
@@ -42,9 +53,10 @@ class Journal(Database):
             return db.execute(query, values).fetchall()
         return []
 
-    def version(self, *, ours: bool = True) -> tuple[int, ...]:
+    def version(self, *, ours: bool = True) -> Version:
         """Changes when another process writes, and with `ours` when this one logs something."""
-        return self._inode, self._written * ours, self.data_version()
+        data_version = self.data_version()  # first, since it may open the file anew
+        return Version(self._inode, self._written if ours else 0, data_version)
 
     def memories(self) -> dict[str, Memory] | None:
         with suppress(Refusal), self.transaction(write=False) as db:
@@ -61,11 +73,11 @@ class Journal(Database):
         return memory
 
     def forget(self, key: str) -> None:
-        with suppress(Refusal), self.transaction() as db:
+        with self.transaction() as db:
             db.execute("DELETE FROM memory WHERE agent = ?", (key,))
 
     def log_verdicts(self, reports: Iterable[Report], now: float) -> None:
-        with suppress(Refusal), self.transaction() as db:
+        with self.transaction() as db:
             for report in reports:
                 verdict = report.verdict
                 state, cause = verdict.state.value, verdict.cause.value if verdict.cause else ""
@@ -79,14 +91,19 @@ class Journal(Database):
                 notable = bool(recovered) or state not in _ROUTINE
                 at = min(verdict.since, now) if verdict.since and not recovered else now
                 text = f"{state} again: {verdict.summary}" if recovered else verdict.summary
-                db.execute(_INSERT, (report.key, report.name, at, state, cause, verdict.since, notable, text))
+                db.execute(
+                    _INSERT, (report.key, storable(report.name), at, state, cause, verdict.since, notable, _kept(text))
+                )
                 self._trim(db)
 
-    def log(self, key: str, name: str, now: float, text: str) -> None:
+    def log(self, key: str, name: str, now: float, text: str) -> bool:
         """An action, or something else that a person should be able to look up."""
-        with suppress(Refusal), self.transaction() as db:
-            db.execute(_INSERT, (key, name, now, "", "", None, True, text[:2000]))
-            self._trim(db)
+        with suppress(Refusal):
+            with self.transaction() as db:
+                db.execute(_INSERT, (key, storable(name), now, "", "", None, True, _kept(text)))
+                self._trim(db)
+            return True
+        return False
 
     def _trim(self, db: sqlite3.Connection) -> None:
         if self._written % 500 == 0:
@@ -101,7 +118,7 @@ class Journal(Database):
         self, limit: int, *, routine: bool = False, since: float = 0, homes: list[str] | None = None
     ) -> list[Entry]:
         """Newest first."""
-        where = ["at > ?", *["notable = 1"] * (not routine)]
+        where = ["at > ?"] if routine else ["at > ?", "notable = 1"]
         home = "substr(agent, 1, instr(agent || '#', '#') - 1)"  # a member's key is its home's, then `#` and its name
         wanted = {each.partition("#")[0] for each in homes or ()}
         where += [f"(? OR {home} IN (SELECT value FROM json_each(?)))"]

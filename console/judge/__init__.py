@@ -1,5 +1,7 @@
 """Observation in, report out. Nothing here does I/O or reads a clock."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from console.judge import aspirations, codex, engram, findings, monitors, plain
@@ -9,8 +11,9 @@ from console.model.memory import Memory
 from console.model.observation import Kind, Observation
 from console.model.report import Report
 from console.model.settings import AgentSettings, Limits
-from console.model.verdict import Cause, State
+from console.model.verdict import Cause, Code, Finding, State, Verdict
 
+SKEW_WORTH_SAYING = 120
 RULE_SETS: dict[Kind, RuleSet] = {
     Kind.ENGRAM: engram.RULES,
     Kind.CODEX: codex.RULES,
@@ -26,7 +29,8 @@ def judge(seen: Observation, memory: Memory, agent: AgentSettings, limits: Limit
     )
     if ruling.state is State.DEAD and findings.stranded(case):
         ruling = replace(ruling, advice="End it: sleep ended this loop and left its marker behind.", remedy=Action.END)
-    found = (finding for check in kind.checks for finding in check(case, ruling))
+    checks = (*kind.checks, _clock_skew)
+    found = (finding for check in checks for finding in check(case, ruling))
     return Report(
         seen=seen,
         memory=memory,
@@ -42,3 +46,8 @@ def judge(seen: Observation, memory: Memory, agent: AgentSettings, limits: Limit
         drowsiness=findings.drowsiness_of(case),
         holds_until=case.moment.next_change,
     )
+
+
+def _clock_skew(case: Case, _: Verdict) -> Iterator[Finding]:
+    if abs(case.seen.skew) > SKEW_WORTH_SAYING:
+        yield Finding(Code.CLOCK_SKEW, f"Its host's clock is {case.seen.skew:+.0f} s from ours; we allow for that.")

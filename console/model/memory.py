@@ -18,5 +18,6 @@ class Memory(Frozen, frozen=True):
     steward_pass: Pass | None = None
     muted_until: Time = 0
     revives: tuple[Time, ...] = ()  # automatic tries in the last day
+    running_as: str = ""  # its kind, while its loop runs: such an agent is not forgotten when its files vanish
     host_slept: Time = 0  # the host's last sleep, which only a running console or watcher notices
     host_woke: Time = 0

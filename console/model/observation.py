@@ -23,6 +23,7 @@ class Blindness(Frozen, frozen=True):
     why: str
     unreachable: bool = False
     misplaced: bool = False  # there is no such home
+    vanished: bool = False  # its home is there, and no longer lists it
 
 
 class Observation(Frozen, frozen=True):

@@ -59,6 +59,12 @@ class AgentSettings(Table, frozen=True):
     silence: tuple[Code, ...] = ()
     steward: StewardSettings = StewardSettings()
 
+    def for_judging(self) -> "AgentSettings":
+        """Only what bears on a verdict, which a probe is sent with each action."""
+        return AgentSettings(
+            expect=self.expect, timezone=self.timezone, max_wakes=self.max_wakes, max_tokens=self.max_tokens
+        )
+
 
 class Settings(Table, frozen=True):
     theme: str = "textual-dark"
@@ -70,7 +76,7 @@ class Settings(Table, frozen=True):
 
 
 class Target(Struct, frozen=True, omit_defaults=True):
-    """What a probe is told of a home. Nothing else in the settings leaves this process."""
+    """What a probe is told of a home."""
 
     home: str
     metered: bool = False  # count wakes and tokens

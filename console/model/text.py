@@ -40,6 +40,11 @@ def safe_line(text: object, limit: int = 300) -> str:
     return " ".join(paragraphs(text, limit).split())
 
 
+def storable(text: str) -> str:
+    """A name from the file system, with any byte that is not UTF-8 spelled out, so that JSON and SQLite take it."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def masked(text: str) -> str:
     """Text with anything shaped like a credential taken out."""
     for pattern in _CREDENTIALS:

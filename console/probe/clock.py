@@ -1,5 +1,6 @@
 """Moving times between a remote host's clock and ours. It happens here, once, so that nothing else knows of skew."""
 
+import time
 from typing import Any, TypeVar
 
 from msgspec import Struct, inspect
@@ -9,6 +10,27 @@ from console.model.base import TIME
 from console.probe.shapes import shape_of
 
 S = TypeVar("S", bound=Struct)
+SKEW_STEP = 2  # smaller differences are the network's delay
+
+
+class RemoteClock:
+    def __init__(self) -> None:
+        self.skew = 0.0  # its clock minus ours
+        self._last_reading, self._last_at = 0.0, 0.0
+
+    def set(self, clock: float) -> None:
+        skew = clock - time.time()
+        if abs(skew - self.skew) > SKEW_STEP:
+            self.skew = round(skew) if abs(skew) > SKEW_STEP else 0
+
+    def follow(self, clock: float) -> bool:
+        """Returns whether the skew changed. A heartbeat that was held up on its way looks like a clock that is behind,
+        so it takes two that agree, and that did not come in one burst."""
+        reading, at, before = clock - time.time(), time.monotonic(), self.skew
+        if abs(reading - self._last_reading) <= SKEW_STEP < at - self._last_at:
+            self.set(clock)
+        self._last_reading, self._last_at = reading, at
+        return self.skew != before
 
 
 def shifted(struct: S, seconds: float) -> S:

@@ -4,8 +4,12 @@ import os
 import threading
 from collections.abc import Callable
 
+from console.host import background
+from console.host.pauses import running_time
+
 STEP_MS = 45  # watchfiles wakes this often even when idle, and answers in one to two steps
 GATHER_MS = 100
+DEAF_AFTER = 5
 
 
 def _watchable(folder: str) -> bool:
@@ -16,7 +20,7 @@ class FileEvents:
     """Watches folders, since a watch on a file goes deaf after one rename, and none of them recursively."""
 
     def __init__(self, changed: Callable[[set[str]], None]) -> None:
-        self.trouble = ""  # why we cannot watch, so that the caller must poll
+        self._trouble = ""
         self._changed = changed
         self._lock = threading.Lock()
         self._wanted: dict[str, dict[str, set[str]]] = {}  # home -> folder -> name prefixes
@@ -24,15 +28,24 @@ class FileEvents:
         self._unsettled: set[str] = set()  # homes whose folders have changed since the watch began
         self._restart = threading.Event()
         self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="changes", daemon=True)
+        self._thread: threading.Thread | None = None
+        self._heard = 0.0  # when watchfiles last answered, in running time
+
+    @property
+    def trouble(self) -> str:
+        """Why we cannot watch, so that the caller must poll."""
+        if self._thread and not self._trouble and running_time() - self._heard > DEAF_AFTER:
+            return "file events have stopped"
+        return self._trouble
 
     def start(self) -> None:
-        self._thread.start()
+        self._heard = running_time()
+        self._thread = background.keep_running("following file events", self._run, self._closed)
 
     def close(self) -> None:
         self._closed.set()
         self._restart.set()
-        if self._thread.is_alive():
+        if self._thread:
             self._thread.join(2)  # the interpreter must not exit under watchfiles' native code
 
     def want(self, home: str, watched: dict[str, set[str]]) -> None:
@@ -77,7 +90,7 @@ class FileEvents:
                     recursive=False,
                     ignore_permission_denied=False,  # True ignores every error, a used-up limit among them
                 ):
-                    self.trouble = ""
+                    self._trouble, self._heard = "", running_time()
                     if events or unsettled:  # those may have changed before the watch was on
                         self._changed(unsettled | self._homes_of([path for _, path in events]))
                         unsettled = set()
@@ -85,8 +98,9 @@ class FileEvents:
                 pass
             except Exception as error:  # watchfiles raises its own, and several kinds of OSError
                 limit = "limit" in str(error).lower() or "too many" in str(error).lower()
-                self.trouble = "the inotify limit is used up" if limit else "file events are not available"
-                self._closed.wait(30)
+                self._trouble = "the inotify limit is used up" if limit else "file events are not available"
+                self._closed.wait(30 if limit else 5)
+                unsettled = set(self._wanted)  # whatever changed in the meantime was missed
             with self._lock:
                 self._unsettled |= unsettled
             self._closed.wait(0.2)

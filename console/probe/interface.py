@@ -1,11 +1,13 @@
 """The one interface to agents: stream observations, and perform a named action."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from console.model.action import Outcome, Request
 from console.model.base import Frozen, Time
+from console.model.memory import Memory
 from console.model.observation import Observation
+from console.model.settings import AgentSettings, Limits
 
 
 class Update(Frozen, frozen=True):
@@ -13,7 +15,31 @@ class Update(Frozen, frozen=True):
 
     home: str  # as the target named it
     agents: tuple[Observation, ...]
+    at: Time  # when the look began
     nap: tuple[Time, Time] = (0, 0)  # when their host last slept and woke
+
+
+class Checked(NamedTuple):
+    """How far a probe vouches for a home: nothing changed up to then that it has not delivered."""
+
+    at: float
+    running: float  # the same moment, in `running_time`
+
+
+class JudgeInputs(Frozen, frozen=True):
+    """What the judge needs beside an observation. An action is sent them, so that it reaches the console's verdict."""
+
+    memory: Memory = Memory()
+    agent: AgentSettings = AgentSettings()
+    limits: Limits = Limits()
+
+
+class Order(NamedTuple):
+    """One request, for one agent of a home."""
+
+    member: str
+    request: Request
+    inputs: JudgeInputs = JudgeInputs()
 
 
 Deliver = Callable[[Update], None]
@@ -28,7 +54,10 @@ class Probe(Protocol):
     def start(self, deliver: Deliver, *, follow: bool) -> None:
         """Deliver each home once; with `follow`, again at every change."""
 
-    def perform(self, home: str, member: str, request: Request, progress: Progress) -> Outcome:
+    def checked(self, home: str) -> Checked:
+        """Never blocks."""
+
+    def perform(self, home: str, order: Order, progress: Progress) -> Outcome:
         """Blocks until the outcome is known, or known to be lost. What it changed is delivered first."""
 
     def close(self) -> None: ...

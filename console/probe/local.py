@@ -2,17 +2,18 @@
 
 import os
 import threading
-import time
 from contextlib import suppress
 
+from console.host import background
 from console.host.host import Host
+from console.host.pauses import pauses_so_far, running_time
 from console.host.sleep import HostSleep
-from console.model.action import Outcome, Request, refused
+from console.model.action import Outcome, refused
 from console.model.observation import Blindness, Observation
 from console.model.settings import Target
 from console.model.times import HOUR
 from console.probe.file_events import FileEvents
-from console.probe.interface import Deliver, Progress, Update
+from console.probe.interface import Checked, Deliver, Order, Progress, Update
 from console.probe.reader import HomeReader, blinded
 from console.sources.engram.monitors import SCRIPTS
 
@@ -21,35 +22,42 @@ HUNG_LOOK = 10
 RESCAN = 30  # backs up the file events; stretched in a large fleet
 POLL = 2  # stands in for them
 SCRIPT_SCAN = 5
+LARGE_FLEET = 200
 
 
 class LocalProbe:
+    """Workers look at the homes that are due. File events make a home due, and so do the rounds, once a second."""
+
     def __init__(self, targets: list[Target], host: Host) -> None:
         self._host, self._targets = host, targets
         self._homes: dict[str, HomeReader] = {}
         self._sent: dict[str, tuple[Observation, ...]] = {}
         self._due: dict[str, bool] = {}  # home -> whether a shallow look will do
-        self._looking: dict[str, float] = {}  # home -> since when
+        self._looking: dict[str, float] = {}  # home -> since when, in running time
         self._looked: dict[str, float] = {}
+        self._last_round = self._moment()
+        self._owed: dict[str, Checked] = {}  # homes that need a look -> how far each was checked before that
         self._workers = 0
         self._wake = threading.Condition()
         self._closed = threading.Event()
         self._file_events = FileEvents(self.refresh)
         self._deliver: Deliver = lambda _: None
-        self._follow = False
+        self._follow = self._watching = False
         self._sleep = HostSleep()
+        self._nap, self._pauses = self._sleep.last(), pauses_so_far()
+        self._scripts: frozenset[tuple[int, str]] = frozenset()
+        self._scanned = running_time()
 
     @property
     def notice(self) -> str:
-        return self._file_events.trouble and f"polling every {POLL} s: {self._file_events.trouble}"
+        trouble = self._file_events.trouble
+        return f"polling every {POLL} s: {trouble}" if trouble else ""
 
     def start(self, deliver: Deliver, *, follow: bool) -> None:
         self._deliver, self._follow = deliver, follow
         self._homes = self._open(recall=HOUR if follow else 0)
-        with self._wake:
-            self._due = dict.fromkeys(self._homes, follow)
-            self._staff()
-        threading.Thread(target=self._keep_house, name="probe", daemon=True).start()
+        background.keep_running("checking on processes", self._make_rounds, self._closed)
+        self.refresh(set(self._homes), shallow=follow)
 
     def _open(self, recall: float) -> dict[str, HomeReader]:
         return {target.home: HomeReader(target, self._host, recall) for target in self._targets}
@@ -60,11 +68,20 @@ class LocalProbe:
             self._wake.notify_all()
         self._file_events.close()
 
-    def refresh(self, homes: set[str]) -> None:
+    def _moment(self) -> Checked:
+        return Checked(self._host.now(), running_time())
+
+    def checked(self, home: str) -> Checked:
+        last_round = self._last_round  # read first: a round queues its looks before it counts as made
+        return self._owed.get(home, last_round)
+
+    def refresh(self, homes: set[str], *, shallow: bool = False) -> None:
         with self._wake:
             for home in homes:
-                self._due.setdefault(home, False)
-            self._staff()
+                self._due.setdefault(home, shallow)
+                self._owed.setdefault(home, self._last_round)
+            self._add_worker_if_needed()
+            self._wake.notify_all()
 
     def look_now(self, deliver: Deliver) -> None:
         """Look at every home on the caller's thread, started or not."""
@@ -72,8 +89,9 @@ class LocalProbe:
         self._host.processes.scan()
         for home in self._homes:
             self._look(home, shallow=False)
+        self._last_round = self._moment()
 
-    def perform(self, home: str, member: str, request: Request, progress: Progress) -> Outcome:
+    def perform(self, home: str, order: Order, progress: Progress) -> Outcome:
         if (reader := self._homes.get(home)) is None:
             return refused("this probe does not watch that home")
         if self._hung(home):
@@ -84,22 +102,23 @@ class LocalProbe:
         if os.geteuid() == 0 and owner:
             from console.probe.owner import perform_as_owner
 
-            outcome = perform_as_owner(reader.target, member, request, progress)
+            outcome = perform_as_owner(reader.target, order, progress)
         else:
-            outcome = reader.perform(member, request, progress)
+            outcome = reader.perform(order, progress)
         self._look(home, shallow=False)
         return outcome
 
     def _hung(self, home: str) -> bool:
-        return time.monotonic() - self._looking.get(home, time.monotonic()) > HUNG_LOOK
+        now = running_time()
+        return now - self._looking.get(home, now) > HUNG_LOOK
 
-    def _staff(self) -> None:
+    def _add_worker_if_needed(self) -> None:
         """One worker is enough, except that a read can hang: so there is always one that is not stuck."""
-        stuck = sum(time.monotonic() - since > SLOW_LOOK for since in self._looking.values())
+        now = running_time()
+        stuck = sum(now - since > SLOW_LOOK for since in self._looking.values())
         if self._workers <= stuck and any(home not in self._looking for home in self._due):
+            background.keep_running("looking at agents", self._work, self._closed)
             self._workers += 1
-            threading.Thread(target=self._work, name="look", daemon=True).start()
-        self._wake.notify_all()
 
     def _work(self) -> None:
         while not self._closed.is_set():
@@ -111,9 +130,11 @@ class LocalProbe:
                 if home is None:
                     self._wake.wait()
                     continue
-                shallow, self._looking[home] = self._due.pop(home), time.monotonic()
+                shallow, self._looking[home] = self._due.pop(home), running_time()
             try:
                 self._look(home, shallow=shallow)
+            except Exception as error:  # the look stays owed, so the next round asks again
+                background.note_failure("looking at an agent", error)
             finally:
                 with self._wake:
                     del self._looking[home]
@@ -121,45 +142,78 @@ class LocalProbe:
     def _look(self, home: str, *, shallow: bool) -> None:
         reader = self._homes[home]
         with reader.lock:
-            self._send(home, reader.look(shallow=shallow))
-            self._looked[home] = time.monotonic()
+            began = self._moment()
+            self._send(home, reader.look(shallow=shallow), began.at)
+            self._looked[home] = running_time()
             if self._follow:
                 self._file_events.want(home, reader.last_look.watched)
+            with self._wake:
+                if home in self._due:
+                    self._owed[home] = began
+                else:
+                    self._owed.pop(home, None)
 
-    def _send(self, home: str, agents: tuple[Observation, ...]) -> None:
+    def _send(self, home: str, agents: tuple[Observation, ...], at: float) -> None:
         if agents != self._sent.get(home) and not self._closed.is_set():
+            self._deliver(Update(home, agents, at, self._sleep.last()))
             self._sent[home] = agents
-            self._deliver(Update(home, agents, nap=self._sleep.last()))
 
-    def _keep_house(self) -> None:
-        """A process's exit raises no file event, and neither does a hung read or a sleeping host."""
-        nap, scanned, watching = self._sleep.last(), time.monotonic(), False
-        scripts: frozenset[tuple[int, str]] = frozenset()
-        while not self._closed.wait(SLOW_LOOK if not watching else 1 if len(self._homes) < 200 else 2):
-            now = time.monotonic()
+    def _make_rounds(self) -> None:
+        """A process's exit raises no file event, and neither does a hung read or a pause of our own."""
+        while not self._closed.wait(self._round_every()):
+            began = self._moment()
             for home in filter(self._hung, list(self._looking)):
                 blindness = Blindness(f"Reading its files has hung for over {HUNG_LOOK} s")
-                self._send(home, blinded(home, self._sent.get(home), blindness))
-            if not watching:
-                self.refresh(set())
-                if watching := self._follow and not self._due:  # the first frame comes first
-                    self._file_events.start()
-                continue
-            stale = self._stale(now)
-            if nap != (nap := self._sleep.last()):
-                self._sent.clear()
-                stale = set(self._homes)
-            if now - scanned > SCRIPT_SCAN:
-                scanned, before, scripts = now, scripts, self._host.processes.scan()
-                stale |= self._homes.keys() if any(name in SCRIPTS for _, name in scripts - before) else set()
-            self.refresh(stale)
+                self._send(home, blinded(home, self._sent.get(home), blindness), began.at)
+                self._owed[home] = began
+            self.refresh(self._changed_homes() | self._failed_homes())
+            self._last_round = began
+            if self._follow and not self._watching and not self._due.keys() - self._looked.keys():
+                self._file_events.start()  # only now, so that the first frame comes first
+                self._watching = True
 
-    def _stale(self, now: float) -> set[str]:
-        every = max(POLL, len(self._homes) / 100) if self._file_events.trouble else max(RESCAN, len(self._homes) / 8)
-        start = self._host.processes.start
-        return {
-            home
-            for home, reader in self._homes.items()
-            if now - self._looked.get(home, now) > (POLL if reader.needs_reread else every)
-            or any(start(pid) != began for pid, began in reader.last_look.processes.items())
-        }
+    def _round_every(self) -> float:
+        if not self._watching:
+            return SLOW_LOOK
+        return 1 if len(self._homes) < LARGE_FLEET else 2
+
+    def _failed_homes(self) -> set[str]:
+        with self._wake:
+            return self._owed.keys() - self._looking.keys()
+
+    def _changed_homes(self) -> set[str]:
+        """Those that may have changed with no file event to say so."""
+        if not self._follow:
+            return set()
+        if (nap := self._sleep.last()) != self._nap:
+            self._nap = nap
+            self._sent.clear()  # the next update carries the nap, even if no agent has changed
+            return set(self._homes)
+        if (pauses := pauses_so_far()) != self._pauses:
+            self._pauses = pauses
+            return set(self._homes)
+        if self._watching and self._monitor_started():
+            return set(self._homes)
+        now, every = running_time(), self._rescan_every()
+        return {home for home in self._homes if self._watching and self._needs_look(home, now, every)}
+
+    def _rescan_every(self) -> float:
+        if self._file_events.trouble:
+            return max(POLL, len(self._homes) / 100)
+        return max(RESCAN, len(self._homes) / 8)
+
+    def _needs_look(self, home: str, now: float, every: float) -> bool:
+        reader = self._homes[home]
+        if now - self._looked.get(home, now) > (POLL if reader.needs_reread else every):
+            return True
+        try:
+            return any(self._host.processes.start(pid) != began for pid, began in reader.last_look.processes.items())
+        except OSError:  # the look will say why we cannot tell
+            return True
+
+    def _monitor_started(self) -> bool:
+        if running_time() - self._scanned < SCRIPT_SCAN:
+            return False
+        self._scanned = running_time()
+        before, self._scripts = self._scripts, self._host.processes.scan()
+        return any(name in SCRIPTS for _, name in self._scripts - before)

@@ -9,10 +9,11 @@ from contextlib import suppress
 import msgspec
 
 from console.host.host import this_host
-from console.model.action import Outcome, Request, Result
+from console.model.action import Outcome, Result
 from console.model.settings import Target
 from console.model.text import safe_line
-from console.probe.interface import Progress
+from console.probe.interface import Order, Progress
+from console.probe.protocol import as_json
 from console.probe.reader import HomeReader
 
 # The owner may not be allowed to read our installation, so whatever an action imports late is loaded first.
@@ -41,14 +42,14 @@ def become_owner(home: str) -> None:
     os.setuid(info.st_uid)
 
 
-def perform_as_owner(target: Target, member: str, request: Request, progress: Progress) -> Outcome:
+def perform_as_owner(target: Target, order: Order, progress: Progress) -> Outcome:
     pipes = subprocess.PIPE
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__], stdin=pipes, stdout=pipes, stderr=subprocess.STDOUT
     ) as child:
         assert child.stdin and child.stdout
         with suppress(BrokenPipeError):
-            child.stdin.write(msgspec.json.encode((target, member, request)))
+            child.stdin.write(as_json((target, order)))
             child.stdin.close()
         said = b""
         for said in child.stdout:
@@ -62,11 +63,11 @@ def perform_as_owner(target: Target, member: str, request: Request, progress: Pr
 
 
 def _say(reply: Outcome | float) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
+    sys.stdout.buffer.write(as_json(reply) + b"\n")
     sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
-    _target, _member, _request = msgspec.json.decode(sys.stdin.buffer.read(), type=tuple[Target, str, Request])
+    _target, _order = msgspec.json.decode(sys.stdin.buffer.read(), type=tuple[Target, Order])
     become_owner(_target.home)
-    _say(HomeReader(_target, this_host()).perform(_member, _request, _say))
+    _say(HomeReader(_target, this_host()).perform(_order, _say))

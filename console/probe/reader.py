@@ -3,22 +3,26 @@
 import os
 import threading
 from contextlib import ExitStack
+from functools import partial
 
 from msgspec.structs import replace
 
+from console.host import background
 from console.host.files import Look
 from console.host.host import Host
 from console.judge import judge
-from console.model.action import Outcome, Request, refused
+from console.judge.remember import remember
+from console.model.action import Outcome, refused
 from console.model.base import Refusal
-from console.model.memory import Memory
 from console.model.observation import Blindness, Kind, Observation
 from console.model.report import Report
-from console.model.settings import AgentSettings, Limits, Target
-from console.model.text import safe_line
-from console.probe.interface import Progress
+from console.model.settings import Target
+from console.model.text import storable
+from console.probe.interface import JudgeInputs, Order, Progress
 from console.sources.engram.home import default_name
 from console.sources.kinds import Source, source_for
+
+_DEFAULT_INPUTS = JudgeInputs()
 
 
 def blinded(home: str, known: tuple[Observation, ...] | None, blindness: Blindness) -> tuple[Observation, ...]:
@@ -28,7 +32,14 @@ def blinded(home: str, known: tuple[Observation, ...] | None, blindness: Blindne
 
 
 def our_fault(doing: str, error: Exception) -> Blindness:
-    return Blindness(f"engram-console failed while {doing} it ({type(error).__name__}: {safe_line(str(error), 100)})")
+    return Blindness(f"engram-console failed while {doing} it ({background.describe(error)})")
+
+
+def remembering(target: Target, known: tuple[Observation, ...]) -> Target:
+    """The target for a new reader of a home in which these agents were last seen."""
+    if any(seen.blind and not seen.member for seen in known):  # it has never been seen into
+        return target
+    return replace(target, remembered=tuple(seen.member for seen in known if seen.member))
 
 
 class HomeReader:
@@ -53,13 +64,17 @@ class HomeReader:
         with self.lock:
             look = Look(self._host.now(), shallow=shallow, recall=self._recall)
             try:
-                if self._source is None or any(seen.blind for seen in self.agents or ()):
-                    self._source = source_for(self.target, self._host)  # it may be back as another kind
+                if self._source is None:
+                    target = self.target if self.agents is None else remembering(self.target, self.agents)
+                    self._source = source_for(target, self._host)
                 agents = tuple(self._source.observe(look))
                 if blindness := next((seen.blind for seen in agents if not seen.member), None):
                     agents = blinded(self.target.home, self.agents or agents, blindness)
+                    self._source = None  # it may be back as another kind
             except Exception as error:  # a fault of ours costs this home only, and is never taken for health
                 agents = blinded(self.target.home, self.agents, our_fault("reading", error))
+                background.note_failure("reading an agent's files", error)
+                self._source = None
             self.agents, self.last_look = agents, look
             return agents
 
@@ -68,32 +83,31 @@ class HomeReader:
         """Whether the last look left something out, or failed in a way whose end may raise no file event."""
         return self.last_look.shallow or any(seen.blind for seen in self.agents or ())
 
-    def report(self, member: str) -> Report:
-        seen = next((seen for seen in self.look() if seen.member == member), None)
+    def report(self, member: str, inputs: JudgeInputs = _DEFAULT_INPUTS) -> Report:
+        seen = next((seen for seen in self.look() if storable(seen.member) == storable(member)), None)
         if seen is None:
             raise Refusal("that agent is no longer there")
-        return judge(seen, Memory(), AgentSettings(), Limits(), self._host.now())
+        now = self._host.now()
+        return judge(seen, remember(inputs.memory, seen, None, now), inputs.agent, inputs.limits, now)
 
-    def perform(self, member: str, request: Request, progress: Progress) -> Outcome:
+    def perform(self, order: Order, progress: Progress) -> Outcome:
         from console.actions import kinds
         from console.actions.context import ActionContext
         from console.host import writing
 
+        request, look_again = order.request, partial(self.report, order.member, order.inputs)
         try:
             with ExitStack() as stack:
                 if request.writes:
                     stack.enter_context(writing.locked(self.target.home))
-                report = self.report(member)
+                report = look_again()
                 if report.seen.blind:
                     raise Refusal(report.seen.blind.why)
                 handler = kinds.handler_for(report.seen.kind, request)
-                outcome = handler(
-                    ActionContext(self.target, self._host, report, lambda: self.report(member), progress), request
-                )
+                outcome = handler(ActionContext(self.target, self._host, report, look_again, progress), request)
         except Refusal as error:
             outcome = refused(str(error))
         except Exception as error:
-            outcome = refused(
-                f"engram-console failed ({type(error).__name__}: {safe_line(str(error), 100)}); check its state"
-            )
+            background.note_failure("acting on an agent", error)
+            outcome = refused(f"engram-console failed ({background.describe(error)}); check its state")
         return replace(outcome, at=self._host.now())

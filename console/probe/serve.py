@@ -2,18 +2,24 @@
 
 import threading
 import time
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import BinaryIO
 
 import msgspec
 from msgspec.structs import replace
 
+from console.host import background
 from console.host.host import this_host
-from console.model.action import refused
+from console.host.pauses import running_time
+from console.model.action import Outcome, Result, refused
 from console.model.settings import Target
 from console.probe import protocol
+from console.probe.interface import Order, Update
 from console.probe.local import LocalProbe
 from console.probe.protocol import Do, Done, Heartbeat, Hello, Message, Seen, Watch, Working
+
+STALLED_AFTER = 20
 
 
 class _Numbered(msgspec.Struct):
@@ -24,29 +30,40 @@ class Server:
     def __init__(self, output: BinaryIO, *, read_only: bool) -> None:
         self._output, self._read_only = output, read_only
         self._lock = threading.Lock()
+        self._closed = threading.Event()
         self._probe: LocalProbe | None = None
-        self._acting: list[threading.Thread] = []
+        self._homes: list[str] = []
+        self._writing: list[Future[Outcome]] = []
 
     def _say(self, message: Message) -> None:
+        data = protocol.encode(message)
         with self._lock, suppress(OSError, ValueError):  # the other side has gone; stdin will end too
-            self._output.write(protocol.encode(message))
+            self._output.write(data)
             self._output.flush()
 
     def _beat(self) -> None:
-        while True:
-            time.sleep(protocol.HEARTBEAT)
-            self._say(Heartbeat(time.time(), self._probe.notice if self._probe else ""))
+        """A probe that has stopped looking falls silent, so a console of any version gives it up and starts another."""
+        while not self._closed.wait(protocol.HEARTBEAT):
+            probe = self._probe
+            if probe is None or not self._homes:
+                self._say(Heartbeat(time.time()))
+                continue
+            checked = min(map(probe.checked, self._homes))
+            if running_time() - checked.running < STALLED_AFTER:
+                notices = [probe.notice, *background.failures()]
+                now = time.time()
+                self._say(Heartbeat(now, "; ".join(filter(None, notices)), round(now - checked.at, 1)))
 
     def serve(self, requests: BinaryIO) -> None:
         """Until stdin ends. An action that has begun is always finished."""
         self._say(Hello(protocol.VERSION, time.time(), self._read_only))
-        threading.Thread(target=self._beat, daemon=True).start()
+        background.keep_running("sending heartbeats", self._beat, self._closed)
         try:
             while data := requests.readline(protocol.LONGEST_MESSAGE):
                 self._handle(data)
         finally:
-            for thread in self._acting:
-                thread.join()
+            wait(self._writing)
+            self._closed.set()
             if self._probe:
                 self._probe.close()
 
@@ -59,28 +76,35 @@ class Server:
                 self._say(Done(number, refused("the probe does not know that request; upgrade engram-console there")))
             return
         if isinstance(message, Do):
-            thread = threading.Thread(target=self._act, args=(message,), daemon=True)
-            self._acting = [each for each in self._acting if each.is_alive()] + [thread] * message.request.writes
-            thread.start()
+            acting = background.run_once("acting on an agent", lambda: self._answer(message))
+            if message.request.writes:
+                self._writing = [each for each in self._writing if not each.done()] + [acting]
         elif self._probe is None:
             self._probe = LocalProbe(list(map(self._allowed, message.homes)), this_host())
-            self._probe.start(
-                lambda update: self._say(Seen(update.home, update.agents, update.nap)), follow=message.follow
-            )
+            self._homes = [target.home for target in message.homes]
+            self._probe.start(self._pass_on, follow=message.follow)
+
+    def _pass_on(self, update: Update) -> None:
+        self._say(Seen(update.home, update.agents, update.nap, update.at))
 
     def _allowed(self, target: Target) -> Target:
         """A read-only grant must not let its holder run a program, or send a file anywhere, as the agent."""
-        return (
-            replace(target, steward=replace(target.steward, program=(), token_file=None)) if self._read_only else target
-        )
+        if not self._read_only:
+            return target
+        return replace(target, steward=replace(target.steward, program=(), token_file=None))
 
-    def _act(self, do: Do) -> None:
+    def _answer(self, do: Do) -> Outcome:
+        outcome = Outcome("the probe failed, so it may or may not have been done; look first", Result.UNKNOWN)
+        try:
+            outcome = self._act(do)
+        finally:
+            self._say(Done(do.id, outcome))
+        return outcome
+
+    def _act(self, do: Do) -> Outcome:
         if self._read_only and do.request.writes:
-            outcome = refused("this probe is read-only")
-        elif self._probe is None:
-            outcome = refused("this probe does not watch that home")
-        else:
-            outcome = self._probe.perform(
-                do.home, do.member, do.request, lambda share: self._say(Working(do.id, share))
-            )
-        self._say(Done(do.id, outcome))
+            return refused("this probe is read-only")
+        if self._probe is None:
+            return refused("this probe does not watch that home")
+        order = Order(do.member, do.request, do.inputs)
+        return self._probe.perform(do.home, order, lambda share: self._say(Working(do.id, share)))

@@ -21,6 +21,7 @@ from console.model.memory import Memory
 from console.model.settings import AgentSettings, Limits, Target
 from console.model.times import LONGEST, parse_duration
 from console.probe import protocol
+from console.probe.interface import Order
 from console.probe.reader import HomeReader
 from console.sources.steward import parse_debt
 from console.views import lanes, triage
@@ -93,9 +94,9 @@ def test_any_bytes_in_any_file(show, name, data):
     original = path.read_bytes()
     try:
         path.write_bytes(spoiled(data, path, original))
-        watched = HomeReader(Target(home, metered=True), show.world.host, recall=3600)
-        for seen in watched.look():
-            told = watched.perform(seen.member, Recall(), lambda _: None)
+        reader = HomeReader(Target(home, metered=True), show.world.host, recall=3600)
+        for seen in reader.look():
+            told = reader.perform(Order(seen.member, Recall()), lambda _: None)
             assert "engram-console failed" not in f"{seen.blind} {told.message}"
             assert not NOT_TEXT.search(everything_said(seen, told.history))
             assert protocol.decode(protocol.encode(protocol.Seen(home, (seen,)))).agents == (seen,)

@@ -1,0 +1,64 @@
+"""Following the settings file and discovery while a console or a watcher runs."""
+
+import os
+import time
+
+from console.config.discovery import Roster, identity, roster
+from console.config.settings import load_settings, settings_path
+from console.model.base import Refusal
+from console.model.settings import Settings
+
+DISCOVER_EVERY = 10
+
+
+def _stamp() -> tuple[int, int, int] | None:
+    try:
+        info = os.stat(settings_path())
+    except OSError:
+        return None
+    return info.st_ino, info.st_mtime_ns, info.st_size
+
+
+class SettingsFollower:
+    """Make it before the settings are first read, so that no change falls in between."""
+
+    def __init__(self, homes: tuple[str, ...], names: tuple[str, ...]) -> None:
+        self.trouble = ""  # why the file as it now stands is not in force
+        self._homes, self._names = homes, names
+        self._read = self._last = _stamp()
+        self._discovered = time.monotonic()
+
+    def poll(self, settings: Settings, current: Roster) -> tuple[Settings, Roster]:
+        """What should be in force now. A file is read once it has stood still for a poll: an editor saves in steps."""
+        stamp, last = _stamp(), self._last
+        self._last = stamp
+        if stamp != self._read and stamp == last:
+            settings, current = self._reread(settings, current, present=stamp is not None)
+            self._read = None if self.trouble and stamp else stamp  # one that failed is tried again
+        elif not (self._homes or settings.agents) and time.monotonic() - self._discovered > DISCOVER_EVERY:
+            self._discovered = time.monotonic()
+            current = _grown(current, self._roster(settings))
+        return settings, current
+
+    def _reread(self, settings: Settings, current: Roster, *, present: bool) -> tuple[Settings, Roster]:
+        try:
+            if not present:
+                raise Refusal(f"{settings_path()} is gone")
+            fresh = load_settings()
+        except Refusal as error:
+            self.trouble = f"{error}; the earlier settings stay in force"
+            return settings, current
+        self.trouble = ""
+        found = self._roster(fresh)
+        if self._names or not (settings.agents or fresh.agents):
+            found = _grown(found, current)
+        return fresh, found
+
+    def _roster(self, settings: Settings) -> Roster:
+        return roster(self._homes, settings, settings_path(), self._names)
+
+
+def _grown(first: Roster, second: Roster) -> Roster:
+    """The first, with the homes that only the second has: a home that was found is not dropped when it goes missing."""
+    known = {identity(agent) for agent in first.agents}
+    return first._replace(agents=first.agents + [agent for agent in second.agents if identity(agent) not in known])

@@ -1,0 +1,63 @@
+"""From every agent's report to the list that is shown."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from console.judge.together import together
+from console.model.forum import Board
+from console.model.report import Report
+from console.model.settings import AgentSettings
+from console.model.text import has_tag
+from console.model.verdict import State
+
+_LAST_TURN = 600  # an ended loop may arm once more before it finds its marker gone
+
+
+def without_doubles(reports: list[Report]) -> list[Report]:
+    """Leaves out agents that were dismissed, and plain loops whose session is another listed agent's loop."""
+    claims = {_session_of(each): each for each in reports if each.seen.session and not each.seen.unclaimed}
+    return [
+        each for each in reports if not (_is_dismissed(each) or (each.seen.unclaimed and _is_claimed(each, claims)))
+    ]
+
+
+def _is_dismissed(report: Report) -> bool:
+    if report.seen.blind and report.seen.blind.vanished:
+        return not report.memory.running_as
+    return report.seen.unclaimed and report.memory.end is not None
+
+
+def _session_of(report: Report) -> tuple[str, str]:
+    host = report.home_key.partition(":")[0]
+    return host, report.seen.session.id if report.seen.session else report.seen.member
+
+
+def _is_claimed(plain: Report, claims: Mapping[tuple[str, str], Report]) -> bool:
+    """A home that has no loop cannot hide one that its session runs by itself."""
+    claimant, session = claims.get(_session_of(plain)), plain.seen.session
+    if claimant is None:
+        return False
+    if claimant.verdict.state is not State.OFF or session is None:
+        return True
+    arms = [(job.prompt, job.created) for job in session.jobs]
+    if session.wake:
+        arms.append((session.wake.prompt, session.wake.armed_at))
+    ended = claimant.memory.end.at + _LAST_TURN if claimant.memory.end else 0
+    return bool(arms) and all(has_tag(prompt) or at <= ended for prompt, at in arms)
+
+
+def with_forum(reports: list[Report], board: Board, settings: Mapping[str, AgentSettings]) -> list[Report]:
+    """With what the forum adds. `settings` is by home."""
+    if board == Board():
+        return reports
+    by_key = {report.key: report for report in reports}
+    for report, standing, found in together(reports, board):
+        silence = settings.get(report.home_key, AgentSettings()).silence
+        heard = tuple(finding for finding in found if finding.code not in silence)
+        by_key[report.key] = replace(report, standing=standing, findings=report.findings + heard)
+    return list(by_key.values())
+
+
+def worst_first(report: Report) -> tuple[int, str]:
+    return report.verdict.state.rank, report.name.casefold()

@@ -1,0 +1,131 @@
+"""Between the fleet and the journal, so that a slow or locked journal holds up no verdict."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+
+from console.journal.journal import MOST_EVENTS, Journal
+from console.model.base import Refusal
+from console.model.memory import Memory
+from console.model.report import Report
+
+Change = Callable[[Memory], Memory]
+
+
+class Recorder:
+    """Each agent's memory, changed here at once and in the journal at the next `sync`. `sync` and `store` block."""
+
+    def __init__(self, journal: Journal, now: Callable[[], float]) -> None:
+        self.has_work = threading.Event()
+        self._journal, self._now = journal, now
+        self._version = journal.version(ours=False)
+        self._memories = journal.memories() or {}
+        self._changes: deque[tuple[str, Change | None]] = deque()  # yet to be stored; None forgets the agent
+        self._verdicts: deque[tuple[list[Report], float]] = deque(maxlen=MOST_EVENTS)
+        self._lock = threading.Lock()  # over the three above; never held while the journal is used
+        self._syncing = threading.RLock()
+
+    def memory(self, key: str) -> Memory:
+        return self._memories.get(key, _NOTHING)
+
+    def declared(self) -> list[str]:
+        """The agents that had a loop when they were last seen."""
+        with self._lock:
+            return [key for key, memory in self._memories.items() if memory.declared]
+
+    def running_members(self) -> dict[str, list[str]]:
+        """By home, the members whose loop ran when they were last seen."""
+        members: dict[str, list[str]] = {}
+        with self._lock:
+            for key, memory in self._memories.items():
+                if memory.running_as and "#" in key:
+                    home, _, member = key.rpartition("#")
+                    members.setdefault(home, []).append(member)
+        return members
+
+    def change(self, key: str, change: Change | None) -> None:
+        with self._lock:
+            _apply(self._memories, key, change)
+            self._changes.append((key, change))
+        self.has_work.set()
+
+    def log(self, reports: list[Report]) -> None:
+        if reports:
+            self._verdicts.append((reports, self._now()))
+            self.has_work.set()
+
+    def store(self, key: str, change: Change) -> None:
+        """For a change that counts only once it is in the journal. Raises Refusal, and then nothing has changed."""
+        with self._syncing:
+            self._store_changes()
+            self._journal.amend(key, change, self._now())
+            with self._lock:
+                _apply(self._memories, key, change)
+
+    def sync(self) -> set[str]:
+        """Stores what is waiting, and takes in what other processes stored. Returns the agents that those changed."""
+        with self._syncing:
+            self.has_work.clear()
+            try:
+                self._store_changes()
+                self._store_verdicts()
+            except Refusal:  # the journal says what is wrong, and what is waiting goes on waiting
+                pass
+            return self._reload()
+
+    def _store_changes(self) -> None:
+        while self._changes:
+            key, change = self._changes[0]
+            try:
+                if change:
+                    self._journal.amend(key, change, self._now())
+                else:
+                    self._journal.forget(key)
+            except Refusal:
+                raise
+            except Exception:  # one that can never be stored must not block the rest
+                self._drop_first_change()
+                raise
+            self._drop_first_change()
+
+    def _drop_first_change(self) -> None:
+        with self._lock:
+            self._changes.popleft()
+
+    def _store_verdicts(self) -> None:
+        while self._verdicts:
+            reports, at = self._verdicts.popleft()
+            try:
+                self._journal.log_verdicts(reports, at)
+            except Refusal:
+                self._verdicts.appendleft((reports, at))
+                raise
+
+    def _reload(self) -> set[str]:
+        version = self._journal.version(ours=False)
+        if version == self._version or (fresh := self._journal.memories()) is None:
+            return set()
+        with self._lock:
+            for key, change in self._changes:
+                _apply(fresh, key, change)
+            if self._version.file != version.file:  # another file: what we knew is not to be lost with the old one
+                for key in self._memories.keys() - fresh.keys():
+                    fresh[key] = self._memories[key]
+                    self._changes.append((key, _becomes(fresh[key])))
+            changed = {key for key in fresh.keys() | self._memories.keys() if fresh.get(key) != self._memories.get(key)}
+            self._version, self._memories = version, fresh
+        return changed
+
+
+_NOTHING = Memory()
+
+
+def _becomes(memory: Memory) -> Change:
+    return lambda _: memory
+
+
+def _apply(memories: dict[str, Memory], key: str, change: Change | None) -> None:
+    if change:
+        memories[key] = change(memories.get(key, _NOTHING))
+    else:
+        memories.pop(key, None)

@@ -1,0 +1,149 @@
+"""Every agent's current report: made when an observation arrives, and again when time overtakes it."""
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from msgspec.structs import replace
+
+from console.fleet.naming import given_name, unique_names
+from console.fleet.recorder import Recorder
+from console.fleet.routes import ProbedHome
+from console.host import background
+from console.host.sleep import HostSleep
+from console.judge import judge
+from console.judge.continuity import continued, runs_as, same_ruling, unknown_report, vanished
+from console.judge.remember import remember
+from console.model.observation import Blindness, Kind, Observation
+from console.model.report import Report
+from console.model.settings import Limits
+from console.probe.interface import JudgeInputs, Update
+from console.probe.reader import blinded, our_fault
+
+SLACK = 2  # how far past a probe's last check we still judge, which covers the gap between two of its rounds
+
+
+class Verdicts:
+    """Changed under one lock, in which nothing slow is done. `reports` and `version` can be read with none."""
+
+    def __init__(self, recorder: Recorder, limits: Limits, now: Callable[[], float]) -> None:
+        self.limits = limits
+        self.reports: dict[str, Report] = {}
+        self.homes: dict[str, ProbedHome] = {}  # by the key of each agent
+        self.version = 0
+        self._recorder, self._now = recorder, now
+        self._lock = threading.RLock()
+        self._sleep = HostSleep()
+        self._names: dict[str, str] = {}
+        self._remembered = recorder.running_members()  # until each home has been seen
+        self._changed: list[Report] = []
+
+    def receive(self, home: ProbedHome, update: Update) -> bool:
+        """Returns whether the home's agents now go by other names."""
+        with self._lock:
+            before, now = home.agents, min(self._now(), update.at + SLACK)
+            agents = {home.key_of(seen): seen for seen in update.agents}
+            for key, seen in (self._from_earlier_runs(home, update) | before).items():
+                if key in agents:
+                    continue
+                if stand_in := vanished(seen, self._recorder.memory(key)):
+                    agents[key] = stand_in
+                else:
+                    self._forget(key, seen)
+            home.agents, home.nap = agents, update.nap
+            for key, seen in agents.items():
+                self.homes[key] = home
+                self._judge(key, now, partial(self._learn, key, seen, before.get(key), now))
+            return _own_names(before) != _own_names(agents)
+
+    def _from_earlier_runs(self, home: ProbedHome, update: Update) -> dict[str, Observation]:
+        if any(seen.blind and not seen.member for seen in update.agents):
+            return {}
+        found = {}
+        for member in self._remembered.pop(home.key, ()):
+            kind = self._recorder.memory(key := f"{home.key}#{member}").running_as
+            if kind in tuple(Kind):
+                found[key] = Observation(member, Kind(kind), home.agent.home, member)
+        return found
+
+    def _learn(self, key: str, seen: Observation, before: Observation | None, now: float) -> None:
+        learn, known = partial(remember, seen=seen, before=before, now=now), self._recorder.memory(key)
+        if learn(known) != known:
+            self._recorder.change(key, learn)
+
+    def _forget(self, key: str, seen: Observation) -> None:
+        self.drop([key])
+        if seen.unclaimed:  # a session that has gone for good
+            self._recorder.change(key, None)
+
+    def drop(self, keys: Iterable[str]) -> None:
+        with self._lock:
+            for key in keys:
+                if home := self.homes.pop(key, None):
+                    home.agents = {other: seen for other, seen in home.agents.items() if other != key}
+                self.reports.pop(key, None)
+            self.version += 1
+
+    def rename(self) -> None:
+        with self._lock:
+            self._names = unique_names({key: (home.agent, home.agents[key]) for key, home in self.homes.items()})
+            for key, name in self._names.items():
+                if self.reports[key].name != name:
+                    self._keep(replace(self.reports[key], name=name))
+
+    def judge_again(self, keys: Iterable[str], horizon: Callable[[ProbedHome], float]) -> None:
+        with self._lock:
+            for key in keys:
+                if home := self.homes.get(key):
+                    self._judge(key, horizon(home))
+
+    def inputs(self, key: str, home: ProbedHome) -> JudgeInputs:
+        slept, woke = max(self._sleep.last(), home.nap, key=lambda nap: nap[1])
+        return JudgeInputs(
+            replace(self._recorder.memory(key), host_slept=slept, host_woke=woke), home.agent, self.limits
+        )
+
+    @property
+    def has_changed(self) -> bool:
+        return bool(self._changed)
+
+    def take_changed(self) -> list[Report]:
+        """The reports whose verdict was new, oldest first."""
+        with self._lock:
+            changed, self._changed = self._changed, []
+        return changed
+
+    def _judge(self, key: str, now: float, learn: Callable[[], None] = lambda: None) -> None:
+        home, old = self.homes[key], self.reports.get(key)
+        seen = home.agents[key]
+        try:
+            learn()
+            inputs = self.inputs(key, home)
+            report = judge(seen, inputs.memory, inputs.agent, inputs.limits, now)
+        except Exception as error:  # the last report must not stand in for one that we could not make
+            background.note_failure("judging an agent", error)
+            report = self.unseen(home, seen, our_fault("judging", error), None)
+            report = replace(report, holds_until=now + SLACK)
+        name = self._names.get(key) or given_name(home.agent, seen)
+        report = replace(continued(report, old, now), key=key, home_key=home.key, name=name)
+        if not (old and same_ruling(old, report) and old.verdict.since == report.verdict.since):
+            self._changed.append(report)
+        if (running_as := runs_as(report)) != report.memory.running_as:
+            self._recorder.change(key, lambda memory: replace(memory, running_as=running_as))
+        if report != old:
+            self._keep(report)
+
+    def unseen(self, home: ProbedHome, seen: Observation | None, blindness: Blindness, since: float | None) -> Report:
+        """The report of an agent that we cannot see; with no observation, of a home that we never have."""
+        (blind,) = blinded(home.agent.home, (seen,) if seen else None, blindness)
+        key = home.key_of(blind)
+        report = unknown_report(blind, self._recorder.memory(key), blindness.why, since)
+        return replace(report, key=key, home_key=home.key, name=self._names.get(key) or given_name(home.agent, blind))
+
+    def _keep(self, report: Report) -> None:
+        self.reports[report.key] = report
+        self.version += 1
+
+
+def _own_names(agents: dict[str, Observation]) -> dict[str, str]:
+    return {key: seen.name for key, seen in agents.items()}

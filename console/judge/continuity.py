@@ -1,0 +1,64 @@
+"""What a report takes over from the one before it, and when an agent that is no longer found may be let go."""
+
+import math
+
+from msgspec.structs import replace
+
+from console.judge.case import verdict
+from console.model.memory import Memory
+from console.model.observation import Blindness, Observation
+from console.model.report import Report, TurnState
+from console.model.verdict import Cause, State
+
+DEATHS_KEPT = 5
+_OUR_FAULT = "Restart engram-console if this lasts; errors.log, beside the journal, has the details."
+_VANISHED = Blindness("It is no longer found in its home. If it has gone for good, end it here", vanished=True)
+
+
+def same_ruling(one: Report, other: Report) -> bool:
+    return (one.verdict.state, one.verdict.cause) == (other.verdict.state, other.verdict.cause)
+
+
+def continued(report: Report, before: Report | None, now: float) -> Report:
+    """Dates a trouble that the files do not date, and keeps the deaths that we watched begin and end."""
+    goes_on = before is not None and same_ruling(report, before)
+    ruling = report.verdict
+    if ruling.since is None and ruling.state.troubled:
+        ruling = replace(ruling, since=before.verdict.since if before and goes_on else now)
+    deaths = before.deaths if before else ()
+    if before and before.verdict.state is State.DEAD and before.verdict.since and not goes_on:
+        deaths = (*deaths, (before.verdict.since, now))[-DEATHS_KEPT:]
+    return replace(report, verdict=ruling, deaths=deaths)
+
+
+def runs_as(report: Report) -> str:
+    """What `Memory.running_as` should now be. A plain loop's source keeps track of its loops by itself."""
+    if report.seen.blind:
+        return report.memory.running_as
+    if report.seen.unclaimed or report.verdict.state is State.OFF:
+        return ""
+    return report.seen.kind.value
+
+
+def vanished(seen: Observation, memory: Memory) -> Observation | None:
+    """What stands in for an agent that its home no longer lists. None if it may be forgotten."""
+    return Observation(seen.name, seen.kind, seen.home, seen.member, _VANISHED) if memory.running_as else None
+
+
+def unknown_report(seen: Observation, memory: Memory, why: str, since: float | None) -> Report:
+    """For when the rules themselves, or what runs them, have failed. So it runs none of them."""
+    return Report(
+        seen=seen,
+        memory=memory,
+        verdict=verdict(State.UNKNOWN, Cause.UNREADABLE, since, summary=f"{why}.", advice=_OUR_FAULT),
+        findings=(),
+        turn=TurnState.UNKNOWN,
+        client=None,
+        wake=None,
+        gate=None,
+        tasks=(),
+        monitors=(),
+        steward=None,
+        drowsiness=None,
+        holds_until=math.inf,
+    )
