@@ -1,82 +1,29 @@
 """What can be seen and done for one agent, and the lines that would mend the rest."""
 
-import getpass
-import json
 import os
 import pwd
-import shlex
+import re
 from contextlib import suppress
-from importlib import metadata
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from console.config.discovery import is_local
 from console.fleet.fleet import Fleet
+from console.fleet.grants import lines_to_reach
 from console.fleet.operator import Operator
 from console.model.action import FindPane, TryWriting
 from console.model.base import Status
 from console.model.keys import Action
 from console.model.report import Report
-from console.model.settings import AgentSettings
-from console.model.text import masked
-from console.probe.route import program_for
 from console.views.triage import unread
 
-SHARED = "/opt/engram-console"
-SHARED_PROGRAM = f"{SHARED}/bin/engram-console"
+# The oldest and the newest release of each client that `make test-live` runs.
+TESTED = {"Claude Code": ("2.1.293", "2.1.358"), "Codex": ("0.177.3", "0.177.3")}
 
 
 class Checkup(NamedTuple):
     where: str
     checks: list[tuple[bool | None, str]]  # None: worth knowing, and nothing to mend
     remedies: list[str]
-
-
-def _source() -> str:
-    """Where this copy was installed from. The project is on no package index, so its name would not do."""
-    with suppress(metadata.PackageNotFoundError, ValueError, KeyError, TypeError):
-        origin = json.loads(metadata.distribution("engram-console").read_text("direct_url.json") or "")
-        url = masked(origin["url"])
-        return f"{origin['vcs_info']['vcs']}+{url}" if "vcs_info" in origin else unquote(url.removeprefix("file://"))
-    return "/path/to/the/checkout"
-
-
-def _everyone_may_run(program: str) -> bool:
-    paths = {os.path.realpath(program), os.path.realpath(f"{os.path.dirname(os.path.realpath(program))}/python")}
-    for path in filter(os.path.exists, paths):
-        while path != "/":
-            if not os.stat(path).st_mode & 0o001:
-                return False
-            path = os.path.dirname(path)
-    return os.path.exists(program)
-
-
-def _grant(agent: AgentSettings, user: str | None) -> list[str]:
-    program = program_for(agent)
-    there, lines = f" on {agent.host}" if agent.host else "", []
-    custom = agent.probe != AgentSettings().probe
-    if not (custom if agent.host else _everyone_may_run(program[0])):
-        program = (SHARED_PROGRAM,)
-        lines += [
-            f"# Install it{there} where every agent may run it:",
-            f"sudo python3 -m venv {SHARED} && sudo {SHARED}/bin/pip install {shlex.quote(_source())}",
-        ]
-    if user:
-        command = " ".join("".join(f"\\{c}" if c in " ,:=\\" else c for c in word) for word in (*program, "probe"))
-        operator = agent.host.partition("@")[0] if agent.host and "@" in agent.host else getpass.getuser()
-        lines += [
-            f"# Add this{there} with: sudo visudo -f /etc/sudoers.d/engram-console",
-            f"{operator} ALL=({user}) NOPASSWD: {command}, {command} *",
-            "# Or, to allow looking only:",
-            f"{operator} ALL=({user}) NOPASSWD: {command} --read-only",
-        ]
-    wanted = {"home": agent.home, "user": user, "host": agent.host, "probe": list(program)}
-    entry = [f"{key} = {json.dumps(value)}" for key, value in wanted.items() if value]
-    return lines + (
-        ["# Its entry in the settings:", "[[agents]]", *entry]
-        if user != agent.user or program != program_for(agent)
-        else []
-    )
 
 
 def _other_owner(home: str) -> str | None:
@@ -112,6 +59,21 @@ def _sight(report: Report) -> list[tuple[bool | None, str]]:
     )
 
 
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d{1,9}", version)[:3]]
+
+
+def _untested_versions(report: Report) -> list[tuple[bool | None, str]]:
+    running = {("Claude Code", client.version) for client in report.seen.clients if client.alive}
+    checks: list[tuple[bool | None, str]] = []
+    for client, version in sorted(running):
+        oldest, newest = TESTED[client]
+        if version and not _numbers(oldest) <= _numbers(version) <= _numbers(newest):
+            tested = oldest if oldest == newest else f"{oldest} to {newest}"
+            checks.append((None, f"client: {client} {version} is outside what we test ({tested}); we may misread it"))
+    return checks
+
+
 def examine(fleet: Fleet, report: Report) -> Checkup:
     agent, operator, checks = fleet.settings_of(report), Operator(fleet), _sight(report)
     if not report.seen.blind:
@@ -120,18 +82,14 @@ def examine(fleet: Fleet, report: Report) -> Checkup:
         if not operator.obstacle(report, Action.ATTACH, dangerous=False):
             pane = operator.ask(report, FindPane())
             checks.append((pane.done or None, f"revive and attach: {pane.message}"))
+    checks += _untested_versions(report)
     remedies = []
     if any(ok is False for ok, _ in checks):
-        why = report.seen.blind.why if report.seen.blind else ""
-        if agent.host and any(sign in why for sign in ("ssh:", "Host key", "Permission denied (")):
-            remedies = [
-                "# Make this work with no prompt; your own ssh config and keys are used:",
-                f"ssh {shlex.quote(agent.host)} true",
-            ]
-        elif not is_local(agent) and (not why or "probe" in why):
-            remedies = _grant(agent, agent.user)
+        blind = report.seen.blind
+        if not is_local(agent) and (not blind or blind.unreachable):
+            remedies = lines_to_reach(agent, agent.user)
         elif is_local(agent) and (owner := _other_owner(agent.home)):
-            remedies = _grant(agent, owner)
+            remedies = lines_to_reach(agent, owner)
     route = "".join(
         f", through {how} {value}"
         for how, value in (("ssh to", agent.host), ("sudo as", agent.user))

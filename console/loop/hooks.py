@@ -18,7 +18,7 @@ from console.model.text import leads_with_tag
 from console.model.times import MINUTE, iso, iso_offset
 from console.sources.claude.client import SESSION_ID
 from console.sources.claude.effort import was_quiet_wake
-from console.sources.claude.records import NOTICE
+from console.sources.claude.prompts import is_from_a_person
 from console.sources.claude.transcript import Needs, Transcript
 from console.sources.engram.home import QUIET_FILE, STOP_HOOK_FILE, read_config, read_marker, read_sleep
 
@@ -69,7 +69,7 @@ class Hook:
             tokens = read_marker(self._look, self._home, self._config).declared and self._session().context_tokens
             if tokens and drowsiness(tokens, self._config.ceiling).top:
                 return {"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": _DROWSY}}
-        elif not prompt.lstrip().startswith(NOTICE) and self._role == "interactive":
+        elif self._role == "interactive" and is_from_a_person(prompt, self._payload.get("source"), self._transcript):
             self._keep(ACTIVITY_FILE, int(self._now))
             self._keep("last-user-msg.json", {"ts": iso_offset(self._now)})
         return None

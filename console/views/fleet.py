@@ -165,7 +165,7 @@ def forum_line(report: Report, now: float) -> Line:
 def tally(reports: list[Report]) -> list[tuple[State, str]]:
     """`1 dead`, `4 well`: each state that is not plainly well stands by itself."""
     states = Counter(report.verdict.state for report in reports)
-    well = sum(number for state, number in states.items() if State.LATE.rank < state.rank < State.OFF.rank)
+    well = sum(number for state, number in states.items() if _is_well(state))
     parts = [(state, f"{states[state]} {state}") for state in State if states[state] and state.rank <= State.LATE.rank]
     parts += [(State.SLEEPING, f"{well} well")] if well else []
     return parts + ([(State.OFF, f"{states[State.OFF]} off")] if states[State.OFF] else [])
@@ -184,10 +184,22 @@ def headline(report: Report, now: float) -> str:
     return f"{report.name} has been {state} since {clock(verdict.since, now)}."
 
 
+def _is_well(state: State) -> bool:
+    return State.LATE.rank < state.rank < State.OFF.rank
+
+
+def _is_estimate(report: Report) -> bool:
+    return report.verdict.confidence is not Confidence.PROVEN or bool(estimated(report))
+
+
 def status_line(reports: list[Report]) -> str:
     """For a tmux status bar, where `#` begins a format."""
     parts = []
+    guessed = sum(_is_well(report.verdict.state) and _is_estimate(report) for report in reports)
     for state, words in tally(reports):
+        if _is_well(state) and guessed:
+            proven = sum(_is_well(report.verdict.state) for report in reports) - guessed
+            words = f"{proven} well, {guessed} ~well" if proven else f"{guessed} ~well"
         names = [report.name[:16] for report in reports if report.verdict.state is state]
         parts.append(badge(state, f"{','.join(names)} {state}" if state.troubled and len(names) <= 2 else words)[0])
     return "  ".join(parts).replace("#", "＃") or "? no agents"

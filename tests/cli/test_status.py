@@ -91,3 +91,11 @@ def test_doctor_says_what_works_and_prints_the_lines_that_mend_the_rest(ada):
         f" ALL=(agent-wren) NOPASSWD: {program}, {program} *" in ill.stdout,
         "pip install" in ill.stdout,
     ) == (1, True, True)
+
+
+def test_the_line_does_not_count_an_estimate_as_plainly_well(ada, agents):
+    ada.healthy()
+    script = agents("script")
+    script.marker()
+    assert script.run("status", "--line").stdout == "● 1 ~well\n"
+    assert script.run("status", "--line", "--home", ada.home).stdout == "● 1 well, 1 ~well\n"

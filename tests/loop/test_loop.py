@@ -154,6 +154,41 @@ def test_only_a_persons_prompt_is_stamped_and_a_drowsy_wake_is_warned(ada):
     )
 
 
+def is_stamped(ada, session, prompt, **fields):
+    (stamp := ada.home / "last-user-activity").unlink(missing_ok=True)
+    hook(ada, session, "UserPromptSubmit", prompt=prompt, **fields)
+    return stamp.exists()
+
+
+def append(session, **record):
+    with session.path.open("a") as file:
+        print(json.dumps(record), file=file)
+
+
+@pytest.mark.parametrize("prompt", ["/loop watch the build", "Poll\n the queue. " * 30])
+def test_a_fire_is_not_a_person_but_the_next_prompt_is(ada, prompt):
+    session = ada.healthy()
+    append(session, type="system", subtype="scheduled_task_fire", prompt=" ".join(prompt.split())[:200])
+    assert not is_stamped(ada, session, prompt)
+    assert is_stamped(ada, session, "Are you there?")
+
+
+def test_a_scheduled_prompt_is_a_persons_only_if_it_did_not_come_through_the_queue(ada):
+    session = ada.healthy().cron(-30, "* * * * *", "Poll the queue.", 30).ended(-29)
+    assert is_stamped(ada, session, "Poll the queue.")
+    append(session, type="queue-operation", operation="enqueue", content="Poll the queue.")
+    assert not is_stamped(ada, session, "Poll the queue.")
+    assert is_stamped(ada, session, "Poll the queue twice.")
+
+
+def test_a_peers_message_and_a_prompt_that_names_its_source_are_told_from_a_person(ada):
+    session = ada.healthy()
+    assert not is_stamped(ada, session, '<cross-session-message from="uds:/x">\nHi\n</cross-session-message>')
+    assert not is_stamped(ada, session, "Hello.", source="loop_wakeup")
+    assert is_stamped(ada, session, "Hello.", source="user")
+    assert is_stamped(ada, session, "<div> is misplaced")
+
+
 def test_stop_blocks_a_turn_that_leaves_no_wake_once_and_only_in_a_loop(ada):
     session, daily = ada.forgetful(), [{"id": "c", "recurring": True, "prompt": "Morning report."}]
     assert (
