@@ -3,7 +3,7 @@
 from rich.cells import cell_len
 from textual import events
 
-from console.fleet.feed import WatcherNote
+from console.fleet.coverage import Coverage
 from console.model.history import Entry
 from console.model.keys import Shortcut
 from console.model.report import Report
@@ -17,18 +17,19 @@ from widgets.lines import Lines, fitted, width_of
 _GAP = ("  ", Tone.PLAIN)
 
 
-def header(reports: list[Report], counts: Line, now: float, watcher: WatcherNote | None, mode: str, width: int) -> Line:
+def _coverage_words(reports: list[Report], coverage: Coverage) -> Line:
+    if not coverage.watchers:
+        return text(muted("no watcher"))
+    if uncovered := coverage.uncovered(reports):
+        return text((f"{uncovered} not covered", Tone.WARN))
+    return text(("alerts failing", Tone.BAD) if coverage.troubles else ("watcher on", Tone.GOOD))
+
+
+def header(reports: list[Report], counts: Line, now: float, coverage: Coverage, mode: str, width: int) -> Line:
     """What matters least goes first when there is no room."""
-    alerts = (
-        muted("no watcher")
-        if watcher is None
-        else ("alerts failing", Tone.BAD)
-        if watcher.trouble
-        else ("watcher on", Tone.GOOD)
-    )
     name, number = text(("engram-console", Tone.STRONG), _GAP), text(muted(count(len(reports), "agent")), _GAP)
     time = text(mode and (mode, Tone.WARN), _GAP if mode else None, clock(now, now, seconds=True))
-    watch = text(alerts, _GAP)
+    watch = text(*_coverage_words(reports, coverage), _GAP)
     for left, right in ((name + number, watch + time), (name, watch + time), ((), watch + time), ((), time), ((), ())):
         if width_of(left + counts + right) <= width:
             break

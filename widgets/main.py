@@ -137,7 +137,7 @@ class MainScreen(Screen[None]):
             self._spotlight = name
             self.table.select(name)
         mode = "read-only" if fleet.read_only else ""
-        self._header.show([chrome.header(everyone, self._counts, now, console.feed.watcher, mode, width)])
+        self._header.show([chrome.header(everyone, self._counts, now, console.feed.coverage, mode, width)])
         self._banner.show([row for each in self._banner_lines() for row in wrapped(each, width)][:5])
         self._arrange(empty=not everyone and fleet.ready.is_set())
         report = self.table.selected
@@ -158,7 +158,7 @@ class MainScreen(Screen[None]):
 
     def _banner_lines(self) -> list[Line]:
         console = self._owner
-        troubles = [*console.fleet.notices, console.feed.watcher.trouble if console.feed.watcher else ""]
+        troubles = [*console.fleet.notices, *console.feed.coverage.troubles]
         lines = console.extension.banner() + [text((f"! {notice}", Tone.WARN)) for notice in troubles if notice]
         if not console.fleet.ready.is_set():
             lines.append(text(muted("Still waiting to hear from some agents…")))

@@ -1,1 +1,1 @@
-"""Telling a person: the alerter, its channels, the sender's lock and unattended mending."""
+"""Telling a person: the watcher, its alerter, outbox, channels and lease, and unattended mending."""

@@ -1,194 +1,205 @@
-"""The same verdicts with no screen: alerts, revives, the dead-man ping and metrics."""
+"""Follows each agent's episode, and puts its alerts in the outbox. It has no clock, thread or file of its own."""
 
 import json
-import os
-import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 
 from msgspec.structs import replace
 
-from console.alerts.channels import Send
-from console.alerts.lock import AlertLock
-from console.config.discovery import identity
-from console.fleet.feed import WATCHER_BEAT, WATCHER_NOTE, WatcherNote
-from console.fleet.fleet import Fleet
-from console.fleet.operator import Operator
-from console.host import web, writing
-from console.judge.alerts import review, wants_revive
-from console.model.action import Revive
-from console.model.alerts import AlertState, Episode, PendingAlert
-from console.model.base import Refusal
+from console.alerts.outbox import Outbox
+from console.host.background import note_failure
+from console.judge import alerts as rules
+from console.judge import judge
+from console.judge.alerts import Alert, Waiting
+from console.model.alerts import AgentAlert, AlertState, AlertStatus, Episode, PendingAlert
+from console.model.memory import Memory
+from console.model.observation import Blindness, Observation
 from console.model.report import Report
-from console.model.settings import AlertSettings
-from console.model.times import DAY
+from console.model.settings import AgentSettings, AlertSettings, Limits
+from console.model.times import DAY, span
+from console.model.verdict import Cause, Confidence, State, Verdict
 from console.views.alerts import alert_document
-from console.views.metrics import metrics_text
 
-PING_EVERY = 60
-METRICS_EVERY = 15
-LONGEST_RETRY = 300
-MOST_LETTERS = 200  # for one home
-_PING = "alerts.ping"
+NO_CHANNEL = ""  # such an alert waits for a channel, or for a watcher that has one
+GONE_AFTER = 10  # so that a home which is still being read is not taken for an empty one
+
+
+def _bare_report(key: str, name: str, seen: Observation, verdict: Verdict, now: float) -> Report:
+    """A verdict, and nothing else of the agent."""
+    blank = Observation(name, seen.kind, seen.home, blind=Blindness(verdict.summary))
+    return replace(judge(blank, Memory(), AgentSettings(), Limits(), now), key=key, name=name, verdict=verdict)
+
+
+def _stripped(report: Report, now: float) -> Report:
+    """For a report that our own code failed on."""
+    return replace(_bare_report(report.key, report.name, report.seen, report.verdict, now), memory=report.memory)
+
+
+def _gone_report(key: str, episode: Episode, now: float) -> Report:
+    summary = f"It went out of sight while in trouble ({episode.trouble})."
+    advice = "Check that its home and its session are still there."
+    verdict = Verdict(State.UNKNOWN, Cause.NO_EVIDENCE, episode.gone_since, Confidence.UNKNOWN, summary, advice)
+    name = episode.name or key
+    return _bare_report(key, name, Observation(name, episode.kind, episode.home), verdict, now)
 
 
 class Alerter:
-    """Call `step` about once a second, from one thread. Whatever may be slow runs on others."""
+    """For one thread. `say` must not block."""
 
-    def __init__(
-        self,
-        fleet: Fleet,
-        settings: AlertSettings,
-        channels: dict[str, Send],
-        metrics: str | None,
-        say: Callable[[str], None],
-    ) -> None:
-        self._fleet, self._settings, self._channels, self._metrics, self._say = fleet, settings, channels, metrics, say
-        self._lock = AlertLock(
-            os.path.dirname(fleet.journal.path or ""), {identity(agent) for agent in fleet.roster.agents}
-        )
-        self._states: dict[str, AlertState] = {}  # by home, for those that are ours
-        self._saved: dict[str, AlertState] = {}
+    def __init__(self, outbox: Outbox, say: Callable[[str], None]) -> None:
+        self.outbox = outbox
+        self.episodes: dict[str, Episode] = {}
+        self.faulty = False  # the last review lost an agent or an alert to a fault of ours
+        self._say = say
         self._watched: set[str] = set()
-        self._pool = ThreadPoolExecutor(len(channels) + 4)
-        self._sending: dict[str, tuple[Future[object], str, PendingAlert | None]] = {}
-        self._failures: dict[str, tuple[str, int]] = {}  # channel -> why, and how many times running
-        self._not_before: dict[str, float] = {}  # on the monotonic clock
-        self._measured: list[Report] | None = None
-        self._note = WatcherNote()
+        self._held: dict[str, str] = {}  # why each agent's first alert waits
+        self._reasons_said: dict[str, set[str]] = {}
 
-    def step(self) -> None:
-        journal = self._fleet.journal
-        if taken := self._lock.take():
-            self._say(f"sending alerts for {len(self._lock.held)} of {len(self._fleet.roster.agents)} homes")
-            self._states |= {home: journal.note(f"alerts:{home}", AlertState, AlertState()) for home in taken}
-        self._collect()
-        reports = self._fleet.reports()
-        if self._states:
-            self._review(reports)
-            self._save()
-            self._send()
-            self._announce_self()
-        if (
-            self._metrics
-            and self._fleet.ready.is_set()
-            and self._due("metrics", METRICS_EVERY, reports is not self._measured)
-        ):
-            self._measure(self._metrics, reports)
+    @property
+    def state(self) -> AlertState:
+        return AlertState(dict(self.episodes), self.outbox.pending)
 
-    def close(self) -> None:
-        """Waits for what is being sent, so that the next watcher does not send it again."""
-        self._pool.shutdown()
-        self._collect()
-        self._save()
+    def adopt(self, keys: set[str], state: AlertState) -> None:
+        """Goes on from what another watcher, or an earlier run, knew of these agents."""
+        self.episodes |= {key: episode for key, episode in state.episodes.items() if key in keys}
+        for pending in state.outbox:
+            if not keys.isdisjoint(pending.agents):
+                self.outbox.add(pending)
 
-    def _due(self, name: str, every: float, early: bool = False) -> bool:
-        if due := early or time.monotonic() >= self._not_before.get(name, 0):
-            self._not_before[name] = time.monotonic() + every
-        return due
+    def forget(self, keys: set[str]) -> None:
+        for key in keys:
+            self.close_episode(key)
+        self._watched -= keys
+        self.outbox.forget(keys)
 
-    def _review(self, reports: list[Report]) -> None:
-        now = self._fleet.now()
-        ours = [report for report in reports if report.home_key in self._states]
-        before = {key: episode for state in self._states.values() for key, episode in state.episodes.items()}
-        episodes, alerts = review(before, ours, self._watched, self._settings, now)
-        self._watched = {report.key for report in ours}
-        by_home: dict[str, dict[str, Episode]] = {report.home_key: {} for report in ours}
-        for report in ours:
-            if episode := episodes.get(report.key):
-                by_home[report.home_key][report.key] = self._perhaps_revive(episode, report, now)
-        for report in ours:  # while a whole home is out of sight, its agents' episodes stand
-            if report.seen.blind and not report.seen.member:
-                by_home[report.home_key] = self._states[report.home_key].episodes | by_home[report.home_key]
-        for home, kept in by_home.items():
-            self._states[home] = replace(self._states[home], episodes=kept)
-        for alert in alerts:
-            document, home = (
-                alert_document(alert.event, alert.agents, now, repeat=alert.repeat),
-                alert.agents[0].home_key,
-            )
-            self._say(f"{alert.event}: {document['title']}")
-            letters = tuple(PendingAlert(channel, now, json.dumps(document)) for channel in self._channels)
-            if not (alert.repeat and self._failures.keys() >= self._channels.keys()):
-                self._states[home] = replace(
-                    self._states[home], outbox=(self._states[home].outbox + letters)[-MOST_LETTERS:]
-                )
+    def close_episode(self, key: str) -> None:
+        self.episodes.pop(key, None)
+        self._reasons_said.pop(key, None)
 
-    def _perhaps_revive(self, episode: Episode, report: Report, now: float) -> Episode:
-        fleet = self._fleet
-        if not wants_revive(episode, report, fleet.settings_of(report).auto_revive, self._settings, now):
-            return episode
-        fleet.amend(
-            report.key, lambda memory: replace(memory, revives=(*(at for at in memory.revives if now - at < DAY), now))
-        )
-        self._pool.submit(
-            lambda: self._say(f"{report.name}: auto_revive: {Operator(fleet).perform(report, Revive()).message}")
-        )
-        return replace(episode, revived_for=report.verdict.since)
+    def collect(self, now: float) -> list[PendingAlert]:
+        """Returns what the channels have accepted since the last call."""
+        accepted = self.outbox.collect(now)
+        for alert in accepted:
+            for key in alert.agents:
+                episode = self.episodes.get(key)
+                if episode and episode.told and not alert.recovery and alert.written >= episode.noticed:
+                    self.episodes[key] = replace(episode, sent_at=now)
+        return accepted
 
-    def _save(self) -> None:
-        changed = {home: state for home, state in self._states.items() if state != self._saved.get(home, AlertState())}
-        if changed and self._fleet.journal.keep_notes({f"alerts:{home}": state for home, state in changed.items()}):
-            self._saved |= changed
+    def alerts(self, keys: frozenset[str]) -> dict[str, AgentAlert]:
+        """What has become of the alert of each of these agents that has an episode."""
+        found = {}
+        for key in keys & self.episodes.keys():
+            episode = self.episodes[key]
+            if episode.sent_at:
+                found[key] = AgentAlert(AlertStatus.SENT, sent_at=episode.sent_at)
+            elif episode.told:
+                failures = self.outbox.failures(frozenset({key})).values()
+                found[key] = AgentAlert(AlertStatus.HELD, next(iter(failures), "it is being sent"))
+            elif key in self._held:
+                found[key] = AgentAlert(AlertStatus.HELD, self._held[key])
+        return found
 
-    def _send(self) -> None:
-        """Each channel gets its letters in order, one at a time."""
-        waiting = [(pending, home) for home, state in self._states.items() for pending in state.outbox]
-        for pending, home in sorted(waiting, key=lambda pair: pair[0].written):
-            if pending.channel not in self._channels:  # it has left the settings
-                self._delivered(home, pending)
-            elif pending.channel not in self._sending and self._due(pending.channel, 0):
-                self._sending[pending.channel] = (
-                    self._pool.submit(self._channels[pending.channel], pending.body),
-                    home,
-                    pending,
-                )
-        # A watcher that cannot alert goes quiet, so that the outside check does.
-        mute = self._channels and self._failures.keys() >= self._channels.keys()
-        if self._settings.ping and not mute and _PING not in self._sending and self._due(_PING, PING_EVERY):
-            self._sending[_PING] = self._pool.submit(web.get, self._settings.ping), "", None
+    def review(self, reports: list[Report], gone: set[str], settings: AlertSettings, now: float) -> None:
+        """One look at the agents that we answer for. `gone` are those with an episode and no report."""
+        self.faulty = False
+        self._held = {}
+        waiting: list[Waiting] = []
+        recovered: list[Report] = []
+        for report in reports:
+            if report.verdict.state.troubled or report.key in self.episodes:
+                self._review_safely(report, settings, now, waiting, recovered)
+        for key in gone:
+            self._review_gone(key, settings, now)
+        self._watched = {report.key for report in reports}
+        if recovered and self.announce(Alert("recovered", recovered), now):
+            for report in recovered:
+                self.close_episode(report.key)
+        for alert in rules.ripe_alerts(waiting, now):
+            self._tell(alert, now)
 
-    def _delivered(self, home: str, pending: PendingAlert) -> None:
-        state = self._states[home]
-        self._states[home] = replace(state, outbox=tuple(each for each in state.outbox if each != pending))
-
-    def _collect(self) -> None:
-        for channel, (sent, home, pending) in list(self._sending.items()):
-            if not sent.done():
-                continue
-            del self._sending[channel]
-            error = sent.exception()
-            self._outcome(channel, error)
-            if error:
-                self._not_before[channel] = time.monotonic() + min(
-                    2 ** min(self._failures[channel][1], 9), LONGEST_RETRY
-                )
-            elif pending:
-                self._delivered(home, pending)
-
-    def _outcome(self, name: str, error: BaseException | None) -> None:
-        before, times = self._failures.pop(name, ("", 0))
-        if error:
-            cause = error if isinstance(error, Refusal) else type(error).__name__
-            why = f"{name} failed, and will be tried again: {cause}"
-            self._failures[name] = (why, times + 1)
-        if (why := self._failures.get(name, ("",))[0]) != before:
-            self._say(why or f"{name} works again")
-            self._fleet.journal.log("", "watcher", self._fleet.now(), why or f"{name} works again")
-
-    def _announce_self(self) -> None:
-        trouble = next((why for why, _ in self._failures.values()), "")
-        if self._due("note", WATCHER_BEAT, trouble != self._note.trouble):
-            self._note = WatcherNote(
-                os.getpid(), self._fleet.host.processes.start(os.getpid()) or "", self._fleet.now(), trouble
-            )
-            self._fleet.journal.keep_notes({WATCHER_NOTE: self._note})
-
-    def _measure(self, path: str, reports: list[Report]) -> None:
-        self._measured, failing = reports, any(channel in self._failures for channel in self._channels)
+    def announce(self, alert: Alert, now: float) -> bool:
+        """Puts the alert in the outbox. Returns whether that could be done."""
         try:
-            writing.write(path, metrics_text(reports, self._fleet.now(), alerts_failing=failing).encode())
-        except Refusal as error:
-            self._outcome("--metrics-file", error)
-        else:
-            self._outcome("--metrics-file", None)
+            title, body = self._worded(alert, now)
+        except Exception as error:
+            note_failure("writing an alert", error)
+            self.faulty = True
+            return False
+        keys = tuple(report.key for report in alert.agents)
+        for channel in self.outbox.channels or [NO_CHANNEL]:
+            self.outbox.add(PendingAlert(channel, now, body, keys, alert.event == "recovered", alert.repeat))
+        if alert.event == "recovered" and not self.outbox.channels:
+            self.outbox.forget(set(keys))  # a channel that comes later needs no old news
+        self._say(f"{alert.event}: {title}")
+        return True
+
+    def _worded(self, alert: Alert, now: float) -> tuple[str, str]:
+        try:
+            document = alert_document(alert.event, alert.agents, now, repeat=alert.repeat)
+        except Exception as error:
+            note_failure("describing an agent in an alert", error)
+            stripped = [_stripped(report, now) for report in alert.agents]
+            document = alert_document(alert.event, stripped, now, repeat=alert.repeat)
+        return document["title"], json.dumps(document)
+
+    def _tell(self, alert: Alert, now: float) -> None:
+        if self.announce(alert, now):
+            for report in alert.agents:
+                self.episodes[report.key] = rules.told(self.episodes[report.key], now)
+
+    def _review_safely(
+        self, report: Report, settings: AlertSettings, now: float, waiting: list[Waiting], recovered: list[Report]
+    ) -> None:
+        try:
+            self._review_one(report, settings, now, waiting, recovered)
+        except Exception as error:
+            note_failure(f"reviewing {report.name}", error)
+            try:
+                self._review_one(_stripped(report, now), settings, now, waiting, recovered)
+            except Exception:
+                self.faulty = True
+
+    def _review_one(
+        self, report: Report, settings: AlertSettings, now: float, waiting: list[Waiting], recovered: list[Report]
+    ) -> None:
+        episode = rules.follow(self.episodes.get(report.key), report, now, watched=report.key in self._watched)
+        if episode is None:
+            return
+        self.episodes[report.key] = episode
+        if rules.is_over(episode, report, settings, now):
+            if episode.told:
+                recovered.append(report)
+            else:
+                self.close_episode(report.key)
+        elif report.verdict.state.troubled:
+            if quiet := rules.quiet(report, now):
+                self._hold(report, episode, quiet.value)
+            elif alert := rules.next_alert(episode, report, settings):
+                waiting.append(alert)
+                if alert.due > now:
+                    self._hold(report, episode, f"the trouble has not yet lasted {span(alert.due - episode.noticed)}")
+
+    def _hold(self, report: Report, episode: Episode, reason: str) -> None:
+        if episode.told:
+            return
+        self._held[report.key] = reason
+        said = self._reasons_said.setdefault(report.key, set())
+        if reason not in said:
+            said.add(reason)
+            self._say(f"held: {report.name}: {episode.trouble}: {reason}")
+
+    def _review_gone(self, key: str, settings: AlertSettings, now: float) -> None:
+        """To vanish is no recovery. It is alerted once, and its episode waits a day in case it comes back."""
+        episode = self.episodes[key]
+        gone_since = min(episode.gone_since or now, now)
+        episode = self.episodes[key] = replace(episode, gone_since=gone_since)
+        if now - gone_since < GONE_AFTER:
+            return
+        hold = settings.hold if episode.needed_person else rules.UNKNOWN_HOLD
+        if episode.told:
+            if now - gone_since > DAY:
+                self.close_episode(key)
+        elif episode.well_since is not None:
+            self.close_episode(key)
+        elif now - episode.noticed >= hold and now >= episode.muted_until:
+            self._tell(Alert("alert", [_gone_report(key, episode, now)]), now)

@@ -2,31 +2,61 @@
 
 import json
 import logging
+import os
+import re
+import signal
 import subprocess
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
+import psutil
+
+from console.fleet.tested_channels import EXEC, notify_name
+from console.host import web
 from console.host.files import reason
 from console.model.base import Refusal
 from console.model.settings import AlertSettings
 
 Send = Callable[[str], None]  # given the alert as JSON; raises Refusal
-_TIMEOUT = 30
+COMMAND_TIMEOUT = 30
+# Healthchecks answers 200 to a ping that it drops, with "OK (not found)" or "OK (rate limited)".
+_DROPPED_PING = re.compile(rb"OK \(([a-z ]{1,40})\)")
 
 
-def _execute(command: tuple[str, ...], body: str) -> None:
+def run_command(command: tuple[str, ...], body: str, timeout: float = COMMAND_TIMEOUT) -> None:
     """Its output is not kept: a failing curl prints its address."""
     quiet = subprocess.DEVNULL
     try:
-        done = subprocess.run(
-            command, input=f"{body}\n".encode(), stdout=quiet, stderr=quiet, timeout=_TIMEOUT, start_new_session=True
-        )
-    except subprocess.TimeoutExpired:
-        raise Refusal(f"it did not finish in {_TIMEOUT} s") from None
-    except OSError as error:
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+    except (OSError, ValueError) as error:
         raise Refusal(f"it could not be run: {reason(error)}") from None
-    if done.returncode:
-        raise Refusal(f"it exited {done.returncode}")
+    with process:
+        try:
+            process.communicate(f"{body}\n".encode(), timeout)
+        except subprocess.TimeoutExpired:
+            _kill_with_children(process.pid)
+            raise Refusal(f"it did not finish in {timeout:g} s") from None
+    if process.returncode:
+        raise Refusal(f"it exited {process.returncode}")
+
+
+def _kill_with_children(pid: int) -> None:
+    """Its process group has the orphans. Its descendants include those, such as `timeout`, that left the group."""
+    descendants = []
+    with suppress(psutil.Error, OSError):
+        descendants = psutil.Process(pid).children(recursive=True)
+    with suppress(OSError):
+        os.killpg(pid, signal.SIGKILL)
+    for child in descendants:
+        with suppress(psutil.Error, OSError):
+            child.kill()
+
+
+def ping(address: str) -> None:
+    """Raises Refusal unless the dead-man service counted it."""
+    if dropped := _DROPPED_PING.fullmatch(web.get(address).strip()):
+        raise Refusal(f'it answered "OK ({dropped[1].decode()})", so the ping was not counted')
 
 
 def _notifier(name: str, address: str) -> Send:
@@ -51,6 +81,9 @@ def _notifier(name: str, address: str) -> Send:
 
 def channels(settings: AlertSettings) -> dict[str, Send]:
     """Raises Refusal for one that could never work."""
-    found: dict[str, Send] = {"alerts.exec": partial(_execute, settings.exec)} if settings.exec else {}
-    names = {f"alerts.notify[{number}]": address for number, address in enumerate(settings.notify, 1)}
-    return found | {name: _notifier(name, address) for name, address in names.items()}
+    found: dict[str, Send] = {}
+    if settings.exec:
+        found[EXEC] = partial(run_command, settings.exec)
+    for number, address in enumerate(settings.notify, 1):
+        found[notify_name(number)] = _notifier(notify_name(number), address)
+    return found

@@ -32,7 +32,11 @@ def status(scope: Scope, as_json: bool, as_line: bool) -> None:
             click.echo("engram-console: the forum is slow to answer, and is not shown", err=True)
         reports, now = fleet.reports(), fleet.now()
         if as_json:
-            click.echo(dumps(status_document(reports, now) | {"notices": fleet.notices}))
+            from console.fleet.coverage import read_coverage
+
+            coverage = read_coverage(fleet)
+            alerts = {report.key: coverage.alert_of(report, now) for report in reports}
+            click.echo(dumps(status_document(reports, now, alerts) | {"notices": fleet.notices}))
         elif as_line:
             from console.views.fleet import status_line
 

@@ -6,45 +6,60 @@ import os
 import shlex
 import signal
 import sys
-import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import click
-from msgspec.structs import replace
 
 from console.cli.common import DURATION, Scope, agent_options, fleet_in, nobody_found, outer_scope, settings
 from console.model.base import Refusal
 from console.model.settings import AlertSettings, Target
-from console.model.text import safe_line
-from console.model.times import iso
-
-_STEP = 0.5
-
-
-def _say(message: str) -> None:
-    """A closed pipe or a full disk must not stop the alerts."""
-    with suppress(OSError):
-        os.write(sys.stdout.fileno(), f"{iso(time.time())} {safe_line(message, 1000)}\n".encode(errors="replace"))
 
 
 def _test(alerts: AlertSettings) -> None:
-    from console.alerts.channels import channels
-    from console.host import web
+    from console.alerts.channels import channels, ping
+    from console.config.settings import state_folder
+    from console.fleet.tested_channels import PING, record_pass
+    from console.journal.journal import Journal
     from console.views.alerts import test_document
 
-    senders = channels(alerts) | ({"alerts.ping": lambda _: web.get(alerts.ping or "")} if alerts.ping else {})
+    senders = channels(alerts)
+    if address := alerts.ping:
+        senders[PING] = lambda _: ping(address)
     if not senders:
         raise Refusal("there is nothing to test; set alerts.notify, alerts.exec or alerts.ping, or pass --exec")
-    failed = False
+    passed = []
     for name, send in senders.items():
         try:
             send(json.dumps(test_document(time.time())))
-            click.echo(f"{name}: sent")
         except Refusal as error:
-            failed = True
             click.echo(f"{name}: failed: {error}", err=True)
-    sys.exit(int(failed))
+        else:
+            click.echo(f"{name}: sent")
+            passed.append(name)
+    with closing(Journal(f"{state_folder()}/journal.db")) as journal:
+        if passed and not (record_pass(journal, alerts, passed, time.time()) and journal.durable):
+            click.echo(f"engram-console: this test was not recorded: {journal.trouble}", err=True)
+    sys.exit(0 if len(passed) == len(senders) else 1)
+
+
+def _check_metrics_folder(path: str) -> None:
+    """A folder that hangs must not keep the watcher from starting; the watcher says so when its write hangs."""
+    from console.host.background import run_once
+
+    folder = os.path.dirname(path)
+    with suppress(TimeoutError):
+        if not run_once("checking the metrics folder", lambda: os.access(folder, os.W_OK)).result(2):
+            raise Refusal(f"--metrics-file: {folder} is not a folder that we may write in")
+
+
+def _stop_signals() -> list[int]:
+    """A list that gains each signal which asks us to stop. A handler may not take a lock, so it is no Event."""
+    received: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda caught, _: received.append(caught))
+    return received
 
 
 @click.command()
@@ -55,40 +70,30 @@ def _test(alerts: AlertSettings) -> None:
 @agent_options
 def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: str | None, test: bool) -> None:
     """Watch with no screen, and alert when an agent needs a person."""
-    from console.alerts.alerter import Alerter
     from console.alerts.channels import channels
+    from console.alerts.watcher import Flags, Watcher
 
-    alerts = settings().alerts
     try:
-        alerts = replace(alerts, exec=tuple(shlex.split(command))) if command else alerts
+        words = tuple(shlex.split(command or ""))
     except ValueError as error:
         raise click.UsageError(f"--exec cannot be split into words: {error}") from None
-    alerts = alerts if hold is None else replace(alerts, hold=max(hold, 0))
+    flags = Flags(words, hold, metrics_file and os.path.abspath(metrics_file))
+    alerts = flags.over(settings().alerts)
     if test:
         _test(alerts)
-    metrics = metrics_file and os.path.abspath(metrics_file)
-    if metrics and not os.access(os.path.dirname(metrics), os.W_OK):
-        raise Refusal(f"--metrics-file: {os.path.dirname(metrics)} is not a folder that we may write in")
+    if flags.metrics_file:
+        _check_metrics_folder(flags.metrics_file)
+    channels(alerts)  # refuses a channel that could never work
     gc.enable()
-    senders, stop = channels(alerts), threading.Event()
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, lambda *_: stop.set())
+    stop_signals = _stop_signals()
     with fleet_in(scope, follow=True) as fleet:
         fleet.ready.wait(2)
         if not fleet.roster.agents or (scope.names and fleet.ready.is_set() and not fleet.reports()):
             raise Refusal(nobody_found(fleet))
-        _say(f"watching; alerts go to {', '.join(senders) or 'this output only'}")
-        watcher, told = Alerter(fleet, alerts, senders, metrics, _say), list[str]()
-        try:
-            while not stop.is_set():
-                watcher.step()
-                for notice in set(notices := fleet.notices) - set(told):
-                    _say(notice)
-                told = notices
-                time.sleep(_STEP)
-        finally:
-            watcher.close()
+        with closing(Watcher(fleet, flags)) as watcher:
+            watcher.start()
+            while not stop_signals:
+                time.sleep(0.25)
 
 
 @click.command()

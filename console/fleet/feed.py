@@ -1,39 +1,35 @@
-"""What the screen shows from the journal, fetched off the screen's thread."""
+"""What the screen shows from the journal and of the watchers, fetched off the screen's thread."""
 
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from console.config.discovery import identity
+from console.fleet.coverage import Coverage, read_coverage
 from console.fleet.fleet import Fleet
-from console.model.base import Frozen
+from console.host.background import keep_running
 from console.model.history import Entry
 
-WATCHER_NOTE = "watcher"
-WATCHER_BEAT = 30
 _OPEN_NOTE = "console-open"
+_NOTE_EVERY = 60  # so that a console that is killed still leaves about the right time
 _FEED_LENGTH = 40
-
-
-class WatcherNote(Frozen, frozen=True):
-    """The watcher that holds the lock says this of itself."""
-
-    pid: int = 0
-    start: str = ""
-    at: float = 0
-    trouble: str = ""
+_EVERY = 2
 
 
 class EventFeed:
     def __init__(self, fleet: Fleet) -> None:
         self.feed: list[Entry] = []
-        self.watcher: WatcherNote | None = None
+        self.coverage = Coverage()
         self.last_open = fleet.journal.note(_OPEN_NOTE, float, 0)
         self.missed: list[Entry] | None = None  # since then; known once every agent has been heard from
-        self._fleet, self._journal = fleet, fleet.journal
+        self._fleet = fleet
+        self._journal = fleet.journal
         self._closed = threading.Event()
 
     def start(self, changed: Callable[[], None]) -> None:
-        threading.Thread(target=self._follow, args=(changed,), name="bulletin", daemon=True).start()
+        """Two threads, so that a slow journal cannot leave `watcher on` standing."""
+        keep_running("following the journal", partial(self._follow_journal, changed), self._closed)
+        keep_running("following the watchers", partial(self._follow_watchers, changed), self._closed)
 
     def close(self) -> None:
         self._closed.set()
@@ -44,21 +40,32 @@ class EventFeed:
         homes = ["", *map(identity, self._fleet.roster.agents)]
         return self._journal.entries(limit, routine=routine, since=since, homes=homes)
 
-    def _follow(self, changed: Callable[[], None]) -> None:
-        fleet, journal = self._fleet, self._journal
-        fleet.ready.wait(3)
-        fleet.catch_up()
-        self.missed = self.entries(200, since=self.last_open) if self.last_open else []
-        version, note, noted = None, WatcherNote(), 0.0
-        while True:
-            before = (self.feed, self.watcher, version is None)
-            if version != (version := journal.version()):
-                self.feed, note = self.entries(_FEED_LENGTH), journal.note(WATCHER_NOTE, WatcherNote, WatcherNote())
-            runs = fleet.now() - note.at < 3 * WATCHER_BEAT and fleet.host.processes.start(note.pid) == note.start
-            self.watcher = note if runs else None
-            if before != (self.feed, self.watcher, False):
-                changed()
-            if abs(fleet.now() - noted) > 60:  # so that a console that is killed still leaves about the right time
-                journal.keep_notes({_OPEN_NOTE: (noted := fleet.now())})
-            if self._closed.wait(2):
-                return
+    def _follow_journal(self, changed: Callable[[], None]) -> None:
+        self._fleet.ready.wait(3)
+        self._fleet.catch_up()
+        if self.missed is None:
+            self.missed = self.entries(200, since=self.last_open) if self.last_open else []
+        version = None
+        noted = 0.0
+        while not self._closed.is_set():
+            latest = self._journal.version()
+            if latest != version:
+                before, self.feed = self.feed, self.entries(_FEED_LENGTH)
+                if version is None or self.feed != before:
+                    changed()
+                version = latest
+            if abs(self._fleet.now() - noted) > _NOTE_EVERY:
+                noted = self._fleet.now()
+                self._journal.keep_notes({_OPEN_NOTE: noted})
+            self._closed.wait(_EVERY)
+
+    def _follow_watchers(self, changed: Callable[[], None]) -> None:
+        while not self._closed.is_set():
+            found = Coverage()  # what stands if the reading fails
+            try:
+                found = read_coverage(self._fleet)
+            finally:
+                if found != self.coverage:
+                    self.coverage = found
+                    changed()
+            self._closed.wait(_EVERY)

@@ -1,5 +1,6 @@
 """When a verdict becomes an alert. Times here are on the watcher's clock."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from console.model.verdict import Cause, State
 
 UNKNOWN_HOLD = 5 * MINUTE
 GATHER = 2  # so that agents which fall together are seen together
+LONGEST_SETTLING = 30
 REVIVE_AFTER = 10
 _SHARED = (Cause.USAGE_LIMIT, Cause.API_ERROR, Cause.AUTH, Cause.BILLING, Cause.UNREACHABLE, Cause.PROCESS_GONE)
 _REVIVABLE = (
@@ -32,8 +34,27 @@ class Alert(NamedTuple):
     repeat: bool = False
 
 
-def _trouble(report: Report) -> str:
+class Quiet(StrEnum):
+    """Why nothing is sent of an agent, however long its trouble lasts."""
+
+    MUTED = "its alerts are muted"
+    PERSON = "a person has just typed to it"
+
+
+class Waiting(NamedTuple):
+    """An alert that will be sent if the trouble lasts."""
+
+    report: Report
+    due: float
+    repeat: bool
+
+
+def trouble_of(report: Report) -> str:
     return f"{report.verdict.state}/{report.verdict.cause}"
+
+
+def _is_unknown(trouble: str) -> bool:
+    return trouble.partition("/")[0] == State.UNKNOWN
 
 
 def _person_is_there(report: Report, now: float) -> bool:
@@ -44,60 +65,92 @@ def _person_is_there(report: Report, now: float) -> bool:
     return bool(typed and 0 <= now - typed < cooldown and report.verdict.cause is not Cause.NO_PROGRESS)
 
 
-def _quiet(report: Report, now: float) -> bool:
-    return report.memory.muted_until > now or _person_is_there(report, now)
+def quiet(report: Report, now: float) -> Quiet | None:
+    if report.memory.muted_until > now:
+        return Quiet.MUTED
+    return Quiet.PERSON if _person_is_there(report, now) else None
 
 
-def _hold(report: Report, settings: AlertSettings) -> float:
-    return UNKNOWN_HOLD if report.verdict.state is State.UNKNOWN else settings.hold
+def _recovered_unseen(episode: Episode, report: Report) -> bool:
+    """While no watcher ran, it armed a wake and then fell again."""
+    wake = report.seen.session and report.seen.session.wake
+    return bool(episode.told and wake and episode.told_at < wake.armed_at <= (report.verdict.since or 0))
 
 
-def _followed(episode: Episode | None, report: Report, now: float, *, watched: bool) -> Episode | None:
-    if not report.verdict.state.troubled:
-        return episode and replace(episode, well_since=episode.well_since or now)
-    if episode and episode.trouble == _trouble(report):
-        return replace(episode, well_since=None)
-    # Some deaths are dated at the last sign of life, so for one that we watched the hold runs from now.
-    noticed = now if watched or not report.verdict.since else min(report.verdict.since, now)
-    return replace(episode or Episode("", 0), trouble=_trouble(report), noticed=noticed, well_since=None)
+def follow(episode: Episode | None, report: Report, now: float, *, watched: bool) -> Episode | None:
+    """The episode after one more look. `watched` says that we also had the look before."""
+    verdict = report.verdict
+    if not verdict.state.troubled:
+        return episode and replace(episode, well_since=min(episode.well_since or now, now), gone_since=None)
+    trouble = trouble_of(report)
+    if episode is None or (not watched and _recovered_unseen(episode, report)):
+        # Some deaths are dated at the last sign of life, so for one that we watched the hold runs from now.
+        episode = Episode(trouble, now if watched else verdict.since or now)
+    return replace(
+        episode,
+        trouble=trouble,
+        noticed=min(episode.noticed, now),  # the clock may have been set back
+        told_at=min(episode.told_at, now),
+        changed=min(episode.changed, now) if trouble == episode.trouble else now,
+        needed_person=episode.needed_person or verdict.state.needs_person,
+        well_since=None,
+        gone_since=None,
+        muted_until=report.memory.muted_until,
+        name=report.name,
+        kind=report.seen.kind,
+        home=report.seen.home,
+    )
 
 
-def _recovered(episode: Episode, report: Report, settings: AlertSettings, now: float) -> bool:
-    """A notice can give a dead loop one turn, so a turn alone is no recovery until it has armed or lasted."""
-    if episode.well_since is None or (report.verdict.state is State.LATE and episode.told):
+def is_over(episode: Episode, report: Report, settings: AlertSettings, now: float) -> bool:
+    """A client in a crash loop looks well for moments, and a notice can give a dead loop one turn: so it must last."""
+    state = report.verdict.state
+    if episode.well_since is None or (state is State.LATE and episode.told):
         return False
-    unarmed_turn = report.verdict.state is State.WORKING and not report.wake
-    return not unarmed_turn or now - episode.well_since >= max(settings.hold, GATHER)
+    doubtful = state is State.LATE or (state is State.WORKING and not report.wake)
+    needed = max(settings.hold, GATHER) if doubtful else min(settings.hold / 4, LONGEST_SETTLING)
+    return now - episode.well_since >= needed
 
 
-def review(
-    episodes: dict[str, Episode], reports: list[Report], watched: set[str], settings: AlertSettings, now: float
-) -> tuple[dict[str, Episode], list[Alert]]:
-    """The episodes as they now stand, and what to send. `watched` are the agents seen at the previous review."""
-    current: dict[str, Episode] = {}
-    recovered: list[Report] = []
-    waiting: dict[tuple[str, bool], list[tuple[Report, float]]] = {}
-    for report in reports:
-        episode = _followed(episodes.get(report.key), report, now, watched=report.key in watched)
-        if episode and _recovered(episode, report, settings, now):
-            recovered += [report] * bool(episode.told)
-        elif episode:
-            current[report.key] = episode
-            if report.verdict.state.troubled and not _quiet(report, now):
-                repeat = episode.trouble in episode.told
-                due = episode.noticed + max(_hold(report, settings), GATHER * (report.verdict.cause in _SHARED))
-                if not repeat or settings.repeat:
-                    due = episode.told_at + settings.repeat if repeat else due
-                    waiting.setdefault((episode.trouble, repeat), []).append((report, due))
-    alerts = [Alert("recovered", recovered)] if recovered else []
-    for (trouble, repeat), group in waiting.items():
-        if ripe := [report for report, due in group if due <= now]:
-            fallen = [report for report, _ in group] if ripe[0].verdict.cause in _SHARED else ripe
-            alerts.append(Alert("alert", fallen, repeat))
-            for report in fallen:
-                episode = current[report.key]
-                current[report.key] = replace(episode, told=tuple({*episode.told, trouble}), told_at=now)
-    return current, alerts
+def _news_due(episode: Episode, report: Report, settings: AlertSettings) -> float:
+    """When a trouble that has not been alerted is."""
+    unknown = report.verdict.state is State.UNKNOWN
+    gather = GATHER if report.verdict.cause in _SHARED else 0
+    began = max(episode.noticed, episode.changed)
+    if not episode.told:
+        hold = settings.hold if episode.needed_person else UNKNOWN_HOLD
+        return episode.noticed + max(hold, gather)
+    if not unknown and all(map(_is_unknown, episode.told)):
+        return episode.noticed + settings.hold
+    # The person knows that the agent needs them, so a further cause is news only once it has lasted.
+    return began + max(UNKNOWN_HOLD if unknown else settings.hold, gather)
+
+
+def next_alert(episode: Episode, report: Report, settings: AlertSettings) -> Waiting | None:
+    choices = []
+    if episode.trouble not in episode.told:
+        choices.append(Waiting(report, _news_due(episode, report, settings), repeat=False))
+    if episode.told and settings.repeat:
+        choices.append(Waiting(report, episode.told_at + settings.repeat, repeat=True))
+    return min(choices, key=lambda waiting: waiting.due, default=None)
+
+
+def ripe_alerts(waiting: list[Waiting], now: float) -> list[Alert]:
+    """One alert for each trouble. Agents that fell to a shared cause go with the first of them to be due."""
+    groups: dict[tuple[str, bool], list[Waiting]] = {}
+    for each in waiting:
+        groups.setdefault((trouble_of(each.report), each.repeat), []).append(each)
+    alerts = []
+    for (_, repeat), group in groups.items():
+        if ripe := [each for each in group if each.due <= now]:
+            fallen = group if ripe[0].report.verdict.cause in _SHARED else ripe
+            alerts.append(Alert("alert", [each.report for each in fallen], repeat))
+    return alerts
+
+
+def told(episode: Episode, now: float) -> Episode:
+    troubles = episode.told if episode.trouble in episode.told else (*episode.told, episode.trouble)
+    return replace(episode, told=troubles, told_at=now)
 
 
 def wants_revive(episode: Episode, report: Report, tries_a_day: int, settings: AlertSettings, now: float) -> bool:
@@ -105,5 +158,6 @@ def wants_revive(episode: Episode, report: Report, tries_a_day: int, settings: A
     verdict = report.verdict
     curable = verdict.state is State.DEAD and verdict.cause in _REVIVABLE and verdict.remedy == Action.REVIVE
     tries = sum(now - at < DAY for at in report.memory.revives)
-    ripe = now - episode.noticed >= min(settings.hold, REVIVE_AFTER) and episode.revived_for != verdict.since
-    return curable and ripe and tries < tries_a_day and not _quiet(report, now)
+    lasted = now - max(episode.noticed, episode.changed)
+    ripe = lasted >= min(settings.hold, REVIVE_AFTER) and episode.revived_for != verdict.since
+    return curable and ripe and tries < tries_a_day and not quiet(report, now)

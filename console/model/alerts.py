@@ -1,17 +1,28 @@
 """What a watcher keeps between runs, so that a restart neither repeats nor loses an alert. Fields are only added."""
 
+from enum import IntEnum, StrEnum
+
 from console.model.base import Frozen
+from console.model.observation import Kind
 
 
 class Episode(Frozen, frozen=True):
-    """One agent's trouble, from its first sight until it is well again."""
+    """One agent's trouble, from well to well. Its cause may change on the way."""
 
-    trouble: str  # state/cause
+    trouble: str  # the present state/cause
     noticed: float
     told: tuple[str, ...] = ()  # each trouble that has been alerted
     told_at: float = 0
     well_since: float | None = None
     revived_for: float | None = None  # the death for which a revive has been tried
+    changed: float = 0  # when the present trouble followed another
+    needed_person: bool = False  # at some time it was worse than `unknown`
+    sent_at: float = 0  # when a channel last accepted an alert of it
+    gone_since: float | None = None  # the fleet no longer lists the agent
+    muted_until: float = 0  # this and the rest are what we still know of an agent that is gone
+    name: str = ""
+    kind: Kind = Kind.ENGRAM
+    home: str = ""
 
 
 class PendingAlert(Frozen, frozen=True):
@@ -20,10 +31,63 @@ class PendingAlert(Frozen, frozen=True):
     channel: str
     written: float
     body: str  # JSON
+    agents: tuple[str, ...] = ()  # their keys
+    recovery: bool = False
+    repeat: bool = False
+    reached: bool = False  # another channel has accepted it
 
 
 class AlertState(Frozen, frozen=True):
-    """For one home."""
-
     episodes: dict[str, Episode] = {}
     outbox: tuple[PendingAlert, ...] = ()
+
+    def open_keys(self) -> set[str]:
+        """The agents of which something is still to be said."""
+        return {*self.episodes, *(key for pending in self.outbox for key in pending.agents)}
+
+
+class AlertStatus(StrEnum):
+    """The values are a public contract."""
+
+    NONE = "none"
+    HELD = "held"
+    SENT = "sent"
+    MUTED = "muted"
+    UNCOVERED = "uncovered"
+
+
+class AgentAlert(Frozen, frozen=True):
+    """Whether a person has been told of an agent's trouble, or would be."""
+
+    state: AlertStatus
+    reason: str = ""
+    sent_at: float | None = None
+
+
+class Fitness(IntEnum):
+    """How well a watcher can alert. A fitter one takes over its agents."""
+
+    STALLED = 0
+    NO_CHANNEL = 1
+    FIT = 2
+
+
+class WatcherNote(Frozen, frozen=True):
+    """What one watcher says of itself. It outlives the watcher, until another has taken over all that is open in it."""
+
+    pid: int = 0
+    start: str = ""
+    at: float = 0
+    renewed: float = 0  # on the host's monotonic clock
+    trouble: str = ""
+    fitness: Fitness = Fitness.FIT
+    claims: frozenset[str] = frozenset()  # the agents that it answers for
+    terms: dict[str, int] = {}  # grows each time that an agent changes hands, so the highest marks its newest state
+    state: AlertState = AlertState()
+    alerts: dict[str, AgentAlert] = {}  # for agents in trouble
+    imported: frozenset[str] = frozenset()  # homes whose state in the journal has been taken over
+
+
+def home_in(key: str, homes: set[str]) -> bool:
+    """An agent's key is its home's, or that followed by `#` and a member."""
+    return key in homes or key.rpartition("#")[0] in homes

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from console.judge.gate import gate
+from console.model.alerts import AgentAlert
 from console.model.engram import Config
 from console.model.report import Report
 from console.model.times import iso
@@ -93,5 +94,11 @@ def agent_document(report: Report, now: float) -> Document:
     }
 
 
-def status_document(reports: list[Report], now: float) -> Document:
-    return {"schema": SCHEMA, "agents": [agent_document(report, now) for report in reports]}
+def _alert_document(alert: AgentAlert) -> Document:
+    return {"state": alert.state, "reason": alert.reason or None, "sent_at": alert.sent_at and iso(alert.sent_at)}
+
+
+def status_document(reports: list[Report], now: float, alerts: dict[str, AgentAlert]) -> Document:
+    """`alerts` is by each agent's key."""
+    agents = [agent_document(report, now) | {"alert": _alert_document(alerts[report.key])} for report in reports]
+    return {"schema": SCHEMA, "agents": agents}

@@ -7,7 +7,7 @@ from console.model.text import safe_line
 from console.model.verdict import State
 
 _HELP = {
-    "updated_timestamp_seconds": "When this file was written.",
+    "updated_timestamp_seconds": "When looking, judging and sending were last all seen to advance.",
     "agents": "How many agents are watched.",
     "alerts_failing": "1 while an alert cannot be delivered.",
     "agent_state": "1 for the agent's state, and 0 for each of the others.",
@@ -21,7 +21,8 @@ Sample = tuple[str, dict[str, str], float]
 
 
 def _samples(report: Report) -> Iterator[Sample]:
-    verdict, agent = report.verdict, {"agent": report.name, "kind": report.seen.kind}
+    verdict = report.verdict
+    agent = {"agent": report.name, "kind": report.seen.kind}
     yield from (("agent_state", agent | {"state": state}, state is verdict.state) for state in State)
     labels = {"state": verdict.state, "cause": verdict.cause or "", "confidence": verdict.confidence}
     yield "agent_verdict_info", agent | labels, 1
@@ -39,9 +40,9 @@ def _quoted(value: str) -> str:
     return '"' + safe_line(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def metrics_text(reports: list[Report], now: float, *, alerts_failing: bool) -> str:
+def metrics_text(reports: list[Report], advanced_at: float, *, alerts_failing: bool) -> str:
     samples: list[Sample] = [
-        ("updated_timestamp_seconds", {}, now),
+        ("updated_timestamp_seconds", {}, advanced_at),
         ("agents", {}, len(reports)),
         ("alerts_failing", {}, alerts_failing),
     ]
@@ -51,5 +52,6 @@ def metrics_text(reports: list[Report], now: float, *, alerts_failing: bool) -> 
     }
     for name, labels, value in (*samples, *(sample for report in reports for sample in _samples(report))):
         pairs = ",".join(f"{label}={_quoted(text)}" for label, text in labels.items())
-        families[name].append(f"engram_console_{name}{pairs and f'{{{pairs}}}'} {int(value)}")
+        braces = "{" + pairs + "}" if pairs else ""
+        families[name].append(f"engram_console_{name}{braces} {int(value)}")
     return "".join(f"{row}\n" for rows in families.values() for row in rows)

@@ -1,0 +1,82 @@
+"""The real alerter and outbox, on a clock that the test moves and with channels that it controls."""
+
+import json
+from concurrent.futures import Future
+
+import msgspec
+
+from console.alerts.alerter import Alerter
+from console.alerts.outbox import Outbox
+from console.model.alerts import AlertState
+from console.model.base import Refusal
+from console.model.settings import AlertSettings
+
+
+class HangsError(Exception):
+    """Raised by a channel's `fault` for a send that never ends."""
+
+
+class Channel:
+    def __init__(self):
+        self.accepted = []
+        self.fault = lambda document: None
+
+    def __call__(self, body):
+        document = json.loads(body)
+        if error := self.fault(document):
+            raise error
+        self.accepted.append(document)
+
+    def titles(self):
+        return [document["title"] for document in self.accepted]
+
+
+def down(_):
+    return Refusal("it exited 1")
+
+
+def _at_once(send):
+    future = Future()
+    try:
+        future.set_result(send())
+    except Refusal as error:
+        future.set_exception(error)
+    except HangsError:
+        pass
+    return future
+
+
+class Bench:
+    def __init__(self, now, settings=None, channels=("alerts.exec",)):
+        self.now = now
+        self.settings = settings or AlertSettings()
+        self.channels = {name: Channel() for name in channels}
+        self.said = []
+        self._sends = 0
+        self._begin()
+
+    def _begin(self):
+        self.outbox = Outbox(self._start, lambda: self.now)
+        self.outbox.channels = self.channels
+        self.alerter = Alerter(self.outbox, self.said.append)
+
+    def _start(self, _, send):
+        self._sends += 1
+        return _at_once(send)
+
+    def restart(self):
+        stored = msgspec.json.decode(msgspec.json.encode(self.alerter.state), type=AlertState)
+        self._begin()
+        self.alerter.adopt(stored.open_keys(), stored)
+
+    def step(self, now, reports):
+        """Goes on sending for as long as that ends at once, as the watcher does."""
+        self.now = now
+        gone = self.alerter.episodes.keys() - {report.key for report in reports}
+        self.alerter.review(reports, gone, self.settings, now)
+        while self.outbox.pending:
+            before = self._sends
+            self.outbox.send(frozenset(self.alerter.state.open_keys()))
+            self.alerter.collect(now)
+            if self._sends == before:
+                break

@@ -1,0 +1,143 @@
+"""Real watchers side by side, and what `status` and the header say of each agent."""
+
+import fcntl
+import json
+import os
+import signal
+import time
+import zlib
+from contextlib import closing
+
+import pytest
+
+from console.config.settings import state_folder
+from console.fleet.coverage import read_coverage
+from console.host.processes import Processes
+from console.journal.journal import Journal
+from tests.builders import configure, eventually, fleet_of
+from widgets.chrome import header
+
+ONCE = [("alert", "ada"), ("recovered", "ada")]
+
+
+@pytest.fixture
+def wren(agents):
+    return agents("wren")
+
+
+def alert_becomes(agent, state):
+    eventually(lambda: agent.status()["alert"]["state"] == state)
+    return agent.status()["alert"]
+
+
+def header_of(*agents):
+    with fleet_of(*agents) as fleet:
+        line = header(fleet.reports(), (), fleet.now(), read_coverage(fleet), "", 120)
+    return "".join(words for words, _ in line)
+
+
+def keep_notes(notes):
+    with closing(Journal(f"{state_folder()}/journal.db")) as journal:
+        assert journal.keep_notes(notes)
+
+
+def test_two_watchers_and_one_death_give_one_alert_and_one_recovery(ada, watch):
+    session = ada.healthy()
+    watchers = [watch.of(ada), watch.of(ada)]
+    watch.says("watching", 2)
+    session.fired(-5).ended(-4)
+    watch.sends("alert", "ada")
+    session.cycle(-3)
+    watch.sends("recovered", "ada")
+    for watcher in watchers:
+        watch.stop(watcher)
+    assert watch.sent() == ONCE
+
+
+def test_watchers_of_different_agents_do_not_silence_each_other(ada, wren, watch):
+    configure(f'[[agents]]\nhome = "{ada.home}"\n[[agents]]\nhome = "{wren.home}"\n')
+    ada.healthy()
+    wren.forgetful()
+    watch.start("--agent", "ada")
+    watch.says("sending alerts")
+    assert alert_becomes(wren, "uncovered")["reason"] == "no running watcher watches this agent"
+    assert "1 not covered" in header_of(ada, wren)
+    assert "watcher on" in header_of(ada)
+    watch.start("--agent", "wren")
+    watch.sends("alert", "wren")
+    assert alert_becomes(wren, "sent")["sent_at"]
+    assert ada.status()["alert"]["state"] == "none"
+    assert "watcher on" in header_of(ada, wren)
+
+
+def test_a_stopped_watcher_loses_its_claim_and_sends_nothing_twice_when_it_continues(ada, watch):
+    session = ada.healthy()
+    stopped = watch.of(ada)
+    watch.says("sending alerts")
+    stopped.send_signal(signal.SIGSTOP)
+    live = watch.of(ada)
+    session.fired(-5).ended(-4)
+    alert_becomes(ada, "sent")
+    stopped.send_signal(signal.SIGCONT)
+    watch.stop(live)
+    session.cycle(-3)
+    watch.sends("recovered", "ada")
+    assert watch.sent() == ONCE
+
+
+def test_a_watcher_with_a_channel_takes_over_from_one_without(ada, watch):
+    ada.forgetful()
+    watch.of(ada, channel=False)
+    watch.says("alert: ada")
+    assert "no alert channel" in alert_becomes(ada, "uncovered")["reason"]
+    watch.of(ada)
+    watch.sends("alert", "ada")
+
+
+def test_a_failed_send_is_shown_and_a_restart_neither_loses_nor_repeats_it(ada, watch):
+    session = ada.forgetful()
+    watch.broken.touch()
+    first = watch.of(ada)
+    eventually(lambda: "alerts.exec failed" in ada.status()["alert"]["reason"])
+    assert ada.status()["alert"]["state"] == "held"
+    assert "alerts failing" in header_of(ada)
+    first.kill()
+    first.wait()
+    assert "no watcher" in header_of(ada)
+    watch.broken.unlink()
+    second = watch.of(ada)
+    watch.sends("alert", "ada")
+    watch.stop(second)
+    session.cycle(-3)
+    watch.of(ada)
+    watch.sends("recovered", "ada")
+    assert watch.sent() == ONCE
+    eventually(lambda: len(os.listdir(f"{state_folder()}/watchers")) == 1)
+
+
+def test_what_the_first_release_left_in_the_journal_is_sent_once_and_followed(ada, watch):
+    session = ada.forgetful()
+    key = f":{ada.home}"
+    episode = {"trouble": "dead/no-rearm", "noticed": ada.now - 700, "told": ["dead/no-rearm"], "told_at": ada.now - 9}
+    body = json.dumps({"event": "alert", "agents": [{"name": "ada"}]})
+    unsent = {"channel": "alerts.exec", "written": ada.now - 9, "body": body}
+    keep_notes({f"alerts:{key}": {"episodes": {key: episode}, "outbox": [unsent]}})
+    first = watch.of(ada)
+    alert_becomes(ada, "sent")
+    watch.stop(first)
+    session.cycle(-3)
+    watch.of(ada)
+    watch.sends("recovered", "ada")
+    assert watch.sent() == ONCE
+
+
+def test_a_home_that_a_watcher_of_the_first_release_holds_is_left_to_it(ada, watch):
+    ada.forgetful()
+    keep_notes({"watcher": {"pid": os.getpid(), "start": Processes().start(os.getpid()), "at": time.time()}})
+    with open(f"{state_folder()}/watch.lock", "w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX, 1, 1 + zlib.crc32(f":{ada.home}".encode()))
+        watch.of(ada)
+        watch.says("standing by")
+        assert "too old" in ada.status()["alert"]["reason"]
+        assert watch.sent() == []
+    watch.sends("alert", "ada")
