@@ -1,20 +1,23 @@
-"""The strips around the table and the panels: the header, the verdict line, the feed and the footer."""
+"""The lines around the table and the panels: the header, the banner, the verdict and the events."""
 
 from rich.cells import cell_len
-from textual import events
 
 from console.fleet.coverage import Coverage
 from console.model.history import Entry
-from console.model.keys import Shortcut
+from console.model.keys import Action
 from console.model.report import Report
 from console.model.text import count
 from console.model.times import clock, span
 from console.model.verdict import State
-from console.views.fleet import forum_line, headline, tally
+from console.views.fleet import forum_line, headline, state_badge, tally
 from console.views.tones import LOOKS, Line, Tone, badge, muted, text
-from widgets.lines import Lines, fitted, width_of
+from widgets.context import ScreenContext
+from widgets.fitting import fitted, width_of
+from widgets.footer import buttons
+from widgets.tasks import failures
 
 _GAP = ("  ", Tone.PLAIN)
+_STATES = {state.value for state in State}
 
 
 def _coverage_words(reports: list[Report], coverage: Coverage) -> Line:
@@ -37,66 +40,75 @@ def header(reports: list[Report], counts: Line, now: float, coverage: Coverage, 
 
 
 def counts_of(reports: list[Report]) -> Line:
-    return tuple(span for state, words in tally(reports) for span in (badge(state, words), _GAP))
+    return tuple(span for state, words in tally(reports) for span in (*_count(state, words), _GAP))
 
 
-def hint(action: Shortcut, label: str = "") -> Line:
-    return text(({"enter": "⏎", "escape": "esc"}.get(action.key, action.key), Tone.KEY), f" {label or action.label}")
+def _count(state: State, words: str) -> Line:
+    label, tone = badge(state, words)
+    return text((f" {label} ", Tone.ALARM)) if tone is Tone.BAD else state_badge(state, words)
 
 
-def verdict_lines(report: Report, now: float, actions: dict[str, Shortcut], *, brief: bool = True) -> list[Line]:
-    """The verdict in a sentence, the next step with its key, and the findings."""
-    verdict = report.verdict
-    lines = [text(badge(verdict.state, headline(report, now)), f" {verdict.summary}")]
-    if verdict.state.rank <= State.LATE.rank:
-        keys = (actions.get(name) for name in (verdict.remedy or "", "triage" if brief else ""))
-        lines.append(text(*(span for action in keys if action for span in (*hint(action), _GAP)), verdict.advice))
-    findings = [text((f"! {finding.code} ", Tone.WARN), finding.summary) for finding in report.findings]
-    if brief and len(findings) > 1:
-        findings = [
-            text(
-                ("! " + ", ".join(dict.fromkeys(finding.code for finding in report.findings)), Tone.WARN),
-                _GAP,
-                *hint(actions["details"]),
-            )
-        ]
-    muting = report.memory.muted_until - now
-    more = (forum_line(report, now), text(muted(f"Its alerts are muted for {span(muting)}.")) if muting > 0 else ())
-    return lines + findings + [line for line in more if line]
+def stalled_counts(reports: list[Report]) -> Line:
+    """While what we show is not advancing, nobody is called well."""
+    troubled = [report for report in reports if report.verdict.state.troubled]
+    return text((" STALLED ", Tone.ALARM), _GAP, *counts_of(troubled))
 
 
-def entry_lines(entries: list[Entry], now: float) -> list[Line]:
+def trouble_lines(context: ScreenContext) -> list[Line]:
+    """What is wrong with the console itself, worst first."""
+    stall, watcher = context.fleet.stall, context.feed.watcher
+    lines = [text((f"! This screen is out of date: {stall}", Tone.BAD))] if stall else []
+    notices = dict.fromkeys((*failures(), *context.fleet.notices, watcher.trouble if watcher else ""))
+    return lines + [text((f"! {notice}", Tone.WARN)) for notice in notices if notice and notice != stall]
+
+
+def sentence(report: Report, now: float) -> Line:
+    return text(*state_badge(report.verdict.state, headline(report, now)), f" {report.verdict.summary}")
+
+
+def next_step(report: Report, *keys: Line) -> list[Line]:
+    """The advice, after the buttons that follow it. Nothing for an agent that is well."""
+    if report.verdict.state.rank > State.LATE.rank:
+        return []
+    return [buttons(*keys, text(report.verdict.advice))]
+
+
+def remedy_button(report: Report, context: ScreenContext) -> Line:
+    remedy = report.verdict.remedy
+    return context.keys.button(remedy) if remedy in context.keys.actions and context.offers(remedy, report) else ()
+
+
+def brief_verdict(report: Report, now: float, context: ScreenContext) -> list[Line]:
+    """The verdict in a sentence, the next step with its keys, and the findings on one line."""
+    step = next_step(report, remedy_button(report, context), context.keys.button(Action.TRIAGE))
+    findings = _finding_lines(report)
+    if len(findings) > 1:
+        codes = ", ".join(dict.fromkeys(finding.code for finding in report.findings))
+        findings = [buttons(text((f"! {codes}", Tone.WARN)), context.keys.button(Action.DETAILS))]
+    return [sentence(report, now), *step, *findings, *_side_notes(report, now)]
+
+
+def full_verdict(report: Report, now: float) -> list[Line]:
+    return [sentence(report, now), *next_step(report), *_finding_lines(report), *_side_notes(report, now)]
+
+
+def _finding_lines(report: Report) -> list[Line]:
+    return [text((f"! {finding.code} ", Tone.WARN), finding.summary) for finding in report.findings]
+
+
+def _side_notes(report: Report, now: float) -> list[Line]:
+    lines = [forum] if (forum := forum_line(report, now)) else []
+    if (muted_for := report.memory.muted_until - now) > 0:
+        lines.append(text(muted(f"Its alerts are muted for {span(muted_for)}.")))
+    return lines
+
+
+def entry_lines(entries: list[Entry], now: float, *, align: bool = True) -> list[Line]:
     name_width = min(max((cell_len(entry.name) for entry in entries), default=0), 16)
-    return [_entry_line(entry, now, name_width) for entry in entries]
+    return [_entry_line(entry, now, name_width if align else min(cell_len(entry.name), 16)) for entry in entries]
 
 
 def _entry_line(entry: Entry, now: float, name_width: int) -> Line:
-    glyph, tone = LOOKS[State(entry.state)] if entry.state in _STATES else ("»", Tone.KEY)
+    glyph, tone = LOOKS[State(entry.state)] if entry.state in _STATES else muted("»")
     name = fitted(text(entry.name), name_width)
     return text(muted(clock(entry.at, now, seconds=True) + " "), (f"{glyph} ", tone), *name, muted(f" {entry.text}"))
-
-
-_STATES = {state.value for state in State}
-
-
-class Footer(Lines):
-    """As many of the keys as fit, always with the last two. Each can be clicked."""
-
-    _spots: list[tuple[int, str]] = []
-
-    def list_keys(self, actions: list[Shortcut], unavailable: set[str]) -> None:
-        hints = {action.key: text(*hint(action), _GAP) for action in actions}
-        shown = list(actions)
-        while sum(width_of(hints[action.key]) for action in shown) > self.size.width + 2 and len(shown) > 2:
-            del shown[-3]
-        line: Line = ()
-        self._spots = []
-        for action in shown:
-            spans = hints[action.key]
-            line += tuple(muted(words) for words, _ in spans) if action.name in unavailable else spans
-            self._spots.append((width_of(line), action.key))
-        self.show([line[:-1]])
-
-    def on_click(self, event: events.Click) -> None:
-        if key := next((key for end, key in self._spots if event.x < end), None):
-            self.app.simulate_key(key)

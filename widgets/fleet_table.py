@@ -1,23 +1,41 @@
 """The fleet, one agent a row. The selection follows the agent, never the row."""
 
+from typing import NamedTuple
+
 from rich.cells import cell_len
 
 from console.model.report import Report
-from console.views.fleet import Column, columns_for, squeezed
-from console.views.tones import Line, Span, Tone, muted, text
-from widgets.lines import Fresh, Rows, fitted
+from console.views import strip
+from console.views.fleet import COLUMNS, Column, columns_for, squeezed
+from console.views.tones import LOOKS, Line, Tone, muted, plain, text
+from widgets.fitting import fitted
+from widgets.lines import Rows
+from widgets.tasks import contained
 
 _LONGEST_NAME = 48
+_MOST_KEPT_ROWS = 200
+
+
+class BuiltRow(NamedTuple):
+    """A row's cells, which hold while the report and the strip's step are the same, but for those that tick."""
+
+    report: Report
+    step: float
+    cells: list[Line]
 
 
 class FleetTable(Rows):
     heading = 1
-    reports: list[Report] = []
-    _now = 0.0
-    _name_width = 0
-    _rows: dict[int, tuple[Fresh, Line]] = {}
-    _offered = columns_for([])
-    _columns: list[Column] = []
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.reports: list[Report] = []
+        self._now = 0.0
+        self._name_width = 0
+        self._offered = list(COLUMNS[:2])
+        self._columns: list[Column] = []
+        self._titles: Line = ()
+        self._built: dict[str, BuiltRow] = {}
 
     @property
     def selected(self) -> Report | None:
@@ -28,12 +46,13 @@ class FleetTable(Rows):
         if reports is self.reports:
             self.redraw(len(reports))
             return
-        key = self.selected.key if self.selected else None
-        self.reports, before = reports, self.cursor
-        self.cursor = next(
-            (i for i, each in enumerate(reports) if each.key == key), min(before, max(len(reports) - 1, 0))
-        )
-        self._offered = columns_for(reports)
+        key, before = self.selected and self.selected.key, self.cursor
+        self.reports = reports
+        nearest = min(before, max(len(reports) - 1, 0))
+        self.cursor = next((index for index, report in enumerate(reports) if report.key == key), nearest)
+        self._offered = list(COLUMNS)
+        with contained("choosing the columns"):
+            self._offered = columns_for(reports, now)
         self._name_width = max((cell_len(report.name) for report in reports), default=0)
         self.on_resize()
         if self.cursor != before:
@@ -51,23 +70,35 @@ class FleetTable(Rows):
         gap = min(max((room - sum(column.width for column in columns)) // len(columns), 1), 4)
         columns = [column._replace(width=column.width + gap) for column in columns]
         if columns != self._columns:
-            self._columns, self._rows = columns, {}
+            self._columns, self._built = columns, {}
+            self._titles = text(muted("".join(f" {column.title}".ljust(column.width) for column in columns)))
         self.redraw(len(self.reports))
 
     def row(self, index: int) -> Line:
-        report = self.reports[index] if index >= 0 else None
-        fresh, line = self._rows.get(index) or (Fresh(), ())
-        if not fresh.holds(report, self._now):
-            line = self._built(report)
-            self._rows = (self._rows if len(self._rows) < 200 else {}) | {
-                index: (Fresh.of(report, self._now, line), line)
-            }
-        return line
+        if index < 0:
+            return self._titles
+        report, step = self.reports[index], self._now // strip.STEP
+        built = self._built.get(report.key)
+        if built and built.report is report and built.step == step:
+            for place, column in enumerate(self._columns):
+                if column.ticks:
+                    built.cells[place] = self._cell(place, report)
+        else:
+            if len(self._built) > _MOST_KEPT_ROWS:
+                self._built.clear()
+            cells = [self._cell(place, report) for place in range(len(self._columns))]
+            built = self._built[report.key] = BuiltRow(report, step, cells)
+        return tuple(span for cell in built.cells for span in cell)
 
-    def _built(self, report: Report | None) -> Line:
-        spans: list[Span] = []
-        for column in self._columns:
-            cell = column.cell(report, self._now) if report else text(muted(column.title))
-            cell = squeezed(cell, column.width - 1) if not spans else cell
-            spans += [(" ", Tone.PLAIN), *fitted(cell, column.width - 1)]
-        return tuple(spans)
+    def _cell(self, place: int, report: Report) -> Line:
+        """With the space before it. The name and state of an agent that is dead or running away make one red bar."""
+        column = self._columns[place]
+        cell = text(("?", Tone.WARN))
+        with contained("drawing an agent's row"):
+            cell = column.cell(report, self._now)
+        if place == 0:
+            cell = squeezed(cell, column.width - 1)
+        cell = (*text(" "), *fitted(cell, column.width - 1))
+        if place < 2 and LOOKS[report.verdict.state][1] is Tone.BAD:
+            return text((plain(cell), Tone.ALARM))
+        return cell

@@ -1,12 +1,10 @@
 """Widgets that draw lines of toned text, and repaint only the lines that changed. No text is ever read as markup."""
 
-import re
 from functools import lru_cache
 from itertools import groupby, zip_longest
 from operator import itemgetter
-from typing import NamedTuple
 
-from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
@@ -18,80 +16,40 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from console.model.text import printable
-from console.views.tones import Line, Span, Tone
+from console.views.tones import Line, Tone, text
+from widgets.fitting import fitted, hanging
+from widgets.tasks import contained
 
+UNDRAWABLE = text(("cannot be drawn", Tone.WARN))
 TONES = {f"tone-{tone}" for tone in Tone}
-_SECONDS = re.compile(r"\ds\b")
-_MINUTES_LAST = 5  # what counts in minutes is built again only this often
+_KEY_SIGNS = {"enter": "⏎", "escape": "esc", "ctrl+@": "ctrl+space"}
+_SIGNED_KEYS = {sign: key for key, sign in _KEY_SIGNS.items()}
 
 
-def width_of(line: Line) -> int:
-    return sum(cell_len(words) for words, _ in line)
+def key_sign(key: str) -> str:
+    return _KEY_SIGNS.get(key, key)
 
 
-class Fresh(NamedTuple):
-    """For how long some lines need not be built again."""
-
-    source: object = None
-    built: float = 0
-    lasts: float = 0
-
-    @classmethod
-    def of(cls, source: object, now: float, *lines: Line) -> "Fresh":
-        ticks = any(_SECONDS.search(words) for line in lines for words, _ in line)
-        return cls(source, now, 0.5 if ticks else _MINUTES_LAST)
-
-    def holds(self, source: object, now: float) -> bool:
-        return source is self.source and 0 <= now - self.built < self.lasts
+def button(key: str, label: str) -> Line:
+    """A key and what it does. A click on either presses the key."""
+    return text((key_sign(key), Tone.BUTTON), (f" {label}", Tone.LABEL)) if key else ()
 
 
-def fitted(line: Line, width: int) -> Line:
-    """Exactly that wide: padded, or cut with an ellipsis."""
-    if (spare := width - width_of(line)) >= 0:
-        return (*line, (" " * spare, Tone.PLAIN)) if spare else line
-    kept: list[Span] = []
+def _click_button(widget: Widget, line: Line, column: int) -> None:
+    sign = ""
     for words, tone in line:
-        if (size := cell_len(words)) >= width:
-            return (*kept, (set_cell_size(words, width - 1) + "…", tone)) if width > 0 else ()
-        kept.append((words, tone))
-        width -= size
-    return tuple(kept)
-
-
-def wrapped(line: Line, width: int, indent: int = 0) -> list[Line]:
-    """Broken at spaces and line breaks. Rows after the first are indented."""
-    indent = min(indent, width // 2)
-    rows: list[list[Span]] = [[]]
-    room, full = width, max(width - indent, 2)
-    for words, tone in line:
-        for word in re.findall(r"\n| +|[^ \n]+", words):
-            for piece in chop_cells(word, full) if cell_len(word) > full else (word,):
-                if piece == "\n" or cell_len(piece) > room:
-                    rows.append([(" " * indent, Tone.PLAIN)])
-                    room = full
-                    if piece.isspace():
-                        continue
-                rows[-1].append((piece, tone))
-                room -= cell_len(piece)
-    return [tuple(row) for row in rows]
-
-
-def packed(lines: list[Line], width: int, height: int) -> list[Line]:
-    """Every line gets a row before any gets a second. What is left over is cut with an ellipsis."""
-    spare, rows = height - len(lines), []
-    for line in lines[:height]:
-        parts = wrapped(line, width) if width_of(line) > width or any("\n" in words for words, _ in line) else [line]
-        allowed = 1 + max(min(spare, len(parts) - 1), 0)
-        spare -= allowed - 1
-        rest = tuple(span for part in parts[allowed : allowed + 2] for span in ((" ", Tone.PLAIN), *part))
-        last = parts[allowed - 1]
-        rows += [*parts[: allowed - 1], (*(last[:-1] if rest and last and last[-1][0].isspace() else last), *rest)]
-    return rows
+        if tone is not Tone.LABEL:
+            sign = words if tone is Tone.BUTTON else ""
+        column -= cell_len(words)
+        if column < 0:
+            if sign:
+                widget.app.simulate_key(_SIGNED_KEYS.get(sign, sign))
+            return
 
 
 @lru_cache(256)
 def _ink(style: Style) -> Style:
-    return Style(color=style.color, bold=style.bold or None)
+    return Style(color=style.color, bold=style.bold or None, reverse=style.reverse or None)
 
 
 def strip_of(widget: Widget, line: Line, width: int, over: Style | None = None) -> Strip:
@@ -120,19 +78,23 @@ class Lines(Widget):
     def render_line(self, y: int) -> Strip:
         return strip_of(self, self.lines[y] if y < len(self.lines) else (), self.size.width)
 
+    def on_click(self, event: events.Click) -> None:
+        if (spot := event.get_content_offset(self)) and spot.y < len(self.lines):
+            _click_button(self, self.lines[spot.y], spot.x)
+
 
 class Rows(ScrollView, can_focus=True):
     """A list with a cursor, of which only the visible rows are ever built."""
 
     COMPONENT_CLASSES = {"cursor"}
     ALLOW_SELECT = False
-    BINDINGS = [
-        Binding("down,j", "step(1)", show=False),
-        Binding("up,k", "step(-1)", show=False),
-        Binding("pagedown", "page(1)", show=False),
-        Binding("pageup", "page(-1)", show=False),
-        Binding("home", "page(-1000000)", show=False),
-        Binding("end", "page(1000000)", show=False),
+    BINDINGS = [  # with priority they run as they are read, so the next key of a burst finds the cursor moved
+        Binding("down,j", "step(1)", priority=True),
+        Binding("up,k", "step(-1)", priority=True),
+        Binding("pagedown", "page(1)", priority=True),
+        Binding("pageup", "page(-1)", priority=True),
+        Binding("home", "page(-1000000)", priority=True),
+        Binding("end", "page(1000000)", priority=True),
     ]
     heading = 0  # rows at the top that do not scroll
     count = 0
@@ -155,18 +117,26 @@ class Rows(ScrollView, can_focus=True):
         if index >= self.count:
             return (), False
         chosen = index == self.cursor
-        return (("▌" if chosen else " ", Tone.KEY), *self.row(index)), chosen
+        line = UNDRAWABLE
+        with contained("drawing a row"):
+            line = self.row(index)
+        return (("▌" if chosen else " ", Tone.KEY), *line), chosen
 
     def redraw(self, count: int) -> None:
         if count != self.count:
             self.count, self.virtual_size = count, Size(1, count + self.heading)
-        changed = [y for y in range(self.size.height) if self._drawn.get(y) != self._wanted(y)]
+        wanted = {y: self._wanted(y) for y in range(self.size.height)}
+        changed = [y for y in wanted if self._drawn.get(y) != wanted[y]]
+        self._drawn = wanted
         if changed:
             self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
 
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        self._drawn = {}
+        super().watch_scroll_y(old_value, new_value)
+
     def render_line(self, y: int) -> Strip:
-        line, chosen = wanted = self._wanted(y)
-        self._drawn = self._drawn | {y: wanted}
+        line, chosen = self._drawn.get(y) or self._wanted(y)
         over = Style.from_color(None, self.get_component_rich_style("cursor").bgcolor) if chosen else None
         return strip_of(self, line, self.scrollable_content_region.width, over)
 
@@ -205,7 +175,7 @@ class Page(ScrollView, can_focus=True):
             self.on_resize()
 
     def rows_at(self, width: int) -> list[Line]:
-        return [row for line in self.lines for row in wrapped(line, width - 2, _hanging(line))]
+        return [row for line in self.lines for row in hanging(line, max(width - 2, 2))]
 
     def on_resize(self) -> None:
         self._rows = self.rows_at(self.size.width) if self.size.width else []
@@ -219,8 +189,6 @@ class Page(ScrollView, can_focus=True):
         y += self.scroll_offset.y
         return strip_of(self, self._rows[y] if y < len(self._rows) else (), self.scrollable_content_region.width)
 
-
-def _hanging(line: Line) -> int:
-    """A line that begins with a label, such as a bullet or a key, wraps to the label's end."""
-    label = line[0][0] if len(line) > 1 else ""
-    return cell_len(label) if label.endswith(" ") and len(label) < 16 else 0
+    def on_click(self, event: events.Click) -> None:
+        if (spot := event.get_content_offset(self)) and (y := spot.y + self.scroll_offset.y) < len(self._rows):
+            _click_button(self, self._rows[y], spot.x)

@@ -1,30 +1,34 @@
-"""The main screen: the fleet, the selected agent's verdict, and its six panels."""
+"""The main screen: the fleet, the selected agent's verdict and six panels, and the activity."""
 
 from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Grid
-from textual.screen import Screen
-from textual.widget import Widget
+from textual.containers import Horizontal
 
-from console.model.keys import Shortcut
+from console.model.keys import Action, Shortcut
 from console.model.report import Report
-from console.model.text import safe_line
-from console.views.tones import Line, Tone, muted, text
-from widgets import chrome
+from console.views.tones import Line, muted, text
+from widgets import chrome, pages
+from widgets.activity import Activity
+from widgets.context import ScreenContext
+from widgets.fitting import hanging, packed
 from widgets.fleet_table import FleetTable
-from widgets.lines import TONES, Fresh, Lines, Page, packed, wrapped
-from widgets.pages import empty_page
-from widgets.panels import PLACES, TITLES
-from widgets.panels.panel import Panel
+from widgets.footer import Footer
+from widgets.layout import Layout, arrange
+from widgets.lines import TONES, UNDRAWABLE, Lines, Page
+from widgets.panels.column import PanelColumn
+from widgets.screen import ConsoleScreen
+from widgets.tasks import contained
 
 if TYPE_CHECKING:
-    from widgets.app import ConsoleApp
+    from widgets.filter_bar import FilterBar
 
-
-_SMALLEST_PANEL, _TALLEST_PANEL = 5, 10
+_DEMO = Shortcut("demo", "d", "demo", "Watch simulated agents, one of which dies")
+_MOST_BANNER_ROWS = 5
+# The footer drops keys from the end when it runs out of room. An action that is not named here comes last.
+_FIRST_IN_FOOTER = (Action.TRIAGE, Action.USER, Action.AUTO, Action.CLEAR, Action.END, Action.UNDO, Action.STEWARD)
 
 
 def _matches(report: Report, wanted: str) -> bool:
@@ -34,160 +38,231 @@ def _matches(report: Report, wanted: str) -> bool:
     return all(word in haystack for word in wanted.casefold().split())
 
 
-class MainScreen(Screen[None]):
+class MainScreen(ConsoleScreen):
     COMPONENT_CLASSES = TONES
     AUTO_FOCUS = "FleetTable"
     BINDINGS = [
-        Binding("down,j", "step(1)", show=False),
-        Binding("up,k", "step(-1)", show=False),
-        Binding("right", "app.focus_next", show=False),
-        Binding("left", "app.focus_previous", show=False),
-        Binding("escape", "unfilter", show=False),
-        Binding("d", "demo", show=False),
+        Binding("down", "step(1)", priority=True),
+        Binding("up", "step(-1)", priority=True),
+        Binding("tab,right", "choose_panel(1)", priority=True),
+        Binding("shift+tab,left", "choose_panel(-1)", priority=True),
+        Binding("enter", "keep_filter", priority=True),
+        Binding("escape", "show_all", priority=True),
     ]
 
-    def __init__(self, console: "ConsoleApp") -> None:
-        super().__init__()
-        self._owner = console
+    def __init__(self, context: ScreenContext) -> None:
+        super().__init__(context)
         self.table = FleetTable()
-        self.panels = [Panel(title, fillers) for title, fillers in zip(TITLES, PLACES, strict=True)]
-        self._header, self._banner, self._verdict = Lines(id="header"), Lines(id="banner"), Lines(id="verdict")
-        self._feed, self._footer, self._empty = Lines(id="feed"), chrome.Footer(), Page(id="empty")
-        self._grid = Grid(*self.panels)
+        self.panels = PanelColumn()
+        self._header = Lines(id="header")
+        self._banner = Lines(id="banner")
+        self._verdict = Lines(id="verdict")
+        self._activity = Activity(context)
+        self._lower = Horizontal(self.panels, self._activity)
+        self._empty = Page(id="empty")
+        self._footer = Footer()
+        self._filter_bar: FilterBar | None = None
         self._filter = self._spotlight = ""
-        self._typing = False
-        self._keys_for: object = None
         self._everyone: list[Report] | None = None
         self._shown: list[Report] = []
         self._counts: Line = ()
-        self._heights: dict[Widget, int] = {}
-        self._verdict_fresh = self._feed_fresh = Fresh()
+        self._nobody = False
+        self._shares = Layout()
+        self._arranged_for: object = None
+        self._footer_for: object = None
 
     def compose(self) -> ComposeResult:
-        yield from (
-            self._header,
-            self._banner,
-            self.table,
-            self._verdict,
-            self._grid,
-            self._empty,
-            self._feed,
-            self._footer,
-        )
+        yield from (self._header, self._banner, self.table, self._verdict, self._lower, self._empty, self._footer)
+
+    @property
+    def subject(self) -> Report | None:
+        return self.table.selected
+
+    @property
+    def typing(self) -> bool:
+        return self._filter_bar is not None and self.focused is self._filter_bar.box
+
+    def own_keys(self) -> list[Shortcut]:
+        return self.context.keys.around_settings([_DEMO] if self._nobody else [])
+
+    def help_lines(self) -> list[Line]:
+        return pages.main_help(self.shortcuts(), self.subject)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """While a filter is typed, the keys that move within it are its own."""
+        if action == "choose_panel":
+            return not self.typing
+        return self.typing if action == "keep_filter" else True
 
     def on_mount(self) -> None:
         self.repaint()
 
     def on_resize(self) -> None:
-        self._heights = {}
         self.repaint()
-        self.call_after_refresh(self.repaint)
 
     def on_rows_moved(self) -> None:
         self.repaint()
 
-    def on_rows_opened(self) -> None:
-        self._owner.action_do("details")
+    async def on_rows_opened(self) -> None:
+        self.panels.chosen = None
+        await self.show_details()
+
+    async def on_panel_column_opened(self) -> None:
+        await self.show_details()
+        self.panels.chosen = None
 
     def action_step(self, rows: int) -> None:
         self.table.action_step(rows)
 
-    def action_demo(self) -> None:
-        if self._empty.display:
-            self.app.exit("demo")
-
-    def action_unfilter(self) -> None:
-        self._set_filter("", typing=False)
-
-    def ask_filter(self) -> None:
-        self._set_filter(self._filter, typing=True)
-
-    def _set_filter(self, wanted: str, *, typing: bool) -> None:
-        self._filter, self._typing, self._everyone = wanted, typing, None
+    def action_choose_panel(self, by: int) -> None:
+        self.panels.step(by)
         self.repaint()
 
-    def takes(self, event: events.Key | events.Paste) -> bool:
-        """Whether this is part of a filter. The app asks before any binding can run, so a burst of keys never acts."""
-        if isinstance(event, events.Paste):
-            typed = safe_line(event.text) if self._typing else ""
-        elif not self._typing:
-            if opens := self._owner.actions["filter"].key in (event.character, event.key):
-                self.ask_filter()
-            return opens
-        elif event.key in ("enter", "escape", "backspace"):
-            edited = {"enter": self._filter, "escape": "", "backspace": self._filter[:-1]}[event.key]
-            self._set_filter(edited, typing=event.key == "backspace")
-            return True
-        else:
-            typed = event.character or "" if event.is_printable else ""
-        if typed:
-            self._set_filter((self._filter + typed)[:80], typing=True)
-        return bool(typed)
+    def action_demo(self) -> None:
+        self.app.exit("demo")
+
+    async def show_details(self) -> None:
+        if (report := self.subject) is None or self.app.screen is not self:
+            return
+        with contained("showing the details"):
+            now = self.context.fleet.now()
+            if panel := self.panels.chosen_panel(report):
+                await self.context.show_page(f"{report.name}: {panel.title}", pages.panel_page(panel, report, now))
+            else:
+                await self.context.show_page(report.name, pages.verdict_page(report, now))
+
+    async def ask_filter(self) -> None:
+        from widgets.filter_bar import FilterBar
+
+        if self._filter_bar is None:
+            self._filter_bar = FilterBar()
+            await self.mount(self._filter_bar, before=self.table)
+        self._filter_bar.display = True
+        self.set_focus(self._filter_bar.box)
+        self.repaint()
+
+    def on_input_changed(self, _: events.Event) -> None:
+        self._apply_filter()
+
+    async def action_keep_filter(self) -> None:
+        if self._filter_bar:
+            await self._filter_bar.caught_up()
+            self._filter_bar.display = bool(self._filter_bar.box.value)
+        self.set_focus(self.table)
+        self._apply_filter()
+
+    async def action_show_all(self) -> None:
+        self.panels.chosen = None
+        if self._filter_bar:
+            await self._filter_bar.caught_up()
+            self._filter_bar.box.clear()
+        await self.action_keep_filter()
+
+    def _apply_filter(self) -> None:
+        self._filter = self._filter_bar.box.value if self._filter_bar else ""
+        self._everyone = None
+        self.repaint()
 
     def repaint(self) -> None:
-        console, width = self._owner, max(self.app.size.width - 2, 1)
-        fleet, now = console.fleet, console.fleet.now()
+        """Each part is drawn whatever becomes of the others, and the banner says what failed."""
+        now, width = self.context.fleet.now(), max(self.app.size.width - 2, 2)
+        listed = False
+        with contained("listing the agents"):
+            self._list_agents(now)
+            listed = True
+        with contained("drawing the banner"):
+            lines = self._banner_lines()
+            self._banner.show([row for line in lines for row in hanging(line, width)][:_MOST_BANNER_ROWS])
+            self._arrange()
+        header = UNDRAWABLE
+        with contained("drawing the header"):
+            header = self._header_line(now, width, stalled=not listed or bool(self.context.fleet.stall))
+        self._header.show([header])
+        self._show_verdict(now, width)
+        with contained("drawing the panels"):
+            self.panels.repaint(self.subject, now, self._shares.panel_width, self._shares.panels)
+        with contained("drawing the activity"):
+            self._activity.repaint(now)
+        with contained("drawing the footer"):
+            self._list_keys(width)
+
+    def _list_agents(self, now: float) -> None:
+        fleet = self.context.fleet
         if (everyone := fleet.reports()) is not self._everyone:
-            self._everyone, self._counts = everyone, chrome.counts_of(everyone)
-            self._shown = (
-                [report for report in everyone if _matches(report, self._filter)] if self._filter else everyone
-            )
+            self._counts = chrome.counts_of(everyone)
+            self._shown = [each for each in everyone if _matches(each, self._filter)] if self._filter else everyone
+            self._everyone = everyone
+        self._nobody = not everyone and fleet.ready.is_set()
         self.table.show(self._shown, now)
-        if self._spotlight != (name := console.extension.spotlight()):
+        if self._spotlight != (name := self.context.extension.spotlight()):
             self._spotlight = name
             self.table.select(name)
-        mode = "read-only" if fleet.read_only else ""
-        self._header.show([chrome.header(everyone, self._counts, now, console.feed.coverage, mode, width)])
-        self._banner.show([row for each in self._banner_lines() for row in wrapped(each, width)][:5])
-        self._arrange(empty=not everyone and fleet.ready.is_set())
-        report = self.table.selected
-        for panel in self.panels:
-            panel.fill(report, now)
-        if not self._verdict_fresh.holds(report, now):
-            verdict = chrome.verdict_lines(report, now, console.usable(report)) if report else []
-            self._verdict.show(packed(verdict, width, self._heights[self._verdict] - 1))
-            self._verdict_fresh = Fresh.of(report, now, *verdict)
-        if not self._feed_fresh.holds(feed := console.feed.feed, now):
-            self._feed.show(chrome.entry_lines(feed[: self._heights[self._feed]], now))
-            self._feed_fresh = Fresh.of(feed, now)
-        if self._keys_for != (wanted := (report and report.seen.kind, bool(everyone), self._footer.size.width)):
-            self._keys_for = wanted
-            listed = [each for each in console.actions.values() if each.label]
-            listed = listed if everyone else [Shortcut("demo", "d", "demo", ""), *listed[-2:]]
-            self._footer.list_keys(listed, console.actions.keys() - console.usable(report).keys())
+        if self._filter_bar:
+            self._filter_bar.show_tally(len(self._shown), len(everyone), typing=self.typing)
+
+    def _header_line(self, now: float, width: int, *, stalled: bool) -> Line:
+        everyone = self._everyone or []
+        counts = chrome.stalled_counts(everyone) if stalled else self._counts
+        mode = "read-only" if self.context.fleet.read_only else ""
+        return chrome.header(everyone, counts, now, self.context.feed.watcher, mode, width)
 
     def _banner_lines(self) -> list[Line]:
-        console = self._owner
-        troubles = [*console.fleet.notices, *console.feed.coverage.troubles]
-        lines = console.extension.banner() + [text((f"! {notice}", Tone.WARN)) for notice in troubles if notice]
-        if not console.fleet.ready.is_set():
+        lines = chrome.trouble_lines(self.context) + self.context.extension.banner()
+        if not self.context.fleet.ready.is_set():
             lines.append(text(muted("Still waiting to hear from some agents…")))
-        if self._filter or self._typing:
-            wanted = (self._filter, Tone.STRONG) if self._filter else None
-            shown = muted(f"  {len(self._shown)} of {len(self._everyone or ())} agents  ")
-            done = text(("▏", Tone.KEY), shown, ("⏎", Tone.KEY), " keep  ") if self._typing else text(shown)
-            lines.append(text("Filter: ", wanted, *done, ("esc", Tone.KEY), " show all"))
         return lines
 
-    def _arrange(self, *, empty: bool) -> None:
-        """Shares the height out: the table and the verdict first, then the panels, then the feed."""
-        room = self.app.size.height - 2 - len(self._banner.lines)
-        wanted = len(self._everyone or ()) + 1
-        verdict = 5 if room >= 34 else 4 if room >= 20 else 3 if room >= 7 else 0
-        panel = _SMALLEST_PANEL if room >= verdict + 2 * _SMALLEST_PANEL + 3 and self.app.size.width >= 60 else 0
-        table = max(min(wanted, room - verdict - 2 * panel - (room > 30) * 6), 1)
-        spare = room - verdict - table - 2 * panel
-        panel += min(max((spare - 1 - spare // 4) // 2, 0), _TALLEST_PANEL - panel) if panel else 0
-        heights: dict[Widget, int] = {self.table: table, self._verdict: verdict, self._grid: 2 * panel}
-        heights[self._feed] = max(room - sum(heights.values()), 0)
-        heights = (dict.fromkeys(heights, 0) if empty else heights) | {self._empty: room * empty}
-        heights[self._banner] = len(self._banner.lines)
-        if heights != self._heights:
-            self._heights, self._verdict_fresh, self._feed_fresh = heights, Fresh(), Fresh()
-            self._empty.show(
-                empty_page(self._owner.fleet.roster.looked, self._owner.fleet.all_names()) if empty else []
-            )
-            for widget, height in heights.items():
-                widget.display, widget.styles.height = height > 0, height
-            if self.focused is None and not empty:
-                self.table.focus()
+    def _show_verdict(self, now: float, width: int) -> None:
+        report, rows = self.subject, self._shares.verdict
+        lines = [UNDRAWABLE]
+        with contained("drawing the verdict"):
+            lines = chrome.brief_verdict(report, now, self.context) if report else []
+        gap: list[Line] = [()] if rows > 3 else []
+        self._verdict.show(gap + packed(lines, width, rows - len(gap)))
+
+    def _list_keys(self, width: int) -> None:
+        report, keys = self.subject, self.context.keys
+        if (source := (report, self._nobody, self.typing, width)) == self._footer_for:
+            return
+        self._footer_for = source
+        if self.typing:
+            self._footer.list_keys([], [], width)
+            return
+        always = (Action.HELP, Action.QUIT)
+        remedy = [report.verdict.remedy] if report and report.verdict.remedy else []
+        offered = [
+            action
+            for action in dict.fromkeys((*remedy, *_FIRST_IN_FOOTER, *keys.actions))
+            if action in keys.actions and action not in always and self.context.offers(action, report)
+        ]
+        first = [keys.actions[action] for action in offered if action in (*remedy, *_FIRST_IN_FOOTER)]
+        rest = [keys.actions[action] for action in offered if action not in (*remedy, *_FIRST_IN_FOOTER)]
+        wanted = self.own_keys() if self._nobody else [*first, *keys.extras, *rest]
+        self._footer.list_keys(wanted, [keys.actions[action] for action in always], width)
+
+    def _arrange(self) -> None:
+        width, height = self.app.size
+        banner = len(self._banner.lines)
+        rows = height - 2 - banner - (1 if self._filter_bar and self._filter_bar.display else 0)
+        shares = Layout() if self._nobody else arrange(width, rows, len(self._everyone or ()))
+        if (source := (shares, banner, rows, width)) == self._arranged_for:
+            return
+        self._arranged_for, self._shares = source, shares
+        heights = {
+            self._banner: banner,
+            self.table: shares.table,
+            self._verdict: shares.verdict,
+            self._lower: shares.panels,
+            self._empty: rows if self._nobody else 0,
+        }
+        for widget, share in heights.items():
+            widget.display = share > 0
+            widget.styles.height = max(share, 0)
+        self.panels.styles.width = shares.panel_width
+        self._activity.display = shares.panel_width < width
+        if self._nobody:
+            fleet = self.context.fleet
+            self._empty.show(pages.empty_page(fleet.roster.looked, fleet.all_names(), self.own_keys()[0].key))
+        elif not self.typing:
+            self.set_focus(self.table)
+        self.call_after_refresh(self.repaint)

@@ -1,48 +1,92 @@
-"""Pages of text: the help, the first screen with no agents, and sections of a story."""
+"""Pages of text: the help for each screen, the first screen with no agents, and an agent's details."""
 
 from console.model.keys import Shortcut
+from console.model.observation import Kind
+from console.model.report import Report
 from console.model.verdict import State
-from console.views.tones import Line, Tone, badge, muted, plain, text
-from console.views.triage import Section
-from widgets.chrome import hint
+from console.views.tones import Line, Tone, badge, muted, text
+from console.views.triage import Section, doing
+from widgets import chrome
+from widgets.lines import button, key_sign
+from widgets.panels import panels_of
+from widgets.panels.panel import Panel
 
 _STATES = {
     State.RUNAWAY: "spending when it should not",
-    State.DEAD: "a loop is declared, and nothing will wake it",
+    State.DEAD: "it should be looping, and nothing will wake it",
     State.BLOCKED: "only a person can move it",
     State.STUCK: "running, and getting nowhere",
     State.UNKNOWN: "we cannot see it",
     State.LATE: "off schedule, and may recover by itself",
     State.STOPPING: "ended, with a last wake or a wind-down to come",
     State.WORKING: "a turn is running",
-    State.SUSPENDED: "armed, and deferring to a person",
-    State.SLEEPING: "armed",
-    State.ON_CALL: "no timer; a fairy or a monitor will wake it",
+    State.SUSPENDED: "its wakes do nothing while a person is with it",
+    State.SLEEPING: "its next wake is set",
+    State.ON_CALL: "no timer; a subagent or a monitor will wake it",
     State.OFF: "no loop",
 }
-_MOVING = (
-    ("↑ ↓ j k", "Select an agent; the mouse works too"),
-    ("tab", "Move between the panels"),
-    ("ctrl+p", "Find any action by name"),
-)
+_MAIN_MOVES = {
+    "↑ ↓ j k": "Select an agent; the mouse works too",
+    "tab ← →": "Choose a panel",
+    "ctrl+p": "Find any action by name",
+}
+_SIGNS = {
+    "~": "an estimate",
+    "!": "something about it is worth a look; select it to see what",
+    "▁▃✖·": "the last hour, 3 minutes a cell: rest, a turn, a death, and the time it stayed dead",
+    "│ ◦ →": "now; its next wake; a wake that is further off",
+    "watcher": "engram-console watch, which sends alerts. With no watcher, only this screen tells you of a death",
+}
+_TRIAGE_MOVES = {"← → ↑ ↓": "Move from event to event", "tab": "Go between the events and the story"}
+_LANES = {
+    "turns": "█ a turn, ! an error, ≈ its context was compacted, ↑ its client started",
+    "wakes": "┝━ a wake, from when it was set until it fired; × cancelled; ╌ nothing was going to wake it",
+    "fairies": "┝━┥ a subagent at work",
+    "monitors": "├─┤ a watcher that can wake it",
+    "presence": "● a person typed to it",
+    "▲": "the event under the cursor",
+}
 
 
-def help_page(actions: list[Shortcut]) -> list[Line]:
-    keys = [*((plain(hint(action)[:1]), action.help) for action in actions), *_MOVING]
+def _table(title: str, rows: dict[str, str], tone: Tone = Tone.PLAIN) -> list[Line]:
+    return [(), text((title, Tone.STRONG)), *(text((f"{sign:<10} ", tone), words) for sign, words in rows.items())]
+
+
+def _keys(shortcuts: list[Shortcut], moves: dict[str, str]) -> list[Line]:
+    helps = {
+        key_sign(each.key): f"{each.label or each.name}: {each.help}" for each in shortcuts if each.key and each.help
+    }
+    return _table("Keys", helps | moves, Tone.KEY)
+
+
+def main_help(shortcuts: list[Shortcut], report: Report | None) -> list[Line]:
+    panels = panels_of(report.seen.kind if report else Kind.ENGRAM)
     return [
-        text(("Keys", Tone.STRONG)),
-        *(text((f"{key:<9}", Tone.KEY), meaning) for key, meaning in keys),
+        text(
+            "Each row is an agent that keeps itself going: at the end of every turn it sets, or arms, its next wake. "
+            "If it misses once, it stops in silence. The worst off are at the top."
+        ),
+        *_keys(shortcuts, _MAIN_MOVES),
         (),
         text(("States, worst first. The first four need you.", Tone.STRONG)),
-        *(text(badge(state, f"{state:<11}"), meaning) for state, meaning in _STATES.items()),
-        (),
-        text(muted("~ marks an estimate, and ! an agent with findings.")),
+        *(text(badge(state, f"{state:<10}"), meaning) for state, meaning in _STATES.items()),
+        *_table("Signs", _SIGNS),
+        *_table("Panels, for the selected agent", {panel.title: panel.about for panel in panels}),
     ]
 
 
-def empty_page(looked: list[str], others: list[str]) -> list[Line]:
+def triage_help(shortcuts: list[Shortcut]) -> list[Line]:
+    return [
+        text("How one agent came to its state: the verdict, a timeline, each event in its files, and the evidence."),
+        *_table("The timeline", _LANES),
+        *_keys(shortcuts, _TRIAGE_MOVES),
+    ]
+
+
+def empty_page(looked: list[str], others: list[str], demo_key: str) -> list[Line]:
     if others:
         return [text(("No agent has that name.", Tone.WARN)), (), text(f"There are: {', '.join(others)}")]
+    demo = button(demo_key, "demo") or text(("engram-console demo", Tone.STRONG))
     return [
         text(("No agents found.", Tone.WARN), " Nothing is being watched."),
         (),
@@ -51,8 +95,18 @@ def empty_page(looked: list[str], others: list[str]) -> list[Line]:
         (),
         text("To watch one, run ", ("engram-console --home PATH", Tone.STRONG), "."),
         (),
-        text("Press ", ("d", Tone.KEY), " for a demo: simulated agents, one of which dies."),
+        text(*demo, " shows simulated agents, one of which dies."),
     ]
+
+
+def panel_page(panel: Panel, report: Report, now: float) -> list[Line]:
+    return [*panel.lines(report, now), (), text(muted(panel.about))]
+
+
+def verdict_page(report: Report, now: float) -> list[Line]:
+    doubt = Section("Not certain", [report.verdict.doubt] if report.verdict.doubt else [])
+    facts = [doubt, *doing(report), Section("Its folder", [report.seen.home])]
+    return [*chrome.full_verdict(report, now), (), *section_lines(facts)]
 
 
 def section_lines(sections: list[Section]) -> list[Line]:

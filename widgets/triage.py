@@ -1,41 +1,31 @@
 """The triage screen: the verdict at once, and the history as it is read."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
-from msgspec.structs import replace
-from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
-from textual.screen import Screen
 
 from console.model.action import ReadRecord
 from console.model.base import Evidence, Refusal
-from console.model.history import Event, EventKind, History
-from console.model.keys import Shortcut
+from console.model.history import Event, EventKind, History, Incident
+from console.model.keys import Action, Shortcut
 from console.model.report import Report
 from console.model.times import clock
 from console.model.verdict import State
 from console.views import lanes, triage
 from console.views.tones import Line, Tone, muted, text
 from widgets import chrome
-from widgets.dialogs import Question, Reader, numbered
-from widgets.lines import Lines, Page, Rows, wrapped
-from widgets.pages import section_lines
-from widgets.threads import off_thread
+from widgets.context import ScreenContext
+from widgets.dialogs import Question, numbered
+from widgets.fitting import hanging
+from widgets.footer import Footer
+from widgets.lines import UNDRAWABLE, Lines, Page, Rows
+from widgets.pages import section_lines, triage_help
+from widgets.screen import ConsoleScreen
+from widgets.tasks import contained, off_thread
 
-if TYPE_CHECKING:
-    from widgets.app import ConsoleApp
-
-_KEYS = (
-    Shortcut("record", "enter", "record", "Open the record of the event under the cursor"),
-    Shortcut("evidence", "v", "evidence", "Open a record that the verdict rests on"),
-    Shortcut("incidents", "i", "incidents", "Go to an earlier gap"),
-    Shortcut("zoom(0.5)", "+", "zoom", "Zoom in"),
-    Shortcut("zoom(2)", "-", "out", "Zoom out"),
-    Shortcut("export", "x", "export", "Save an incident report"),
-    Shortcut("dismiss", "escape", "back", "Back to the fleet"),
-)
+_BACK = Shortcut("back", "escape", "back", "Back to the fleet")
 
 
 class EventList(Rows):
@@ -49,25 +39,31 @@ class EventList(Rows):
         return text(muted(clock(event.at, self.now, seconds=True)), (f" {glyph.replace('█', '▪')} ", tone), words)
 
 
-class TriageScreen(Screen[None]):
+class TriageScreen(ConsoleScreen):
     AUTO_FOCUS = "EventList"
-    BINDINGS = [
-        *(Binding(key.key, key.name, show=False) for key in _KEYS),
-        Binding("q", "dismiss", show=False),
-        Binding("equals_sign", "zoom(0.5)", show=False),
-        Binding("right", "step(1)", show=False, priority=True),
-        Binding("left", "step(-1)", show=False, priority=True),
-    ]
+    BINDINGS = [Binding("right", "step(1)", priority=True), Binding("left", "step(-1)", priority=True)]
+    OWN_KEYS = (
+        Shortcut("record", "enter", "record", "Open the record of the event under the cursor"),
+        Shortcut("evidence", "v", "evidence", "Open a record that the verdict rests on"),
+        Shortcut("incidents", "i", "incidents", "Go to an earlier gap"),
+        Shortcut("export", "x", "export", "Save an incident report"),
+        Shortcut("zoom(0.5)", "+", "zoom in", "Show less time"),
+        Shortcut("zoom(2)", "-", "zoom out", "Show more time"),
+        Shortcut("zoom(0.5)", "=", "", ""),
+        _BACK,
+        Shortcut("back", "q", "", ""),
+    )
+    LEFT_OUT = (Action.TRIAGE, Action.DETAILS, Action.FILTER)
 
-    def __init__(self, console: "ConsoleApp", report: Report) -> None:
-        super().__init__()
-        self._owner, self.report = console, report
+    def __init__(self, context: ScreenContext, report: Report) -> None:
+        super().__init__(context)
+        self.report = report
         self.history = History()
         self.progress: float | None = 0
         self._trouble = ""
         self._gone = False
         self._window = lanes.Window(0, 1)
-        self._verdict, self._lanes, self._footer = Lines(id="summary"), Lines(id="lanes"), chrome.Footer()
+        self._verdict, self._lanes, self._footer = Lines(id="summary"), Lines(id="lanes"), Footer()
         self._events, self._story = EventList(), Page(id="story")
 
     def compose(self) -> ComposeResult:
@@ -76,7 +72,7 @@ class TriageScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self.repaint()
-        self._recall()
+        self._read_history()
 
     def on_unmount(self) -> None:
         self._gone = True
@@ -86,8 +82,15 @@ class TriageScreen(Screen[None]):
         self.call_after_refresh(self.repaint)
 
     @property
+    def subject(self) -> Report:
+        return self.report
+
+    def help_lines(self) -> list[Line]:
+        return triage_help(self.shortcuts())
+
+    @property
     def _now(self) -> float:
-        return self._owner.fleet.now()
+        return self.context.fleet.now()
 
     @property
     def _current(self) -> Event | None:
@@ -97,12 +100,19 @@ class TriageScreen(Screen[None]):
         if self._gone:
             raise Refusal("the screen was closed")
         self.progress = share
-        self._owner.request_repaint()
+        self.context.request_repaint()
 
-    @work(exclusive=True, group="recall")
-    async def _recall(self) -> None:
-        report = self.report
-        outcome = await off_thread(lambda: self._owner.operator.recall(report, self._advanced))
+    def _read_history(self) -> None:
+        async def read() -> None:
+            with contained("reading the history"):
+                await self._recall(self.report)
+            self.progress = None
+
+        self.run_worker(read, group="history", exclusive=True)  # type: ignore[arg-type]  # Textual calls it
+
+    async def _recall(self, report: Report) -> None:
+        self._trouble = "Its history could not be read."
+        outcome = await off_thread("reading the history", lambda: self.context.operator.recall(report, self._advanced))
         self.history, self.progress = outcome.history or History(), None
         self._trouble = "" if outcome.done else outcome.message
         events = self._events.events = triage.timeline(report, self.history)
@@ -118,23 +128,40 @@ class TriageScreen(Screen[None]):
         self.on_rows_moved()
 
     def repaint(self) -> None:
-        console, before = self._owner, self.report.verdict
-        report = self.report = console.fleet.report(self.report.key) or self.report
+        """Each part is drawn whatever becomes of the others, and the summary says what failed."""
+        before, now, width = self.report.verdict, self._now, max(self.app.size.width - 2, 4)
+        report = self.report = self.context.fleet.report(self.report.key) or self.report
         if (report.verdict.state, report.verdict.since) != (before.state, before.since):
-            self._recall()
-        now, usable = self._now, console.usable(report)
-        summary = chrome.verdict_lines(replace(report, findings=()), now, usable, brief=False)
-        self._verdict.show([row for line in summary for row in wrapped(line, max(self.app.size.width - 2, 4))][:6])
+            self._read_history()
+        with contained("drawing the timeline"):
+            self._lanes.show(self._drawing(now))
+            self._events.now = now
+            left_out = self.history.left_out
+            self._events.border_subtitle = f"{left_out:,} older left out" if left_out else None
+        with contained("drawing the story"):
+            grounds = triage.grounds(report, self.history, triage.short_place)
+            incidents = triage.Section("Earlier incidents", list(self._incidents()))
+            self._story.show(section_lines([*triage.doing(report), *grounds, incidents]))
+        with contained("drawing the footer"):
+            self._list_keys(width)
+        summary = [UNDRAWABLE]
+        with contained("drawing the verdict"):
+            step = chrome.next_step(report, chrome.remedy_button(report, self.context))
+            summary = [chrome.sentence(report, now), *step]
+        lines = chrome.trouble_lines(self.context)[:2] + summary
+        self._verdict.show([row for line in lines for row in hanging(line, width)][:6])
         self._verdict.styles.height = len(self._verdict.lines)
-        self._lanes.show(self._drawing(now))
-        self._events.now = now
-        self._events.border_subtitle = f"{self.history.left_out:,} older left out" if self.history.left_out else None
-        incidents = triage.Section("Earlier incidents", list(self._incidents()))
-        self._story.show(
-            section_lines([*triage.doing(report), *triage.grounds(report, self.history, triage.short_place), incidents])
-        )
-        fixes = [usable[name] for name in ("revive", "attach") if name in usable]
-        self._footer.list_keys([*fixes, Shortcut("", "←→", "move", ""), *_KEYS], set())
+
+    def _list_keys(self, width: int) -> None:
+        actions = self.context.keys.actions
+        fixes = [actions[fix] for fix in (Action.REVIVE, Action.ATTACH) if self.context.offers(fix, self.report)]
+        useful = {
+            "record": self._current,
+            "evidence": self.history.evidence or self.report.verdict.evidence,
+            "incidents": self.history.incidents,
+        }
+        own = [key for key in self.own_keys() if useful.get(key.name, True) and key.name != _BACK.name]
+        self._footer.list_keys([*fixes, *own], [actions[Action.HELP], _BACK], width)
 
     def _drawing(self, now: float) -> list[Line]:
         width = self._lanes.size.width
@@ -151,9 +178,9 @@ class TriageScreen(Screen[None]):
         gaps += [(verdict.since, now)] if verdict.state is State.DEAD and verdict.since else []
         return lanes.draw(self._events.events, gaps, self._window, current.at, now, width)
 
-    def _incidents(self) -> dict[str, float]:
+    def _incidents(self) -> dict[str, Incident]:
         found = reversed(self.history.incidents)
-        return {triage.incident_line(each, clock(each.began, self._now, seconds=True)): each.began for each in found}
+        return {triage.incident_line(each, clock(each.began, self._now, seconds=True)): each for each in found}
 
     def on_rows_moved(self) -> None:
         if event := self._current:
@@ -171,42 +198,53 @@ class TriageScreen(Screen[None]):
             self._window = self._window.zoomed(factor, event.at)
             self.repaint()
 
+    def action_back(self) -> None:
+        self.dismiss()
+
     def action_record(self) -> None:
         if event := self._current:
-            self._open(event)
+            self.context.start("reading a record", partial(self._open, event))
 
-    @work
     async def _open(self, where: Event | Evidence) -> None:
         request = ReadRecord(where.path, where.offset)
-        outcome = await off_thread(lambda: self._owner.operator.perform(self.report, request))
+        outcome = await off_thread("reading a record", lambda: self.context.operator.perform(self.report, request))
         body = outcome.message.split("\n") if where.path else ["No single record holds this."]
         head = [text((where.text, Tone.STRONG)), text(muted(triage.place(where))), ()]
-        self.app.push_screen(
-            Reader(f"Record, line {where.line}" if where.line else "Record", [*head, *map(text, body)])
-        )
+        if not self._gone:
+            await self.context.show_page(
+                f"Record, line {where.line}" if where.line else "Record", [*head, *map(text, body)]
+            )
 
-    @work
-    async def action_evidence(self) -> None:
+    def action_evidence(self) -> None:
+        self.context.start("showing the evidence", self._pick_evidence)
+
+    async def _pick_evidence(self) -> None:
         options = {each.text: each for each in self.history.evidence or self.report.verdict.evidence}
         if not options:
-            self._owner.toast(self.report.name, "this verdict rests on no single record")
-        elif chosen := await self.app.push_screen_wait(Question("Evidence", [], numbered(options))):
-            self._open(chosen)
+            self.context.toast(self.report.name, "this verdict rests on no single record")
+        elif chosen := await self.context.ask(Question("Evidence", [], numbered(options))):
+            await self._open(chosen)
 
-    @work
-    async def action_incidents(self) -> None:
+    def action_incidents(self) -> None:
+        self.context.start("listing the incidents", self._pick_incident)
+
+    async def _pick_incident(self) -> None:
         if not (options := self._incidents()):
-            self._owner.toast(self.report.name, "this transcript has no earlier gap")
-        elif began := await self.app.push_screen_wait(Question("Earlier incidents", [], numbered(options))):
-            ended = next(each.ended for each in self.history.incidents if each.began == began)
-            self._window = lanes.opening_window(self._events.events, began, ended + (ended - began) / 4)
-            self._go_to(max((i for i, event in enumerate(self._events.events) if event.at <= began), default=0))
+            self.context.toast(self.report.name, "this transcript has no earlier gap")
+        elif gap := await self.context.ask(Question("Earlier incidents", [], numbered(options))):
+            events = self._events.events
+            self._window = lanes.opening_window(events, gap.began, gap.ended + (gap.ended - gap.began) / 4)
+            self._go_to(max((index for index, event in enumerate(events) if event.at <= gap.began), default=0))
 
-    @work
-    async def action_export(self) -> None:
+    def action_export(self) -> None:
+        self.context.start("saving a report", self._export)
+
+    async def _export(self) -> None:
         if self.progress is not None:
-            return self._owner.toast(self.report.name, "the history is still being read")
-        report = triage.markdown(self.report, self.history, self._owner.fleet.now())
-        outcome = await off_thread(lambda: self._owner.operator.export(self.report, report), finish=True)
-        self.app.copy_to_clipboard(report)
-        return self._owner.toast(self.report.name, outcome.message, "information" if outcome.done else "error")
+            self.context.toast(self.report.name, "the history is still being read")
+            return
+        report = triage.markdown(self.report, self.history, self._now)
+        save = partial(self.context.operator.export, self.report, report)
+        outcome = await off_thread("saving a report", save, writes=True)
+        self.context.app.copy_to_clipboard(report)
+        self.context.toast(self.report.name, outcome.message, "information" if outcome.done else "error")

@@ -10,7 +10,7 @@ from rich.text import Text
 from console.model.report import Report
 from console.model.text import printable
 from console.model.verdict import State
-from console.views.fleet import NONE, columns_for, forum_line, headline, squeezed
+from console.views.fleet import COLUMNS, columns_for, forum_line, headline, squeezed
 from console.views.tones import Line, Tone, badge, muted, text
 from console.views.triage import Section
 
@@ -38,8 +38,9 @@ def verdict_line(report: Report, now: float) -> Line:
 
 def print_fleet(reports: list[Report], now: float) -> None:
     console, table = terminal(), Table(box=None, pad_edge=False, header_style="dim")
-    cells = {column: [column.cell(report, now) for report in reports] for column in columns_for(reports)[:-1]}
-    shown = [column for column in cells if column.keep <= 2 or any(cell != NONE for cell in cells[column])]
+    filled = columns_for(reports, now)
+    shown = [column for column in COLUMNS[:-1] if column.keep <= 2 or column in filled]
+    cells = {column: [column.cell(report, now) for report in reports] for column in shown}
     names = cells[shown[0]] = [squeezed(name, console.width // 4) for name in cells[shown[0]]]
     room = console.width - max(styled(name).cell_len for name in names)
     while sum(column.width + 2 for column in shown[1:]) > room and len(shown) > 2:

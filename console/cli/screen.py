@@ -9,8 +9,10 @@ from typing import Any
 import click
 
 from console.cli.common import Scope, fleet_in, settings
+from console.config.settings import nearest, settings_path
 from console.fleet.fleet import Fleet
 from console.model.base import Refusal
+from console.model.keys import chosen_keys
 from console.model.settings import Settings
 from console.views.extension import Extension
 
@@ -39,17 +41,20 @@ def _take_terminal() -> None:
 def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
     os.environ.setdefault("TEXTUAL_FPS", "240")  # only how long a repaint may wait: nothing here animates
     from widgets.app import THEMES, ConsoleApp
+    from widgets.tasks import finish_writes
 
-    if fleet.settings.theme not in THEMES:
-        from console.config.settings import nearest, settings_path
-
-        hint = nearest(fleet.settings.theme, THEMES)
-        click.echo(f"engram-console: {settings_path()}: theme must be one of Textual's; {hint}", err=True)
+    try:
+        chosen_keys(fleet.settings.keys)
+        if fleet.settings.theme not in THEMES:
+            raise ValueError(f"theme must be one of Textual's; {nearest(fleet.settings.theme, THEMES)}")
+    except ValueError as error:
+        click.echo(f"engram-console: {settings_path()}: {error}", err=True)
         sys.exit(2)
     fleet.ready.wait(0.1)
     sys.setswitchinterval(0.001)  # a key must not wait behind a thread that is reading
     app = ConsoleApp(fleet, extension)
     wish = app.run()
+    finish_writes()
     if app.return_code:
         sys.exit(app.return_code)
     return wish
@@ -79,7 +84,6 @@ def _play(scenario: str | None, seed: int) -> None:
 @click.option("--seed", default=0, help="The same seed plays the same show.")
 def demo(scenario: str | None, listing: bool, seed: int) -> None:
     """Open the console on simulated agents. It touches no real home, and leaves nothing behind."""
-    from console.config.settings import nearest
     from console.demo.scenarios import SCENARIOS
 
     if listing:

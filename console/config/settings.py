@@ -8,12 +8,13 @@ import msgspec
 
 from console.host.files import MEGABYTE, Document, read, saved_text
 from console.model.base import Refusal, Status
-from console.model.keys import KEYED_ACTIONS
+from console.model.keys import KEYED_ACTIONS, OTHER_NAMES
 from console.model.settings import Settings
 from console.model.text import printable, safe_line
 from console.model.times import parse_duration
 
 _KEY = re.compile(r"[!-+\--~]|(?:(?:ctrl|alt|shift)\+)*(?:[a-z0-9]|f\d\d?|enter|space|delete|insert|backspace)")
+_FIRST_KEYS = {*"trouacezsml/?q", "enter"}  # any default key added since gives way to the settings
 _FIXED_KEYS = dict.fromkeys(("j", "k"), "moving the selection") | {"ctrl+p": "the command palette"}
 
 
@@ -70,14 +71,19 @@ def checked(document: Document, path: str) -> Settings:
     return settings
 
 
-def _check_keys(keys: dict[str, str]) -> None:
+def _check_keys(setting: dict[str, str]) -> None:
     names = [action.value for action in KEYED_ACTIONS]
+    keys = {OTHER_NAMES.get(name, name): key for name, key in setting.items()}
+    if len(keys) < len(setting):
+        twice = next(name for name, action in OTHER_NAMES.items() if name in setting and action in setting)
+        raise ValueError(f"keys.{twice} and keys.{OTHER_NAMES[twice]} are the same action; keep one")
+    in_use = {action.value: action.key for action in KEYED_ACTIONS if action.key in _FIRST_KEYS} | keys
     for name, key in keys.items():
         if name not in names:
             raise ValueError(f"keys.{safe_line(name, 40)} is not an action; {nearest(name, names)}")
         if not _KEY.fullmatch(key):
             raise ValueError(f'keys.{name} must be one key, such as "x", "f2" or "ctrl+e"')
-        holders = {keys.get(other, other.key): other.value for other in KEYED_ACTIONS if other != name} | _FIXED_KEYS
+        holders = {held: other for other, held in in_use.items() if other != name} | _FIXED_KEYS
         if key in holders:
             raise ValueError(f"keys.{name} is already the key for {holders[key]}; choose another, or move that one")
 

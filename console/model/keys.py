@@ -4,6 +4,7 @@ To add one, add a member here. mypy then fails until `console/actions/kinds.py` 
 and `widgets/app.py` says what its key does.
 """
 
+import re
 from enum import StrEnum
 from typing import NamedTuple, Self
 
@@ -24,17 +25,17 @@ class Action(StrEnum):
         return action
 
     TRIAGE = "triage", "t", "Why it died: the timeline, the evidence and the next step"
-    REVIVE = "revive", "r", "Type a wake prompt into its idle terminal", True
-    ATTACH = "attach", "o", "Open its tmux pane", True
-    USER = "user", "u", "Say that a person is present, so wakes defer", True
-    AUTO = "auto", "a", "Say that nobody is present, so wakes proceed", True
-    CLEAR = "clear", "c", "Remove the presence override", True
+    REVIVE = "revive", "r", "Wake a dead loop, by typing a prompt into its terminal", True
+    ATTACH = "attach", "o", "Go to its terminal, in tmux", True
+    USER = "user", "u", "Say that you are working with it, so its wakes do nothing for a time", True
+    AUTO = "auto", "a", "Say that nobody is with it, so its wakes go ahead", True
+    CLEAR = "clear", "c", "Take back what you said with user or auto", True
     END = "end", "e", "End the loop cleanly", True
-    UNDO = "undo", "z", "Put back the marker of the loop last ended", True
-    STEWARD = "steward", "s", "Preview a steward pass, then apply it", True
+    UNDO = "undo", "z", "Take back the last end", True
+    STEWARD = "steward", "s", "See what upkeep its memory needs, then ask for it", True
     MUTE = "mute", "m", "Hold back its alerts for a time", True
-    DETAILS = "details", "enter", "Open the focused panel, or the verdict, in full"
-    EVENTS = "events", "l", "Show the event feed in full"
+    DETAILS = "details", "enter", "Open the verdict, or the chosen panel, in full"
+    EVENTS = "events", "l", "Show every recorded change and action"
     FILTER = "filter", "/", "Show only agents whose name, state, cause or topic matches"
     HELP = "help", "?", "Explain the screen that is open"
     QUIT = "quit", "q", "Leave the console; no agent is affected"
@@ -52,3 +53,38 @@ class Shortcut(NamedTuple):
     key: str
     label: str
     help: str
+
+
+OTHER_NAMES = {"open": Action.ATTACH, "log": Action.EVENTS}  # as the footer once called them
+
+# What an ordinary terminal can tell apart. It sends ctrl+h, ctrl+i and ctrl+m as backspace, tab and enter.
+_SENDABLE = re.compile(
+    r"[!-~]|enter|space|backspace|ctrl\+[a-gj-ln-z@]|alt\+[ac-eg-z]|alt\+shift\+[a-z]"
+    r"|(alt\+)?(ctrl\+)?(shift\+)?(f[1-9]|f1[0-2]|delete|insert)|f1[3-9]|f20"
+)
+
+
+def as_sent(key: str) -> str:
+    """A key as the terminal reports it: `shift+x` is `X`, and modifiers are in alphabetical order."""
+    if len(key) == 1:
+        return key
+    *modifiers, base = key.split("+")
+    if modifiers == ["shift"] and len(base) == 1 and base.isalpha():
+        return base.upper()
+    if modifiers == ["ctrl"] and base == "space":
+        return "ctrl+@"
+    return "+".join((*sorted(modifiers), base))
+
+
+def chosen_keys(setting: dict[str, str]) -> dict[Action, str]:
+    """The `keys` setting, by action. Raises ValueError for a key that could never work on the screen."""
+    chosen: dict[Action, str] = {}
+    for name, key in setting.items():
+        sent = as_sent(key)
+        if not _SENDABLE.fullmatch(sent):
+            raise ValueError(f'keys.{name}: most terminals cannot send "{key}" as a key of its own; choose another')
+        for other, taken in chosen.items():
+            if taken == sent:
+                raise ValueError(f"keys.{name} is already the key for {other}; choose another, or move that one")
+        chosen[OTHER_NAMES.get(name) or Action(name)] = sent
+    return chosen

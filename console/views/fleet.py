@@ -9,12 +9,12 @@ from console.model.engram import Mode
 from console.model.observation import Kind
 from console.model.report import Report
 from console.model.session import TaskKind, WakeSource
-from console.model.times import HOUR, clock, span
+from console.model.times import clock, span
 from console.model.verdict import Confidence, State
+from console.views import strip
 from console.views.tones import LOOKS, Line, Tone, badge, dotted, muted, text
 
 NONE = text(muted("–"))
-STRIP = 20  # cells in the last hour
 
 
 def estimated(report: Report) -> str:
@@ -23,7 +23,7 @@ def estimated(report: Report) -> str:
 
 
 def _name(report: Report, _: float) -> Line:
-    return text((report.name, Tone.STRONG))
+    return text((report.name, Tone.STRONG if report.verdict.state.troubled else Tone.PLAIN))
 
 
 def squeezed(name: Line, width: int) -> Line:
@@ -32,11 +32,21 @@ def squeezed(name: Line, width: int) -> Line:
     return ((f"{words[: width // 2]}…{words[width // 2 + 1 - width :]}", tone),) if len(words) > width > 6 else name
 
 
+def state_badge(state: State, words: str = "") -> Line:
+    """Health is quiet: only its glyph has a colour."""
+    if state.rank <= State.LATE.rank:
+        return text(badge(state, words))
+    glyph, tone = LOOKS[state]
+    return text((f"{glyph} ", tone), words or state)
+
+
 def _state(report: Report, _: float) -> Line:
-    likely = report.verdict.confidence is Confidence.LIKELY
-    return text(
-        badge(report.verdict.state), (likely and muted("~")) or None, (report.findings and (" !", Tone.WARN)) or None
-    )
+    line = state_badge(report.verdict.state)
+    if report.verdict.confidence is Confidence.LIKELY:
+        line += text(muted("~"))
+    if report.findings:
+        line += text((" !", Tone.WARN))
+    return line
 
 
 def _for(report: Report, now: float) -> Line:
@@ -64,19 +74,23 @@ def _marker(report: Report, now: float) -> Line:
         return NONE
     if marker.status is not Status.PRESENT:
         return text((marker.status, Tone.WARN))
-    return text(span(now - (marker.written or now)))
+    return text(muted(span(now - (marker.written or now))))
 
 
 def _presence(report: Report, now: float) -> Line:
     if (gate := report.gate) is None:
         return NONE
-    left = "" if gate.override is None else f" {span(gate.override.expires - now)}" if gate.override.expires else " ∞"
-    return text((f"{gate.mode}{left}", Tone.BUSY if gate.mode is Mode.USER or left else Tone.PLAIN))
+    left = ""
+    if gate.override:
+        left = f" {span(gate.override.expires - now)}" if gate.override.expires else " ∞"
+    return text((f"{gate.mode}{left}", Tone.BUSY if gate.mode is Mode.USER or left else Tone.MUTED))
 
 
 def _monitors(report: Report, _: float) -> Line:
     well, total = sum(monitor.health.well for monitor in report.monitors), len(report.monitors)
-    return NONE if not total else text(f"{well}/{total}") if well == total else text((f"{well}/{total} !", Tone.WARN))
+    if not total:
+        return NONE
+    return text(muted(f"{well}/{total}")) if well == total else text((f"{well}/{total} !", Tone.WARN))
 
 
 def _fairies(report: Report, _: float) -> Line:
@@ -90,68 +104,47 @@ def _steward(report: Report, _: float) -> Line:
 
 def _forum(report: Report, _: float) -> Line:
     published = report.standing and report.standing.published
-    return text((published.state + " (stale)" * published.stale, Tone.MUTED)) if published else NONE
+    if not published:
+        return NONE
+    return text(muted(f"{published.state} (stale)" if published.stale else published.state))
 
 
 def _kind(report: Report, _: float) -> Line:
     return text(muted(report.seen.kind))
 
 
-def _last_hour(report: Report, now: float) -> Line:
-    """Turns as blocks on a line; a trouble as its glyph, and the dark after a death as dots."""
-    session, verdict, step = report.seen.session, report.verdict, HOUR / STRIP
-    first = int(now // step) - STRIP + 1  # cells are fixed in time, so the strip scrolls and does not flicker
-
-    def cell(at: float) -> int:
-        return min(int(at // step) - first, STRIP - 1)
-
-    known = cell(session.known_since) if session and session.known_since else STRIP
-    cells = [muted("▁" if index >= known else " ") for index in range(STRIP)]
-    spans = list(session.busy) if session else []
-    spans += [(verdict.since, now)] if verdict.state is State.WORKING and verdict.since else []
-    for began, ended in spans:
-        for index in range(max(cell(began), 0), cell(ended) + 1):
-            cells[index] = ("▆", Tone.BUSY)
-    on_call = report.seen.marker and report.seen.marker.on_call
-    for began, ended in (*(session.dark if session and not on_call else ()), *report.deaths):
-        for index in range(max(cell(began), 0), max(cell(ended), cell(began) + 1)):
-            cells[index] = ("✖" if index == cell(began) else "·", Tone.BAD)
-    if verdict.since and verdict.state not in (State.WORKING, State.SLEEPING, State.ON_CALL):
-        glyph, tone = LOOKS[verdict.state]
-        start = cell(verdict.since) + (not verdict.state.troubled)
-        for index in range(max(start, 0), STRIP):
-            dark = verdict.state is State.DEAD and index > start
-            cells[index] = (" " if verdict.state is State.OFF else "·" if dark else glyph, tone)
-    return tuple(cells)
-
-
 class Column(NamedTuple):
     title: str
     width: int
-    cell: Callable[[Report, float], Line]  # given the agent's own clock
+    cell: Callable[[Report, float], Line]
     keep: int  # the higher, the sooner it is dropped from a narrow screen
-    varies: bool = False  # shown only if it has something to tell the agents apart by
+    ticks: bool = False  # it counts seconds; any other changes only with the report, or with a step of the strip
+    blank: tuple[Line, ...] = (NONE,)  # the column gives way if every agent's cell is one of these
 
 
 COLUMNS = (
     Column("AGENT", 8, _name, 0),
-    Column("STATE", 14, _state, 0),
-    Column("FORUM SAYS", 10, _forum, 3, varies=True),
-    Column("KIND", 11, _kind, 6, varies=True),
-    Column("FOR", 5, _for, 1),
-    Column("NEXT WAKE", 14, _wake, 2),
-    Column("MARKER", 7, _marker, 7),
-    Column("PRESENCE", 9, _presence, 4),
+    Column("STATE", 13, _state, 0),
+    Column("FORUM SAYS", 10, _forum, 4),
+    Column("KIND", 11, _kind, 6, blank=(text(muted(Kind.ENGRAM)),)),
+    Column("FOR", 5, _for, 1, ticks=True),
+    Column("NEXT WAKE", 14, _wake, 2, ticks=True),
+    Column("MARKER", 7, _marker, 7, ticks=True),
+    Column("PRESENCE", 9, _presence, 4, ticks=True),
     Column("MONITORS", 8, _monitors, 5),
     Column("FAIRIES", 7, _fairies, 8),
     Column("STEWARD", 12, _steward, 9),
-    Column("LAST HOUR", STRIP, _last_hour, 3),
+    Column(strip.TITLE, len(strip.TITLE), strip.around_now, 3, blank=(strip.EMPTY,)),
 )
 
 
-def columns_for(reports: list[Report]) -> list[Column]:
-    usual = {NONE, text(muted(Kind.ENGRAM))}
-    return [each for each in COLUMNS if not each.varies or any(each.cell(report, 0) not in usual for report in reports)]
+def columns_for(reports: list[Report], now: float) -> list[Column]:
+    """Without those that are empty for every agent."""
+    return [
+        column
+        for column in COLUMNS
+        if column.keep == 0 or any(column.cell(report, now) not in column.blank for report in reports)
+    ]
 
 
 def forum_line(report: Report, now: float) -> Line:

@@ -14,6 +14,10 @@ class Tone(StrEnum):
     WARN = "warn"
     BAD = "bad"
     KEY = "key"
+    FAINT = "faint"  # frames and baselines
+    ALARM = "alarm"  # the loudest: for what is dead or running away
+    BUTTON = "button"  # the name of a key, which a click presses
+    LABEL = "label"  # the words after it, which take the click too
 
 
 Span = tuple[str, Tone]
@@ -53,6 +57,10 @@ def muted(words: str) -> Span:
 def badge(state: State, words: str = "") -> Span:
     glyph, tone = LOOKS[state]
     return f"{glyph} {words or state}", tone
+
+
+def retoned(line: Line, tones: dict[Tone, Tone]) -> Line:
+    return tuple((words, tones.get(tone, tone)) for words, tone in line)
 
 
 def plain(line: Line) -> str:

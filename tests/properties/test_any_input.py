@@ -30,8 +30,8 @@ from console.views.fleet import COLUMNS, status_line
 from console.views.metrics import metrics_text
 from console.views.tones import plain
 from tests.properties.strategies import VALUES, mutate
-from widgets.lines import packed, width_of
-from widgets.panels import PLACES
+from widgets.fitting import packed, width_of
+from widgets.panels import panels_of
 
 NOW = 1_793_694_000
 NOT_TEXT = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -50,10 +50,10 @@ def everything_said(seen, history=None):
     """Judges an observation, and puts the report into every form that leaves the program."""
     report = msgspec.structs.replace(judge(seen, Memory(), AgentSettings(), Limits(), NOW + 300), name=seen.name)
     history = history or History()
-    panels = [contents for fillers in PLACES for fill in fillers if (contents := fill(report, NOW))]
+    panels = [panel.fill(report, NOW) for panel in panels_of(seen.kind)]
     lines = [
         *(column.cell(report, NOW) for column in COLUMNS),
-        *(row for each in panels for row in packed(each.lines, 20, 9)),
+        *(row for each in panels for row in packed(each, 20, 9)),
     ]
     events = triage.timeline(report, history)
     lines += lanes.draw(events, [], lanes.opening_window(events, NOW, NOW + 300), NOW, NOW + 300, 60)

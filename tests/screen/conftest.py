@@ -4,10 +4,16 @@ from contextlib import ExitStack
 
 import pytest
 
+from console.host import background
 from tests.builders import fleet_of
 from widgets.app import ConsoleApp
 
 NOW = 1_793_694_735  # 2026-11-03 08:32:15 UTC
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_failures(monkeypatch):
+    monkeypatch.setattr(background, "_failures", {})
 
 
 @pytest.fixture

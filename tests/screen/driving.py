@@ -1,5 +1,9 @@
 import asyncio
 
+from textual.events import Key
+
+from console.host import background
+from widgets.keymap import key_name
 from widgets.lines import Lines
 
 
@@ -11,11 +15,32 @@ async def until(pilot, condition):
     raise AssertionError(f"it never happened; the screen shows:\n{shown(pilot.app)}")
 
 
+def rows(app):
+    """The top screen as it is drawn, toasts and all."""
+    return [strip.text for strip in app.screen._compositor.render_strips()]
+
+
+def toasts(app):
+    return [str(toast.render()).replace("\n", ": ", 1) for toast in app.screen.query("Toast")]
+
+
 def shown(app):
-    """The words on the top screen, and in the toasts."""
-    widgets = app.screen.query("Lines, Rows, Page")
-    rows = (each.render_line(y).text for each in widgets if each.display for y in range(each.size.height))
-    return "\n".join((*rows, *(f"{each.title}: {each.message}" for each in app._notifications)))
+    """The same as one text, with the toasts' words again unwrapped."""
+    return "\n".join((*rows(app), *toasts(app)))
+
+
+async def click(pilot, words, then=""):
+    """Clicks on the words, where they last appear."""
+    await until(pilot, lambda: any(words in row for row in rows(pilot.app)))
+    y, row = [(y, row) for y, row in enumerate(rows(pilot.app)) if words in row][-1]
+    await pilot.click(offset=(row.index(words) + len(words) - 1, y))
+    await until(pilot, lambda: then in shown(pilot.app))
+
+
+def burst(app, keys):
+    """Keys that arrive in one read, with no pause for the screen to catch up."""
+    for key in keys.split():
+        app.post_message(Key(key_name(key), key if len(key) == 1 else None))
 
 
 async def press(pilot, keys, then=""):
@@ -29,10 +54,13 @@ async def ready(pilot):
     await pilot.pause(0.1)
 
 
-def drive(app, story, size=(120, 40)):
+def drive(app, story, size=(120, 40), *, faulty=False):
+    """Unless faults are expected, one that the screen contained fails the test."""
+
     async def run():
-        async with app.run_test(size=size) as pilot:
+        async with app.run_test(size=size, notifications=True) as pilot:
             await ready(pilot)
             await story(pilot)
 
     asyncio.run(run())
+    assert faulty or background.failures() == []

@@ -9,7 +9,7 @@ from console.config.settings import state_folder
 from console.demo.show import Show
 from tests.builders import HOSTILE, configure, install, rulings, tree
 from tests.screen.conftest import NOW
-from tests.screen.driving import drive, press, shown, until
+from tests.screen.driving import click, drive, press, shown, toasts, until
 from widgets.app import ConsoleApp
 from widgets.main import MainScreen
 
@@ -24,7 +24,9 @@ def test_presence_keys(console, ada):
         await press(pilot, "u", "30 minutes")
         await press(pilot, "4", "override-forever")
         assert ada.read("presence-mode.json")["expires_at"] is None
-        await press(pilot, "a", "wakes will proceed")
+        await press(pilot, "a", "Nobody is with ada")
+        await press(pilot, "2", "wakes will proceed")
+        assert ada.read("presence-mode.json")["expires_at"] == "2026-11-03T10:32:15+00:00"
         assert ada.read("presence-mode.json")["mode"] == "auto"
         await press(pilot, "c", "override cleared")
         assert not (ada.home / "presence-mode.json").exists()
@@ -123,10 +125,10 @@ def test_moving_filtering_and_the_mouse(console, ada, cast):
         await pilot.click("FleetTable", offset=(4, 2))
         await press(pilot, "", "ada is")
         await press(pilot, "/ g a r d e n enter", "1 of 3")
-        await press(pilot, "a", "moss: auto override")
+        await press(pilot, "a", "30 minutes")
+        await press(pilot, "1", "moss: auto override")
         await press(pilot, "escape", "wren")
-        await pilot.click("Footer", offset=(2, 0))
-        await press(pilot, "", "turns")
+        await click(pilot, "t triage", "turns")
         assert [(each.home / "presence-mode.json").exists() for each in (ada, wren, moss)] == [False, False, True]
 
     drive(console(ada, wren, moss), story)
@@ -138,7 +140,8 @@ def test_keys_come_from_the_settings_and_the_palette_finds_actions(console, ada)
     async def story(pilot):
         await press(pilot, "a", "x auto")
         assert not (ada.home / "presence-mode.json").exists()
-        await press(pilot, "x", "override set")
+        await press(pilot, "x", "30 minutes")
+        await press(pilot, "1", "override set")
         await pilot.press("ctrl+p", *"clear")
         await until(pilot, lambda: pilot.app.screen.query_one("CommandList").highlighted == 0 and not pilot.app.workers)
         await press(pilot, "enter", "override cleared")
@@ -155,12 +158,14 @@ def test_a_death_rings_and_toasts_unless_muted_and_markup_stays_text(console, ca
     async def story(pilot):
         pilot.app.bell = lambda: bells.append(1)
         session.carried(-5)
-        await press(pilot, "", "[@click=app.quit] is dead")
+        await until(pilot, lambda: toasts(pilot.app))
+        assert "[@click=app.quit] is dead" in toasts(pilot.app)[0]
         await press(pilot, "m", "unmute")
         await press(pilot, "1", "muted for 30m")
         session.kill()
+        await press(pilot, "", "process is gone")
+        assert not any("is dead" in toast for toast in toasts(pilot.app))
         for keys, words in (
-            ("", "process is gone"),
             ("enter", "Handoff"),
             ("escape e", "End the loop"),
             ("escape l", "muted"),
@@ -179,7 +184,8 @@ def test_many_deaths_at_once_do_not_bury_the_screen_in_toasts(console, cast):
         for session in sessions:
             session.carried(-5)
         await press(pilot, "", "8 dead")
-        assert len(pilot.app._notifications) <= 3
+        await until(pilot, lambda: toasts(pilot.app))
+        assert len(toasts(pilot.app)) == 3
 
     drive(console(*fleet), story)
 
@@ -208,7 +214,7 @@ def test_triage_shows_its_verdict_with_the_keys_live_while_the_history_is_read(c
     async def story(pilot):
         await press(pilot, "t", "40%")
         assert "without arming a wake" in shown(pilot.app)
-        await press(pilot, "?", "Leave the console")
+        await press(pilot, "?", "the event under the cursor")
         release.set()
         await press(pilot, "escape", "dark for 12m")
         await press(pilot, "left enter", "cadence_seconds")

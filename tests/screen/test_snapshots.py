@@ -14,7 +14,7 @@ from tests.screen.conftest import NOW
 from tests.screen.driving import press, ready, until
 from widgets.app import ConsoleApp
 
-SMALL, LARGE = (80, 24), (120, 40)
+SMALL, LARGE, HUGE = (80, 24), (120, 40), (200, 50)
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def picture(snap_compare, monkeypatch):
     return compare
 
 
-@pytest.mark.parametrize("size", [SMALL, LARGE], ids=str)
+@pytest.mark.parametrize("size", [SMALL, LARGE, HUGE], ids=str)
 def test_main_screen(console, five, picture, size):
     assert picture(console(*five), size)
 
@@ -104,15 +104,17 @@ def test_mixed_fleet(picture):
 
 DIALOGS = {
     "user": [("u", "30 minutes")],
+    "auto": [("a", "30 minutes")],
     "end": [("j j j j e", "fires once more")],
     "mute": [("m", "unmute")],
-    "help": [("?", "Leave the console")],
+    "help": [("?", "Each row is an agent")],
     "panel": [("tab enter", "running 2h")],
     "events": [("l", "A wake is armed")],
     "filter": [("/ s u s", "1 of 5")],
     "refusal": [("r", "At its idle prompt")],
     "record": [("t", "dark for"), ("enter", "turn_duration")],
     "evidence": [("t", "dark for"), ("v", "Cancel")],
+    "triage-help": [("t", "dark for"), ("?", "The timeline")],
     "incidents": [("t", "dark for"), ("i", "Cancel")],
 }
 

@@ -3,49 +3,62 @@
 from console.model.report import Report
 from console.model.session import Life
 from console.model.times import span
-from console.views.tones import Tone, dotted, muted, text
-from widgets.panels.panel import Contents, ago
+from console.model.verdict import State
+from console.views.tones import Line, Tone, dotted, muted, text
+from widgets.panels import fairies, wake
+from widgets.panels.panel import Panel, ago
 
 
-def goal(report: Report, now: float) -> Contents | None:
-    if (mind := report.seen.mind) is None:
-        return None
-    lines = [
-        text((mind.goal, Tone.STRONG) if mind.goal else muted("no goal in hand")),
-        dotted(*(f"{number} {label}" for label, number in mind.counters)),
+def _goal(report: Report, now: float) -> list[Line]:
+    if (agent := report.seen.mind) is None:
+        return []
+    return [
+        text(agent.goal if agent.goal else muted("no goal in hand")),
+        dotted(*(f"{number} {label}" for label, number in agent.counters)),
         text(
-            (mind.phase and mind.phase.open and muted(f"in {mind.phase.name} for {span(now - mind.phase.at)}")) or None
+            muted(f"in {agent.phase.name} for {span(now - agent.phase.at)}")
+            if agent.phase and agent.phase.open
+            else None
         ),
-        text((mind.recovery, Tone.WARN)),
+        text((agent.recovery, Tone.WARN)),
     ]
-    return Contents("Goal", [line for line in lines if line])
 
 
-def runner(report: Report, now: float) -> Contents | None:
-    if (mind := report.seen.mind) is None:
-        return None
-    stale = mind.heartbeat and now - mind.heartbeat > mind.thresholds.stale
-    pid = mind.runner.pid and (
-        f"pid {mind.runner.pid} {mind.runner.life}",
-        Tone.BAD if mind.runner.life is Life.GONE else Tone.MUTED,
+def _runner(report: Report, now: float) -> list[Line]:
+    if (agent := report.seen.mind) is None:
+        return []
+    stale = agent.heartbeat and now - agent.heartbeat > agent.thresholds.stale
+    pid = agent.runner.pid and (
+        f"pid {agent.runner.pid} {agent.runner.life}",
+        Tone.BAD if agent.runner.life is Life.GONE else Tone.MUTED,
     )
-    lines = [
-        dotted((mind.state or "not started", Tone.STRONG), mind.mode or "reader"),
+    return [
+        dotted(agent.state or "not started", agent.mode or "reader"),
         text(
-            (f"heartbeat {ago(mind.heartbeat, now)}", Tone.WARN if stale else Tone.PLAIN)
-            if mind.heartbeat
+            (f"heartbeat {ago(agent.heartbeat, now)}", Tone.WARN if stale else Tone.PLAIN)
+            if agent.heartbeat
             else muted("no heartbeat")
         ),
-        text(f"diary {ago(mind.diary, now)}" if mind.diary else muted("no diary")),
-        dotted(pid or None, muted(mind.runner.session[:8])),
-        text(muted("deadman on") if mind.deadman else ("deadman off", Tone.WARN)),
+        text(f"diary {ago(agent.diary, now)}" if agent.diary else muted("no diary")),
+        dotted(pid or None, muted(agent.runner.session[:8])),
+        text(muted("backup wake (deadman) on") if agent.deadman else ("backup wake (deadman) off", Tone.WARN)),
     ]
-    return Contents("Runner", [line for line in lines if line])
 
 
-def questions(report: Report, _: float) -> Contents | None:
-    if (mind := report.seen.mind) is None:
-        return None
-    return Contents(
-        "Questions", [text(("? ", Tone.WARN), each) for each in mind.questions] or [text(muted("none pending"))]
-    )
+def _questions(report: Report, _: float) -> list[Line]:
+    if (agent := report.seen.mind) is None:
+        return []
+    return [text(("? ", Tone.WARN), each) for each in agent.questions] or [text(muted("none pending"))]
+
+
+def _wake(report: Report, now: float) -> list[Line]:
+    if report.wake is None and report.verdict.state is State.WORKING:
+        return [text("none needed"), text(muted("a working loop re-enters at once"))]
+    return wake.PANEL.fill(report, now)
+
+
+GOAL = Panel("Goal", "what it is working on", "The goal in hand, and how many it has been through.", _goal)
+WAKE = wake.PANEL._replace(fill=_wake)
+RUNNER = Panel("Runner", "the session that loops", "The session that runs the loop, and its signs of life.", _runner)
+FAIRIES = fairies.PANEL._replace(fill=fairies.listed)
+QUESTIONS = Panel("Questions", "for you", "What it has asked a person, and has had no answer to.", _questions)

@@ -1,31 +1,40 @@
 """Fairies that are out, and those just back. Background commands are listed after them."""
 
-from console.model.report import Report
+from console.model.report import Report, TurnState
 from console.model.session import Task, TaskKind
 from console.model.times import HOUR, span
 from console.views.tones import Line, Tone, muted, text
-from widgets.panels.panel import Contents, ago
+from widgets.panels.panel import Panel, ago
 
 
-def fill(report: Report, now: float) -> Contents | None:
-    if report.seen.bridge:  # Codex is not known to record them
-        return None
+def _fill(report: Report, now: float) -> list[Line]:
+    if report.turn is TurnState.UNKNOWN and not report.tasks:
+        return [text(muted("unknown: no transcript"))]
+    return listed(report, now)
+
+
+def listed(report: Report, now: float) -> list[Line]:
     session = report.seen.session
     lines = [_running(task, now) for task in report.tasks if task.kind is TaskKind.FAIRY]
-    lines = lines or [
-        text(muted("unknown: no transcript" if report.turn == "unknown" and not report.seen.mind else "none running"))
-    ]
+    lines = lines or [text(muted("none running"))]
     for task in reversed(session.finished if session else ()):
         if task.kind is TaskKind.FAIRY and task.ended and now - task.ended < HOUR:
-            sign, word = (
-                (("✓ ", Tone.GOOD), "done") if task.outcome == "completed" else (("✖ ", Tone.WARN), task.outcome)
-            )
-            lines.append(text(sign, task.description, muted(f" {word} {ago(task.ended, now)}")))
+            if task.outcome == "completed":
+                lines.append(text(muted("✓ "), muted(f"{task.description} done {ago(task.ended, now)}")))
+            else:
+                lines.append(
+                    text(("✖ ", Tone.WARN), task.description, muted(f" {task.outcome} {ago(task.ended, now)}"))
+                )
     shells = (task for task in report.tasks if task.kind is TaskKind.SHELL)
     lines += [text(muted("$ "), task.description, muted(f" {span(now - task.started)}")) for task in shells]
-    return Contents("Fairies", lines, wraps=len(lines) == 1)
+    return lines
 
 
 def _running(task: Task, now: float) -> Line:
     active = f", active {ago(task.active_at, now)}" if task.active_at else ""
     return text(("▶ ", Tone.BUSY), task.description, muted(f" {span(now - task.started)}{active}"))
+
+
+PANEL = Panel(
+    "Fairies", "its subagents", "Subagents that work for it in the background, and its background commands.", _fill
+)

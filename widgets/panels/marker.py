@@ -5,34 +5,31 @@ from console.model.report import Report
 from console.model.text import count
 from console.model.times import span
 from console.views.tones import Line, Span, Tone, dotted, muted, text
-from widgets.panels.panel import Contents, ago
+from widgets.panels.panel import Panel, ago
 
 
-def fill(report: Report, now: float) -> Contents | None:
+def _fill(report: Report, now: float) -> list[Line]:
     if (marker := report.seen.marker) is None:
-        return None
-    age = ago(marker.written, now) if marker.written else None
+        return []
+    age = ago(marker.written, now) if marker.written else ""
     if marker.status is Status.ABSENT:
         end = report.memory.end
-        lines = [text(muted("absent: no loop declared")), text(end and f"ended {ago(end.at, now)}")]
+        lines = [text(muted("none: no loop is declared")), text(end and f"ended {ago(end.at, now)}")]
     elif marker.status is not Status.PRESENT:
         lines = [dotted((marker.status, Tone.WARN), age), text(marker.why)]
     else:
         pace = "on call" if marker.on_call else f"every {span(marker.cadence)}"
         running = f"running {span(now - marker.activated)}" if marker.activated else ""
         lines = [
-            dotted(("present", Tone.GOOD), age),
-            text((marker.topic, Tone.STRONG)),
+            dotted("loop declared", (pace, Tone.WARN if marker.bad_cadence else Tone.PLAIN), muted(age)),
+            text(marker.topic),
             _waiting(report, now),
-            text((marker.end_at and _ending(marker.end_at - now)) or None),
-            text(marker.state),
+            text(_ending(marker.end_at - now) if marker.end_at else None),
+            text(muted(marker.state)),
             _drowsiness(report),
-            dotted(
-                (pace, Tone.WARN if marker.bad_cadence else Tone.MUTED),
-                *map(muted, (running, marker.kind, _quiet(report))),
-            ),
+            dotted(*map(muted, (running, marker.kind, _quiet(report)))),
         ]
-    return Contents("Marker", [line for line in lines if line])
+    return lines
 
 
 def _ending(left: float) -> Span:
@@ -50,9 +47,17 @@ def _waiting(report: Report, now: float) -> Line:
 def _drowsiness(report: Report) -> Line:
     if not (level := report.drowsiness):
         return ()
-    return dotted((level.level, Tone.WARN if level.top else Tone.MUTED), muted(f"{level.share:.0%} full"))
+    return dotted((f"context {level.share:.0%} full", Tone.WARN if level.top else Tone.MUTED), muted(level.level))
 
 
 def _quiet(report: Report) -> str:
     ticks = report.seen.engram and report.seen.engram.quiet_ticks
-    return count(ticks, "quiet tick") if ticks else ""
+    return count(ticks, "idle wake") if ticks else ""
+
+
+PANEL = Panel(
+    "Marker",
+    "its note that it loops",
+    "The file in which the agent says that it is looping, how often, and on what. It outlasts a death.",
+    _fill,
+)

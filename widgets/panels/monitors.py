@@ -3,15 +3,12 @@
 from console.model.report import Health, Monitor, Report
 from console.model.times import span
 from console.views.tones import Line, Tone, muted, text
-from widgets.panels.panel import Contents, ago
+from widgets.panels.panel import Panel, ago
 
 
-def fill(report: Report, now: float) -> Contents | None:
-    if not report.monitors and (report.seen.bridge or report.seen.mind):
-        return None
+def _fill(report: Report, now: float) -> list[Line]:
     worst_first = sorted(report.monitors, key=lambda monitor: monitor.health.well)
-    lines = [_line(monitor, now) for monitor in worst_first] or [text(muted("none seen"))]
-    return Contents("Monitors", lines, wraps=not all(monitor.health.well for monitor in report.monitors))
+    return [_line(monitor, now) for monitor in worst_first]
 
 
 def _line(monitor: Monitor, now: float) -> Line:
@@ -22,3 +19,12 @@ def _line(monitor: Monitor, now: float) -> Line:
     facts = [f"seen {ago(monitor.polled, now)}"] if monitor.polled else []
     facts += [f"{span(monitor.expires - now)} left"] if monitor.expires else []
     return text(("● ", Tone.GOOD), monitor.name, muted(f" {', '.join(facts)}"))
+
+
+PANEL = Panel(
+    "Monitors",
+    "wake it on news",
+    "Commands that it leaves running to watch for something, such as a message. Each can wake it.",
+    lambda report, now: _fill(report, now) or [text(muted("none seen"))],
+)
+OPTIONAL = PANEL._replace(fill=_fill)  # for a kind of loop that seldom has any

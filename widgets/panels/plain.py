@@ -5,39 +5,43 @@ from console.model.session import Job
 from console.model.text import count
 from console.model.times import span
 from console.views.tones import Line, Tone, dotted, muted, text
-from widgets.panels.panel import Contents
+from widgets.panels.panel import Panel
 
 
-def loop(report: Report, _: float) -> Contents | None:
+def _loop(report: Report, _: float) -> list[Line]:
     if (session := report.seen.session) is None:
-        return None
+        return []
     wake = report.wake or session.wake
-    lines = [
-        text((report.client.name if report.client else "", Tone.STRONG)),
+    return [
         text(wake and wake.prompt),
-        text((f"{count(session.no_ops, 'no-op tick')} in a row" if session.no_ops else "", Tone.WARN)),
+        text(muted(report.client.name if report.client else "")),
+        text((f"{count(session.no_ops, 'idle wake')} in a row" if session.no_ops else "", Tone.WARN)),
         text(muted(session.cwd)),
     ]
-    return Contents("Loop", [line for line in lines if line])
 
 
 def _job(job: Job, now: float) -> Line:
     due = job.due and f"in {span(job.due - now)}" + (f" +{span(job.jitter)}" if job.jitter else "")
-    return dotted(
-        (job.cron, Tone.STRONG), due or None, muted(f"expires in {span(job.expires - now)}" if job.expires else "")
-    )
+    return dotted(job.cron, due or None, muted(f"expires in {span(job.expires - now)}" if job.expires else ""))
 
 
-def jobs(report: Report, now: float) -> Contents | None:
+def _jobs(report: Report, now: float) -> list[Line]:
     session = report.seen.session
-    return session and Contents("Cron jobs", [_job(job, now) for job in session.jobs] or [text(muted("none"))])
+    return [_job(job, now) for job in (session.jobs if session else ())] or [text(muted("none"))]
 
 
-def spend(report: Report, _: float) -> Contents | None:
+def _spend(report: Report, _: float) -> list[Line]:
     if (session := report.seen.session) is None:
-        return None
+        return []
     lines = (
         [text(count(session.spend.wakes, "wake")), text(count(session.spend.tokens, "token"))] if session.spend else []
     )
     context = [text(muted(f"context {session.context_tokens:,} tokens"))] if session.context_tokens else []
-    return Contents("Budget", (lines or [text(muted("none set"))]) + context)
+    return (lines or [text(muted("none set"))]) + context
+
+
+LOOP = Panel("Loop", "what it was asked", "The prompt that each wake repeats, and the folder that it works in.", _loop)
+JOBS = Panel(
+    "Cron jobs", "wakes on a schedule", "Jobs in the client that wake it at set times, until they expire.", _jobs
+)
+BUDGET = Panel("Budget", "what it has spent", "Wakes and tokens, counted where max_wakes or max_tokens is set.", _spend)

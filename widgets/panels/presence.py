@@ -3,24 +3,36 @@
 from console.judge.gate import gate
 from console.model.report import Report
 from console.model.times import span
-from console.views.tones import Tone, dotted, muted, text
-from widgets.panels.panel import Contents, ago
+from console.views.tones import Line, Tone, dotted, muted, text
+from widgets.panels.panel import Panel, ago
 
 
-def fill(report: Report, now: float) -> Contents | None:
+def _fill(report: Report, now: float) -> list[Line]:
     presence, home = report.seen.presence, report.seen.engram
     if presence is None or home is None:
-        return None
+        return []
     answer = gate(presence, home.config, now)
-    if answer.override is None:
-        why = muted("no override")
-    elif answer.override.expires:
-        why = (f"override, {span(answer.override.expires - now)} left", Tone.BUSY)
+    if answer.defer_seconds:
+        decision = (f"wakes wait {span(answer.defer_seconds)}", Tone.BUSY)
     else:
-        why = ("override, for ever", Tone.WARN if answer.defer_seconds else Tone.BUSY)
-    decision = (f"defer {span(answer.defer_seconds)}", Tone.BUSY) if answer.defer_seconds else ("proceed", Tone.GOOD)
-    human = f"last human {ago(presence.activity, now)}" if presence.activity else "no human prompt seen"
-    lines = [dotted((answer.mode, Tone.STRONG), why), text("gate: ", decision), text(muted(human))]
+        decision = ("wakes go ahead", Tone.PLAIN)
+    if answer.override is None:
+        override = None
+    elif answer.override.expires:
+        override = (f"override, {span(answer.override.expires - now)} left", Tone.BUSY)
+    else:
+        override = ("override, for ever", Tone.WARN if answer.defer_seconds else Tone.BUSY)
+    typed = f"a person last typed {ago(presence.activity, now)}" if presence.activity else "nobody has typed to it"
+    lines = [dotted(answer.mode, decision), text(override), text(muted(typed))]
     if presence.trouble:
         lines.insert(1, text((f"ENGRAM ignores the override file: {presence.trouble}", Tone.WARN)))
-    return Contents("Presence", lines)
+    return lines
+
+
+PANEL = Panel(
+    "Presence",
+    "is a person with it?",
+    "While a person is with the agent (user), its wakes wait; otherwise (auto) they go ahead. "
+    "It goes by who typed last, unless you set an override.",
+    _fill,
+)

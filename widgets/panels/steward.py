@@ -3,25 +3,36 @@
 from console.model.report import Report
 from console.model.steward import Regime
 from console.model.times import span
-from console.views.tones import Tone, dotted, muted, text
-from widgets.panels.panel import Contents, ago
+from console.views.tones import Line, Tone, dotted, muted, text
+from widgets.panels.panel import Panel, ago
 
 
-def fill(report: Report, now: float) -> Contents | None:
+def _fill(report: Report, now: float) -> list[Line]:
     steward, files = report.steward, report.seen.steward
     if steward is None or files is None:
-        return None
+        return []
     active, last = steward.active, steward.last
-    left = active and (f"{span(active.expires - now)} left" if active.expires else "no expiry")
-    sensed = steward.sensed and (steward.sensed, Tone.GOOD if steward.sensed is Regime.HEALTHY else Tone.WARN)
-    lines = [
-        dotted((active.regime, Tone.STRONG), left) if active else text(muted("no adjustment active")),
-        text((files.trouble, Tone.WARN))
-        if files.trouble
-        else text("sensed: ", sensed)
-        if sensed
-        else text(muted("debt not sensed")),
-        dotted(f"last pass {ago(last.at, now)}", muted(last.regime)) if last else text(muted("no pass known")),
-        text(active and muted(active.reason)),
-    ]
-    return Contents("Steward", [line for line in lines if line])
+    lines = []
+    if active:
+        left = f"{span(active.expires - now)} left" if active.expires else "no expiry"
+        lines += [dotted(f"in force: {active.regime}", muted(left)), text(muted(active.reason))]
+    else:
+        lines.append(text("no upkeep asked for"))
+    if files.trouble:
+        lines.append(text((files.trouble, Tone.WARN)))
+    elif steward.sensed:
+        tone = Tone.PLAIN if steward.sensed is Regime.HEALTHY else Tone.WARN
+        lines.append(text("its memory now: ", (steward.sensed, tone)))
+    else:
+        lines.append(text(muted("its memory is not being measured")))
+    if last:
+        lines.append(dotted(muted(f"last pass {ago(last.at, now)}"), muted(last.regime)))
+    return lines
+
+
+PANEL = Panel(
+    "Steward",
+    "memory upkeep",
+    "A steward pass measures the backlog in the agent's memory, and tells the loop how much upkeep to do: its regime.",
+    _fill,
+)

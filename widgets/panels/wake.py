@@ -7,7 +7,7 @@ from console.model.times import clock, countdown, span
 from console.model.verdict import State
 from console.views.fleet import estimated
 from console.views.tones import Line, Tone, dotted, muted, text
-from widgets.panels.panel import Contents
+from widgets.panels.panel import Panel
 
 _SOURCES = {
     WakeSource.RECORDED: "armed",
@@ -19,44 +19,44 @@ _SOURCES = {
 }
 
 
-def fill(report: Report, now: float) -> Contents:
-    lines = _armed(report, report.wake, now) if report.wake else _unarmed(report, now)
-    return Contents("Next wake", [line for line in lines if line])
+def _fill(report: Report, now: float) -> list[Line]:
+    return _armed(report, report.wake, now) if report.wake else _unarmed(report, now)
 
 
 def _armed(report: Report, wake: Wake, now: float) -> list[Line]:
     left, rough = wake.due - now, estimated(report)
     if left >= 0:
-        first = (f"in {rough}{span(left) if rough else countdown(left)}", Tone.STRONG)
+        first = (f"in {rough}{span(left) if rough else countdown(left)}", Tone.PLAIN)
     elif report.turn in ("working", "waiting"):
-        first = (f"held for {span(-left)}", Tone.BUSY)
+        first = (f"held for {span(-left)}", Tone.PLAIN)
     else:
-        first = ("due now", Tone.STRONG) if -left < wake.slack + 2 else (f"{rough}{span(-left)} overdue", Tone.WARN)
+        first = ("due now", Tone.PLAIN) if -left < wake.slack + 2 else (f"{rough}{span(-left)} overdue", Tone.WARN)
     how = f"armed for {span(wake.delay)}" if wake.delay else _SOURCES[wake.source]
     jitter = f"up to {span(wake.slack)} of jitter" if wake.source is WakeSource.CRON and wake.slack else ""
     return [
         dotted(first, f"at {clock(wake.due, now)}"),
-        dotted(how, muted(band(wake.delay) if wake.delay else jitter)),
+        dotted(muted(how), muted(band(wake.delay) if wake.delay else jitter)),
         text(wake.reason and muted(f"“{wake.reason}”")),
-        text((report.verdict.state is State.SUSPENDED and ("the gate will defer it", Tone.BUSY)) or None),
+        text("it will do nothing: a person is there" if report.verdict.state is State.SUSPENDED else None),
     ]
 
 
 def _unarmed(report: Report, now: float) -> list[Line]:
     state, session, marker = report.verdict.state, report.seen.session, report.seen.marker
-    if state is State.WORKING and report.seen.mind:
-        return [text(("none needed", Tone.BUSY)), text(muted("a working loop re-enters at once"))]
     if state is State.WORKING:
         tool = session and session.turn and session.turn.tool
-        return [text(("a turn is running", Tone.BUSY)), text(muted(f"in a {tool} call" if tool else "none armed yet"))]
+        return [text("a turn is running"), text(muted(f"in a {tool} call" if tool else "none armed yet"))]
     lines = [text(("nothing armed", Tone.BAD if state is State.DEAD else Tone.MUTED))]
     if not (last := session and session.wake) or state is State.OFF:
         return lines
     if last.fate is Fate.FIRED:
-        lines.append(text(f"last fired {clock(last.fate_at, now)}"))
+        lines[0] = dotted(*lines[0], f"last fired {clock(last.fate_at, now)}")
         if state is State.DEAD and marker and not marker.on_call and report.verdict.since:
             lines.append(text(muted(f"was next due {clock(report.verdict.since + marker.cadence, now)}")))
     else:
         fate = "lost" if last.fate in (Fate.PENDING, Fate.UNLISTED) else last.fate
         lines.append(text(f"the {clock(last.due, now)} wake was {fate}"))
     return lines
+
+
+PANEL = Panel("Next wake", "", "What will start its next turn, and when. A wake that is set is called armed.", _fill)

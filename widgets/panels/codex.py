@@ -1,0 +1,26 @@
+"""The panels of a Codex loop: the bridge that wakes it, and its timer."""
+
+from console.model.report import Report
+from console.model.verdict import Cause
+from console.views.tones import Line, Tone, dotted, muted, text
+from widgets.panels import fairies
+from widgets.panels.panel import Panel, ago
+
+
+def _fill(report: Report, now: float) -> list[Line]:
+    if (bridge := report.seen.bridge) is None:
+        return []
+    ailing = report.verdict.cause in (Cause.BRIDGE_DOWN, Cause.BRIDGE_TROUBLE)
+    state = (
+        (bridge.mode or "starting", Tone.WARN if ailing else Tone.PLAIN) if bridge.pid else ("not running", Tone.BAD)
+    )
+    return [
+        dotted(state, f"cycled {ago(bridge.cycled, now)}" if bridge.cycled else None),
+        dotted(bridge.thread and f"thread {bridge.thread[:13]}", f"{bridge.queue} queued" if bridge.queue else None),
+        text(muted(bridge.timer.unit if bridge.timer else bridge.no_timer and f"no timer seen: {bridge.no_timer}")),
+        text(muted(bridge.detail)),
+    ]
+
+
+BRIDGE = Panel("Bridge", "delivers its wakes", "The service that turns a timer's firing into a turn of Codex.", _fill)
+FAIRIES = fairies.PANEL._replace(fill=lambda report, now: [])  # Codex is not known to record them

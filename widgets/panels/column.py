@@ -1,0 +1,87 @@
+"""The six panels in one frame, each as tall as what it holds."""
+
+from textual import events
+from textual.message import Message
+
+from console.model.observation import Kind
+from console.model.report import Report
+from console.views.tones import Line, Tone, muted, text
+from widgets.fitting import fitted, hanging, packed, shared_out, width_of
+from widgets.layout import FRAMED_PANELS
+from widgets.lines import Lines
+from widgets.panels import panels_of
+from widgets.panels.panel import Panel
+
+_PANELS = 6
+_TITLE_WIDTH = 11
+_LEFT, _RIGHT = ("│ ", Tone.FAINT), (" │", Tone.FAINT)
+
+
+class PanelColumn(Lines):
+    class Opened(Message):
+        pass
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.chosen: int | None = None
+        self._panel_at_row: list[int] = []
+        self._built_from: object = None
+
+    def step(self, by: int) -> None:
+        """Through the six, and then to none."""
+        place = ((_PANELS if self.chosen is None else self.chosen) + by) % (_PANELS + 1)
+        self.chosen = None if place == _PANELS else place
+
+    def chosen_panel(self, report: Report) -> Panel | None:
+        return None if self.chosen is None else panels_of(report.seen.kind)[self.chosen]
+
+    def on_click(self, event: events.Click) -> None:
+        if event.y < len(self._panel_at_row):
+            self.chosen = self._panel_at_row[event.y]
+            self.post_message(self.Opened())
+
+    def repaint(self, report: Report | None, now: float, width: int, height: int) -> None:
+        if not height:
+            return
+        panels = panels_of(report.seen.kind if report else Kind.ENGRAM)
+        contents: list[list[Line]] = [panel.lines(report, now) if report else [()] for panel in panels]
+        if (source := (panels, contents, width, height, self.chosen)) == self._built_from:
+            return
+        self._built_from = source
+        framed = height >= FRAMED_PANELS
+        inner = width - 4 if framed else width - 4 - _TITLE_WIDTH
+        wanted = [sum(min(len(hanging(line, inner)), 3) for line in lines) for lines in contents]
+        shares = shared_out(wanted, height - (_PANELS + 1 if framed else 2))
+        rows: list[Line] = [] if framed else [_rule("╭", "╮", width)]
+        self._panel_at_row = [0] * len(rows)
+        for place, (panel, lines, share) in enumerate(zip(panels, contents, shares, strict=True)):
+            draw = self._under_title if framed else self._beside_title
+            block = draw(place, panel, packed(lines, inner, share), len(lines) - share, width)
+            rows += block
+            self._panel_at_row += [place] * len(block)
+        self.show([*rows, _rule("╰", "╯", width)])
+
+    def _title(self, place: int, panel: Panel) -> Line:
+        return text((f"▸ {panel.title}", Tone.KEY) if place == self.chosen else (panel.title, Tone.STRONG))
+
+    def _under_title(self, place: int, panel: Panel, body: list[Line], hidden: int, width: int) -> list[Line]:
+        heading = text(" ", *self._title(place, panel), muted(f" {panel.gloss}".rstrip()), " ")
+        more = text(muted(f" +{hidden} ")) if hidden > 0 else ()
+        left, right = "├┤" if place else "╭╮"
+        return [_rule(left, right, width, heading, more), *((_LEFT, *fitted(row, width - 4), _RIGHT) for row in body)]
+
+    def _beside_title(self, place: int, panel: Panel, body: list[Line], hidden: int, width: int) -> list[Line]:
+        inner = width - 4 - _TITLE_WIDTH
+        if hidden > 0:
+            more = text(muted(f" +{hidden}"))
+            body = [*body[:-1], fitted(body[-1], inner - width_of(more)) + more]
+        titles = [self._title(place, panel), *[()] * (len(body) - 1)]
+        return [
+            (_LEFT, *fitted(title, _TITLE_WIDTH), *fitted(row, inner), _RIGHT)
+            for title, row in zip(titles, body, strict=True)
+        ]
+
+
+def _rule(left: str, right: str, width: int, heading: Line = (), more: Line = ()) -> Line:
+    length = max(width - 4 - width_of(heading) - width_of(more), 0)
+    return text((f"{left}─", Tone.FAINT), *heading, ("─" * length, Tone.FAINT), *more, (f"─{right}", Tone.FAINT))
