@@ -120,7 +120,7 @@ class ConsoleApp(App[str]):
             self._status_line = status_line(reports)
             self._alarms.announce(reports)
             self._announced = reports
-        title = f"{'? stalled' if self.fleet.stall else self._status_line} · {self.TITLE}"
+        title = f"{'stalled  ' if self.fleet.stall else ''}{self._status_line} · {self.TITLE}"
         if title != self._terminal_title:
             self._terminal_title = title
             self._write(f"\x1b]2;{safe_line(title)}\x07")

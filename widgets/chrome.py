@@ -17,6 +17,7 @@ from widgets.footer import buttons
 from widgets.tasks import failures
 
 _GAP = ("  ", Tone.PLAIN)
+STALLED = text((" STALLED ", Tone.ALARM), _GAP)
 _STATES = {state.value for state in State}
 
 
@@ -48,16 +49,10 @@ def _count(state: State, words: str) -> Line:
     return text((f" {label} ", Tone.ALARM)) if tone is Tone.BAD else state_badge(state, words)
 
 
-def stalled_counts(reports: list[Report]) -> Line:
-    """While what we show is not advancing, nobody is called well."""
-    troubled = [report for report in reports if report.verdict.state.troubled]
-    return text((" STALLED ", Tone.ALARM), _GAP, *counts_of(troubled))
-
-
 def trouble_lines(context: ScreenContext) -> list[Line]:
     """What is wrong with the console itself, worst first."""
     stall, watcher = context.fleet.stall, context.feed.watcher
-    lines = [text((f"! This screen is out of date: {stall}", Tone.BAD))] if stall else []
+    lines = [text((f"! Out of date: {stall}", Tone.BAD))] if stall else []
     notices = dict.fromkeys((*failures(), *context.fleet.notices, watcher.trouble if watcher else ""))
     return lines + [text((f"! {notice}", Tone.WARN)) for notice in notices if notice and notice != stall]
 

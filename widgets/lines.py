@@ -48,8 +48,9 @@ def _click_button(widget: Widget, line: Line, column: int) -> None:
 
 
 @lru_cache(256)
-def _ink(style: Style) -> Style:
-    return Style(color=style.color, bold=style.bold or None, reverse=style.reverse or None)
+def _ink(style: Style, tone: Tone) -> Style:
+    """Only an alarm brings its own background."""
+    return Style(color=style.color, bgcolor=style.bgcolor if tone is Tone.ALARM else None, bold=style.bold or None)
 
 
 def strip_of(widget: Widget, line: Line, width: int, over: Style | None = None) -> Strip:
@@ -58,7 +59,7 @@ def strip_of(widget: Widget, line: Line, width: int, over: Style | None = None) 
     segments = [
         Segment(
             printable("".join(words for words, _ in spans)).replace("\n", " "),
-            base + _ink(tones.get_component_rich_style(f"tone-{tone}")),
+            base + _ink(tones.get_component_rich_style(f"tone-{tone}"), tone),
         )
         for tone, spans in groupby(fitted(line, width), itemgetter(1))
     ]

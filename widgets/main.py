@@ -166,17 +166,17 @@ class MainScreen(ConsoleScreen):
     def repaint(self) -> None:
         """Each part is drawn whatever becomes of the others, and the banner says what failed."""
         now, width = self.context.fleet.now(), max(self.app.size.width - 2, 2)
-        listed = False
+        counts = chrome.STALLED  # unless the agents can be listed, nobody is called well
         with contained("listing the agents"):
             self._list_agents(now)
-            listed = True
+            counts = chrome.STALLED + self._counts if self.context.fleet.stall else self._counts
         with contained("drawing the banner"):
             lines = self._banner_lines()
             self._banner.show([row for line in lines for row in hanging(line, width)][:_MOST_BANNER_ROWS])
             self._arrange()
         header = UNDRAWABLE
         with contained("drawing the header"):
-            header = self._header_line(now, width, stalled=not listed or bool(self.context.fleet.stall))
+            header = self._header_line(counts, now, width)
         self._header.show([header])
         self._show_verdict(now, width)
         with contained("drawing the panels"):
@@ -200,9 +200,8 @@ class MainScreen(ConsoleScreen):
         if self._filter_bar:
             self._filter_bar.show_tally(len(self._shown), len(everyone), typing=self.typing)
 
-    def _header_line(self, now: float, width: int, *, stalled: bool) -> Line:
+    def _header_line(self, counts: Line, now: float, width: int) -> Line:
         everyone = self._everyone or []
-        counts = chrome.stalled_counts(everyone) if stalled else self._counts
         mode = "read-only" if self.context.fleet.read_only else ""
         return chrome.header(everyone, counts, now, self.context.feed.watcher, mode, width)
 

@@ -50,13 +50,18 @@ class PanelColumn(Lines):
         self._built_from = source
         framed = height >= FRAMED_PANELS
         inner = width - 4 if framed else width - 4 - _TITLE_WIDTH
+        if not framed:  # one long line says more than a short one
+            contents = [[_run_together(lines)] for lines in contents]
         wanted = [sum(min(len(hanging(line, inner)), 3) for line in lines) for lines in contents]
         shares = shared_out(wanted, height - (_PANELS + 1 if framed else 2))
         rows: list[Line] = [] if framed else [_rule("╭", "╮", width)]
         self._panel_at_row = [0] * len(rows)
         for place, (panel, lines, share) in enumerate(zip(panels, contents, shares, strict=True)):
-            draw = self._under_title if framed else self._beside_title
-            block = draw(place, panel, packed(lines, inner, share), len(lines) - share, width)
+            body = packed(lines, inner, share)
+            if framed:
+                block = self._under_title(place, panel, body, len(lines) - share, width)
+            else:
+                block = self._beside_title(place, panel, body, width)
             rows += block
             self._panel_at_row += [place] * len(block)
         self.show([*rows, _rule("╰", "╯", width)])
@@ -70,16 +75,17 @@ class PanelColumn(Lines):
         left, right = "├┤" if place else "╭╮"
         return [_rule(left, right, width, heading, more), *((_LEFT, *fitted(row, width - 4), _RIGHT) for row in body)]
 
-    def _beside_title(self, place: int, panel: Panel, body: list[Line], hidden: int, width: int) -> list[Line]:
+    def _beside_title(self, place: int, panel: Panel, body: list[Line], width: int) -> list[Line]:
         inner = width - 4 - _TITLE_WIDTH
-        if hidden > 0:
-            more = text(muted(f" +{hidden}"))
-            body = [*body[:-1], fitted(body[-1], inner - width_of(more)) + more]
         titles = [self._title(place, panel), *[()] * (len(body) - 1)]
         return [
             (_LEFT, *fitted(title, _TITLE_WIDTH), *fitted(row, inner), _RIGHT)
             for title, row in zip(titles, body, strict=True)
         ]
+
+
+def _run_together(lines: list[Line]) -> Line:
+    return tuple(span for line in lines for span in (muted(" · "), *line))[1:]
 
 
 def _rule(left: str, right: str, width: int, heading: Line = (), more: Line = ()) -> Line:
