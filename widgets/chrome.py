@@ -51,9 +51,9 @@ def _count(state: State, words: str) -> Line:
 
 def trouble_lines(context: ScreenContext) -> list[Line]:
     """What is wrong with the console itself, worst first."""
-    stall, watcher = context.fleet.stall, context.feed.watcher
+    stall = context.fleet.stall
     lines = [text((f"! Out of date: {stall}", Tone.BAD))] if stall else []
-    notices = dict.fromkeys((*failures(), *context.fleet.notices, watcher.trouble if watcher else ""))
+    notices = dict.fromkeys((*failures(), *context.fleet.notices, *context.feed.coverage.troubles))
     return lines + [text((f"! {notice}", Tone.WARN)) for notice in notices if notice and notice != stall]
 
 

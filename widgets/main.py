@@ -203,7 +203,7 @@ class MainScreen(ConsoleScreen):
     def _header_line(self, counts: Line, now: float, width: int) -> Line:
         everyone = self._everyone or []
         mode = "read-only" if self.context.fleet.read_only else ""
-        return chrome.header(everyone, counts, now, self.context.feed.watcher, mode, width)
+        return chrome.header(everyone, counts, now, self.context.feed.coverage, mode, width)
 
     def _banner_lines(self) -> list[Line]:
         lines = chrome.trouble_lines(self.context) + self.context.extension.banner()
