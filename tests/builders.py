@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from console.config.discovery import roster
+from console.config.reload import SettingsFollower
 from console.config.settings import load_settings, settings_path, state_folder
 from console.demo.scribe import Scribe, stamp
 from console.fleet.fleet import Fleet
@@ -66,12 +67,13 @@ def install(standin, name):
 
 
 @contextmanager
-def fleet_of(*agents, now=time.time, follow=True, read_only=False):
+def fleet_of(*agents, now=time.time, follow=True, read_only=False, names=()):
     """The agents given, or those in the settings."""
     settings, journal = load_settings(), Journal(f"{state_folder()}/journal.db")
-    found = roster(tuple(str(agent.target) for agent in agents), settings, settings_path())
+    homes = tuple(str(agent.target) for agent in agents)
+    found = roster(homes, settings, settings_path(), names)
     fleet = Fleet(settings, found, journal, this_host()._replace(now=now), read_only=read_only)
-    fleet.start(follow=follow)
+    fleet.start(follow=follow, follower=SettingsFollower(homes, names))
     try:
         assert fleet.ready.wait(30)
         yield fleet
