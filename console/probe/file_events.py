@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from console.host import background
 from console.host.pauses import running_time
+from console.model.text import storable
 
 STEP_MS = 45  # watchfiles wakes this often even when idle, and answers in one to two steps
 GATHER_MS = 100
@@ -20,6 +21,7 @@ class FileEvents:
     """Watches folders, since a watch on a file goes deaf after one rename, and none of them recursively."""
 
     def __init__(self, changed: Callable[[set[str]], None]) -> None:
+        self.unwatched: set[str] = set()  # homes that the caller must poll
         self._trouble = ""
         self._changed = changed
         self._lock = threading.Lock()
@@ -56,6 +58,11 @@ class FileEvents:
                 folder, name = os.path.split(folder)
                 names = {name}
             wanted.setdefault(folder, set()).update(names)
+        if odd := [folder for folder in wanted if storable(folder) != folder]:  # watchfiles takes only UTF-8
+            wanted = {folder: names for folder, names in wanted.items() if folder not in odd}
+            self.unwatched.add(home)
+        else:
+            self.unwatched.discard(home)
         with self._lock:
             if wanted != self._wanted.get(home):
                 self._wanted[home] = wanted

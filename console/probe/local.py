@@ -204,7 +204,8 @@ class LocalProbe:
 
     def _needs_look(self, home: str, now: float, every: float) -> bool:
         reader = self._homes[home]
-        if now - self._looked.get(home, now) > (POLL if reader.needs_reread else every):
+        polled = reader.needs_reread or home in self._file_events.unwatched
+        if now - self._looked.get(home, now) > (POLL if polled else every):
             return True
         try:
             return any(self._host.processes.start(pid) != began for pid, began in reader.last_look.processes.items())

@@ -157,16 +157,13 @@ def test_changed_settings_and_new_agents_are_taken_up_and_broken_ones_are_not(ad
 @pytest.mark.parametrize("remote", [False, True])
 def test_an_action_is_judged_with_the_consoles_own_limits(ada, remote):
     ada.marker()
-    ada.session().looping(-960, due=-60).live()
+    ada.session().looping(-1500, due=-600).fired(-600).live("busy")
     through_ssh(ada.home) if remote else listed(ada)
     path = Path(settings_path())
+    path.write_text('limits = { quiet_turn = "1m" }\n' + path.read_text())
     with fleet_of(follow=False) as fleet:
-        while_late = Operator(fleet).ask(fleet.reports()[0], PlanRevive())
-    path.write_text('limits = { grace = "10s" }\n' + path.read_text())
-    with fleet_of(follow=False) as fleet:
-        while_dead = Operator(fleet).ask(fleet.reports()[0], PlanRevive())
-    assert "tmux" not in while_late.message
-    assert "tmux" in while_dead.message  # it got as far as looking for the pane
+        assert rulings(fleet) == {"ada": "stuck/hung-turn"}
+        assert "stuck" in Operator(fleet).ask(fleet.reports()[0], PlanRevive()).message
 
 
 def test_triage_tells_a_remote_death_by_our_clock(agents):

@@ -1,10 +1,8 @@
 """Either end of a probe may be the older one."""
 
-import io
 import json
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import msgspec
@@ -91,7 +89,7 @@ def released(tmp_path_factory):
     if archive.returncode:
         pytest.skip("needs the git history")
     folder = tmp_path_factory.mktemp("released")
-    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
     assert (folder / "console/fleet/watched.py").exists()
     return [sys.executable, str(STANDINS / "released.py"), str(folder)]
 
