@@ -157,13 +157,13 @@ def test_changed_settings_and_new_agents_are_taken_up_and_broken_ones_are_not(ad
 @pytest.mark.parametrize("remote", [False, True])
 def test_an_action_is_judged_with_the_consoles_own_limits(ada, remote):
     ada.marker()
-    ada.session().looping(-1500, due=-600).fired(-600).live("busy")
+    ada.session().looping(-4500, due=-3600).fired(-3600).live("busy")
     through_ssh(ada.home) if remote else listed(ada)
     path = Path(settings_path())
-    path.write_text('limits = { quiet_turn = "1m" }\n' + path.read_text())
+    path.write_text('limits = { quiet_turn = "2h" }\n' + path.read_text())
     with fleet_of(follow=False) as fleet:
-        assert rulings(fleet) == {"ada": "stuck/hung-turn"}
-        assert "stuck" in Operator(fleet).ask(fleet.reports()[0], PlanRevive()).message
+        assert rulings(fleet) == {"ada": "working"}  # by the default limits it hangs
+        assert "it is working" in Operator(fleet).ask(fleet.reports()[0], PlanRevive()).message
 
 
 def test_triage_tells_a_remote_death_by_our_clock(agents):
