@@ -13,7 +13,7 @@ export CLAUDE_VERSION OLD_CLAUDE_VERSION CODEX_VERSION CLIENTS
 LIVE_CLIENTS := claude-$(CLAUDE_VERSION) claude-$(OLD_CLAUDE_VERSION) codex-$(CODEX_VERSION)
 NPM_INSTALL := npm install --no-save --no-package-lock --no-audit --no-fund --loglevel=error --prefix
 
-.PHONY: run demo test lint test-live live-packages test-system screenshots bench fuzz
+.PHONY: run demo test lint test-lowest test-live live-packages test-system screenshots bench fuzz
 
 run: $(VENV)/.run
 	@$(BIN)/engram-console $(ARGS)
@@ -23,6 +23,16 @@ demo: $(VENV)/.run
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
+
+# The tests that reach each dependency, on the lowest versions that pyproject.toml allows. Snapshots need the pinned ones.
+LOWEST_TESTS := tests/cli tests/config tests/probe tests/alerts tests/fleet/test_watching.py tests/host \
+	tests/judge/test_aspirations.py tests/judge/test_plain.py tests/screen/test_keys.py
+test-lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	$(PYTHON) tests/lowest.py > .venv-lowest/pins.txt
+	grep -E '^(hypothesis|prometheus_client|pytest|pytest-xdist)==' constraints.txt > .venv-lowest/tools.txt
+	.venv-lowest/bin/python -m pip install --quiet -r .venv-lowest/pins.txt -r .venv-lowest/tools.txt --editable .
+	.venv-lowest/bin/python -m pytest -q -n auto $(if $(ARGS),$(ARGS),$(LOWEST_TESTS))
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -11,6 +11,7 @@ from console.model.report import Report
 from console.model.text import printable
 from console.model.verdict import State
 from console.views.fleet import COLUMNS, columns_for, forum_line, headline, squeezed
+from console.views.quota import account_line, accounts
 from console.views.tones import Line, Tone, badge, muted, text
 from console.views.triage import Section
 
@@ -50,6 +51,10 @@ def print_fleet(reports: list[Report], now: float) -> None:
     for row in zip(*(cells[column] for column in shown), strict=True):
         table.add_row(*map(styled, row))
     console.print(table)
+    if quotas := accounts(reports):
+        console.print()
+    for account in quotas:
+        console.print(styled(account_line(account, now)))
     for report in reports:
         ailing = report.verdict.state.rank <= State.LATE.rank
         forum = forum_line(report, now) if report.standing and report.standing.batons else ()

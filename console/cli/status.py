@@ -8,6 +8,7 @@ from console.cli.common import Scope, agent_options, fleet_in, json_option, nobo
 from console.model.report import Report
 from console.model.verdict import State
 from console.views.document import dumps, status_document
+from console.views.quota import accounts_document
 
 
 def exit_code(reports: list[Report]) -> int:
@@ -36,7 +37,12 @@ def status(scope: Scope, as_json: bool, as_line: bool) -> None:
 
             coverage = read_coverage(fleet)
             alerts = {report.key: coverage.alert_of(report, now) for report in reports}
-            click.echo(dumps(status_document(reports, now, alerts) | {"notices": fleet.notices}))
+            click.echo(
+                dumps(
+                    status_document(reports, now, alerts)
+                    | {"quotas": accounts_document(reports, now), "notices": fleet.notices}
+                )
+            )
         elif as_line:
             from console.views.fleet import status_line
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from console.judge import aspirations, codex, engram, findings, monitors, plain
+from console.judge import aspirations, codex, engram, findings, monitors, plain, quota
 from console.judge.case import Case, RuleSet, verdict
 from console.model.keys import Action
 from console.model.memory import Memory
@@ -29,7 +29,7 @@ def judge(seen: Observation, memory: Memory, agent: AgentSettings, limits: Limit
     )
     if ruling.state is State.DEAD and findings.stranded(case):
         ruling = replace(ruling, advice="End it: sleep ended this loop and left its marker behind.", remedy=Action.END)
-    checks = (*kind.checks, _clock_skew)
+    checks = (*kind.checks, quota.pace, _clock_skew)
     found = (finding for check in checks for finding in check(case, ruling))
     return Report(
         seen=seen,

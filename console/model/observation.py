@@ -6,6 +6,7 @@ from console.model.aspirations import AspirationsState
 from console.model.base import Frozen, Problem, Status
 from console.model.codex import Bridge
 from console.model.engram import Home, Marker, Presence
+from console.model.quota import Quota
 from console.model.session import Client, Session
 from console.model.steward import StewardFiles
 
@@ -45,4 +46,5 @@ class Observation(Frozen, frozen=True):
     session: Session | None = None
     registry: Status = Status.ABSENT
     clients: tuple[Client, ...] = ()  # those that name the loop's session
+    quota: Quota | None = None  # its account's, where its client states one
     skew: float = 0  # its host's clock minus ours; every time here is already on ours

@@ -118,6 +118,7 @@ class Code(StrEnum):
     THREAD_MISMATCH = "thread-mismatch"
     CONTEXT_HIGH = "context-high"
     EXPIRING = "expiring"
+    QUOTA_PACE = "quota-pace"
     SLEEP_OVERDUE = "sleep-overdue"
     STEWARD_DUE = "steward-due"
     CLOCK_SKEW = "clock-skew"

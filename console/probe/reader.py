@@ -20,7 +20,7 @@ from console.model.settings import Target
 from console.model.text import storable
 from console.probe.interface import JudgeInputs, Order, Progress
 from console.sources.engram.home import default_name
-from console.sources.kinds import Source, source_for
+from console.sources.kinds import Quotas, Source, source_for
 
 _DEFAULT_INPUTS = JudgeInputs()
 
@@ -51,6 +51,7 @@ class HomeReader:
         self.lock = threading.RLock()
         self._host, self._recall = host, recall
         self._source: Source | None = None
+        self._quotas = Quotas()
 
     @staticmethod
     def _absolute(home: str) -> str:
@@ -67,7 +68,7 @@ class HomeReader:
                 if self._source is None:
                     target = self.target if self.agents is None else remembering(self.target, self.agents)
                     self._source = source_for(target, self._host)
-                agents = tuple(self._source.observe(look))
+                agents = tuple(self._quotas.added(look, seen) for seen in self._source.observe(look))
                 if blindness := next((seen.blind for seen in agents if not seen.member), None):
                     agents = blinded(self.target.home, self.agents or agents, blindness)
                     self._source = None  # it may be back as another kind

@@ -2,12 +2,16 @@
 
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from console.host.files import Look
 from console.host.host import Host
-from console.model.observation import Observation
+from console.model.observation import Kind, Observation
 from console.model.settings import Target
 from console.sources.aspirations.source import AspirationsSource
 from console.sources.claude.plain import PlainSource
+from console.sources.claude.quota import TappedQuota
+from console.sources.codex.quota import RolloutQuota
 from console.sources.engram.source import EngramSource
 
 
@@ -20,3 +24,15 @@ def source_for(target: Target, host: Host) -> Source:
     """A home that no other source claims is taken for ENGRAM's, whose source says if it is not one."""
     kind = next((kind for kind in (AspirationsSource, PlainSource) if kind.claims(target.home)), EngramSource)
     return kind(target, host)
+
+
+class Quotas:
+    """Adds to each of a home's agents the quota that its client states."""
+
+    def __init__(self) -> None:
+        self._claude, self._codex = TappedQuota(), RolloutQuota()
+
+    def added(self, look: Look, seen: Observation) -> Observation:
+        source = self._codex if seen.kind is Kind.CODEX else self._claude
+        quota = seen.session and source.read(look, seen.session.path)
+        return replace(seen, quota=quota) if quota else seen

@@ -10,6 +10,7 @@ from console.model.alerts import AgentAlert
 from console.model.engram import Config
 from console.model.report import Report
 from console.model.times import iso
+from console.views.quota import quota_document
 
 SCHEMA = 1
 Document = dict[str, Any]
@@ -91,6 +92,7 @@ def agent_document(report: Report, now: float) -> Document:
         "monitors": [{"name": monitor.name, "health": monitor.health} for monitor in report.monitors],
         "steward": steward_document(report),
         "forum": _forum_document(report),
+        "quota": seen.quota and quota_document(seen.quota, now),
     }
 
 

@@ -74,8 +74,8 @@ def test_a_tilde_in_probe_is_the_agents_home_and_doctor_grants_it(machine, seats
 @pytest.mark.parametrize("folder", ["a b", "a,b:c=d", "a#b", "é(1)!'$%@"])
 def test_the_rule_for_an_odd_path_is_valid_and_lets_us_in(machine, seats, folder):
     (machine.root / folder).symlink_to(machine.program.parent)
-    probe = json.dumps(["/usr/bin/env", f"X={folder}", f"{machine.root}/{folder}/engram-console"])
-    for command in (probe, json.dumps(json.loads(probe)[2:])):
+    in_argument = ["/usr/bin/env", f"X={folder}", str(machine.program)]
+    for command in map(json.dumps, (in_argument, [f"{machine.root}/{folder}/engram-console"])):
         machine.allow()
         machine.configure(f'[[agents]]\nuser = "{machine.ada.pw_name}"\nprobe = {command}')
         visudo(*(rules := printed_rules(machine)))

@@ -1,0 +1,55 @@
+"""From the readings that a client has stated, oldest first, to an account's quota."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from console.model.quota import Quota, QuotaWindow
+from console.model.times import HOUR, as_time, span
+
+# As shares of a window: of 5 hours, the last hour and 10 minutes.
+_RECENT = 1 / 5
+_SHORTEST = 1 / 30
+_TELLING_RISE = 20  # percentage points that show a pace however short the time
+_SAME_RESET = 120  # a window's stated reset wanders by seconds
+
+
+class Reading(NamedTuple):
+    at: float
+    windows: tuple[QuotaWindow, ...]
+
+
+def stated_window(name: str, length: float, used: object, resets: object) -> QuotaWindow | None:
+    """None unless the client's figure is a percentage."""
+    if isinstance(used, bool) or not isinstance(used, int | float) or not 0 <= used <= 1000:
+        return None
+    return QuotaWindow(span(length) if length else name, round(used, 1), as_time(resets), length)
+
+
+def quota_from(account: str, readings: list[Reading]) -> Quota | None:
+    if not (stated := [reading for reading in readings if reading.windows]):
+        return None
+    newest = stated[-1]
+    return Quota(account, newest.at, tuple(_with_earlier(window, newest.at, stated) for window in newest.windows))
+
+
+def _with_earlier(window: QuotaWindow, at: float, readings: list[Reading]) -> QuotaWindow:
+    """Adds the oldest recent reading of the same window; else the newest older one; else its start, at nothing."""
+    if window.resets is None:
+        return window
+    points = [(window.resets - window.length, 0.0)] if window.length else []
+    for reading in readings:
+        for other in reading.windows:
+            if other.name == window.name and abs((other.resets or 0) - window.resets) < _SAME_RESET:
+                points.append((reading.at, other.used))
+    length = window.length or 5 * HOUR
+    telling = [
+        (then, used)
+        for then, used in points
+        if at - then >= length * _SHORTEST or (then < at and window.used - used >= _TELLING_RISE)
+    ]
+    if not telling:
+        return window
+    recent = [(then, used) for then, used in telling if at - then <= length * _RECENT]
+    then, used = min(recent) if recent else max(telling)
+    return replace(window, earlier_at=then, earlier_used=used)
