@@ -75,6 +75,8 @@ class OlderRelease:
         for homes, future in [each for each in self._loading if each[1].done()]:
             self._loading.remove((homes, future))
             lease.imported |= frozenset(homes)
+            if future.exception():
+                continue
             for home, state in future.result().items():
                 lease.remember(set(state.episodes))
                 _take_over(state, homes[home], alerter)

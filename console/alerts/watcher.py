@@ -122,7 +122,8 @@ class Watcher:
                 self._outbox.send(self._lease.held)
         with self._part("showing signs of life"):
             self._show_life(reports)
-        self._say_news()
+        with self._part("saying what has changed"):
+            self._say_news()
 
     @contextmanager
     def _part(self, name: str) -> Iterator[None]:

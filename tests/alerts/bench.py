@@ -70,10 +70,14 @@ class Bench:
         self.alerter.adopt(stored.open_keys(), stored)
 
     def step(self, now, reports):
-        """Goes on sending for as long as that ends at once, as the watcher does."""
         self.now = now
         gone = self.alerter.episodes.keys() - {report.key for report in reports}
         self.alerter.review(reports, gone, self.settings, now)
+        self.deliver(now)
+
+    def deliver(self, now):
+        """Goes on sending for as long as that ends at once, as the watcher does."""
+        self.now = now
         while self.outbox.pending:
             before = self._sends
             self.outbox.send(frozenset(self.alerter.state.open_keys()))
