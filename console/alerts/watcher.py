@@ -30,10 +30,12 @@ from console.model.base import Refusal
 from console.model.report import Report
 from console.model.settings import AlertSettings
 from console.model.text import count, masked
+from console.model.verdict import State
 
 STEP = 0.5
 PAUSE = 8  # a gap this long between steps means that we were stopped, or that the host slept
 LOOK_AFTER_PAUSE = 2
+IMPAIRED_FOR = 300  # so that two watchers whose channels fail do not pass an alert to and fro
 
 
 class Flags(NamedTuple):
@@ -72,6 +74,7 @@ class Watcher:
         self._was_faulty = False
         self._last_step = fleet.now()
         self._looking_until = 0.0
+        self._impaired_until = 0.0
         self._held_said = (0, 0)
         self._notices_said: set[str] = set()
         self._failures_said: dict[str, str] = {}
@@ -104,15 +107,14 @@ class Watcher:
 
     def step(self) -> None:
         """Each part goes on whatever became of those before it."""
-        self._was_faulty, self._faulty = self._faulty, False
-        reports: list[Report] = []
+        self._was_faulty = self._faulty
+        self._faulty = False
         with self._part("reading the alert settings"):
             self._follow_settings()
         with self._part("collecting sent alerts"):
             self._collect()
         with self._part("claiming agents"):
-            reports = self._fleet.reports()
-            self._claim(reports)
+            self._claim(self._fleet.reports())
         with self._part("reviewing agents"):
             self._review()
         with self._part("storing alerts"):
@@ -121,7 +123,7 @@ class Watcher:
             if self._lease.valid:
                 self._outbox.send(self._lease.held)
         with self._part("showing signs of life"):
-            self._show_life(reports)
+            self._show_life(self._fleet.reports())
         with self._part("saying what has changed"):
             self._say_news()
 
@@ -163,9 +165,15 @@ class Watcher:
             self._metrics.collect()
 
     def _fitness(self) -> Fitness:
-        if self._fleet.stall or self._was_faulty or self._alerter.faulty:
+        stall = self._fleet.stall
+        blind = stall and all(report.verdict.state is State.UNKNOWN for report in self._fleet.reports())
+        if blind or self._was_faulty or self._alerter.faulty:
             return Fitness.STALLED
-        return Fitness.FIT if self._outbox.channels else Fitness.NO_CHANNEL
+        if not self._outbox.channels:
+            return Fitness.NO_CHANNEL
+        if self._outbox.stuck(self._lease.held):
+            self._impaired_until = time.monotonic() + IMPAIRED_FOR
+        return Fitness.IMPAIRED if stall or time.monotonic() < self._impaired_until else Fitness.FIT
 
     def _homes(self) -> set[str]:
         return {identity(agent) for agent in self._fleet.roster.agents}
@@ -174,11 +182,11 @@ class Watcher:
         listed = {report.key for report in reports}
         wanted = (listed | self._unfinished(listed)) - self._older.covered(reports)
         self._lease.claim(wanted, self._fitness())
-        counts = (len(self._lease.held & listed), len(listed))
-        if counts != self._held_said:
-            self._held_said = counts
-            if counts[0]:
-                self._output.say(f"sending alerts for {counts[0]} of {count(counts[1], 'agent')}")
+        ours = len(self._lease.held & listed)
+        if (ours, len(listed)) != self._held_said:
+            self._held_said = (ours, len(listed))
+            if ours:
+                self._output.say(f"sending alerts for {ours} of {count(len(listed), 'agent')}")
             elif listed:
                 self._output.say("standing by: another watcher answers for these agents")
 
@@ -186,11 +194,12 @@ class Watcher:
         """Agents that are no longer listed, and of which we or an earlier watcher still had something to say."""
         keys = self._alerter.state.open_keys() & self._lease.held
         names = {name.casefold() for name in self._fleet.roster.names}
+        homes = self._homes()
         for state in (self._alerter.state, *(note.state for note in self._lease.others.values())):
             for key in state.open_keys() - listed:
                 episode = state.episodes.get(key)
                 named = not names or (episode is not None and episode.name.casefold() in names)
-                if named and home_in(key, self._homes()):
+                if named and home_in(key, homes):
                     keys.add(key)
         return keys
 
@@ -254,6 +263,8 @@ class Watcher:
         found[PING] = self._ping.failure
         found["reading the alert settings"] = self._settings_trouble
         found["storing alerts"] = self._lease.trouble
+        if self._was_faulty or self._alerter.faulty:
+            found["reviewing agents"] = "the watcher has met a fault of its own; read its output"
         if stall := self._fleet.stall:
             found["looking and judging"] = f"the watcher has stalled: {stall}"
         if self._metrics:

@@ -93,7 +93,7 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
         with closing(Watcher(fleet, flags)) as watcher:
             watcher.start()
             while not stop_signals:
-                time.sleep(0.25)
+                time.sleep(1)
 
 
 @click.command()

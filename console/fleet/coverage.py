@@ -28,7 +28,7 @@ class Coverage:
     troubles: tuple[str, ...] = ()  # of the watchers that answer for our agents, such as a failing channel
 
     def covers(self, report: Report) -> bool:
-        return self.fitness.get(report.key) is Fitness.FIT
+        return self.fitness.get(report.key, Fitness.STALLED) >= Fitness.IMPAIRED
 
     def uncovered(self, reports: Iterable[Report]) -> int:
         return sum(not self.covers(report) for report in reports)

@@ -69,7 +69,8 @@ class Fitness(IntEnum):
 
     STALLED = 0
     NO_CHANNEL = 1
-    FIT = 2
+    IMPAIRED = 2  # it still tries, but its channels fail or some of its homes are not being looked at
+    FIT = 3
 
 
 class WatcherNote(Frozen, frozen=True):

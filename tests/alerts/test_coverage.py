@@ -9,6 +9,7 @@ import zlib
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from console.config.settings import state_folder
 from console.fleet.coverage import read_coverage
@@ -92,6 +93,24 @@ def test_a_watcher_with_a_channel_takes_over_from_one_without(ada, watch):
     assert "no alert channel" in alert_becomes(ada, "uncovered")["reason"]
     watch.of(ada)
     watch.sends("alert", "ada")
+
+
+def test_a_watcher_whose_channel_works_takes_over_an_alert_that_another_cannot_send(ada, watch):
+    ada.forgetful()
+    watch.of(ada, "--exec", "false")
+    watch.says("alerts.exec failed")
+    watch.of(ada)
+    watch.sends("alert", "ada")
+
+
+def test_a_mute_is_shown_as_the_reason_for_silence(ada, watch):
+    ada.forgetful()
+    with fleet_of(ada) as fleet:
+        fleet.store(fleet.reports()[0].key, lambda memory: replace(memory, muted_until=ada.now + 3600))
+    watch.of(ada)
+    watch.says("held: ada: dead/no-rearm: its alerts are muted")
+    alert_becomes(ada, "muted")
+    assert watch.sent() == []
 
 
 def test_a_failed_send_is_shown_and_a_restart_neither_loses_nor_repeats_it(ada, watch):

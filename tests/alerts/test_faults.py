@@ -1,6 +1,7 @@
 """A watcher in this process, with faults put into its parts."""
 
 import re
+import shutil
 import threading
 from contextlib import closing, contextmanager
 
@@ -11,7 +12,7 @@ from console.alerts.watcher import Flags, Watcher
 from console.fleet.fleet import Fleet
 from console.host import background
 from console.model.settings import AlertSettings
-from tests.builders import configure, eventually, fleet_of
+from tests.builders import configure, eventually, fleet_of, rulings
 
 
 @pytest.fixture(autouse=True)
@@ -157,4 +158,16 @@ def test_changed_settings_are_used_and_a_flag_still_wins(ada, watch):
         watcher.step()
         fleet.settings = replace(fleet.settings, alerts=AlertSettings(exec=(str(watch.script),), hold=3600))
         session.fired(-5).ended(-4)
+        step_until(watcher, watch.sent)
+
+
+def test_an_agent_in_trouble_whose_home_is_removed_is_still_alerted(ada, watch, monkeypatch):
+    monkeypatch.setattr("console.alerts.alerter.GONE_AFTER", 0)
+    ada.forgetful()
+    with fleet_of(ada) as fleet, closing(Watcher(fleet, Flags((str(watch.script),)))) as watcher:
+        fleet.settings = replace(fleet.settings, alerts=AlertSettings(hold=3600))
+        watcher.step()
+        shutil.rmtree(ada.home)
+        step_until(watcher, lambda: "dead/no-rearm" not in rulings(fleet).values())
+        fleet.settings = replace(fleet.settings, alerts=AlertSettings(hold=600))
         step_until(watcher, watch.sent)
