@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from console.cli.naming import complete_agent
 from console.model.base import Refusal
 from console.model.text import safe_line
 from console.model.times import parse_duration
@@ -57,14 +58,26 @@ def refuse_if_read_only() -> None:
 
 
 def agent_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds --home and --agent, and passes them on, with any given before the command's name, as `scope`."""
+    """Adds --home and --agent, and passes them on, with any given before the command's name, as `scope`.
+
+    `named` is the argument that `accept_names` adds.
+    """
 
     @click.option("--home", "homes", multiple=True, metavar="PATH", help="A home to look at; may be repeated.")
-    @click.option("--agent", "names", multiple=True, metavar="NAME", help="Only the agent of this name.")
+    @click.option(
+        "--agent",
+        "names",
+        multiple=True,
+        metavar="NAME",
+        help="Only the agent of this name.",
+        shell_complete=complete_agent,
+    )
     @functools.wraps(command)
-    def scoped(homes: tuple[str, ...], names: tuple[str, ...], everyone: bool = False, **rest: Any) -> None:
+    def scoped(
+        homes: tuple[str, ...], names: tuple[str, ...], named: tuple[str, ...] = (), everyone: bool = False, **rest: Any
+    ) -> None:
         outer = outer_scope()
-        command(scope=Scope(outer.homes + homes, outer.names + names, everyone, outer.read_only), **rest)
+        command(scope=Scope(outer.homes + homes, outer.names + names + named, everyone, outer.read_only), **rest)
 
     return scoped
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from console.cli.common import Scope, agent_options
+from console.cli.naming import accept_names
 from console.model.base import Refusal
 from console.model.text import safe_line
 
@@ -32,7 +33,15 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = _MODULES.get(cmd_name)
-        return getattr(import_module(f"console.cli.{module}"), cmd_name) if module else None
+        return accept_names(getattr(import_module(f"console.cli.{module}"), cmd_name)) if module else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand:  # click suggests only among the commands that are loaded
+            raise click.NoSuchCommand(args[0], possibilities=list(_MODULES), ctx=ctx) from None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -116,6 +116,34 @@ def incident_line(incident: Incident, when: str) -> str:
     return f"{when}, dark for {span(incident.ended - incident.began)}: {incident.why}. Then {incident.ended_by}"
 
 
+def _times_forgotten(history: History) -> int:
+    """How many turns of a running loop, other than a person's, were left with no wake."""
+    times, looping, expected, left = 0, False, False, False
+    for event in history.timeline:
+        if event.what in (EventKind.FIRE, EventKind.TURN, EventKind.HUMAN):
+            times, left = times + left, False
+            expected = looping and event.what is not EventKind.HUMAN
+        elif event.what is EventKind.ARM:
+            looping, left = True, False  # also after a turn's end that a Stop hook refused
+        elif event.what in (EventKind.STOP, EventKind.CANCEL):
+            looping = expected = False
+        elif event.what is EventKind.END:
+            left = expected and not (event.due or event.awaiting)
+    return times + left
+
+
+def prevention(report: Report, history: History) -> list[str]:
+    if report.verdict.cause is not Cause.NO_REARM or (times := _times_forgotten(history)) < 2:
+        return []
+    lines = [
+        f"It has forgotten to arm a wake {times} times. A Stop hook sends such a turn back to arm one.",
+        "As the agent's user, run: engram-console loop hook --install",
+    ]
+    if not (report.seen.marker and report.seen.marker.declared):
+        lines.append("The hook guards a loop that begins with: engram-console loop start")
+    return lines
+
+
 def doing(report: Report) -> list[Section]:
     """What the agent was doing, in its own words."""
     marker = report.seen.marker
@@ -126,6 +154,7 @@ def doing(report: Report) -> list[Section]:
 
 def grounds(report: Report, history: History, place: Callable[[Evidence], str] = place) -> list[Section]:
     return [
+        Section("Prevent it", prevention(report, history)),
         Section("Not certain", [report.verdict.doubt] if report.verdict.confidence is Confidence.LIKELY else []),
         Section("Evidence", [f"{each.text} ({place(each)})" for each in history.evidence or report.verdict.evidence]),
         Section("Findings", [f"{finding.code}: {finding.summary}" for finding in report.findings]),
@@ -172,6 +201,7 @@ def triage_document(report: Report, history: History) -> Document:
         "ruled_out": list(ruled_out(report)),
         "unreadable": unread(report),
         "next_command": next_command(report),
+        "prevention": prevention(report, history),
         "incidents": [
             {"began": stamp(report, i.began), "ended": stamp(report, i.ended), "why": i.why, "ended_by": i.ended_by}
             for i in history.incidents

@@ -96,3 +96,12 @@ def test_an_aspirations_death_has_a_story_too(ada):
         True,
     )
     assert story["verdict"]["doubt"]
+
+
+def test_after_a_second_forgotten_wake_triage_points_to_the_hook(ada):
+    session = ada.forgetful()
+    assert "hook --install" not in ada.run("triage").stdout
+    session.typed(-600, "Are you there?").ended(-590).live()
+    assert "hook --install" not in ada.run("triage").stdout
+    session.looping(-500, due=-400).fired(-400).ended(-390).live()
+    assert "engram-console loop hook --install" in ada.run("triage").stdout
