@@ -24,7 +24,7 @@ async def settle(pilot) -> None:
     await pilot.pause()
     while (
         pilot.app.feed.missed is None
-        or not pilot.app.feed.feed
+        or not pilot.app.feed.recent
         or getattr(pilot.app.screen, "progress", None) is not None
     ):
         await pilot.pause(0.05)

@@ -34,16 +34,16 @@ def _body(outcome: Outcome) -> list[Line]:
 
 class ActionDialogs:
     def __init__(self, context: ScreenContext, agent: Report) -> None:
-        self._screen = context
+        self._context = context
         self._agent = agent
         self._operator = context.operator
 
     async def _tell(self, outcome: Outcome) -> None:
         """A refusal that says what to do by hand stays on the screen until it is closed."""
         if outcome.details and not outcome.done:
-            await self._screen.show_page(self._agent.name, _body(outcome))
+            await self._context.show_page(self._agent.name, _body(outcome))
         else:
-            self._screen.toast(self._agent.name, outcome.message, "information" if outcome.done else "error")
+            self._context.toast(self._agent.name, outcome.message, "information" if outcome.done else "error")
 
     async def _call(self, work: Callable[[], T], *, writes: bool = True) -> T:
         return await off_thread(f"acting on {self._agent.name}", work, writes=writes)
@@ -56,11 +56,11 @@ class ActionDialogs:
         if not outcome.done:
             await self._tell(outcome)
             return False
-        return bool(await self._screen.ask(Question(title, _body(outcome), [Choice("y", label, True)], wary=wary)))
+        return bool(await self._context.ask(Question(title, _body(outcome), [Choice("y", label, True)], wary=wary)))
 
     async def _override(self, mode: Mode, title: str, effect: str) -> None:
         choices = numbered(_LENGTHS | {"For ever, until it is cleared": _FOR_EVER})
-        if seconds := await self._screen.ask(Question(title, [text(effect)], choices)):
+        if seconds := await self._context.ask(Question(title, [text(effect)], choices)):
             await self._tell(await self._perform(action.SetMode(mode, None if seconds == _FOR_EVER else seconds)))
 
     async def user(self) -> None:
@@ -77,8 +77,8 @@ class ActionDialogs:
     async def end(self) -> None:
         if await self._confirmed(action.PlanEnd(), f"End {self._agent.name}'s loop?", "End the loop", wary=True):
             outcome = await self._call(lambda: self._operator.end(self._agent))
-            if outcome.done and not self._screen.obstacle(Action.UNDO, self._agent):
-                undo = self._screen.keys.actions[Action.UNDO]
+            if outcome.done and not self._context.obstacle(Action.UNDO, self._agent):
+                undo = self._context.keys.actions[Action.UNDO]
                 outcome = replace(outcome, message=f"{outcome.message}; {undo.key} undoes it")
             await self._tell(outcome)
 
@@ -91,7 +91,7 @@ class ActionDialogs:
 
     async def mute(self) -> None:
         choices = numbered(_LENGTHS | {"Not at all: unmute": 0.0})
-        seconds = await self._screen.ask(Question(f"Mute {self._agent.name}'s alerts for…", [], choices))
+        seconds = await self._context.ask(Question(f"Mute {self._agent.name}'s alerts for…", [], choices))
         if seconds is not None:
             await self._tell(await self._call(lambda: self._operator.mute(self._agent, seconds)))
 
@@ -99,11 +99,11 @@ class ActionDialogs:
         outcome, take_over = await self._call(lambda: self._operator.terminal(self._agent), writes=False)
         if take_over:
             try:
-                with self._screen.app.suspend(), contained("attaching"):  # the terminal comes back whatever happens
+                with self._context.app.suspend(), contained("attaching"):  # the terminal comes back whatever happens
                     outcome = take_over()
             except SuspendNotSupported:
                 outcome = refused("this terminal cannot be handed over; run engram-console attach")
-            self._screen.app.refresh(layout=True)
+            self._context.app.refresh(layout=True)
         await self._tell(outcome)
 
     async def _pass(self, request: action.StewardPass) -> Outcome:
@@ -118,7 +118,7 @@ class ActionDialogs:
         if too_soon:
             body.append(text(("The last pass was under 4 hours ago.", Tone.WARN)))
         title = f"Steward pass for {self._agent.name}"
-        request = await self._screen.ask(Question(title, body, self._steward_choices(preview.steward), wary=too_soon))
+        request = await self._context.ask(Question(title, body, self._steward_choices(preview.steward), wary=too_soon))
         if isinstance(request, action.StewardPass):
             request = await self._apply_pass(request, preview, title)
         if request:
@@ -144,11 +144,11 @@ class ActionDialogs:
         if request.mop:
             danger = [text("A mop rejects low-value evidence whatever its age. ", ("Nothing undoes it.", Tone.BAD))]
             question = Question(f"Mop {self._agent.name}'s memory?", danger, [Choice("y", "Mop", True)], wary=True)
-            if not await self._screen.ask(question):
+            if not await self._context.ask(question):
                 return None
         outcome = await self._pass(request)
         if outcome.steward and outcome.steward.regressed:
-            return await self._screen.ask(Question(title, _body(outcome), [_CLEAR]))
+            return await self._context.ask(Question(title, _body(outcome), [_CLEAR]))
         if outcome.done:
             checks = [line for line in outcome.details if line not in preview.details]
             outcome = replace(outcome, message=". ".join((outcome.message, *checks)))

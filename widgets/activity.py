@@ -22,9 +22,9 @@ class Activity(Lines):
         self._built_from: tuple[list[Entry], Size, float] | None = None
 
     def repaint(self, now: float) -> None:
-        source = (self._feed.feed, self.size, now // (HOUR / 4))  # at midnight, in any zone, times gain their date
+        source = (self._feed.recent, self.size, now // (HOUR / 4))  # at midnight, in any zone, times gain their date
         if source != self._built_from and self.size.area:
-            self.show(_event_rows(self._feed.feed, now, self.size))
+            self.show(_event_rows(self._feed.recent, now, self.size))
             self._built_from = source
 
 

@@ -15,32 +15,32 @@ _MOST_TOASTS = 3  # more would bury the panels, and the table has them all
 
 class Alarms:
     def __init__(self, context: ScreenContext) -> None:
-        self._screen = context
+        self._context = context
         self._known: dict[str, tuple[State, Cause | None]] = {}
         self._toasted_at = deque([float("-inf")] * _MOST_TOASTS, maxlen=_MOST_TOASTS)
         self._told_of_missed = False
 
     def announce(self, reports: list[Report]) -> None:
         """A toast and the bell for each agent that newly needs a person."""
-        before, now = self._known, self._screen.fleet.now()
+        before, now = self._known, self._context.fleet.now()
         self._known = {report.key: (report.verdict.state, report.verdict.cause) for report in reports}
         changed = (report for report in reports if before.get(report.key) not in (None, self._known[report.key]))
         fallen = [report for report in changed if report.verdict.state.troubled and report.memory.muted_until < now]
         for report in fallen:
             if time.monotonic() - self._toasted_at[0] > ALARM_SECONDS:
                 self._toasted_at.append(time.monotonic())
-                self._screen.toast(f"{report.name} is {report.verdict.state}", report.verdict.summary, "error")
+                self._context.toast(f"{report.name} is {report.verdict.state}", report.verdict.summary, "error")
         if any(report.verdict.state.needs_person for report in fallen):
-            self._screen.app.bell()
+            self._context.app.bell()
 
     def tell_of_missed(self) -> None:
         """Once, as soon as it is known: what happened since a console was last open."""
-        feed = self._screen.feed
+        feed = self._context.feed
         if self._told_of_missed or feed.missed is None:
             return
         self._told_of_missed = True
         if feed.missed:
-            title = f"Since you last looked, at {clock(feed.last_open, self._screen.fleet.now())}"
+            title = f"Since you last looked, at {clock(feed.last_open, self._context.fleet.now())}"
             news = [safe_line(f"{entry.name}: {entry.state or entry.text}") for entry in reversed(feed.missed[:3])]
-            more = f"{count(len(feed.missed), 'event')}; {self._screen.keys.actions[Action.EVENTS].key} lists them"
-            self._screen.app.notify("\n".join((*news, more)), title=title, timeout=12, markup=False)
+            more = f"{count(len(feed.missed), 'event')}; {self._context.keys.actions[Action.EVENTS].key} lists them"
+            self._context.app.notify("\n".join((*news, more)), title=title, timeout=12, markup=False)

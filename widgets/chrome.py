@@ -32,11 +32,10 @@ def _coverage_words(reports: list[Report], coverage: Coverage) -> Line:
 def header(reports: list[Report], counts: Line, now: float, coverage: Coverage, mode: str, width: int) -> Line:
     """What matters least goes first when there is no room."""
     name, number = text(("engram-console", Tone.STRONG), _GAP), text(muted(count(len(reports), "agent")), _GAP)
-    time = text(mode and (mode, Tone.WARN), _GAP if mode else None, clock(now, now, seconds=True))
+    time = buttons(text((mode, Tone.WARN)), text(clock(now, now, seconds=True)))
     watch = text(*_coverage_words(reports, coverage), _GAP)
-    for left, right in ((name + number, watch + time), (name, watch + time), ((), watch + time), ((), time), ((), ())):
-        if width_of(left + counts + right) <= width:
-            break
+    choices = ((name + number, watch + time), (name, watch + time), ((), watch + time), ((), watch), ((), time))
+    left, right = next((pair for pair in choices if width_of(pair[0] + counts + pair[1]) <= width), ((), ()))
     return fitted(left + counts, width - width_of(right)) + right
 
 
@@ -54,7 +53,7 @@ def trouble_lines(context: ScreenContext) -> list[Line]:
     stall = context.fleet.stall
     lines = [text((f"! Out of date: {stall}", Tone.BAD))] if stall else []
     notices = dict.fromkeys((*failures(), *context.fleet.notices, *context.feed.coverage.troubles))
-    return lines + [text((f"! {notice}", Tone.WARN)) for notice in notices if notice and notice != stall]
+    return lines + [text((f"! {notice}", Tone.WARN)) for notice in notices if notice]
 
 
 def sentence(report: Report, now: float) -> Line:

@@ -67,8 +67,10 @@ class ScreenContext:
         self.app.run_worker(run)  # type: ignore[arg-type]  # Textual calls it
 
     async def ask(self, question: Screen[T]) -> T:
-        """One at a time: a question that covered another would take the answer meant for that one."""
+        """One at a time, and not while text is being typed: it would take keys that were meant for something else."""
         async with self._asking:
+            while self.app.focused and self.app.focused.check_consume_key("y", "y"):
+                await asyncio.sleep(0.1)
             self.app.clear_notifications()
             return await self.app.push_screen_wait(question)
 

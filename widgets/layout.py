@@ -7,7 +7,7 @@ COMPACT_PANELS = 8  # each beside its title
 _LEAST_VERDICT, _FULL_VERDICT = 2, 4
 _LEAST_TABLE = 3
 _TALL = 32  # from here up, a long table scrolls rather than squeeze the panels
-_TITLE_WIDTH = 11
+TITLE_WIDTH = 12
 _LEAST_ACTIVITY = 30
 
 
@@ -36,5 +36,5 @@ def arrange(width: int, rows: int, agents: int) -> Layout:
     panels = rows - table - verdict
     panel_width = min(max(width * 2 // 5, 46), 66)
     if panels < FRAMED_PANELS:
-        panel_width += _TITLE_WIDTH
+        panel_width += TITLE_WIDTH
     return Layout(table, verdict, panels, panel_width if width - panel_width >= _LEAST_ACTIVITY else width)

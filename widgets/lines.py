@@ -54,6 +54,12 @@ def _ink(style: Style, tone: Tone) -> Style:
 
 
 def strip_of(widget: Widget, line: Line, width: int, over: Style | None = None) -> Strip:
+    with contained("drawing a line"):
+        return _strip(widget, line, width, over)
+    return _strip(widget, UNDRAWABLE, width, over)
+
+
+def _strip(widget: Widget, line: Line, width: int, over: Style | None) -> Strip:
     """The tones are looked up on the main screen, since resolving them for each widget would slow the first frame."""
     base, tones = widget.rich_style + over, widget.app.screen_stack[0]
     segments = [

@@ -130,7 +130,8 @@ class TriageScreen(ConsoleScreen):
     def repaint(self) -> None:
         """Each part is drawn whatever becomes of the others, and the summary says what failed."""
         before, now, width = self.report.verdict, self._now, max(self.app.size.width - 2, 4)
-        report = self.report = self.context.fleet.report(self.report.key) or self.report
+        listed = (each for each in self.context.fleet.reports() if each.key == self.report.key)
+        report = self.report = next(listed, self.report)
         if (report.verdict.state, report.verdict.since) != (before.state, before.since):
             self._read_history()
         with contained("drawing the timeline"):

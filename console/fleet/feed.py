@@ -18,7 +18,7 @@ _EVERY = 2
 
 class EventFeed:
     def __init__(self, fleet: Fleet) -> None:
-        self.feed: list[Entry] = []
+        self.recent: list[Entry] = []
         self.coverage = Coverage()
         self.last_open = fleet.journal.note(_OPEN_NOTE, float, 0)
         self.missed: list[Entry] | None = None  # since then; known once every agent has been heard from
@@ -50,8 +50,8 @@ class EventFeed:
         while not self._closed.is_set():
             latest = self._journal.version()
             if latest != version:
-                before, self.feed = self.feed, self.entries(_FEED_LENGTH)
-                if version is None or self.feed != before:
+                before, self.recent = self.recent, self.entries(_FEED_LENGTH)
+                if version is None or self.recent != before:
                     changed()
                 version = latest
             if abs(self._fleet.now() - noted) > _NOTE_EVERY:

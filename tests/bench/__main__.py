@@ -44,7 +44,7 @@ class Bench:
 
 def ours(count):
     """The first useful frame has every agent's verdict in its tally, and the panels."""
-    return [PROGRAM], [f"{count - -(-count // 10)} well", "dead", "nothing armed", "gate"]
+    return [PROGRAM], [f"{count - -(-count // 10)} well", "dead", "nothing armed", "wakes go ahead"]
 
 
 def compare(programs, commands=()):

@@ -39,6 +39,8 @@ def test_the_documented_example_reads_the_same_however_it_was_saved(encoding, ne
         ("[alerts]\nexec = 'page s3cret'", "alerts.exec must be a command as a list of words"),
         ("[forum]\ntoken_file = 's3cret'", "forum.url is missing"),
         ("keys = { end = 't' }", "keys.end is already the key for triage"),
+        ("keys = { open = 't' }", "keys.attach is already the key for triage"),
+        ("keys = { log = 'x', events = 'y' }", "keys.log and keys.events are the same action"),
         ("keys = { ned = 'x' }", "keys.ned is not an action; did you mean end?"),
         ("ping = 's3cret", "not valid TOML: Expected"),
         ('[[agents]]\nname = "s3cret\\u001b[2J"', "agents[1].name must be a line of text"),

@@ -58,7 +58,7 @@ def picture(snap_compare, monkeypatch):
     def compare(app, size, *steps):
         async def before(pilot):
             await ready(pilot)
-            await until(pilot, lambda: app.feed.feed == app.feed.entries(40))
+            await until(pilot, lambda: app.feed.recent == app.feed.entries(40))
             for keys, words in steps:
                 await press(pilot, keys, words)
             await pilot.pause(0.2)

@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from tests.builders import HOSTILE, PROGRAM, eventually
+from tests.builders import HOSTILE, PROGRAM, configure, eventually
 
 
 def test_a_changed_file_and_a_killed_process_both_reach_the_screen(ada, tmux):
@@ -68,3 +68,11 @@ def test_a_terminal_of_20_by_5_survives_every_screen(ada, tmux):
         tmux.press(pane, key), tmux.sees(pane, shown), tmux.press(pane, "q"), tmux.sees(pane, "AGENT")
     tmux.press(pane, "q")
     assert tmux.sees(pane, "exit 0")
+
+
+def test_a_key_setting_that_cannot_work_is_refused_with_the_cause(ada, tmux):
+    ada.healthy()
+    configure('keys = { auto = "ctrl+i" }')
+    pane = tmux.open(PROGRAM, "--home", ada.home, size=(240, 24), then='echo "exit $?"; sleep 60')
+    tmux.sees(pane, 'cannot send "ctrl+i"')
+    assert tmux.sees(pane, "exit 2")

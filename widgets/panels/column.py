@@ -7,13 +7,12 @@ from console.model.observation import Kind
 from console.model.report import Report
 from console.views.tones import Line, Tone, muted, text
 from widgets.fitting import fitted, hanging, packed, shared_out, width_of
-from widgets.layout import FRAMED_PANELS
+from widgets.layout import FRAMED_PANELS, TITLE_WIDTH
 from widgets.lines import Lines
 from widgets.panels import panels_of
 from widgets.panels.panel import Panel
 
 _PANELS = 6
-_TITLE_WIDTH = 11
 _LEFT, _RIGHT = ("│ ", Tone.FAINT), (" │", Tone.FAINT)
 
 
@@ -49,7 +48,7 @@ class PanelColumn(Lines):
             return
         self._built_from = source
         framed = height >= FRAMED_PANELS
-        inner = width - 4 if framed else width - 4 - _TITLE_WIDTH
+        inner = width - 4 if framed else width - 4 - TITLE_WIDTH
         if not framed:  # one long line says more than a short one
             contents = [[_run_together(lines)] for lines in contents]
         wanted = [sum(min(len(hanging(line, inner)), 3) for line in lines) for lines in contents]
@@ -76,10 +75,10 @@ class PanelColumn(Lines):
         return [_rule(left, right, width, heading, more), *((_LEFT, *fitted(row, width - 4), _RIGHT) for row in body)]
 
     def _beside_title(self, place: int, panel: Panel, body: list[Line], width: int) -> list[Line]:
-        inner = width - 4 - _TITLE_WIDTH
+        inner = width - 4 - TITLE_WIDTH
         titles = [self._title(place, panel), *[()] * (len(body) - 1)]
         return [
-            (_LEFT, *fitted(title, _TITLE_WIDTH), *fitted(row, inner), _RIGHT)
+            (_LEFT, *fitted(title, TITLE_WIDTH), *fitted(row, inner), _RIGHT)
             for title, row in zip(titles, body, strict=True)
         ]
 
