@@ -1,10 +1,11 @@
-"""The graceful stop of an aspirations agent: two files, in order, and nothing else."""
+"""The graceful stop of an aspirations agent."""
 
 import os
 
-from console.actions.context import ActionContext
+from console.actions.context import ActionContext, may_write_in
 from console.host import writing
-from console.model.action import EndLoop, Outcome, PlanEnd
+from console.judge.aspirations_signs import restart_advice
+from console.model.action import EndLoop, Outcome, PlanEnd, TryWriting
 from console.model.aspirations import STOP_REQUEST, STOP_TARGET, AspirationsState
 from console.model.base import Refusal
 from console.model.session import Life
@@ -16,8 +17,7 @@ def _stoppable(context: ActionContext) -> AspirationsState:
     if mind is None or mind.state != "RUNNING":
         raise Refusal("it is not running, so there is nothing to stop")
     if verdict.state is State.DEAD or verdict.cause is Cause.HUNG_COMPACTION:
-        how = f"type /start {context.seen.name} --recover in Claude Code"
-        raise Refusal(f"its runner is dead, and a stop request would block every recovery; {how}")
+        raise Refusal(f"its runner is dead, and would never see a stop request. {restart_advice(context.seen)}")
     if mind.runner.life is Life.FOREIGN:
         raise Refusal("its runner is on another machine; stop it there")
     if mind.stop.requested:
@@ -26,20 +26,35 @@ def _stoppable(context: ActionContext) -> AspirationsState:
 
 
 def plan_stop(context: ActionContext, _: PlanEnd) -> Outcome:
-    _stoppable(context)
-    details = (
-        "A sleeper notices in a second; a busy loop may take over an hour.",
-        "It closes its goal, consolidates, pushes to git and ends in assistant mode.",
-        "A stop cannot be undone.",
-    )
-    return Outcome("A graceful stop will be asked for.", details=details)
+    if _stoppable(context).is_april_release(context.home):
+        details = (
+            "It notices at its next iteration, after any sleep or goal in hand.",
+            "It closes its goal, consolidates and ends in reader mode.",
+        )
+    else:
+        details = (
+            "A sleeper notices in a second; a busy loop may take over an hour.",
+            "It closes its goal, consolidates, pushes to git and ends in assistant mode.",
+        )
+    return Outcome("A graceful stop will be asked for.", details=(*details, "A stop cannot be undone."))
+
+
+def _request_stop(folder: str, now: float) -> None:
+    if not os.path.isfile(f"{folder}/{STOP_REQUEST}"):
+        writing.write(f"{folder}/{STOP_REQUEST}", b"", now, new=True)
 
 
 def stop(context: ActionContext, _: EndLoop) -> Outcome:
-    folder, now = _stoppable(context).folder, context.host.now()
-    before = writing.copy_of(folder, STOP_TARGET)
-    with writing.undone_on_refusal(f"{folder}/{STOP_TARGET}", before):
-        writing.write(f"{folder}/{STOP_TARGET}", b"assistant\n", now)
-        if not os.path.isfile(f"{folder}/{STOP_REQUEST}"):
-            writing.write(f"{folder}/{STOP_REQUEST}", b"", now, new=True)
+    mind, now = _stoppable(context), context.host.now()
+    folder = mind.folder
+    if mind.is_april_release(context.home):  # it neither reads a target mode nor deletes one
+        _request_stop(folder, now)
+    else:
+        with writing.undone_on_refusal(f"{folder}/{STOP_TARGET}", writing.copy_of(folder, STOP_TARGET)):
+            writing.write(f"{folder}/{STOP_TARGET}", b"assistant\n", now)
+            _request_stop(folder, now)
     return Outcome("graceful stop asked for")
+
+
+def try_writing(context: ActionContext, _: TryWriting) -> Outcome:
+    return may_write_in(context.seen.mind.folder if context.seen.mind else context.home)

@@ -60,8 +60,8 @@ def _steps(context: ActionContext) -> Steps:
     systemctl, units = partial(context.host.units.run, owner.uid), f"{owner.login}/.config/systemd/user"
     wake, timer = _unit(state, "wake-unit", WAKE_UNIT), _unit(state, "timer-unit", TIMER_UNIT)
     steps: Steps = {}
-    for unit, name in ((wake, "thread.conf"), (timer, "cadence.conf")):
-        verb = "restore" if _one_of(state, name, f"{name}.absent") else "remove"
+    for unit, name, flag in ((wake, "thread.conf", "thread.absent"), (timer, "cadence.conf", "cadence.absent")):
+        verb = "restore" if _one_of(state, name, flag) else "remove"
         steps[f"{verb} the drop-in {name}"] = partial(_restore, state, name, f"{units}/{unit}.d")
     steps["reload systemd"] = partial(systemctl, "daemon-reload")
     for verb, unit in (
@@ -75,12 +75,12 @@ def _steps(context: ActionContext) -> Steps:
 
 def plan_end(context: ActionContext, request: PlanEnd) -> Outcome:
     steps = _steps(context)
-    plan = (
-        end.plan_end(context, request) if end.markers(context) or not steps else Outcome("The marker has already gone.")
-    )
-    return replace(
-        plan, details=(*([f"Then: {'; '.join(steps)}."] if steps else []), "No running turn is interrupted.")
-    )
+    if steps and not end.markers(context):
+        plan = Outcome("The marker has already gone.")
+    else:
+        plan = end.plan_end(context, request)
+    details = [f"Then: {'; '.join(steps)}."] if steps else []
+    return replace(plan, details=(*details, "No running turn is interrupted."))
 
 
 def end_loop(context: ActionContext, request: EndLoop) -> Outcome:

@@ -29,8 +29,11 @@ class ActionContext(NamedTuple):
         return self.target.home
 
 
+def may_write_in(folder: str) -> Outcome:
+    if os.access(folder, os.W_OK):
+        return Outcome("we may write in its home")
+    return refused(f"we may not write in {folder}")
+
+
 def try_writing(context: ActionContext, _: TryWriting) -> Outcome:
-    folder = context.seen.mind.folder if context.seen.mind else context.home
-    return (
-        Outcome("we may write in its home") if os.access(folder, os.W_OK) else refused(f"we may not write in {folder}")
-    )
+    return may_write_in(context.home)

@@ -33,7 +33,10 @@ def _support(action: Action) -> Support | None:
                 _on(requests.Recall, recall.recall, *Kind) | _on(requests.ReadRecord, recall.read_record, *Kind)
             )
         case Action.DOCTOR:
-            return Support(_on(requests.TryWriting, try_writing, *Kind))
+            return Support(
+                _on(requests.TryWriting, try_writing, *Kind)
+                | _on(requests.TryWriting, aspirations.try_writing, Kind.ASPIRATIONS)
+            )
         case Action.ATTACH:
             return Support(
                 _on(requests.FindPane, revive.find_pane, Kind.ENGRAM, Kind.ASPIRATIONS, Kind.CLAUDE),

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from console.actions.context import ActionContext
+from console.judge import RULE_SETS
 from console.judge.history import Historian
 from console.model.action import Outcome, ReadRecord, Recall
 from console.model.base import Refusal, Status
 from console.model.history import Event, EventKind
 from console.model.observation import Observation
-from console.model.text import safe_line
 from console.model.verdict import State
 from console.sources.claude.history import located, record_at, replay
 
@@ -35,30 +35,7 @@ def _other_events(seen: Observation) -> Iterator[Event]:
             yield Event(
                 override.since, EventKind.PRESENCE, f"{override.mode} override", path, line=1, until=override.expires
             )
-    if mind := seen.mind:
-        moments = (
-            (mind.runner.started, "runner-token", "the run began"),
-            (mind.heartbeat, "runner-heartbeat", "last heartbeat"),
-            (mind.diary, "execution-diary.jsonl", "last diary entry"),
-            (mind.executing, "execute-in-flight", "a goal began executing"),
-            (mind.compacting, "compact-in-flight", "a compaction began"),
-            (mind.stop.requested, "stop-requested", "a stop was asked for"),
-            (mind.recovered, "recovery-notice", mind.recovery),
-        )
-        yield from (Event(at, EventKind.MARKER, text, f"{mind.folder}/{name}") for at, name, text in moments if at)
-    if bridge := seen.bridge:
-        if bridge.cycled:
-            yield Event(bridge.cycled, EventKind.MARKER, f"the bridge's last cycle: {bridge.mode}", bridge.path, line=1)
-        if seen.session and (turn := seen.session.turn):
-            said = turn.error.text if turn.error else turn.words
-            yield Event(
-                turn.started,
-                EventKind.TURN,
-                f"the last turn: {safe_line(said)}",
-                seen.session.path,
-                turn.offset,
-                until=turn.last_at,
-            )
+    yield from RULE_SETS[seen.kind].events(seen)
     for client in seen.clients:
         if client.started:
             yield Event(client.started, EventKind.PROCESS, f"client started, pid {client.pid}", client.path, line=1)

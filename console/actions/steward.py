@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from console.actions.context import ActionContext
 from console.actions.steward_program import Program, mopped
-from console.host import writing
+from console.host import web, writing
 from console.host.files import Document, Look
 from console.judge.steward import PASS_INTERVAL, propose, vetted
 from console.model.action import Outcome, PassResult, Result, StewardApply, StewardClear, StewardPass
 from console.model.base import Refusal
-from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, GROUP, Adjustment, Debt, Regime, StewardFiles
+from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, GROUP, Adjustment, Debt, PassStep, Regime, StewardFiles
 from console.model.text import count, safe_line
 from console.model.times import HOUR, iso_offset, span
-from console.sources.steward import fetch_debt, read_steward
+from console.sources.steward import StewardReader, fetch_debt
 
 _AUDITED = (
     "regime",
@@ -35,20 +35,26 @@ class Steward:
     def __init__(self, context: ActionContext) -> None:
         if context.seen.steward is None:
             raise Refusal("its steward's files cannot be seen")
-        self._now, self._settings, self.files = context.host.now, context.target.steward, context.seen.steward
-        login = context.host.owner(context.home).login
+        self.files = context.seen.steward
+        self._now = context.host.now
         self._get = context.host.get
+        self._settings = context.target.steward
+        login = context.host.owner(context.home).login
         self.program = Program.find(self._settings, self.files.folder, login)
 
     def sense(self) -> Debt:
         if self._settings.url:
-            return fetch_debt(self._settings, self._get)
+            try:
+                return fetch_debt(self._settings, self._get)
+            except web.Unreachable:  # a mop runs only with the server down, and then the program opens the store
+                if not self.program:
+                    raise
         if self.program:
             return self.program.sense()
         raise Refusal("there is no way to sense its debt: set steward.url in the settings, or pass --debt FILE")
 
     def stored(self) -> StewardFiles:
-        return read_steward(Look(self._now()), self.files.folder)
+        return StewardReader().read(Look(self._now()), self.files.folder)
 
     def store(self, adjustment: Adjustment) -> Adjustment:
         now = self._now()
@@ -91,6 +97,7 @@ def _describe(result: PassResult) -> list[str]:
 
 
 def run_pass(context: ActionContext, request: StewardPass) -> Outcome:
+    context.progress(PassStep.FINDING.value)
     steward, now = Steward(context), context.host.now()
     last = max(request.last_pass or 0, steward.files.applied or 0)
     too_soon = now - last < PASS_INTERVAL
@@ -98,7 +105,9 @@ def run_pass(context: ActionContext, request: StewardPass) -> Outcome:
         raise Refusal(f"the last pass was {span(now - last)} ago; wait until 4h have passed, or use --force")
     if (request.mop or request.continuity) and not steward.program:
         raise Refusal("a mop or a continuity check needs the real engram program, and none was found")
+    context.progress(PassStep.SENSING.value)
     debt = request.debt or steward.sense()
+    context.progress(PassStep.ADJUSTING.value)
     answer: Document = {}
     if steward.program:
         adjustment, answer, said = steward.program.run_pass(debt, dry_run=request.dry_run, mop=request.mop)
@@ -107,8 +116,8 @@ def run_pass(context: ActionContext, request: StewardPass) -> Outcome:
     result = PassResult(adjustment, debt, by_program=bool(steward.program), too_soon=too_soon)
     regime, details = safe_line(adjustment.regime), _describe(result)
     if regime == Regime.HEALTHY:
-        kept = context.report.steward and context.report.steward.active
-        details += [f"The earlier {kept.regime} adjustment stays until it expires or is cleared."] if kept else []
+        if kept := context.report.steward and context.report.steward.active:
+            details.append(f"The earlier {kept.regime} adjustment stays until it expires or is cleared.")
         return Outcome("healthy: no adjustment is needed", details=tuple(details), steward=result)
     if request.dry_run:
         return Outcome(
@@ -119,6 +128,7 @@ def run_pass(context: ActionContext, request: StewardPass) -> Outcome:
     elif answer.get("applied") is not True:
         raise Refusal(f"engram did not apply the adjustment: {said or 'it gave no reason'}")
     result = replace(result, adjustment=adjustment, applied=True, mopped=mopped(answer))
+    context.progress(PassStep.VERIFYING.value)
     result, checks = _verify(steward, request, result)
     message, details = f"{regime} applied for {adjustment.ttl_hours:g}h", details + checks
     if request.mop and result.mopped is None:
@@ -144,7 +154,10 @@ def _verify(steward: Steward, request: StewardPass, result: PassResult) -> tuple
         if request.continuity and steward.program:
             passed, why = steward.program.continuity()
             result = replace(result, continuity=passed, regressed=result.regressed or passed is False)
-            lines.append(f"Continuity {'passed' if passed else f'was not checked: {why}' if why else 'failed'}.")
+            if passed is None:
+                lines.append(f"Continuity was not checked: {why}.")
+            else:
+                lines.append("Continuity passed." if passed else "Continuity failed.")
     except Refusal as error:
         lines.append(f"Not verified: {error}.")
     return result, lines

@@ -5,7 +5,7 @@ import click
 from console.cli.common import DURATION, Scope, act, agent_options, all_option, json_option
 from console.fleet.operator import Operator
 from console.model.action import Outcome, SetMode, refused
-from console.model.engram import Mode
+from console.model.engram import MODE_BUNDLES, Mode
 from console.model.keys import Action
 from console.model.report import Report
 from console.views.document import dumps, presence_document
@@ -59,9 +59,7 @@ def show(scope: Scope, as_json: bool) -> None:
         if (gate := presence_document(agent, operator.fleet.now())) is None:
             return refused(operator.obstacle(agent, Action.MODE, dangerous=False) or agent.verdict.summary)
         if as_json:
-            # What ENGRAM puts in `feed` and `status` is unconfirmed, so we claim nothing.
-            bundle = {"feed": None, "status": None, "loop_suspended": gate["mode"] == Mode.USER}
-            click.echo(dumps({"name": agent.name, "bundle": bundle} | gate))
+            click.echo(dumps({"name": agent.name, "bundle": MODE_BUNDLES[gate["mode"]]} | gate))
         override = gate["override"] and f"override until {gate['override']['expires_at'] or 'it is cleared'}"
         answer = f"defer {gate['defer_seconds']}" if gate["defer_seconds"] else "proceed"
         return Outcome(f"{gate['mode']} ({override or 'derived'}); the gate would answer: {answer}")

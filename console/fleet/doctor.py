@@ -10,6 +10,7 @@ from console.config.discovery import is_local
 from console.fleet.fleet import Fleet
 from console.fleet.grants import lines_to_reach
 from console.fleet.operator import Operator
+from console.judge import RULE_SETS
 from console.model.action import FindPane, TryWriting
 from console.model.base import Status
 from console.model.keys import Action
@@ -40,11 +41,10 @@ def _sight(report: Report) -> list[tuple[bool | None, str]]:
     seen = report.seen
     if seen.blind:
         return [(False, f"see: nothing. {seen.blind.why}")]
+    own = RULE_SETS[seen.kind].sight(seen)
     parts = {
         "the marker": seen.marker and seen.marker.status is not Status.UNREADABLE,
-        "its state files": seen.mind,
-        "the bridge": seen.bridge,
-        "the timer": seen.bridge and seen.bridge.timer,
+        **dict.fromkeys(own.seen, True),
         "the transcript": seen.session and seen.session.status is Status.PRESENT,
         "the client's process": seen.registry is Status.PRESENT,
     }
@@ -54,9 +54,7 @@ def _sight(report: Report) -> list[tuple[bool | None, str]]:
     checks += [
         (False if number < len(seen.problems) else None, f"see: {why}") for number, why in enumerate(unread(report))
     ]
-    return checks + (
-        [(None, f"see: no timer, as {seen.bridge.no_timer}")] if seen.bridge and seen.bridge.no_timer else []
-    )
+    return checks + [(None, f"see: {why}") for why in own.missing]
 
 
 def _numbers(version: str) -> list[int]:

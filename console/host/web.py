@@ -10,6 +10,16 @@ from console.model.base import Refusal
 Get = Callable[[str, str | None], bytes]  # an address and a token
 
 
+class BadStatus(Refusal):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"it answered HTTP {status}")
+        self.status = status
+
+
+class Unreachable(Refusal):
+    """No connection could be made, or it broke."""
+
+
 def token_in(path: str | None) -> str | None:
     if path is None:
         return None
@@ -48,11 +58,11 @@ def get(url: str, token: str | None = None, timeout: float = 8) -> bytes:
         return body
     except HTTPError as error:
         error.close()
-        raise Refusal(f"it answered HTTP {error.code}") from None
+        raise BadStatus(error.code) from None
     except (OSError, HTTPException, ValueError) as error:
         cause = error.reason if isinstance(error, URLError) else error
         if isinstance(cause, TimeoutError):
             raise Refusal(f"it gave no answer within {timeout:g} s") from None
         known = isinstance(cause, OSError) and cause.strerror and "ssl" not in type(cause).__module__
         why = reason(cause) if known and isinstance(cause, OSError) else type(cause).__name__
-        raise Refusal(f"it could not be reached ({why})") from None
+        raise Unreachable(f"it could not be reached ({why})") from None

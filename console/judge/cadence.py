@@ -30,7 +30,9 @@ def band(seconds: float) -> str:
         return "alert"
     if in_dead_zone(seconds):
         return "dead zone"
-    return "" if seconds < DROWSY[0] else "drowsy" if seconds <= DROWSY[1] else "deep sleep"
+    if seconds < DROWSY[0]:
+        return ""
+    return "drowsy" if seconds <= DROWSY[1] else "deep sleep"
 
 
 def held(cadence: int, *, fairy_running: bool) -> Interval:

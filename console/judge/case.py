@@ -12,6 +12,7 @@ from console.judge.run import Run
 from console.judge.wording import WORDS
 from console.model.base import Evidence
 from console.model.engram import Config, Gate
+from console.model.history import Event
 from console.model.keys import Action
 from console.model.memory import Memory
 from console.model.observation import Observation
@@ -52,13 +53,23 @@ Rule = Callable[[Case], Verdict | None]
 Check = Callable[[Case, Verdict], Iterable[Finding]]
 
 
+class Sight(NamedTuple):
+    """What we can and cannot see of the parts that only one kind of loop has."""
+
+    seen: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()  # each with why
+
+
 class RuleSet(NamedTuple):
-    """How one kind of loop is judged."""
+    """How one kind of loop is judged, and what it has to tell triage and doctor."""
 
     rules: tuple[Rule, ...]  # the first to answer wins
     checks: tuple[Check, ...]
     wake: Callable[[Case], Wake | None]
     tasks: Callable[[Case], tuple[Task, ...]] = lambda case: case.run.tasks
+    events: Callable[[Observation], Iterable[Event]] = lambda _: ()  # from files that only this kind has
+    handoff: Callable[[Observation], Iterable[str]] = lambda _: ()  # what it was doing, beyond a marker's words
+    sight: Callable[[Observation], Sight] = lambda _: Sight()
 
 
 def verdict(

@@ -14,8 +14,6 @@ _NEEDS_PERSON = {Fault.AUTH: Cause.AUTH, Fault.BILLING: Cause.BILLING, Fault.TOO
 
 
 def process_doubt(case: Case) -> str:
-    if case.run.client is None and case.seen.bridge:  # on Codex, the bridge stands for the process
-        return ""
     if case.run.client is None:
         return "The client's registry does not show its process from here. Check that the client is running."
     if case.run.client.life is Life.LIKELY:

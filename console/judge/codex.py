@@ -1,37 +1,80 @@
 """An ENGRAM loop on Codex. The rules at the foot of this file are tried in order; the first to answer wins."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
 
 from console.judge import client, engram, findings
-from console.judge.case import Case, RuleSet, verdict
+from console.judge.case import Case, Rule, RuleSet, Sight, verdict
 from console.model.base import Evidence
-from console.model.session import Wake, WakeSource
-from console.model.verdict import Cause, Code, Finding, State, Verdict
+from console.model.codex import Bridge, Timer
+from console.model.history import Event, EventKind
+from console.model.observation import Observation
+from console.model.session import Fault, Wake, WakeSource
+from console.model.text import safe_line
+from console.model.times import MINUTE, clock
+from console.model.verdict import Cause, Code, Confidence, Finding, State, Verdict
 
 SILENT_BRIDGE = 60  # it writes its status every 2 s
+TIMER_ACCURACY = MINUTE  # how late systemd may fire a timer, by default
+DELIVERY_TIME = 30  # from a firing to the turn that it opens
+FAILURES_IN_A_ROW = 3
 _DOWN = ("stopping", "stopped")
 _TROUBLE = ("waiting_for_thread", "waiting_for_umwelt", "wake_failed", "cycle_failed")
+_NEXT_HEARTBEAT = "The next heartbeat tries again."
+_NEEDS_PERSON = {
+    Fault.AUTH: (Cause.AUTH, f"Run codex login or replace its API key, and restart Codex. {_NEXT_HEARTBEAT}"),
+    Fault.BILLING: (Cause.BILLING, f"Add credit. {_NEXT_HEARTBEAT}"),
+    Fault.TOO_LONG: (Cause.CONTEXT_FULL, "Run /compact in its terminal, or arm the loop again in a new thread."),
+}
 
 
-def no_marker(case: Case) -> Verdict | None:
+def _with_bridge(rule: Callable[[Case, Bridge], Verdict | None]) -> Rule:
+    return lambda case: case.seen.bridge and rule(case, case.seen.bridge)
+
+
+def _on_codex(ruling: Verdict, advice: str = "", doubt: str = "") -> Verdict:
+    """A verdict from the rules for Claude Code, less what holds only there: its registry, and our keys."""
+    confidence = Confidence.LIKELY if doubt else Confidence.PROVEN
+    return replace(ruling, confidence=confidence, doubt=doubt, advice=advice or ruling.advice, remedy=None)
+
+
+def _process_doubt(bridge: Bridge) -> str:
+    return "" if bridge.thread_state.pid else "We cannot see which process holds its thread. Check that Codex runs."
+
+
+def no_marker(case: Case, bridge: Bridge) -> Verdict | None:
     if case.marker is None or case.marker.declared:
         return None
     turn, ended = case.run.open_turn, engram.ended_at(case)
     if turn and ended and turn.started <= ended:
         summary = "The loop has ended; the turn that was running goes on."
-        return client.hung_turn(case) or verdict(State.STOPPING, None, ended, summary=summary)
+        stopping = verdict(State.STOPPING, None, ended, summary=summary)
+        return approval_prompt(case, bridge) or hung_turn(case, bridge) or stopping
     return engram.off(case)
 
 
-def bridge_state(case: Case) -> Verdict | None:
-    if (bridge := case.seen.bridge) is None:
+def client_gone(case: Case, bridge: Bridge) -> Verdict | None:
+    turn = case.run.last_turn
+    if not (turn and bridge.thread_state.cut_short) or bridge.thread_state.pid:
         return None
+    return verdict(
+        State.DEAD,
+        Cause.PROCESS_GONE,
+        turn.last_at,
+        case.run.at(turn.offset, "the turn's last record; no live process holds this thread"),
+        summary="Codex went in the middle of a turn, and no client has its thread open.",
+        advice=f"As the agent, run: codex resume {bridge.thread}",
+        remedy=None,
+    )
+
+
+def bridge_state(case: Case, bridge: Bridge) -> Verdict | None:
     status = Evidence(bridge.path, f"the bridge's last status: {bridge.mode or 'none'} {bridge.detail}".strip())
     if bridge.pid is None or bridge.mode in _DOWN or bridge.cycled is None:
         since = bridge.cycled or (case.marker and case.marker.written)
-        return verdict(
-            State.DEAD, Cause.BRIDGE_DOWN, since, status, detail="" if bridge.pid else "Its process is gone."
-        )
+        detail = "" if bridge.pid else "Its process is gone."
+        return verdict(State.DEAD, Cause.BRIDGE_DOWN, since, status, detail=detail)
     if case.lapsed(bridge.cycled + SILENT_BRIDGE):
         detail = "Its process is there, and has stopped cycling."
         return verdict(State.DEAD, Cause.BRIDGE_DOWN, bridge.cycled, status, detail=detail)
@@ -42,42 +85,160 @@ def bridge_state(case: Case) -> Verdict | None:
     return None
 
 
-def api_error(case: Case) -> Verdict | None:
-    return client.failed_turn(case, next_wake(case))
-
-
-def timer(case: Case) -> Verdict | None:
-    bridge, marker, turn = case.seen.bridge, case.marker, case.run.last_turn
-    if not (bridge and marker):
+def approval_prompt(case: Case, bridge: Bridge) -> Verdict | None:
+    """Codex records no prompt, only the call. One that was allowed would soon have its result."""
+    approval = bridge.thread_state.approval
+    if approval is None or not case.passed(approval.answer_due):
         return None
-    if marker.on_call:
-        return verdict(State.ON_CALL, None, engram.last_sign(case), summary="No timer is used; a message will wake it.")
-    if bridge.timer is None:
-        return None
-    evidence, due = Evidence(marker.path, f"a loop is declared; its timer is {bridge.timer.unit}"), bridge.timer.next
-    if due is None:
-        if not case.passed((bridge.timer.last or 0) + SILENT_BRIDGE):  # while its service runs, a timer has no next
-            return None
-        summary = "Its heartbeat timer is not running."
-        advice = f"As the agent, run: systemctl --user start {bridge.timer.unit}"
-        return verdict(
-            State.DEAD, Cause.NO_REARM, engram.last_sign(case), evidence, summary=summary, advice=advice, remedy=None
-        )
-    fired = bridge.timer.last
-    if (
-        turn
-        and fired
-        and fired > engram.last_sign(case) + 2 * marker.cadence
-        and case.lapsed(fired + client.SETTLE * 30)
-    ):
-        doubt = "codex-wake/watcher.log shows whether the timer's messages are delivered."
-        summary = "Its timer keeps firing, and no turn follows."
-        return verdict(State.DEAD, Cause.SILENT, turn.last_at + marker.cadence, evidence, summary=summary, doubt=doubt)
-    if case.lapsed(due + case.limits.grace):
-        return verdict(State.LATE, Cause.WAKE_OVERDUE, due, evidence)
     return verdict(
-        State.SLEEPING, None, engram.last_sign(case), evidence, summary="Its timer is armed, and the bridge is up."
+        State.BLOCKED,
+        Cause.PERMISSION,
+        approval.asked,
+        case.run.at(approval.offset, "this call asks to leave the sandbox, and has no result"),
+        detail=f"It asks to run: {approval.command}" if approval.command else "",
+        advice="Open its terminal and allow or refuse the call.",
+        remedy=None,
+        doubt=_process_doubt(bridge),
     )
+
+
+def hung_turn(case: Case, bridge: Bridge) -> Verdict | None:
+    hung = client.hung_turn(case)
+    advice = "Look at its terminal. Esc stops the turn, and the next heartbeat starts another."
+    return hung and _on_codex(hung, advice, _process_doubt(bridge))
+
+
+def failing(case: Case, bridge: Bridge) -> Verdict | None:
+    """Each heartbeat tries again. That is not work, and changes nothing until the model answers."""
+    if (failures := bridge.thread_state.failures) is None:
+        return None
+    error = failures.error
+    evidence = case.run.at(failures.offset, error.text)
+    said = f"Codex said “{safe_line(error.text, 140).rstrip('.')}”."
+    if error.fault in _NEEDS_PERSON:
+        cause, advice = _NEEDS_PERSON[error.fault]
+        return verdict(State.BLOCKED, cause, failures.since, evidence, detail=said, advice=advice, remedy=None)
+    if error.resets_at and not case.passed(error.resets_at - client.FAR_RESET):
+        detail = f"The reset is at {clock(error.resets_at, case.now)}."
+        return verdict(State.BLOCKED, Cause.USAGE_LIMIT, failures.since, evidence, detail=detail, remedy=None)
+    if failures.count < FAILURES_IN_A_ROW or error.resets_at:
+        return None
+    return verdict(
+        State.STUCK,
+        Cause.API_ERROR,
+        failures.since,
+        evidence,
+        summary=f"Its last {failures.count} turns each ended in an API error.",
+        detail=said,
+        advice=f"Mend what the error names. {_NEXT_HEARTBEAT}",
+        remedy=None,
+    )
+
+
+def working(case: Case, bridge: Bridge) -> Verdict | None:
+    ruling = client.working(case)
+    return ruling and _on_codex(ruling, doubt=_process_doubt(bridge))
+
+
+def _start_advice(timer: Timer) -> str:
+    """A loop's timer counts from its service's last start, so starting the timer alone may arm nothing."""
+    if not timer.unit:
+        return "Install its codex-loop-heartbeat timer and service, then have the agent arm the loop again."
+    service = timer.service or f"{timer.unit.removesuffix('.timer')}.service"
+    units = service if timer.state == "elapsed" else f"{timer.unit} {service}"
+    return f"As the agent, run: systemctl --user start {units}"
+
+
+def _is_firing(case: Case, timer: Timer) -> bool:
+    """While its service runs, a timer has no next time."""
+    if timer.state:
+        return timer.state in ("running", "waiting")
+    return not case.passed((timer.last or 0) + DELIVERY_TIME)
+
+
+def _timer_evidence(case: Case, timer: Timer) -> Evidence | None:
+    return case.marker and Evidence(case.marker.path, f"a loop is declared; its timer is {timer.unit or 'missing'}")
+
+
+def _pacing_timer(case: Case, bridge: Bridge) -> Timer | None:
+    return bridge.timer if case.marker and not case.marker.on_call else None
+
+
+def timer_stopped(case: Case, bridge: Bridge) -> Verdict | None:
+    timer = _pacing_timer(case, bridge)
+    if timer is None or timer.next or _is_firing(case, timer):
+        return None
+    if not timer.unit:
+        summary = "systemd has no heartbeat timer for it."
+    elif timer.state == "elapsed":
+        summary = "Its heartbeat timer is active, but has elapsed and will never fire."
+    else:
+        summary = "Its heartbeat timer is not running."
+    since, evidence, advice = engram.last_sign(case), _timer_evidence(case, timer), _start_advice(timer)
+    return verdict(State.DEAD, Cause.NO_REARM, since, evidence, summary=summary, advice=advice, remedy=None)
+
+
+def _first_unanswered(case: Case, bridge: Bridge, timer: Timer) -> float | None:
+    """The first firing since its last sign of life. Those that we did not watch are worked out from the newest."""
+    sign = engram.last_sign(case)
+    if case.marker is None or timer.last is None or timer.last <= sign:
+        return None
+    period = timer.next - timer.last if timer.next and timer.next > timer.last else case.marker.cadence
+    earlier = max((timer.last - sign - TIMER_ACCURACY) // period, 0)
+    worked_out = timer.last - earlier * period
+    watched = bridge.unanswered
+    return watched if watched and sign < watched < worked_out + period else worked_out
+
+
+def no_turn_follows(case: Case, bridge: Bridge) -> Verdict | None:
+    timer = _pacing_timer(case, bridge)
+    if timer is None or (fired := _first_unanswered(case, bridge, timer)) is None:
+        return None
+    if case.run.session is None:  # with no rollout, only the marker can show a turn
+        return engram.estimate(case) if case.lapsed(fired + case.limits.grace) else None
+    evidence = _timer_evidence(case, timer)
+    if case.lapsed(fired + case.limits.grace):
+        return verdict(
+            State.DEAD,
+            Cause.SILENT,
+            fired,
+            evidence,
+            summary="Its timer fires, and no turn follows.",
+            advice="As the agent, read the heartbeat service's log with journalctl --user, and codex-wake/watcher.log.",
+            remedy=None,
+            doubt="codex-wake/watcher.log shows whether the timer's messages are delivered.",
+        )
+    if case.lapsed(fired + DELIVERY_TIME):
+        return verdict(
+            State.LATE, Cause.WAKE_OVERDUE, fired, evidence, summary="Its timer fired, and no turn has begun."
+        )
+    return None
+
+
+def api_error(case: Case) -> Verdict | None:
+    """With a timer, another try is always coming."""
+    wake = next_wake(case)
+    timer = case.seen.bridge and case.seen.bridge.timer
+    if wake is None and timer and _is_firing(case, timer):
+        wake = Wake(WakeSource.TIMER, case.now)
+    failure = client.failed_turn(case, wake)
+    if failure and failure.state is State.DEAD:
+        return _on_codex(failure, "Send it a message once the API answers again.")
+    return failure and _on_codex(failure)
+
+
+def waiting(case: Case, bridge: Bridge) -> Verdict | None:
+    since, timer = engram.last_sign(case), bridge.timer
+    if case.marker and case.marker.on_call:
+        return verdict(State.ON_CALL, None, since, summary="No timer is used; a message will wake it.")
+    if timer is None:
+        return None
+    evidence = _timer_evidence(case, timer)
+    if timer.next and case.lapsed(timer.next + case.limits.grace):
+        return verdict(State.LATE, Cause.WAKE_OVERDUE, timer.next, evidence)
+    detail = "Its last turn was cut short when Codex went." if bridge.thread_state.cut_short else ""
+    summary = "Its timer is armed, and the bridge is up."
+    return verdict(State.SLEEPING, None, since, evidence, summary=summary, detail=detail)
 
 
 def next_wake(case: Case) -> Wake | None:
@@ -90,22 +251,31 @@ def next_wake(case: Case) -> Wake | None:
 
 
 def threads(case: Case, ruling: Verdict) -> Iterator[Finding]:
-    bridge = case.seen.bridge
-    if (
-        bridge
-        and bridge.thread
-        and bridge.loop_threads
-        and bridge.thread not in bridge.loop_threads
-        and ruling.state is not State.OFF
-    ):
-        yield Finding(
-            Code.THREAD_MISMATCH, f"The bridge wakes thread {bridge.thread}; the loop is in {bridge.loop_threads[0]}."
-        )
-    if bridge and bridge.host_state_saved and ruling.state is State.OFF:
-        yield Finding(
-            Code.THREAD_MISMATCH,
-            "The loop is over, and the bridge is still pinned to its thread; end it to restore the host.",
-        )
+    if (bridge := case.seen.bridge) is None:
+        return
+    if ruling.state is State.OFF:
+        if bridge.host_state_saved:
+            summary = "The loop is over, and the bridge is still pinned to its thread; end it to restore the host."
+            yield Finding(Code.THREAD_MISMATCH, summary)
+    elif bridge.thread and bridge.loop_threads and bridge.thread not in bridge.loop_threads:
+        summary = f"The bridge wakes thread {bridge.thread}; the loop is in {bridge.loop_threads[0]}."
+        yield Finding(Code.THREAD_MISMATCH, summary)
+
+
+def events(seen: Observation) -> Iterator[Event]:
+    if (bridge := seen.bridge) and bridge.cycled:
+        yield Event(bridge.cycled, EventKind.MARKER, f"the bridge's last cycle: {bridge.mode}", bridge.path, line=1)
+    if seen.session and (turn := seen.session.turn):
+        text = f"the last turn: {safe_line(turn.error.text if turn.error else turn.words)}"
+        yield Event(turn.started, EventKind.TURN, text, seen.session.path, turn.offset, until=turn.last_at)
+
+
+def sight(seen: Observation) -> Sight:
+    if (bridge := seen.bridge) is None:
+        return Sight()
+    if bridge.timer:
+        return Sight(("the bridge", "the timer"))
+    return Sight(("the bridge",), (f"no timer, as {bridge.no_timer}",) if bridge.no_timer else ())
 
 
 RULES = RuleSet(
@@ -113,14 +283,21 @@ RULES = RuleSet(
         client.blind,
         engram.unreadable_marker,
         engram.marker_is_back,
-        no_marker,
-        bridge_state,
-        client.hung_turn,
-        client.working,
+        _with_bridge(no_marker),
+        _with_bridge(client_gone),
+        _with_bridge(bridge_state),
+        _with_bridge(approval_prompt),
+        _with_bridge(hung_turn),
+        _with_bridge(failing),
+        _with_bridge(working),
+        _with_bridge(timer_stopped),
+        _with_bridge(no_turn_follows),
         api_error,
-        timer,
+        _with_bridge(waiting),
         engram.estimate,
     ),
     checks=(findings.marker, threads, findings.slow_cadence, findings.upkeep, findings.sight),
     wake=next_wake,
+    events=events,
+    sight=sight,
 )

@@ -169,6 +169,7 @@ RULES = RuleSet(
         deferring_itself,
         client.armed,
         client.fairy_wait,
+        monitors.cut_off,
         monitor_paced,
         client.between_turns,
         client.unarmed,

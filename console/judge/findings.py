@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from console.judge import cadence
 from console.judge.case import Case
 from console.judge.drowsiness import drowsiness
-from console.judge.steward import classify
+from console.judge.steward import PASS_INTERVAL, classify
 from console.model.base import Status
 from console.model.engram import Mode
 from console.model.report import Drowsiness, Steward
@@ -100,7 +100,7 @@ def jobs(case: Case, verdict: Verdict) -> Iterator[Finding]:
 
 def drowsiness_of(case: Case) -> Drowsiness | None:
     tokens = case.run.session and case.run.session.context_tokens
-    return drowsiness(tokens, case.config.ceiling) if tokens and case.seen.engram else None
+    return drowsiness(tokens, case.config) if tokens and case.seen.engram else None
 
 
 def context(case: Case, verdict: Verdict) -> Iterator[Finding]:
@@ -115,7 +115,9 @@ def steward_of(case: Case) -> Steward | None:
     if files.applied and (last is None or files.applied > last.at + 1):
         last = Pass(files.applied, stored.regime if stored else "")
     active = stored if stored and not (stored.expires and case.passed(stored.expires)) else None
-    return Steward(active, files.debt and classify(files.debt), last)
+    if files.debt is None and (kept := case.memory.sensed):
+        return Steward(active, classify(kept.debt), last, kept.debt, kept.at)
+    return Steward(active, files.debt and classify(files.debt), last, files.debt)
 
 
 def upkeep(case: Case, _: Verdict) -> Iterator[Finding]:
@@ -124,25 +126,28 @@ def upkeep(case: Case, _: Verdict) -> Iterator[Finding]:
         yield Finding(Code.SLEEP_OVERDUE, "It has not slept for over 28 hours.")
     if (steward := steward_of(case)) and case.seen.steward:
         last = steward.last.at if steward.last else 0
-        if steward.sensed not in (None, Regime.HEALTHY) and not (
-            steward.active and steward.active.regime == steward.sensed
-        ):
+        current = steward.sensed_at is None or not case.passed(steward.sensed_at + PASS_INTERVAL)
+        answered = steward.active and steward.active.regime == steward.sensed
+        if current and steward.sensed not in (None, Regime.HEALTHY) and not answered:
             yield Finding(Code.STEWARD_DUE, f"Its memory's debt calls for {steward.sensed}; run a steward pass.")
         elif (case.seen.steward.nudged or 0) > last:
             yield Finding(Code.STEWARD_DUE, "A session has ended since the last steward pass.")
+
+
+def future_dated(case: Case, what: str, at: float | None) -> Iterator[Finding]:
+    if at and not case.passed(at - SKEW):
+        yield Finding(Code.CLOCK_SKEW, f"{what} is dated in the future; a clock is wrong.")
 
 
 def sight(case: Case, _: Verdict) -> Iterator[Finding]:
     seen = case.seen
     stamps = (
         ("The marker", seen.marker and seen.marker.written),
-        ("Its heartbeat", seen.mind and seen.mind.heartbeat),
         ("The last human activity", seen.presence and seen.presence.activity),
         ("The transcript's last record", seen.session and seen.session.last_at),
     )
     for what, at in stamps:
-        if at and not case.passed(at - SKEW):
-            yield Finding(Code.CLOCK_SKEW, f"{what} is dated in the future; a clock is wrong.")
+        yield from future_dated(case, what, at)
     for problem in seen.problems:
         if not (seen.marker and problem.path == seen.marker.path):
             yield Finding(Code.UNREADABLE, f"{problem.path} cannot be used: {problem.why}.")

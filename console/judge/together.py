@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from console.judge.cadence import slowest
-from console.model.forum import Board, Standing
+from console.model.forum import Baton, Board, Standing
 from console.model.report import Report
 from console.model.session import TaskKind
 from console.model.verdict import Code, Finding, State
@@ -19,22 +19,30 @@ def _waits_on_others(report: Report) -> bool:
     return resting and pace > slowest(any(task.kind is TaskKind.FAIRY for task in report.tasks))
 
 
+def _finding(baton: Baton, ours: dict[str, Report], board: Board) -> Finding | None:
+    holder = ours.get(baton.holder)
+    if holder and (holder.verdict.state.needs_person or holder.verdict.state is State.OFF):
+        summary = f"{baton.holder} holds the baton for {baton.title}, and is {holder.verdict.state}."
+        return Finding(Code.BATON_STALLED, summary)
+    if baton.holder and not holder:
+        if baton.holder in baton.participants and baton.holder in board.published:  # an agent that we do not watch
+            return None
+        summary = f"{baton.title} waits for {baton.holder}, who holds its baton and is none of these agents."
+        return Finding(Code.BATON_WAITING, summary)
+    involved = {baton.holder, *baton.participants} - {""}
+    if len(baton.participants) > 1 and all(name in ours and _waits_on_others(ours[name]) for name in involved):
+        summary = f"On {baton.title}, {' and '.join(baton.participants)} each wait for another to move first."
+        return Finding(Code.MUTUAL_WAIT, summary)
+    return None
+
+
 def together(reports: list[Report], board: Board) -> Iterator[tuple[Report, Standing, list[Finding]]]:
     """For each agent that the forum knows: its standing there, and what that shows."""
     ours = {name.lower(): report for report in reports for name in (report.seen.name, report.name)}
     for report in reports:
         names = [name for name in (report.name.lower(), report.seen.name.lower()) if ours[name] is report]
         batons = tuple(baton for baton in board.batons if not {baton.holder, *baton.participants}.isdisjoint(names))
-        published, found = next(filter(None, map(board.published.get, names)), None), []
-        for baton in batons:
-            holder = ours.get(baton.holder)
-            if holder and (holder.verdict.state.needs_person or holder.verdict.state is State.OFF):
-                summary = f"{baton.holder} holds the baton for {baton.title}, and is {holder.verdict.state}."
-                found.append(Finding(Code.BATON_STALLED, summary))
-            elif len(baton.participants) > 1 and all(
-                name in ours and _waits_on_others(ours[name]) for name in baton.participants
-            ):
-                summary = f"On {baton.title}, {' and '.join(baton.participants)} each wait for another to move first."
-                found.append(Finding(Code.MUTUAL_WAIT, summary))
+        published = next(filter(None, map(board.published.get, names)), None)
+        found = [finding for baton in batons if (finding := _finding(baton, ours, board))]
         if published or batons:
             yield report, Standing(published, batons), found

@@ -67,7 +67,7 @@ class Hook:
         prompt = str(self._payload.get("prompt") or "")
         if leads_with_tag(prompt):
             tokens = read_marker(self._look, self._home, self._config).declared and self._session().context_tokens
-            if tokens and drowsiness(tokens, self._config.ceiling).top:
+            if tokens and drowsiness(tokens, self._config).top:
                 return {"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": _DROWSY}}
         elif self._role == "interactive" and is_from_a_person(prompt, self._payload.get("source"), self._transcript):
             self._keep(ACTIVITY_FILE, int(self._now))

@@ -3,6 +3,7 @@
 from console.model.base import Frozen, Time
 from console.model.session import Life, Task
 
+DIARY = "execution-diary.jsonl"
 STOP_TARGET = "stop-target-mode"
 STOP_REQUEST = "stop-requested"
 DEADMAN_PROMPT = "<<autonomous-loop-dynamic>>"
@@ -36,6 +37,7 @@ class Stop(Frozen, frozen=True):
     target: Time | None = None
     checkpoint: Time | None = None
     reason: str = ""
+    allowed: Time | None = None  # `stop-loop`, which lets the runner's last turn end
 
 
 class AspirationsState(Frozen, frozen=True):
@@ -66,3 +68,11 @@ class AspirationsState(Frozen, frozen=True):
     counters: tuple[tuple[str, int], ...] = ()
     tasks: tuple[Task, ...] = ()
     questions: tuple[str, ...] = ()
+    mode_at: Time | None = None
+    memory_at: Time | None = None  # when working memory was last written
+    handoff_at: Time | None = None
+    crashed: Time | None = None  # when the runner's turn last ended in an API error or a full context
+
+    def is_april_release(self, root: str) -> bool:
+        """Only that release keeps its agents at the top of the repository."""
+        return self.folder.rsplit("/", 2)[0] == root

@@ -1,12 +1,42 @@
 """ENGRAM on Codex: a systemd timer sends a message, and a bridge turns it into a turn."""
 
 from console.model.base import Frozen, Time
+from console.model.session import ApiError
 
 
 class Timer(Frozen, frozen=True):
-    unit: str
-    next: Time | None  # None: it will not trigger
+    unit: str  # empty if none is installed
+    next: Time | None  # None: it will not trigger, or its service is running
     last: Time | None = None
+    state: str = ""  # systemd's own word, such as `elapsed`; asked for only when there is no next
+    service: str = ""  # the unit that it starts; likewise
+
+
+class Failures(Frozen, frozen=True):
+    """Turns in a row that ended in an API error, with no reply from the model since."""
+
+    count: int
+    since: Time  # the end of the first
+    error: ApiError  # of the newest
+    offset: int
+
+
+class Approval(Frozen, frozen=True):
+    """An unanswered call that asks to run outside the sandbox."""
+
+    asked: Time
+    command: str
+    answer_due: Time  # had it been allowed at once, its result would be written by then
+    offset: int
+
+
+class Thread(Frozen, frozen=True):
+    """What a Codex thread shows that a `Session` has no place for."""
+
+    pid: int | None = None  # of the client that holds it
+    cut_short: bool = False  # the client that ran its last turn went before the turn ended
+    approval: Approval | None = None
+    failures: Failures | None = None
 
 
 class Bridge(Frozen, frozen=True):
@@ -21,3 +51,5 @@ class Bridge(Frozen, frozen=True):
     timer: Timer | None = None
     no_timer: str = ""  # why systemd could not tell us
     host_state_saved: bool = False
+    thread_state: Thread = Thread()
+    unanswered: Time | None = None  # the first firing that we saw after the thread's last turn

@@ -7,6 +7,8 @@ from console.model.base import Frozen, Status, Time
 MARKER_FILE = "loop-mode.json"
 OVERRIDE_FILE = "presence-mode.json"
 ACTIVITY_FILE = "last-user-activity"
+FORUM_MONITORS = ("updates", "mention")
+LARGE_WINDOW = 250_000  # above this ceiling, ENGRAM takes the model to have a window of a million tokens
 
 
 class Config(Frozen, frozen=True):
@@ -15,6 +17,7 @@ class Config(Frozen, frozen=True):
     engaged_window: int = 360
     ceiling: int = 152_000
     cadence: int = 900
+    drowsiness_bounds: tuple[float | None, ...] = ()  # where each level ends; None where the default holds
 
 
 class Pacer(StrEnum):
@@ -64,6 +67,13 @@ class Marker(Frozen, frozen=True):
 class Mode(StrEnum):
     USER = "user"
     AUTO = "auto"
+
+
+# What ENGRAM's own `engram-mode show --json` gives for each mode.
+MODE_BUNDLES: dict[Mode, dict[str, str | bool]] = {
+    Mode.USER: {"feed": "direct-only", "status": "with user — focused", "loop_suspended": True},
+    Mode.AUTO: {"feed": "all", "status": "auto", "loop_suspended": False},
+}
 
 
 class Override(Frozen, frozen=True):

@@ -1,7 +1,7 @@
 """What an agent's files cannot tell. It lives in the journal, so a field is never renamed or removed."""
 
 from console.model.base import Frozen, Time
-from console.model.steward import Pass
+from console.model.steward import Pass, Sensed
 
 
 class End(Frozen, frozen=True):
@@ -21,3 +21,4 @@ class Memory(Frozen, frozen=True):
     running_as: str = ""  # its kind, while its loop runs: such an agent is not forgotten when its files vanish
     host_slept: Time = 0  # the host's last sleep, which only a running console or watcher notices
     host_woke: Time = 0
+    sensed: Sensed | None = None

@@ -8,7 +8,7 @@ from console.model.forum import Standing
 from console.model.memory import Memory
 from console.model.observation import Observation
 from console.model.session import Client, Task, Wake
-from console.model.steward import Pass, Regime, Stored
+from console.model.steward import Debt, Pass, Regime, Stored
 from console.model.verdict import Finding, Verdict
 
 
@@ -47,6 +47,8 @@ class Steward(Frozen, frozen=True):
     active: Stored | None
     sensed: Regime | None
     last: Pass | None
+    debt: Debt | None = None  # what `sensed` rests on
+    sensed_at: float | None = None  # None while the server is polled; else when a pass last sensed
 
 
 class Drowsiness(Frozen, frozen=True):

@@ -1,6 +1,6 @@
 """The Loop Steward: a separate product that also lives in `~/.engram`."""
 
-from enum import StrEnum
+from enum import Enum, StrEnum
 
 from msgspec import Struct
 
@@ -17,6 +17,15 @@ class Regime(StrEnum):
     INTAKE_HEAVY = "intake_heavy"
     LATENCY_DEGRADED = "latency_degraded"
     OFFLINE = "offline"
+
+
+class PassStep(Enum):
+    """The steps of a pass. Each is the progress that is reported as it begins."""
+
+    FINDING = 0.05
+    SENSING = 0.2
+    ADJUSTING = 0.5
+    VERIFYING = 0.8
 
 
 class Debt(Frozen, frozen=True):
@@ -68,3 +77,10 @@ class StewardFiles(Frozen, frozen=True):
 class Pass(Frozen, frozen=True):
     at: Time
     regime: str
+
+
+class Sensed(Frozen, frozen=True):
+    """The debt that a pass or a preview last found."""
+
+    at: Time
+    debt: Debt

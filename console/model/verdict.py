@@ -111,6 +111,7 @@ class Code(StrEnum):
     CADENCE_DEAD_ZONE = "cadence-dead-zone"
     CADENCE_TOO_SLOW = "cadence-too-slow"
     BATON_STALLED = "baton-stalled"
+    BATON_WAITING = "baton-waiting"
     MUTUAL_WAIT = "mutual-wait"
     QUESTION_PENDING = "question-pending"
     DEADMAN_DISABLED = "deadman-disabled"

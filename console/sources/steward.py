@@ -1,19 +1,28 @@
 """The Loop Steward's files, and its debt reports."""
 
 import os
-import threading
-from itertools import islice
+import time
+from concurrent.futures import Future, wait
+from contextlib import suppress
 
-from console.host import lines, web
-from console.host.files import Document, Look, as_dict, failure, json_object, opened, reason, saved_text, strict_json
+from console.host import background, web
+from console.host.appended import Tail
+from console.host.files import Document, Look, as_dict, json_object, saved_text, strict_json
 from console.model.base import Refusal, Status
 from console.model.settings import StewardSettings
 from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, GROUP, Debt, StewardFiles, Stored
-from console.model.text import safe_line
+from console.model.text import masked, safe_line
 from console.model.times import HOUR, as_time, parse_iso
 
 SENSE_EVERY = 60
-_COUNTS = ("deferred_evidence", "cue_only_episodes", "open_work", "pending_evidence", "open_adjudication")
+WEDGED_AFTER = 30  # a request is given 8 s
+_QUICK_ANSWER = 0.3
+_COUNTS = (
+    "deferred_evidence", "deferred", "cue_only_episodes", "cue_only",
+    "open_work", "pending_evidence", "open_adjudication",
+)  # fmt: skip
+_MOP_FLAGS = ("should_trigger_mop", "should_mop")
+_NAMES = (*_COUNTS, *_MOP_FLAGS, "debt", "pressure")
 
 
 def steward_folder(settings: StewardSettings, login: str) -> str:
@@ -22,33 +31,36 @@ def steward_folder(settings: StewardSettings, login: str) -> str:
     return os.path.normpath(login + folder[1:] if folder.startswith("~/") else folder)
 
 
+def _count(counts: Document, name: str) -> int:
+    value = counts.get(name, 0)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e15:
+        raise ValueError(f"not a debt report: {name} is {masked(safe_line(repr(value), 40))}, where a count belongs")
+    return int(value)
+
+
 def debt_in(report: Document) -> Debt:
     """A full report or flat counts. The real steward calls anything else healthy; we raise ValueError."""
     if report.get("error") or report.get("status") in ("error", "failed"):
-        raise ValueError(
-            f"an error, not a debt report ({safe_line(str(report.get('error') or report['status']), 100)})"
-        )
+        said = masked(safe_line(str(report.get("error") or report["status"]), 100))
+        raise ValueError(f"an error, not a debt report ({said})")
     counts = as_dict(report.get("debt")) or report
-    flags = (as_dict(report.get("pressure")), as_dict(counts.get("pressure")), counts)
-    mop = next((part["should_trigger_mop"] for part in flags if "should_trigger_mop" in part), None)
-    for name in (*report, *counts, *flags[0]):
-        if name != name.strip().lower() and name.strip().lower() in (
-            *_COUNTS,
-            "debt",
-            "pressure",
-            "should_trigger_mop",
-        ):
-            raise ValueError(f"not a debt report: the steward reads {name.strip().lower()!r}, and this has {name!r}")
-    if mop is None and not any(name in counts for name in _COUNTS):
+    parts = (counts, as_dict(report.get("pressure")), as_dict(counts.get("pressure")))
+    for name in (*report, *counts, *parts[1]):
+        meant = name.strip().lower()
+        if name != meant and meant in _NAMES:
+            raise ValueError(f"not a debt report: the steward reads {meant!r}, and this has {name!r}")
+    flags = [part[name] for part in parts for name in _MOP_FLAGS if part.get(name) is not None]
+    if not flags and not any(name in counts for name in _COUNTS):
         raise ValueError("not a debt report: it has no count such as deferred_evidence")
-    if mop is not None and not isinstance(mop, bool):
+    if not all(isinstance(flag, bool) for flag in flags):
         raise ValueError("not a debt report: should_trigger_mop is neither true nor false")
-    for name in _COUNTS:
-        value = counts.get(name, 0)
-        if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1e15:
-            raise ValueError(f"not a debt report: {name} is {safe_line(repr(value), 40)}, where a count belongs")
-    deferred, cues, open_work = (int(counts.get(name, 0)) for name in _COUNTS[:3])
-    return Debt(deferred, cues, open_work, bool(mop))
+    found = {name: _count(counts, name) for name in _COUNTS}
+    return Debt(
+        deferred_evidence=found["deferred_evidence"] or found["deferred"],
+        cue_only_episodes=found["cue_only_episodes"] or found["cue_only"],
+        open_work=found["open_work"],
+        should_trigger_mop=any(flags),
+    )
 
 
 def parse_debt(data: bytes) -> Debt:
@@ -56,68 +68,83 @@ def parse_debt(data: bytes) -> Debt:
 
 
 def fetch_debt(settings: StewardSettings, get: web.Get) -> Debt:
-    """Raises Refusal: a failure to sense is never a regime."""
+    """Raises Refusal, which is `web.Unreachable` if the server is down. A failure to sense is never a regime."""
+    url = f"{(settings.url or '').rstrip('/')}/api/hygiene/debt"
+    failed = "could not sense debt from the steward's server"
     try:
-        return parse_debt(
-            get(f"{(settings.url or '').rstrip('/')}/api/hygiene/debt", web.token_in(settings.token_file))
-        )
+        return parse_debt(get(url, web.token_in(settings.token_file)))
     except (ValueError, RecursionError) as error:
         raise Refusal(f"the steward's server sent something that is {error}") from None
+    except web.Unreachable as error:
+        raise web.Unreachable(f"{failed}: {error}") from None
     except Refusal as error:
-        hint = "; with its auth on, that means no valid steward.token_file" if "HTTP 500" in str(error) else ""
-        raise Refusal(f"could not sense debt from the steward's server: {error}{hint}") from None
+        may_be_auth = isinstance(error, web.BadStatus) and error.status == 500  # its answer to a missing token
+        hint = "; with its auth on, that means no valid steward.token_file" if may_be_auth else ""
+        raise Refusal(f"{failed}: {error}{hint}") from None
 
 
-def _last_apply(look: Look, path: str) -> float | None:
-    look.watch(path)
-    try:
-        with opened(path) as (descriptor, info):
-            for _, data in islice(lines.backwards(descriptor, info.st_size, needle=b'"apply"'), 100):
-                try:
-                    entry = strict_json(data)
-                except (ValueError, RecursionError):
-                    continue
-                if entry.get("event") == "apply" and entry.get("group_id", GROUP) == GROUP:
-                    return parse_iso(entry.get("ts"))
-    except (OSError, ValueError) as error:
-        look.note(path, failure(error), reason(error))
+def _last_apply(audit_lines: list[bytes]) -> float | None:
+    for data in audit_lines:
+        with suppress(ValueError, RecursionError):
+            entry = strict_json(data)
+            if entry.get("event") == "apply" and entry.get("group_id", GROUP) == GROUP:
+                return parse_iso(entry.get("ts"))
     return None
 
 
-def read_steward(look: Look, folder: str) -> StewardFiles:
-    found = look.json(f"{folder}/{ADJUSTMENT_FILE}")
-    fields, stored, applied = found.value or {}, None, None
-    trouble = "" if found.status in (Status.PRESENT, Status.ABSENT) else f"the adjustment file is {found.why}"
-    if fields and fields.get("group_id", GROUP) == GROUP:
-        applied = parse_iso(fields.get("applied_at"))
-        lapses = applied and applied + (as_time(fields.get("ttl_hours")) or 12) * HOUR
-        regime = safe_line(fields.get("regime"), 40) or "healthy"
-        stored = Stored(regime, safe_line(fields.get("reason")), parse_iso(fields.get("expires_at")) or lapses)
-    applied = max(filter(None, (applied, _last_apply(look, f"{folder}/{AUDIT_FILE}"))), default=None)
-    return StewardFiles(folder, stored, applied, look.written(f"{folder}/session-steward-nudge.md"), trouble=trouble)
+class StewardReader:
+    """The steward's files. Its audit log is never rotated, so a look reads only what was added."""
+
+    def __init__(self) -> None:
+        self._applies = Tail(b'"apply"', 100)
+
+    def read(self, look: Look, folder: str) -> StewardFiles:
+        found = look.json(f"{folder}/{ADJUSTMENT_FILE}")
+        trouble = "" if found.status in (Status.PRESENT, Status.ABSENT) else f"the adjustment file is {found.why}"
+        stored, applied = None, None
+        if (fields := found.value) and fields.get("group_id", GROUP) == GROUP:
+            applied = parse_iso(fields.get("applied_at"))
+            lapses = applied and applied + (as_time(fields.get("ttl_hours")) or 12) * HOUR
+            regime = safe_line(fields.get("regime"), 40) or "healthy"
+            stored = Stored(regime, safe_line(fields.get("reason")), parse_iso(fields.get("expires_at")) or lapses)
+        audited = _last_apply(self._applies.read(look, f"{folder}/{AUDIT_FILE}"))
+        applied = max(filter(None, (applied, audited)), default=None)
+        nudged = look.written(f"{folder}/session-steward-nudge.md")
+        return StewardFiles(folder, stored, applied, nudged, trouble=trouble)
 
 
 class Sensor:
     """Reads debt in the background, so that a slow server never holds up a verdict."""
 
     def __init__(self, settings: StewardSettings, get: web.Get) -> None:
-        self._settings, self._get = settings, get
+        self._settings = settings
+        self._get = get
         self._reading: tuple[Debt | None, str] = (None, "")
+        self._pending: Future[Debt] | None = None
         self._asked: float | None = None
-        self._thread = threading.Thread(target=self._sense, daemon=True)
-
-    def _sense(self) -> None:
-        try:
-            self._reading = (fetch_debt(self._settings, self._get), "")
-        except Refusal as error:
-            self._reading = (None, str(error))
+        self._began = 0.0  # on the monotonic clock
 
     def read(self, look: Look) -> tuple[Debt | None, str]:
         """The newest debt, or why there is none."""
+        self._collect()
         due = self._asked is None or abs(look.now - self._asked) > SENSE_EVERY
-        if self._settings.url and due and not look.shallow and not self._thread.is_alive():
-            self._asked = look.now
-            self._thread = threading.Thread(target=self._sense, daemon=True)
-            self._thread.start()
-            self._thread.join(0.3)
+        if self._settings.url and due and not look.shallow and self._pending is None:
+            self._asked, self._began = look.now, time.monotonic()
+            self._pending = background.run_once("sensing debt", lambda: fetch_debt(self._settings, self._get))
+            wait([self._pending], _QUICK_ANSWER)
+            self._collect()
+        if self._pending and time.monotonic() - self._began > WEDGED_AFTER:
+            return None, "could not sense debt: the request to the steward's server has not come back"
         return self._reading
+
+    def _collect(self) -> None:
+        if self._pending is None or not self._pending.done():
+            return
+        error = self._pending.exception()
+        if error is None:
+            self._reading = (self._pending.result(), "")
+        elif isinstance(error, Refusal):
+            self._reading = (None, str(error))
+        else:
+            self._reading = (None, f"could not sense debt ({background.describe(error)})")
+        self._pending = None

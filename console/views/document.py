@@ -54,6 +54,7 @@ def steward_document(report: Report) -> Document | None:
         "active": steward.active and steward.active.regime,
         "expires_at": steward.active and stamp(report, steward.active.expires),
         "sensed": steward.sensed,
+        "sensed_at": stamp(report, steward.sensed_at),
         "last_pass": steward.last and stamp(report, steward.last.at),
     }
 

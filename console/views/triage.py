@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from console.judge import RULE_SETS
 from console.model.base import Evidence, Status
 from console.model.history import Event, EventKind, History, Incident, TrackRecord
 from console.model.report import Report
@@ -148,7 +149,7 @@ def doing(report: Report) -> list[Section]:
     """What the agent was doing, in its own words."""
     marker = report.seen.marker
     handoff = [line for line in (marker.topic, marker.state) if line] if marker else []
-    handoff += [f"goal {report.seen.mind.goal}"] if report.seen.mind and report.seen.mind.goal else []
+    handoff += RULE_SETS[report.seen.kind].handoff(report.seen)
     return [Section("Last words", list(filter(None, [last_words(report)]))), Section("Handoff", handoff)]
 
 

@@ -42,7 +42,7 @@ class Codex:
             "wake-unit": WAKE,
             "timer-unit": TIMER,
             "thread.conf": "before",
-            "cadence.conf.absent": "",
+            "cadence.absent": "",
             "timer.disabled": "",
             "timer.inactive": "",
         }

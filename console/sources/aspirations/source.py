@@ -12,7 +12,7 @@ from console.model.observation import Blindness, Kind, Observation
 from console.model.settings import Target
 from console.model.text import safe_line
 from console.model.times import MINUTE, as_time
-from console.sources.aspirations.state import MindReader, YamlFiles
+from console.sources.aspirations.state import Logs, StateReader, YamlFiles
 from console.sources.claude.client import Sessions, find_transcript
 from console.sources.engram.home import default_name
 
@@ -23,6 +23,7 @@ class AspirationsSource:
     def __init__(self, target: Target, host: Host) -> None:
         self._target, self._processes, self._owner = target, host.processes, host.owner
         self._sessions, self._yaml = Sessions(host.processes), YamlFiles()
+        self._logs: dict[str, Logs] = {}  # by state directory
 
     @staticmethod
     def claims(home: str) -> bool:
@@ -42,8 +43,10 @@ class AspirationsSource:
             for name in look.names(parent).value or ():
                 if not name.startswith(".") and self._is_agent(look, f"{parent}/{name}"):
                     look.problems[:0] = shared
-                    reader = MindReader(look, f"{parent}/{name}/session", zone, self._yaml, self._processes)
-                    mind = reader.read(thresholds, f"{root}/{log}")
+                    folder = f"{parent}/{name}/session"
+                    reader = StateReader(look, folder, zone, self._yaml, self._processes)
+                    logs = self._logs.setdefault(folder, Logs())
+                    mind = reader.read(thresholds, logs, f"{root}/{log}", april=parent == root)
                     agents[name] = self._agent(look, name, mind, mind.runner.session or reader.latest_session())
         self._sessions.forget_unused()
         if hidden := [problem for problem in look.take_problems() if problem.status is Status.UNREADABLE]:

@@ -8,17 +8,27 @@ from datetime import date, datetime, tzinfo
 from itertools import islice
 from typing import Any
 
-from console.host import lines
-from console.host.files import Document, Found, Look, as_dict, as_int, as_list, failure, opened, reason, strict_json
+from console.host.appended import Tail
+from console.host.files import Document, Found, Look, as_dict, as_int, as_list, json_object, saved_text
 from console.host.processes import Processes
-from console.model.aspirations import STOP_REQUEST, STOP_TARGET, AspirationsState, Phase, Runner, Stop, Thresholds
+from console.model.aspirations import (
+    DIARY,
+    STOP_REQUEST,
+    STOP_TARGET,
+    AspirationsState,
+    Phase,
+    Runner,
+    Stop,
+    Thresholds,
+)
 from console.model.session import Life, Task, TaskKind
-from console.model.text import safe_line
+from console.model.text import masked, safe_line
 from console.model.times import HOUR, MINUTE, as_time
 from console.sources.aspirations import safe_yaml
 
 _COUNTERS = {"goals_completed": "goals", "productive_goals": "productive", "evolutions": "evolutions"}
 _UNGUARDED = ("no-sid", "no-agent", "no-agent-RESOLUTION_GAP", "no-runner")
+_RECOVERY_PATHS = ("recovery-gate-zombie", "recovery-failed-permanent")
 _QUARTER = 15 * MINUTE
 
 
@@ -31,15 +41,25 @@ def stamp(value: object, zone: tzinfo | None) -> float | None:
     return None
 
 
-def tail(look: Look, path: str, needle: bytes, most: int) -> Iterator[bytes]:
-    """Lines that hold the needle, newest first, from the last megabyte."""
-    look.watch(path)
-    try:
-        with opened(path) as (descriptor, info):
-            floor = lines.line_start(descriptor, max(info.st_size - (1 << 20), 0))
-            yield from (data for _, data in islice(lines.backwards(descriptor, info.st_size, floor, needle), most))
-    except (OSError, ValueError) as error:
-        look.note(path, failure(error), reason(error))
+class Logs:
+    """One agent's logs, of which each look reads only what is new."""
+
+    def __init__(self) -> None:
+        self.newest_entry = Tail(b"", 1)
+        self.phases = Tail(b'"phase_', 50)
+        self._hook = Tail(b"", 0)
+
+    def stop_hook(self, session: str) -> Tail:
+        needle = f"sid={session}".encode()
+        if self._hook.needle != needle:
+            self._hook = Tail(needle, 30)
+        return self._hook
+
+
+def _entry(data: bytes) -> Document:
+    with suppress(ValueError, RecursionError):
+        return json_object(saved_text(data))
+    return {}
 
 
 class YamlFiles:
@@ -60,9 +80,13 @@ class YamlFiles:
         return found
 
 
-class MindReader:
+class StateReader:
     def __init__(self, look: Look, folder: str, zone: tzinfo | None, yaml: YamlFiles, processes: Processes) -> None:
-        self._look, self._folder, self._zone, self._yaml, self._processes = look, folder, zone, yaml, processes
+        self._look = look
+        self._folder = folder
+        self._zone = zone
+        self._yaml = yaml
+        self._processes = processes
 
     def _text(self, name: str) -> str:
         return safe_line(self._look.text(f"{self._folder}/{name}"))
@@ -84,26 +108,30 @@ class MindReader:
         shift = round((written - at) / _QUARTER) * _QUARTER
         return shift if abs(written - at - shift) < MINUTE and abs(shift) <= 26 * HOUR else 0
 
-    def read(self, thresholds: Thresholds, hook_log: str) -> AspirationsState:
-        runner, diary = self._runner(), self._written("execution-diary.jsonl")
-        slots = as_dict(as_dict(self._yaml.read(self._look, f"{self._folder}/working-memory.yaml").value).get("slots"))
-        progress, goal = as_dict(slots.get("loop_state")), self._look.json(f"{self._folder}/iteration-checkpoint.json")
-        phase, shift = self._phase(diary, runner.started)
-        jobs = list(self._jobs(shift))
-        blocks, unguarded = self._stop_hook(hook_log, runner.session, shift)
-        why_stopped = re.search(r"^reason=(.*)", self._look.text(f"{self._folder}/last-stop-reason"), re.MULTILINE)
+    def read(self, thresholds: Thresholds, logs: Logs, hook_log: str, *, april: bool) -> AspirationsState:
+        runner = self._runner()
+        diary = self._written(DIARY)
+        newest = logs.newest_entry.read(self._look, f"{self._folder}/{DIARY}")
+        shift = self._zone_error(_entry(newest[0]).get("timestamp"), diary) if newest else 0
+        slots = as_dict(as_dict(self._document("working-memory.yaml")).get("slots"))
+        progress = as_dict(slots.get("loop_state"))
+        goal = self._look.json(f"{self._folder}/iteration-checkpoint.json")
+        jobs = list(self._jobs(shift, april=april))
+        blocks, unguarded = self._stop_hook(logs, hook_log, runner.session, shift)
         blocked_until = stamp(slots.get("blocked_sleep_until"), self._zone)
-        requested, target, checkpoint = map(self._written, (STOP_REQUEST, STOP_TARGET, "stop-checkpoint.json"))
+        last_stop = self._last_stop()
+        recovery, recovered = self._recovery(last_stop)
         return AspirationsState(
             self._folder,
             state=self._text("agent-state"),
             state_at=self._written("agent-state"),
             mode=self._text("agent-mode"),
+            mode_at=self._written("agent-mode"),
             thresholds=thresholds,
             runner=runner,
             heartbeat=self._written("runner-heartbeat"),
             diary=diary,
-            phase=phase,
+            phase=self._phase(logs, shift, runner.started),
             executing=self._written("execute-in-flight"),
             compacting=self._written("compact-in-flight"),
             sleeper_until=self._sleeper(),
@@ -112,25 +140,47 @@ class MindReader:
             back_off=_back_off(as_dict(progress.get("signals"))),
             blocks=blocks,
             unguarded=unguarded,
-            stop=Stop(requested, target, checkpoint, safe_line(why_stopped and why_stopped[1])),
-            recovery=self._text("recovery-notice") or self._text("recovery-failed-permanent"),
-            recovered=self._written("recovery-notice") or self._written("recovery-failed-permanent"),
+            stop=Stop(
+                requested=self._written(STOP_REQUEST),
+                target=self._written(STOP_TARGET),
+                checkpoint=self._written("stop-checkpoint.json"),
+                reason=last_stop.get("reason", ""),
+                allowed=self._written("stop-loop"),
+            ),
+            recovery=recovery,
+            recovered=recovered,
             deadman=self._written("deadman-disabled") is None,
             loop_active=self._written("loop-active"),
-            goal=" · ".join(
-                filter(
-                    None, (safe_line((goal.value or {}).get(key), 60) for key in ("goal_id", "aspiration_id", "phase"))
-                )
-            ),
+            goal=_goal(goal.value or {}),
             goal_at=goal.written,
-            counters=tuple(
-                (label, n) for key, label in _COUNTERS.items() if (n := as_int(progress.get(key), 0)) is not None
-            ),
+            counters=tuple(_counters(progress)),
             tasks=(*self._pending_agents(), *jobs),
-            questions=tuple(
-                islice(_questions(self._yaml.read(self._look, f"{self._folder}/pending-questions.yaml").value), 50)
-            ),
+            questions=tuple(islice(_questions(self._document("pending-questions.yaml")), 50)),
+            memory_at=self._written("working-memory.yaml"),
+            handoff_at=self._written("handoff.yaml"),
+            crashed=self._crash(runner.session),
         )
+
+    def _document(self, name: str) -> object:
+        return self._yaml.read(self._look, f"{self._folder}/{name}").value
+
+    def _last_stop(self) -> dict[str, str]:
+        pairs = (line.partition("=") for line in self._look.text(f"{self._folder}/last-stop-reason").splitlines())
+        return {key: masked(safe_line(value)) for key, _, value in pairs}
+
+    def _recovery(self, last_stop: dict[str, str]) -> tuple[str, float | None]:
+        """Why and when the framework reset the runner. The next session deletes the notice; the stop's reason stays."""
+        for name in ("recovery-notice", "recovery-failed-permanent"):
+            if at := self._written(name):
+                return masked(self._text(name)), at
+        if last_stop.get("path") in _RECOVERY_PATHS:
+            return last_stop.get("reason", ""), self._written("last-stop-reason")
+        return "", None
+
+    def _crash(self, runner: str) -> float | None:
+        """Any session bound to the agent can write the marker, and only the runner's counts."""
+        session = self._text("crash-marker").partition("sid=")[2]
+        return None if session and runner and session != runner else self._written("crash-marker")
 
     def _runner(self) -> Runner:
         session = self._text("running-session-id")
@@ -149,18 +199,14 @@ class MindReader:
     def latest_session(self) -> str:
         return self._text("latest-session-id")
 
-    def _phase(self, written: float | None, run_started: float | None) -> tuple[Phase | None, float]:
-        """The last marker of this run's diary, and the error in our guess at the zone."""
-        shift = None
-        for data in tail(self._look, f"{self._folder}/execution-diary.jsonl", b"", 200):
-            with suppress(ValueError, RecursionError):
-                entry = strict_json(data.removeprefix(b"\xef\xbb\xbf"))
-                shift = self._zone_error(entry.get("timestamp"), written) if shift is None else shift
-                at = stamp(entry.get("timestamp"), self._zone)
-                if at and entry.get("entry_type") in ("phase_start", "phase_end") and not entry.get("body_sid"):
-                    phase = Phase(safe_line(entry.get("phase"), 60), at + shift, entry["entry_type"] == "phase_start")
-                    return phase if phase.at + 1 >= (run_started or 0) else None, shift
-        return None, shift or 0
+    def _phase(self, logs: Logs, shift: float, run_started: float | None) -> Phase | None:
+        """The runner's last marker in the diary, if it is of this run."""
+        for entry in map(_entry, logs.phases.read(self._look, f"{self._folder}/{DIARY}")):
+            at = stamp(entry.get("timestamp"), self._zone)
+            if at and entry.get("entry_type") in ("phase_start", "phase_end") and not entry.get("body_sid"):
+                phase = Phase(safe_line(entry.get("phase"), 60), at + shift, entry["entry_type"] == "phase_start")
+                return phase if phase.at + 1 >= (run_started or 0) else None
+        return None
 
     def _sleeper(self) -> float | None:
         found = re.match(r"(\d{1,9}) (\d{1,11})\b", self._text(".idle-sleep-active"))
@@ -175,31 +221,40 @@ class MindReader:
         shift = self._zone_error(as_dict(found.value).get("last_updated"), found.written)
         for entry in entries:
             if at := stamp(entry.get("dispatched_at"), self._zone):  # with no stamp, it has expired
-                name, life = (
-                    safe_line(str(entry.get("agent_id")), 80),
-                    (as_time(entry.get("timeout_minutes")) or 10) * MINUTE,
-                )
-                yield Task(
-                    name, TaskKind.FAIRY, safe_line(entry.get("purpose")) or name, at + shift, expires=at + shift + life
-                )
+                name = safe_line(str(entry.get("agent_id")), 80)
+                purpose = safe_line(entry.get("purpose")) or name
+                life = (as_time(entry.get("timeout_minutes")) or 10) * MINUTE
+                yield Task(name, TaskKind.FAIRY, purpose, at + shift, expires=at + shift + life)
 
-    def _jobs(self, shift: float) -> Iterator[Task]:
+    def _jobs(self, shift: float, *, april: bool) -> Iterator[Task]:
         entries, found = self._entries("background-jobs.yaml", "jobs")
-        new_layout = os.path.basename(os.path.dirname(os.path.dirname(self._folder))) == "agents"
         for entry in entries:
-            watched = entry.get("monitor_goal_id") or entry.get("completion_check") or not new_layout
-            if watched and self._alive(as_int(entry.get("pid"))):
-                name, at = safe_line(str(entry.get("job_id")), 80), stamp(entry.get("launched_at"), self._zone)
-                yield Task(
-                    name, TaskKind.SHELL, safe_line(entry.get("type")) or name, at + shift if at else found.written or 0
-                )
+            counts = april or entry.get("monitor_goal_id") or entry.get("completion_check")
+            if counts and self._alive(as_int(entry.get("pid"))):
+                name = safe_line(str(entry.get("job_id")), 80)
+                at = stamp(entry.get("launched_at"), self._zone)
+                started = at + shift if at else found.written or 0
+                yield Task(name, TaskKind.SHELL, safe_line(entry.get("type")) or name, started)
 
-    def _stop_hook(self, path: str, session: str, shift: float) -> tuple[tuple[float, ...], str]:
-        said = [data.decode(errors="replace").split() for data in tail(self._look, path, f"sid={session}".encode(), 30)]
-        said = [words for words in said if session and len(words) > 2]
+    def _stop_hook(self, logs: Logs, path: str, session: str, shift: float) -> tuple[tuple[float, ...], str]:
+        if not session:
+            return (), ""
+        said = [data.decode(errors="replace").split() for data in logs.stop_hook(session).read(self._look, path)]
+        said = [words for words in said if len(words) > 2]
         blocks = [at + shift for words in said if words[1] == "BLOCK" and (at := stamp(words[0], self._zone))]
         gate = said[0][2].removeprefix("gate=") if said and said[0][1] == "ALLOW" else ""
         return tuple(reversed(blocks)), gate if gate in _UNGUARDED else ""
+
+
+def _goal(checkpoint: Document) -> str:
+    parts = (safe_line(checkpoint.get(key), 60) for key in ("goal_id", "aspiration_id", "phase"))
+    return " · ".join(part for part in parts if part)
+
+
+def _counters(progress: Document) -> Iterator[tuple[str, int]]:
+    for key, label in _COUNTERS.items():
+        if (number := as_int(progress.get(key), 0)) is not None:
+            yield label, number
 
 
 def _back_off(signals: Document) -> str:

@@ -1,17 +1,28 @@
-"""The last turn in a Codex rollout file."""
+"""The turns in a Codex rollout file."""
 
-from itertools import islice
+from collections import deque
 
 from msgspec.structs import replace
 
 from console.host import lines
-from console.host.files import Document, Look, as_dict, failure, opened, reason, strict_json
-from console.model.session import ApiError, Ending, Fault, Origin, Session, Turn
-from console.model.text import paragraphs, safe_line
-from console.model.times import as_time, parse_iso
+from console.host.appended import Bookmark
+from console.host.files import MEGABYTE, Document, Look, as_dict, as_int, failure, opened, reason, strict_json
+from console.model.codex import Approval, Failures, Thread
+from console.model.session import Ending, Origin, Session, Turn
+from console.model.text import masked, paragraphs, safe_line
+from console.model.times import parse_iso
 from console.sources.claude.client import SESSION_ID
+from console.sources.codex.errors import api_error
 
-_MOST_LINES = 20_000
+_REACH = 16 * MEGABYTE
+_KEPT_TURNS = 200
+_ENDS = ("task_complete", "turn_aborted")
+_CALLS = ("function_call", "custom_tool_call")
+_RESULTS = ("function_call_output", "custom_tool_call_output")
+_FIRST_RESULT_MS = (
+    10_000  # a command that is still running reports back after this long, unless its call says otherwise
+)
+_WRITING_TIME = 2
 
 
 def find_rollout(codex_home: str, thread: str) -> str | None:
@@ -22,69 +33,135 @@ def find_rollout(codex_home: str, thread: str) -> str | None:
     return max(glob.glob(f"{glob.escape(codex_home)}/sessions/*/*/*/rollout-*-{thread}.jsonl"), default=None)
 
 
-def _error(payload: Document, limits: Document) -> ApiError | None:
-    if not (error := as_dict(payload.get("error"))):
+def _parsed(data: bytes) -> Document:
+    try:
+        return strict_json(data)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _first_needed(descriptor: int, size: int, wanted_from: float) -> int:
+    """Where a first read begins: at a turn that did not fail, and that began before the history that is wanted."""
+    floor = lines.line_start(descriptor, max(size - _REACH, 0))
+    ended_well = False
+    for offset, data in lines.backwards(descriptor, size, floor, b'"task_'):
+        record = _parsed(data)
+        payload = as_dict(record.get("payload"))
+        if payload.get("type") == "task_complete":
+            ended_well = not payload.get("error")
+        early_enough = (parse_iso(record.get("timestamp")) or 0) <= wanted_from
+        if payload.get("type") == "task_started" and ended_well and early_enough:
+            return offset
+    return floor
+
+
+class _Turns:
+    """What a rollout's records add up to, as they are fed in order."""
+
+    def __init__(self, *, from_the_start: bool) -> None:
+        self.turn: Turn | None = None
+        self.failures: Failures | None = None
+        self.approvals: dict[str, Approval] = {}
+        self.earlier: deque[Turn] = deque(maxlen=_KEPT_TURNS)
+        self._may_be_in_a_turn = not from_the_start
+        self._limits: Document = {}
+        self._asks_a_person = True
+
+    def add(self, offset: int, record: Document) -> None:
+        at = parse_iso(record.get("timestamp"))
+        if at is None:
+            return
+        payload = as_dict(record.get("payload"))
+        event = payload.get("type") if record.get("type") == "event_msg" else None
+        if event == "task_started" or (self.turn is None and (self._may_be_in_a_turn or event in _ENDS)):
+            self._begin(at, offset)
+        if self.turn is None or self.turn.ending:
+            return
+        self.turn = replace(self.turn, last_at=at, offset=offset)
+        if event in _ENDS:
+            self.turn = self._ended(self.turn, payload)
+        elif event == "token_count":
+            self._limits = as_dict(payload.get("rate_limits")) or self._limits
+        elif record.get("type") == "turn_context":
+            reviewer = payload.get("approvals_reviewer") or "user"
+            self._asks_a_person = payload.get("approval_policy") != "never" and reviewer == "user"
+        elif record.get("type") == "compacted":  # an open call is dropped with the rest of the history
+            self.approvals.clear()
+        elif record.get("type") == "response_item":
+            self.turn = self._with_item(self.turn, payload)
+
+    def _begin(self, at: float, offset: int) -> None:
+        if self.turn:
+            self.earlier.append(self.turn)
+        self.turn = Turn(at, Origin.UNKNOWN, at, offset)
+        self.approvals.clear()
+        self._limits = {}
+
+    def _ended(self, turn: Turn, payload: Document) -> Turn:
+        self.approvals.clear()
+        turn = replace(turn, replied=True, tool="", words=paragraphs(payload.get("last_agent_message"), 1000))
+        if payload["type"] == "turn_aborted":
+            return replace(turn, ending=Ending.INTERRUPTED)
+        if not as_dict(payload.get("error")):
+            self.failures = None
+            return replace(turn, ending=Ending.CLOSED)
+        error = api_error(payload["error"], self._limits, turn.last_at)
+        before = self.failures or Failures(0, turn.last_at, error, turn.offset)
+        self.failures = Failures(before.count + 1, before.since, error, turn.offset)
+        return replace(turn, ending=Ending.ERROR, error=error)
+
+    def _with_item(self, turn: Turn, item: Document) -> Turn:
+        kind, call = item.get("type"), safe_line(item.get("call_id"))
+        if kind in _RESULTS:
+            self.approvals.pop(call, None)
+            return replace(turn, tool="")
+        if kind in _CALLS:
+            if self._asks_a_person and (approval := _approval(item, turn)):
+                self.approvals[call] = approval
+            turn = replace(turn, tool=safe_line(item.get("name"), 60))
+        elif kind != "reasoning" and item.get("role") != "assistant":
+            return turn
+        self.failures = None
+        return replace(turn, replied=True)
+
+
+def _approval(call: Document, turn: Turn) -> Approval | None:
+    text = call.get("arguments")
+    arguments = _parsed(text.encode(errors="replace")) if isinstance(text, str) else {}
+    if arguments.get("sandbox_permissions") != "require_escalated":
         return None
-    if error.get("codex_error_info") != "usage_limit_exceeded":
-        return ApiError(Fault.OTHER, safe_line(error.get("message")))
-    windows = (as_dict(limits.get(name)) for name in ("primary", "secondary"))
-    resets = [
-        as_time(each.get("resets_at")) or 0 for each in windows if (as_time(each.get("used_percent")) or 0) >= 100
-    ]
-    return ApiError(Fault.QUOTA, safe_line(error.get("message")), max(resets, default=0) or None)
-
-
-def _last_turn(descriptor: int, size: int) -> Turn | None:
-    newest: Turn | None = None
-    ending: Document = {}
-    limits: Document = {}
-    for offset, data in islice(lines.backwards(descriptor, size), _MOST_LINES):
-        try:
-            record = strict_json(data) if newest is None or b'"event_msg"' in data else {}
-        except (ValueError, RecursionError):
-            continue
-        payload = as_dict(record.get("payload")) if record.get("type") == "event_msg" else {}
-        if (at := parse_iso(record.get("timestamp"))) is None:
-            continue
-        newest, kind = (
-            replace(newest, started=at) if newest else Turn(at, Origin.UNKNOWN, at, offset),
-            payload.get("type"),
-        )
-        if kind in ("task_complete", "turn_aborted") and not ending:
-            ending, newest = payload, Turn(at, Origin.UNKNOWN, at, offset, replied=True)
-        elif kind == "token_count":
-            limits = limits or as_dict(payload.get("rate_limits"))
-        elif kind == "task_started":
-            break
-    else:
-        if not ending and size < lines.CHUNK:  # a new thread, with no turn yet
-            return None
-    if newest is None or not ending:
-        return newest
-    error, words = _error(ending, limits), paragraphs(ending.get("last_agent_message"), 1000)
-    how = Ending.ERROR if error else Ending.INTERRUPTED if ending["type"] == "turn_aborted" else Ending.CLOSED
-    return replace(newest, ending=how, error=error, words=words)
+    command = arguments.get("cmd") or arguments.get("command")
+    if isinstance(command, list):
+        command = " ".join(map(str, command))
+    running_time = min(as_int(arguments.get("yield_time_ms")) or _FIRST_RESULT_MS, 3 * _FIRST_RESULT_MS) / 1000
+    answer_due = turn.last_at + running_time + _WRITING_TIME
+    return Approval(turn.last_at, masked(safe_line(command, 200)), answer_due, turn.offset)
 
 
 class Rollout:
-    """Read again only when the file has changed."""
+    """Reads only what has been appended since the last look."""
 
-    _read: tuple[object, Session] | None = None
+    def __init__(self) -> None:
+        self._bookmark = Bookmark()
+        self._turns = _Turns(from_the_start=True)
 
-    def read(self, look: Look, path: str, thread: str) -> Session:
+    def read(self, look: Look, path: str, thread: str) -> tuple[Session, Thread]:
         look.watch(path)
         try:
             with opened(path) as (descriptor, info):
-                version = (path, info.st_ctime_ns, info.st_size)
-                if self._read is None or self._read[0] != version:
-                    turn = _last_turn(descriptor, info.st_size)
-                    busy = ((turn.started, turn.last_at),) if turn else ()
-                    known = turn and turn.started
-                    self._read = (
-                        version,
-                        Session(thread, path, last_at=turn and turn.last_at, turn=turn, known_since=known, busy=busy),
-                    )
+                if not self._bookmark.holds(descriptor, info):
+                    start = _first_needed(descriptor, info.st_size, look.now - look.recall)
+                    self._bookmark.move_to(descriptor, info, start)
+                    self._turns = _Turns(from_the_start=start == 0)
+                for offset, data in self._bookmark.new_lines(descriptor, info):
+                    self._turns.add(offset, _parsed(data))
         except (OSError, ValueError) as error:
             look.note(path, failure(error), reason(error))
-            return Session(thread, path, failure(error))
-        return self._read[1]
+            return Session(thread, path, failure(error)), Thread()
+        turns = self._turns
+        if (turn := turns.turn) is None:
+            return Session(thread, path), Thread()
+        every = (*turns.earlier, turn)
+        busy = tuple((each.started, each.last_at) for each in every if not each.error)
+        session = Session(thread, path, last_at=turn.last_at, turn=turn, known_since=every[0].started, busy=busy)
+        return session, Thread(approval=next(iter(turns.approvals.values()), None), failures=turns.failures)

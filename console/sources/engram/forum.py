@@ -10,8 +10,8 @@ from console.model.times import parse_iso
 
 _TIMEOUT = 3
 _HINTS = {
-    "HTTP 401": "; it needs a valid token of our own in forum.token_file",
-    "HTTP 503": "; its store is not set up",
+    401: "; it needs a valid token of our own in forum.token_file",
+    503: "; its store is not set up",
 }
 
 
@@ -42,8 +42,7 @@ def read_board(settings: ForumSettings) -> Board:
             published[safe_line(row.get("name"), 80).lower()] = status
         projects = _rows(settings, "/api/projects?active_only=true", "projects")
     except Refusal as error:
-        hint = next((hint for code, hint in _HINTS.items() if code in str(error)), "")
-        return Board(
-            published, trouble=f"the forum's {'batons are' if published else 'board is'} not shown: {error}{hint}"
-        )
+        hint = _HINTS.get(error.status, "") if isinstance(error, web.BadStatus) else ""
+        missing = "batons are" if published else "board is"
+        return Board(published, trouble=f"the forum's {missing} not shown: {error}{hint}")
     return Board(published, tuple(_baton(row) for row in projects if row.get("status") not in ("merged", "cancelled")))

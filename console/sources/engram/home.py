@@ -9,6 +9,7 @@ from console.host.files import Document, Look, as_dict, as_int, path_in
 from console.model.base import Status
 from console.model.engram import (
     ACTIVITY_FILE,
+    LARGE_WINDOW,
     MARKER_FILE,
     OVERRIDE_FILE,
     Config,
@@ -25,6 +26,7 @@ from console.model.times import LONGEST, as_time, parse_iso
 STOP_HOOK_FILE = ".loop-arm-nudge-last-fire.json"
 QUIET_FILE = ".quiet-wake-counter.json"
 _MARKER_KEYS = ("activated", "topic", "state", "cadence_seconds", "pacer", "waiting_on", "end_at")
+_BOUNDS = ("refreshed_below", "energetic_below", "a_little_drowsy_below")
 _DEFAULTS = Config()
 _SESSION_MARKER = re.compile(r"[0-9a-fA-F-]{8,}\.json")  # the folder holds other files too
 
@@ -45,15 +47,29 @@ def _seconds(value: object, least: int = 1) -> int | None:
     return number and min(number, LONGEST)
 
 
+def _ceiling(cadence: Document) -> int:
+    """Older configs give one for each size of window."""
+    legacy = as_dict(cadence.get("drowsiness_ceiling_max"))
+    given = (cadence.get("drowsiness_ceiling_tokens"), legacy.get("1m"), legacy.get("200k"))
+    return next(filter(None, map(as_int, given)), _DEFAULTS.ceiling)
+
+
+def _drowsiness_bounds(config: Document, ceiling: int) -> tuple[float | None, ...]:
+    display = as_dict(as_dict(config.get("drowsiness_display")).get("1m" if ceiling > LARGE_WINDOW else "200k"))
+    return tuple(as_time(display.get(key)) for key in _BOUNDS) if display else ()
+
+
 def read_config(look: Look, home: str) -> Config:
     config = look.json(f"{home}/config.json").value or {}
     cadence = as_dict(config.get("cadence"))
+    ceiling = _ceiling(cadence)
     return Config(
-        safe_line(config.get("agent_name"), 80),
-        _seconds(cadence.get("cooldown_seconds")) or _DEFAULTS.cooldown,
-        _seconds(cadence.get("engaged_window_seconds")) or _DEFAULTS.engaged_window,
-        as_int(cadence.get("drowsiness_ceiling_tokens")) or _DEFAULTS.ceiling,
-        _seconds(as_dict(config.get("loop")).get("heartbeat_cadence_seconds"), 60) or _DEFAULTS.cadence,
+        name=safe_line(config.get("agent_name"), 80),
+        cooldown=_seconds(cadence.get("cooldown_seconds")) or _DEFAULTS.cooldown,
+        engaged_window=_seconds(cadence.get("engaged_window_seconds")) or _DEFAULTS.engaged_window,
+        ceiling=ceiling,
+        cadence=_seconds(as_dict(config.get("loop")).get("heartbeat_cadence_seconds"), 60) or _DEFAULTS.cadence,
+        drowsiness_bounds=_drowsiness_bounds(config, ceiling),
     )
 
 
@@ -61,7 +77,9 @@ def _pacer(value: object) -> Pacer:
     if value == "monitor":
         return Pacer.MONITOR
     text = safe_line(value).lower()
-    return Pacer.WAKEUP if text == "schedulewakeup" else Pacer.SYSTEMD if "systemd" in text else Pacer.OTHER
+    if text == "schedulewakeup":
+        return Pacer.WAKEUP
+    return Pacer.SYSTEMD if "systemd" in text else Pacer.OTHER
 
 
 def _ignored(fields: Document) -> Iterator[str]:
@@ -71,7 +89,8 @@ def _ignored(fields: Document) -> Iterator[str]:
     for key in ("activated", "end_at"):
         if fields.get(key) is not None and parse_iso(fields[key]) is None:
             yield f"{key}: it is not an ISO 8601 time"
-    if safe_line(pacer := fields.get("pacer")).lower() == "monitor" != pacer:
+    pacer = fields.get("pacer")
+    if pacer != "monitor" and safe_line(pacer).lower() == "monitor":
         yield f"the pacer {safe_line(pacer)}: only the spelling monitor is read"
     wait = fields.get("waiting_on")
     if wait and not (safe_line(as_dict(wait).get("description")) and parse_iso(as_dict(wait).get("return_by"))):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from console.host.files import Look, as_dict, as_int
+from console.host.files import Document, Look, as_dict, as_int
 from console.host.processes import Processes, Script
 from console.model.engram import MonitorProcess, MonitorSigns
 from console.model.times import as_time
@@ -68,33 +68,30 @@ def read_monitors(
     }
     status = look.json(f"{home}/.monitor-supervisor-status.json").value or {}
     supervised = any(script.name == KNOWN[0].script for script in scripts)
+    children = as_dict(status.get("children")) if supervised else {}
     signs = []
     for known in KNOWN:
-        running = tuple(
-            MonitorProcess(
-                script.pid,
-                script.started,
-                None if clients is None else not clients.isdisjoint(script.ancestors),
-                script.output_to_file,
-            )
-            for script in scripts
-            if script.name == known.script
-        )
+        running = tuple(_process(script, clients) for script in scripts if script.name == known.script)
         stale_after = known.stale_after
         if known.name == SUPERVISOR:
-            polled, stale_after = (
-                as_time(status.get("generated_at")),
-                3 * (as_time(status.get("status_interval")) or 10),
-            )
+            polled = as_time(status.get("generated_at"))
+            stale_after = 3 * (as_time(status.get("status_interval")) or 10)
         elif known.name == "bell":
             polled = look.written(f"{login}/.umwelt/bell-cursors.json")
         else:
             polled = max((at for path, at in cursors.items() if known.cursor and known.cursor in path), default=None)
-        child = as_dict(as_dict(status.get("children")).get(known.name)) if supervised else {}
+        child = as_dict(children.get(known.name))
         if running or polled or child:
-            alive = (
-                child.get("alive") is True and bool(processes.start(as_int(child.get("pid")) or 0)) if child else None
-            )
+            alive = _child_lives(processes, child) if child else None
             restarts = as_int(child.get("restart_count")) or 0
             signs.append(MonitorSigns(known.name, running, polled, stale_after, known.pauses, alive, restarts))
     return tuple(signs)
+
+
+def _process(script: Script, clients: set[int] | None) -> MonitorProcess:
+    attached = None if clients is None else not clients.isdisjoint(script.ancestors)
+    return MonitorProcess(script.pid, script.started, attached, script.output_to_file)
+
+
+def _child_lives(processes: Processes, child: Document) -> bool:
+    return child.get("alive") is True and bool(processes.start(as_int(child.get("pid")) or 0))

@@ -28,7 +28,7 @@ from console.sources.engram.home import (
     read_sleep,
 )
 from console.sources.engram.monitors import read_monitors
-from console.sources.steward import Sensor, read_steward, steward_folder
+from console.sources.steward import Sensor, StewardReader, steward_folder
 
 _SIGNS = ("config.json", MARKER_FILE, "sessions", "knowledge.db", OVERRIDE_FILE, ACTIVITY_FILE, ADJUSTMENT_FILE)
 
@@ -46,6 +46,7 @@ class EngramSource:
         self._host, self._processes = host, host.processes
         self._codex = CodexSide(host)
         self._sessions = Sessions(host.processes)
+        self._steward = StewardReader()
         self._sensor = Sensor(target.steward, host.get)
         self._name = default_name(target.home)
 
@@ -68,7 +69,7 @@ class EngramSource:
         config = read_config(look, home)
         self._name = config.name or owner.name.removeprefix("agent-")
         marker = read_marker(look, home, config)
-        steward = read_steward(look, steward_folder(self._target.steward, owner.login))
+        steward = self._steward.read(look, steward_folder(self._target.steward, owner.login))
         debt, trouble = self._sensor.read(look)
         seen = Observation(
             self._name,
