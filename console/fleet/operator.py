@@ -15,7 +15,7 @@ from console.model.base import Refusal
 from console.model.keys import Action
 from console.model.memory import End, Memory
 from console.model.report import Report
-from console.model.steward import Pass
+from console.model.steward import Pass, Sensed
 from console.model.times import iso, span
 from console.probe.interface import Progress
 
@@ -105,14 +105,18 @@ class Operator:
             self.fleet.journal.settle_markers(saved[0], restored=True)
         return self._logged(agent, "undo", outcome)
 
-    def steward_pass(self, agent: Report, request: action.StewardPass) -> Outcome:
+    def steward_pass(self, agent: Report, request: action.StewardPass, progress: Progress = lambda _: None) -> Outcome:
         self.fleet.catch_up()
         last = (self.fleet.report(agent.key) or agent).memory.steward_pass
-        outcome = self.perform(agent, replace(request, last_pass=last and last.at))
-        if outcome.steward and not request.dry_run:  # a healthy pass leaves no trace in the steward's own files
-            done = Pass(outcome.at, outcome.steward.adjustment.regime)
-            self.fleet.amend(agent.key, lambda memory: replace(memory, steward_pass=done))
-        return outcome
+        outcome = self.ask(agent, replace(request, last_pass=last and last.at), progress)
+        if (result := outcome.steward) and not self.fleet.read_only:
+            sensed = Sensed(outcome.at, result.debt_after or result.debt)
+            if request.sensed or request.debt is None:  # a report from a file may be of anything
+                self.fleet.amend(agent.key, lambda memory: replace(memory, sensed=sensed))
+            if not request.dry_run:  # a healthy pass leaves no trace in the steward's own files
+                done = Pass(outcome.at, result.adjustment.regime)
+                self.fleet.amend(agent.key, lambda memory: replace(memory, steward_pass=done))
+        return self._logged(agent, request.action, outcome) if request.writes else outcome
 
     def mute(self, agent: Report, seconds: float) -> Outcome:
         if self.fleet.read_only:

@@ -144,6 +144,11 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
         "Open its terminal and see what it is repeating or waiting for.",
         Action.ATTACH,
     ),
+    (State.STUCK, Cause.API_ERROR): Words(
+        "Turn after turn ends in an API error.",
+        "Open its terminal and mend what the error names.",
+        Action.ATTACH,
+    ),
     (State.STUCK, Cause.BRIDGE_TROUBLE): Words(
         "The Codex bridge runs but cannot deliver wakes.",
         "Read codex-wake/watcher.log in its home, and check that Codex and the Umwelt server are up.",

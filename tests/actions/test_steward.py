@@ -1,10 +1,14 @@
 import json
+import threading
 
 import pytest
 
+from console.host.files import Look
 from console.judge.steward import propose
+from console.model.settings import StewardSettings
 from console.model.steward import Debt
-from tests.builders import configure, install, tree
+from console.sources import steward
+from tests.builders import configure, eventually, install, tree
 
 DEBT = "/api/hygiene/debt"
 HEAVY = {"debt": {"deferred_evidence": 12000}, "pressure": {"should_trigger_mop": True}}
@@ -181,3 +185,52 @@ def test_continuity_is_checked_only_when_asked_for_and_a_regression_offers_clear
     ] == [True]
     assert "steward clear" in once(ada, "--force", "--continuity").stderr
     assert "left the adjustment in place" in ada.run("steward", "clear").stderr
+
+
+@pytest.mark.parametrize(
+    ("report", "debt"),
+    [
+        ({"deferred": 120, "cue_only": 7}, Debt(120, 7)),
+        ({"debt": {"deferred_evidence": 0, "deferred": 120}}, Debt(120)),
+        ({"cue_only_episodes": 3, "cue_only": 900}, Debt(0, 3)),
+        ({"should_mop": True, "pressure": {"should_trigger_mop": False}}, Debt(should_trigger_mop=True)),
+    ],
+)
+def test_a_short_name_counts_where_the_long_one_is_missing_or_zero(report, debt):
+    assert steward.debt_in(report) == debt
+
+
+def test_with_the_server_down_the_program_senses_and_mops(ada, program, server):
+    program()
+    configure(f'[[agents]]\nhome = "{ada.home}"\nsteward = {{ url = "{server.url}" }}')
+    server.__exit__()
+    assert json.loads(once(ada, "--mop").stdout)["mop"] == {"ran": True, "removed": 900}
+
+
+def test_what_a_preview_sensed_is_kept(ada, program):
+    program()
+    once(ada, "--dry-run")
+    kept = ada.status()["steward"]
+    assert kept["sensed"] == "debt_heavy"
+    assert kept["sensed_at"] is not None
+    assert kept["last_pass"] is None
+
+
+@pytest.mark.parametrize(("fault", "said"), [("hangs", "has not come back"), ("raises", "RuntimeError")])
+def test_a_sensor_in_trouble_drops_its_last_good_reading(monkeypatch, fault, said):
+    released, answers = threading.Event(), [json.dumps(HEAVY).encode()]
+
+    def get(*_):
+        if answers:
+            return answers.pop()
+        if fault == "hangs":
+            released.wait()
+        raise RuntimeError("broken")
+
+    monkeypatch.setattr(steward.background, "note_failure", lambda *_: None)
+    sensor = steward.Sensor(StewardSettings(url="http://steward.invalid"), get)
+    eventually(lambda: sensor.read(Look(0))[0])
+    monkeypatch.setattr(steward, "WEDGED_AFTER", 0)
+    eventually(lambda: said in sensor.read(Look(100))[1])
+    assert sensor.read(Look(100))[0] is None
+    released.set()

@@ -163,3 +163,81 @@ def test_a_bad_yaml_file_costs_only_its_own_facts(ada, mind, content, why):
 def test_a_heartbeat_from_the_future_is_no_sign_of_life(ada, mind):
     mind.active(9000, -9000)
     assert (ruling(ada.report()), codes(ada.report())) == ("unknown/no-evidence", {"clock-skew"})
+
+
+def april(ada, state="RUNNING"):
+    """The April release writes no heartbeat, token or runner process."""
+    mind = Mind(ada, state, old=True)
+    for name in ("runner-token", "runner-proc"):
+        (mind.folder / name).unlink(missing_ok=True)
+    return mind
+
+
+def test_an_april_run_is_followed_from_its_start_through_our_end_to_off(ada):
+    mind = april(ada).write("agent-state", "RUNNING\n", -30)
+    assert ruling(ada.report()) == "working"
+    mind.write("agent-state", "RUNNING\n", -2000).write("loop-active", at=-1800)
+    assert ruling(ada.report()) == "working"
+    assert ada.run("end", "--yes").returncode == 0
+    assert not (mind.folder / "stop-target-mode").exists()
+    assert ruling(ada.report()) == "stopping"
+    (mind.folder / "stop-requested").unlink()
+    mind.write("agent-state", "IDLE\n").write("stop-loop")
+    assert ruling(ada.report(after=600)) == "stopping"
+    mind.write("agent-mode", "reader\n").write("stop-target-mode", "assistant\n")
+    assert ruling(ada.report(after=600)) == "off"
+    assert codes(ada.report(after=600)) == set()
+
+
+def test_an_april_crash_marker_is_a_death_with_that_releases_remedy(ada):
+    mind = april(ada).write("loop-active", at=-200).write("crash-marker", "t context_exhaustion sid=5e55", -100)
+    report = ada.report()
+    assert ruling(report) == "dead/api-error"
+    assert report.verdict.advice == "Type /stop alpha, then /start alpha, in Claude Code."
+    assert "--recover" not in ada.run("end", "--yes").stderr
+    mind.write("loop-active", at=-10)
+    assert ruling(ada.report()) == "working"
+
+
+def test_another_sessions_crash_marker_is_not_the_runners(ada):
+    april(ada).write("loop-active", at=-200).write("crash-marker", "t context_exhaustion sid=0b5e", -100)
+    assert ruling(ada.report()) == "working"
+
+
+def test_after_a_crash_marker_the_deadman_has_its_chance(ada, mind):
+    mind.active(-200, -200).write("crash-marker", "t context_exhaustion sid=5e55", -100)
+    assert ruling(ada.report()) == "late/api-error"
+    assert ruling(ada.report(after=1000)) == "dead/api-error"
+
+
+@pytest.mark.parametrize("left", ["stop-requested", "stop-target-mode", "stop-checkpoint.json"])
+def test_a_wind_down_that_nobody_touches_is_off(ada, left):
+    mind = Mind(ada, "IDLE").write(left, "{}")
+    assert ruling(ada.report()) == "stopping"
+    assert ruling(ada.report(after=3 * HOURS)) == "off"
+    mind.write("handoff.yaml", at=2 * HOURS)
+    assert ruling(ada.report(after=3 * HOURS)) == "stopping"
+
+
+def test_a_stop_request_hides_no_death_and_does_not_last_for_ever(ada, mind):
+    mind.active(-30, -30).write("stop-requested")
+    assert ruling(ada.report()) == "stopping"
+    assert ruling(ada.report(after=2 * HOURS)) == "dead/silent"
+    mind.write("stop-requested", at=-7 * HOURS)
+    assert ruling(ada.report()) == "stuck/no-progress"
+
+
+def test_a_rejected_key_stays_blocked_after_the_heartbeat_goes_stale(ada, mind):
+    session = mind.active(-2 * HOURS, -2 * HOURS).transcript().noticed(-2 * HOURS)
+    session.failed(-2 * HOURS + 1, "authentication_failed", "Invalid API key").live(pid=mind.runner.pid)
+    assert ruling(ada.report()) == "blocked/auth"
+
+
+def test_a_new_run_is_not_judged_by_the_last_ones_heartbeat(ada, mind):
+    mind.active(-9 * HOURS, -9 * HOURS).write("agent-state", "RUNNING\n", -20).write("runner-token", "new", -20)
+    assert ruling(ada.report()) == "working"
+
+
+def test_a_recovery_is_still_a_death_once_its_notice_has_been_shown(ada):
+    Mind(ada, "IDLE").write("last-stop-reason", "path=recovery-gate-zombie\nreason=crash\nuser_initiated=0\n")
+    assert ruling(ada.report()) == "dead/recovered"

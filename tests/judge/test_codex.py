@@ -1,11 +1,22 @@
+import fcntl
 import json
+import time
 
 import pytest
 
+from console.host.processes import LINUX
 from tests.builders import codes, eventually, install, ruling, tree
 
 TIMER, WAKE = "ada-codex-loop-heartbeat.timer", "ada-codex-umwelt-wake.service"
 THREAD = "0199aaaa-0000-7000-8000-000000000001"
+RECORDS = {"function_call": "response_item", "function_call_output": "response_item"}
+STARTED = {"type": "task_started"}
+DONE = {"type": "task_complete", "last_agent_message": "Done."}
+
+
+def failed(at, code, message="It failed."):
+    error = {"message": message, "codex_error_info": code}
+    return (at - 1, STARTED), (at, {"type": "task_complete", "error": error})
 
 
 class Codex:
@@ -32,7 +43,10 @@ class Codex:
 
     def rollout(self, *events):
         lines = (
-            json.dumps({"timestamp": self.ada.iso(at), "type": "event_msg", "payload": payload}) + "\n"
+            json.dumps(
+                {"timestamp": self.ada.iso(at), "type": RECORDS.get(payload["type"], "event_msg"), "payload": payload}
+            )
+            + "\n"
             for at, payload in events
         )
         self.ada.write(self.ada.login / f".codex/sessions/2026/11/03/rollout-t-{THREAD}.jsonl", "".join(lines))
@@ -59,23 +73,110 @@ def codex(ada, tmp_path, monkeypatch):
     return Codex(ada, tmp_path)
 
 
-def test_the_wake_is_the_timers_or_else_an_estimate(ada, codex):
-    assert (ruling(ada.report()), ada.report().wake.source, ada.report().wake.due) == (
-        "sleeping",
-        "timer",
-        ada.now + 400,
-    )
+def test_the_wake_is_the_timers(ada, codex):
+    report = ada.report()
+    assert ruling(report) == "sleeping"
+    assert report.wake.source == "timer"
+    assert report.wake.due == ada.now + 400
+
+
+def test_without_systemd_the_wake_is_an_estimate(ada, codex):
     codex.units(fails="list-timers")
-    assert (ruling(ada.report()), ada.report().wake.source, ada.report().verdict.confidence) == (
-        "sleeping",
-        "estimated",
-        "likely",
-    )
+    report = ada.report()
+    assert ruling(report) == "sleeping"
+    assert report.wake.source == "estimated"
+    assert report.verdict.confidence == "likely"
 
 
-def test_a_stopped_timer_is_a_death(ada, codex):
-    codex.units(active=False)
-    assert ruling(ada.report()) == "dead/no-rearm"
+@pytest.mark.parametrize(
+    ("timer", "to_start"),
+    [
+        ({"active": False}, f"{TIMER} ada-codex-loop-heartbeat.service"),
+        ({"active": False, "enabled": False}, f"{TIMER} ada-codex-loop-heartbeat.service"),
+        ({"next": None}, "ada-codex-loop-heartbeat.service"),
+    ],
+    ids=["stopped", "disabled", "elapsed"],
+)
+def test_a_timer_that_will_not_fire_is_a_death(ada, codex, timer, to_start):
+    codex.units(**timer)
+    report = ada.report()
+    assert ruling(report) == "dead/no-rearm"
+    assert report.verdict.advice.endswith(f"systemctl --user start {to_start}")
+
+
+@pytest.mark.parametrize("ago", [1, 45, 200, 890])
+def test_a_timer_that_fires_with_no_turn_is_dead_however_lately_it_fired(ada, codex, ago):
+    ada.marker(at=-3000, pacer="systemd")
+    codex.rollout((-3000, STARTED), (-2990, DONE))
+    codex.units(last=(ada.now - ago) * 10**6, next=(ada.now - ago + 900) * 10**6)
+    assert ruling(ada.report()) == "dead/silent"
+
+
+@pytest.mark.parametrize(("ago", "expected"), [(1, "sleeping"), (60, "late/wake-overdue"), (400, "dead/silent")])
+def test_one_unanswered_firing_is_late_until_the_grace_is_over(ada, codex, ago, expected):
+    ada.marker(at=-3000, pacer="systemd")
+    codex.rollout((-ago - 900, STARTED), (-ago - 890, DONE))
+    codex.units(last=(ada.now - ago) * 10**6, next=(ada.now - ago + 900) * 10**6)
+    assert ruling(ada.report()) == expected
+
+
+@pytest.mark.parametrize(
+    ("code", "message", "cause"),
+    [
+        ("unauthorized", "Sign in again.", "auth"),
+        ({"http_connection_failed": {"http_status_code": 401}}, "Bad key: sk-abcdefghijklmnopqrstu", "auth"),
+        ({"http_connection_failed": {"http_status_code": 402}}, "Payment Required", "billing"),
+        ("usage_limit_exceeded", "Quota exceeded. Check your plan and billing details.", "billing"),
+        ("context_window_exceeded", "Out of room.", "context-full"),
+        ("usage_limit_exceeded", "Try again at Jan 5th, 2099 1:01 AM.", "usage-limit"),
+    ],
+)
+def test_an_error_that_needs_a_person_stays_blocked_through_a_retry(ada, codex, code, message, cause):
+    codex.rollout(*failed(-40, code, message))
+    assert ruling(ada.report()) == f"blocked/{cause}"
+    assert "sk-abc" not in repr(ada.report().seen)
+    codex.rollout(*failed(-40, code, message), (-1, STARTED))
+    assert ruling(ada.report()) == f"blocked/{cause}"
+    codex.rollout(*failed(-40, code, message), (-1, STARTED), (0, {"type": "function_call", "name": "exec_command"}))
+    assert ruling(ada.report()) == "working"
+
+
+def test_a_reset_later_today_is_read_from_the_message(ada, codex):
+    noon = time.mktime((*time.localtime(ada.now - 40)[:3], 12, 5, 0, 0, 0, -1))
+    codex.rollout(*failed(-40, "usage_limit_exceeded", "Buy credits or try again at 12:05 PM."))
+    assert ada.report().seen.session.turn.error.resets_at == noon
+
+
+def test_three_failed_turns_in_a_row_are_stuck_since_the_first(ada, codex):
+    before = (*failed(-500, "other"), (-400, STARTED), (-390, DONE), *failed(-300, "other"), *failed(-200, "other"))
+    codex.rollout(*before)
+    assert ruling(ada.report()) == "late/api-error"
+    codex.rollout(*before, *failed(-100, "other"))
+    assert ruling(ada.report()) == "stuck/api-error"
+    assert ada.report().verdict.since == ada.now - 300
+
+
+def test_an_escalated_call_with_no_result_is_an_approval_prompt(ada, codex):
+    arguments = json.dumps({"cmd": "git push", "sandbox_permissions": "require_escalated"})
+    call = {"type": "function_call", "name": "exec_command", "call_id": "c1", "arguments": arguments}
+    codex.rollout((-5, STARTED), (-1, call))
+    assert ruling(ada.report()) == "working"
+    assert ruling(ada.report(after=20)) == "blocked/permission"
+    codex.rollout((-5, STARTED), (-1, call), (0, {"type": "function_call_output", "call_id": "c1"}))
+    assert ruling(ada.report(after=20)) == "working"
+
+
+@pytest.mark.skipif(not LINUX, reason="reads the kernel's list of locks")
+def test_a_turn_is_open_only_while_the_client_that_began_it_holds_the_thread(ada, codex):
+    codex.rollout((-50, STARTED))
+    path = ada.login / f".codex/thread-writer-locks/{THREAD}.lock"
+    ada.write(path, "", -60)
+    assert ruling(ada.report()) == "dead/process-gone"
+    with path.open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert ruling(ada.report()) == "working"
+        ada.write(path, "", -10)
+        assert ruling(ada.report()) == "sleeping"
 
 
 def test_a_dead_or_silent_bridge_is_down_whatever_it_claims(ada, codex):
@@ -90,15 +191,12 @@ def test_a_trouble_mode_is_stuck(ada, codex):
 
 
 def test_the_rollout_gives_the_last_turn(ada, codex):
-    started = (-50, {"type": "task_started"})
-    codex.rollout(started)
+    codex.rollout((-50, STARTED))
     assert ruling(ada.report()) == "working"
-    codex.rollout(started, (-40, {"type": "task_complete", "last_agent_message": "Done."}))
-    assert (ruling(ada.report()), ada.report().seen.session.turn.words) == ("sleeping", "Done.")
-    codex.rollout(
-        started,
-        (-40, {"type": "task_complete", "error": {"message": "Limit", "codex_error_info": "usage_limit_exceeded"}}),
-    )
+    codex.rollout((-50, STARTED), (-40, DONE))
+    assert ruling(ada.report()) == "sleeping"
+    assert ada.report().seen.session.turn.words == "Done."
+    codex.rollout(*failed(-40, "usage_limit_exceeded"))
     assert ruling(ada.report()) == "late/usage-limit"
 
 

@@ -55,6 +55,17 @@ def test_a_mutual_wait_takes_every_participant(ada, forum):
     assert all("mutual-wait" in found(each) for each in look()[0].values())
 
 
+def test_a_baton_that_a_person_holds_waits_for_them(ada, forum, server):
+    wren, look = forum
+    for agent in (ada, wren):
+        agent.healthy()
+        agent.marker(cadence_seconds=3300)
+    server.replies[PROJECTS][1]["projects"][0]["turn"] = "lei"
+    findings = {each["code"]: each["summary"] for each in look()[0]["ada"]["findings"]}
+    assert "mutual-wait" not in findings
+    assert "waits for lei" in findings["baton-waiting"]
+
+
 @pytest.mark.parametrize(
     ("trouble", "said"),
     [
