@@ -101,6 +101,39 @@ def test_a_monitor_that_stops_polling_is_stale_except_after_human_activity(ada, 
     assert codes(ada.report()) == set()
 
 
+def test_a_monitor_that_never_reached_the_forum_is_not_up(ada, client_with):
+    client_with("forum-updates-monitor.sh")
+    ada.write("last-user-activity", str(ada.now - 10))
+    assert [monitor.health for monitor in ada.report().monitors] == ["stale"]
+    assert codes(ada.report()) == {"monitor-stale"}
+
+
+def test_a_loop_on_call_whose_only_monitor_never_reached_the_forum_is_stuck(ada):
+    ada.marker(at=-900, pacer="monitor", cadence_seconds=0)
+    monitor = {"description": "updates", "command": "bash tools/forum-updates-monitor.sh"}
+    session = ada.session().typed(-900).call(-890, "Monitor", monitor, {"taskId": "b1", "timeoutMs": 1_800_000})
+    session.ended(-880).live("shell")
+    assert ruling(ada.report()) == "stuck/no-progress"
+    ada.write(".forum-updates-cursor.7", "4", at=-10)
+    assert ruling(ada.report()) == "on-call"
+
+
+@pytest.mark.parametrize(
+    ("config", "level"),
+    [
+        ({}, "refreshed"),
+        ({"cadence": {"drowsiness_ceiling_max": {"1m": None, "200k": 24000}}}, "needs a nap"),
+        ({"cadence": {"drowsiness_ceiling_max": {"1m": 900_000, "200k": 24000}}}, "refreshed"),
+        ({"cadence": {"drowsiness_ceiling_tokens": True, "drowsiness_ceiling_max": {"1m": 24000}}}, "needs a nap"),
+        ({"drowsiness_display": {"200k": {"refreshed_below": 0.01}}}, "energetic"),
+    ],
+)
+def test_drowsiness_follows_engrams_config(ada, config, level):
+    ada.healthy()
+    ada.write("config.json", config)
+    assert ada.report().drowsiness.level == level
+
+
 def test_two_copies_of_a_monitor_are_a_duplicate(ada, client_with):
     client_with("forum-mention-monitor.sh", "forum-mention-monitor.sh")
     assert codes(ada.report()) == {"monitor-duplicate"}
