@@ -186,7 +186,7 @@ class Watcher:
         if (ours, len(listed)) != self._held_said:
             self._held_said = (ours, len(listed))
             if ours:
-                self._output.say(f"sending alerts for {ours} of {count(len(listed), 'agent')}")
+                self._output.say(f"sending alerts for {ours:,} of {count(len(listed), 'agent')}")
             elif listed:
                 self._output.say("standing by: another watcher answers for these agents")
 
