@@ -11,6 +11,7 @@ from console.judge import alerts as rules
 from console.judge import judge
 from console.judge.alerts import Alert, Waiting
 from console.model.alerts import AgentAlert, AlertState, AlertStatus, Episode, PendingAlert
+from console.model.encoding import storable_values
 from console.model.memory import Memory
 from console.model.observation import Blindness, Observation
 from console.model.report import Report
@@ -140,7 +141,7 @@ class Alerter:
             note_failure("describing an agent in an alert", error)
             stripped = [_stripped(report, now) for report in alert.agents]
             document = alert_document(alert.event, stripped, now, repeat=alert.repeat)
-        return document["title"], json.dumps(document)
+        return document["title"], json.dumps(storable_values(document))
 
     def _tell(self, alert: Alert, now: float) -> None:
         if self.announce(alert, now):

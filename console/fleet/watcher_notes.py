@@ -9,6 +9,7 @@ import msgspec
 from console.host.files import read
 from console.host.processes import Processes
 from console.model.alerts import WatcherNote
+from console.model.encoding import as_json
 
 LEASE = 10  # how long a note's claims stand unless it is renewed
 _LARGEST = 256 << 20
@@ -42,7 +43,7 @@ class WatcherNotes:
         os.makedirs(self.folder, 0o700, exist_ok=True)
         temporary = f"{self.folder}/{name}.tmp"
         with open(temporary, "wb") as file:
-            file.write(msgspec.json.encode(note))
+            file.write(as_json(note))
         os.replace(temporary, self._path(name))
 
     def remove(self, name: str) -> None:

@@ -4,6 +4,7 @@ import codecs
 import errno
 import json
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from console.model.text import safe_line
 
 MEGABYTE = 1 << 20
 SMALL_FILE = 4 * MEGABYTE
+# No control characters. U+DC80 to U+DCFF are how Python spells the bytes of a name that is not UTF-8.
+_PATH = re.compile("/[^\x00-\x1f\x7f-\x9f\ud800-\udc7f\udd00-\udfff]*")
 
 T = TypeVar("T")
 Document = dict[str, Any]
@@ -130,7 +133,7 @@ def as_list(value: object) -> list[Any]:
 def path_in(document: Document | None, key: str) -> str:
     """An absolute path from a foreign file, or nothing."""
     path = (document or {}).get(key)
-    return path if isinstance(path, str) and path.startswith("/") and path.isprintable() else ""
+    return path if isinstance(path, str) and _PATH.fullmatch(path) else ""
 
 
 def as_int(value: object, least: int = 1) -> int | None:

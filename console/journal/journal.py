@@ -10,6 +10,7 @@ import msgspec
 from console.journal.database import Database
 from console.model.action import SavedFile
 from console.model.base import Refusal
+from console.model.encoding import as_json
 from console.model.history import Entry
 from console.model.memory import Memory
 from console.model.report import Report
@@ -69,7 +70,7 @@ class Journal(Database):
         with self.transaction() as db:
             row = db.execute("SELECT value FROM memory WHERE agent = ?", (key,)).fetchone()
             memory = change(_decode(row[0], Memory, Memory()) if row else Memory())
-            db.execute("REPLACE INTO memory VALUES (?, ?, ?)", (key, now, msgspec.json.encode(memory)))
+            db.execute("REPLACE INTO memory VALUES (?, ?, ?)", (key, now, as_json(memory)))
         return memory
 
     def forget(self, key: str) -> None:
@@ -165,8 +166,6 @@ class Journal(Database):
         """All of them, or none."""
         with suppress(Refusal):
             with self.transaction() as db:
-                db.executemany(
-                    "REPLACE INTO notes VALUES (?, ?)", [(name, msgspec.json.encode(v)) for name, v in notes.items()]
-                )
+                db.executemany("REPLACE INTO notes VALUES (?, ?)", [(name, as_json(v)) for name, v in notes.items()])
             return True
         return False

@@ -52,7 +52,8 @@ class FileEvents:
 
     def want(self, home: str, watched: dict[str, set[str]]) -> None:
         wanted: dict[str, set[str]] = {}
-        for folder, names in watched.items():
+        for named, names in watched.items():
+            folder = os.path.realpath(named)  # macOS reports an event by its resolved path
             # A folder that is yet to be made, or opened to us, is announced by its parent.
             while folder not in self._watching and not _watchable(folder) and folder not in ("", "/"):
                 folder, name = os.path.split(folder)

@@ -10,10 +10,10 @@ import msgspec
 
 from console.host.host import this_host
 from console.model.action import Outcome, Result
+from console.model.encoding import as_json
 from console.model.settings import Target
 from console.model.text import safe_line
 from console.probe.interface import Order, Progress
-from console.probe.protocol import as_json
 from console.probe.reader import HomeReader
 
 # The owner may not be allowed to read our installation, so whatever an action imports late is loaded first.

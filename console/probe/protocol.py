@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from console.model.action import Outcome, Request
 from console.model.base import Frozen, Problem, Status
+from console.model.encoding import as_json
 from console.model.observation import Blindness, Kind, Observation
 from console.model.settings import Target
-from console.model.text import printable, safe_line, storable
+from console.model.text import printable, safe_line
 from console.model.times import LAST_MOMENT
 from console.probe.interface import JudgeInputs
 from console.probe.shapes import UnknownValue, shape_of, with_known_values
@@ -75,23 +76,6 @@ _KNOWN = ("hello", "heartbeat", "seen", "progress", "outcome")
 
 def encode(message: Message) -> bytes:
     return as_json(message) + b"\n"
-
-
-def as_json(value: object) -> bytes:
-    try:
-        return msgspec.json.encode(value)
-    except UnicodeEncodeError:  # a file name that is not UTF-8
-        return msgspec.json.encode(_storable(msgspec.to_builtins(value)))
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, str):
-        return storable(value)
-    if isinstance(value, dict):
-        return {storable(name): _storable(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_storable(item) for item in value]
-    return value
 
 
 def _tamed(value: Any, key: str = "") -> Any:

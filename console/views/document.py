@@ -7,6 +7,7 @@ import msgspec
 
 from console.judge.gate import gate
 from console.model.alerts import AgentAlert
+from console.model.encoding import storable_values
 from console.model.engram import Config
 from console.model.report import Report
 from console.model.times import iso
@@ -18,7 +19,7 @@ Document = dict[str, Any]
 
 def dumps(document: object) -> str:
     """ASCII only, so that nothing in it can act on a terminal."""
-    return msgspec.json.format(json.dumps(document), indent=2)
+    return msgspec.json.format(json.dumps(storable_values(document)), indent=2)
 
 
 def stamp(report: Report, at: float | None) -> str | None:
