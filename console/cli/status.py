@@ -29,7 +29,7 @@ def status(scope: Scope, as_json: bool, as_line: bool) -> None:
     if as_json and as_line:
         raise click.UsageError("choose one of --json and --line")
     with fleet_in(scope) as fleet:
-        if fleet.settings.forum and not as_line and not fleet.forum_heard.wait(7):
+        if fleet.settings.forum and not as_line and not fleet.forum.heard.wait(7):
             click.echo("engram-console: the forum is slow to answer, and is not shown", err=True)
         reports, now = fleet.reports(), fleet.now()
         if as_json:

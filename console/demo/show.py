@@ -50,7 +50,7 @@ class Show:
 
     def __enter__(self) -> Self:
         if self.stage.batons:
-            self.fleet.post(
+            self.fleet.forum.post(
                 Board({player.name: Published("working") for player in self.stage.players}, tuple(self.stage.batons))
             )
         self.advance(0)

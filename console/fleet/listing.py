@@ -49,8 +49,6 @@ def _is_claimed(plain: Report, claims: Mapping[tuple[str, str], Report]) -> bool
 
 def with_forum(reports: list[Report], board: Board, settings: Mapping[str, AgentSettings]) -> list[Report]:
     """With what the forum adds. `settings` is by home."""
-    if board == Board():
-        return reports
     by_key = {report.key: report for report in reports}
     for report, standing, found in together(reports, board):
         silence = settings.get(report.home_key, AgentSettings()).silence

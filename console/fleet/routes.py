@@ -27,6 +27,10 @@ class ProbedHome:
     nap: tuple[float, float] = (0, 0)
     agents: dict[str, Observation] = field(default_factory=dict)  # by key
 
+    @property
+    def out_of_sight(self) -> bool:
+        return bool(self.agents) and all(seen.blind for seen in self.agents.values())
+
     def key_of(self, seen: Observation) -> str:
         return f"{self.key}#{storable(seen.member)}" if seen.member else self.key
 

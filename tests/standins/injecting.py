@@ -31,11 +31,11 @@ def keep_running(name, work, closed):
 
 def run():
     from console.cli import main
-    from console.fleet import fleet
+    from console.fleet import stalls
     from console.probe import protocol, serve
 
     if fault == "wedges":  # so that the test need not wait for long
-        fleet.STALE_AFTER, serve.STALLED_AFTER, protocol.HEARTBEAT = 5, 2, 1
+        stalls.STALE_AFTER, serve.STALLED_AFTER, protocol.HEARTBEAT = 5, 2, 1
     main()
 
 

@@ -1,0 +1,70 @@
+"""Judging agents again as time passes, and handing each new verdict to the journal."""
+
+import threading
+from collections.abc import Callable
+
+from console.fleet.listing import without_doubles
+from console.fleet.recorder import Recorder
+from console.fleet.routes import ProbedHome
+from console.fleet.verdicts import SLACK, Verdicts
+from console.host.pauses import running_time
+
+TICK = 1.0
+BATCH = 0.05  # a busy fleet is gone through in batches this far apart
+
+
+class Timekeeper:
+    def __init__(
+        self, verdicts: Verdicts, recorder: Recorder, now: Callable[[], float], changed: Callable[[], None]
+    ) -> None:
+        self.following = False  # the probes go on looking, and vouch for what they have delivered
+        self.last_tick = running_time()
+        self.wake = threading.Event()
+        self._verdicts, self._recorder, self._now, self._changed = verdicts, recorder, now, changed
+
+    def run(self, closed: threading.Event, each_tick: Callable[[], object]) -> None:
+        last = self._now()
+        while not closed.is_set():
+            if self._now() < last:  # the clock was set back
+                self.judge_again(set(self._verdicts.reports))
+            last = self._now()
+            self.wake.clear()
+            wait = self.judge_due()
+            self.last_tick = running_time()
+            each_tick()
+            if self.wake.wait(min(max(wait, BATCH), TICK)):
+                closed.wait(BATCH)
+
+    def judge_again(self, keys: set[str]) -> None:
+        if keys:
+            self._verdicts.judge_again(keys, self._horizon)
+            self.wake.set()
+            self._changed()
+
+    def judge_due(self) -> float:
+        """Judges again each agent whose report time has overtaken. Returns the seconds until that is next needed."""
+        now, wait, due = self._now(), TICK, set()
+        for report in list(self._verdicts.reports.values()):
+            if report.holds_until > now:
+                wait = min(wait, report.holds_until - now)
+            elif (home := self._verdicts.homes.get(report.key)) and report.holds_until <= self._horizon(home):
+                due.add(report.key)
+        self.judge_again(due)
+        self.log_changes()
+        return wait
+
+    def log_changes(self) -> None:
+        changed = self._verdicts.take_changed()
+        if any(report.seen.unclaimed for report in changed):
+            listed = {report.key for report in without_doubles(list(self._verdicts.reports.values()))}
+            changed = [report for report in changed if report.key in listed or not report.seen.unclaimed]
+        self._recorder.log(changed)
+
+    def _horizon(self, home: ProbedHome) -> float:
+        """The time at which a home is judged: now, unless its probe has yet to vouch for that.
+
+        So after a pause of our own, or while a link is failing, no deadline passes on the strength of an old look.
+        """
+        if not self.following or home.out_of_sight:
+            return self._now()
+        return min(self._now(), home.probe.checked(home.agent.home).at + SLACK)
