@@ -28,8 +28,8 @@ class FilterBar(Horizontal):
         yield from (Label("Filter: "), self.box, self._tally)
 
     def show_tally(self, shown: int, total: int, *, typing: bool) -> None:
-        keep = button("enter", "keep") if typing else ()
-        self._tally.show([buttons(text(muted(f"{shown} of {total} agents")), keep, button("escape", "show all"))])
+        show_all = () if typing else button("escape", "show all")
+        self._tally.show([buttons(text(muted(f"{shown} of {total} agents")), show_all)])
 
     async def caught_up(self) -> None:
         """Returns once the box has taken every key that was typed before now."""

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from widgets.filter_bar import FilterBar
 
 _DEMO = Shortcut("demo", "d", "demo", "Watch simulated agents, one of which dies")
+_FILTER_KEYS = [Shortcut("keep", "enter", "keep", ""), Shortcut("show all", "escape", "show all", "")]
 _MOST_BANNER_ROWS = 5
 # The footer drops keys from the end when it runs out of room. An action that is not named here comes last.
 _FIRST_IN_FOOTER = (Action.TRIAGE, Action.USER, Action.AUTO, Action.CLEAR, Action.END, Action.UNDO, Action.STEWARD)
@@ -225,7 +226,7 @@ class MainScreen(ConsoleScreen):
             return
         self._footer_for = source
         if self.typing:
-            self._footer.list_keys([], [], width)
+            self._footer.list_keys([], _FILTER_KEYS, width)
             return
         always = (Action.HELP, Action.QUIT)
         remedy = [report.verdict.remedy] if report and report.verdict.remedy else []

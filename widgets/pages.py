@@ -49,14 +49,14 @@ _LANES = {
 
 
 def _table(title: str, rows: dict[str, str], tone: Tone = Tone.PLAIN) -> list[Line]:
-    return [(), text((title, Tone.STRONG)), *(text((f"{sign:<10} ", tone), words) for sign, words in rows.items())]
+    return [(), text((title, Tone.STRONG)), *(text((f"{sign:<12} ", tone), words) for sign, words in rows.items())]
 
 
 def _keys(shortcuts: list[Shortcut], moves: dict[str, str]) -> list[Line]:
-    helps = {
-        key_sign(each.key): f"{each.label or each.name}: {each.help}" for each in shortcuts if each.key and each.help
+    named = {
+        f"{key_sign(each.key)} {each.label or each.name}": each.help for each in shortcuts if each.key and each.help
     }
-    return _table("Keys", helps | moves, Tone.KEY)
+    return _table("Keys", named | moves, Tone.KEY)
 
 
 def main_help(shortcuts: list[Shortcut], report: Report | None) -> list[Line]:
@@ -69,7 +69,7 @@ def main_help(shortcuts: list[Shortcut], report: Report | None) -> list[Line]:
         *_keys(shortcuts, _MAIN_MOVES),
         (),
         text(("States, worst first. The first four need you.", Tone.STRONG)),
-        *(text(badge(state, f"{state:<10}"), meaning) for state, meaning in _STATES.items()),
+        *(text(badge(state, f"{state:<11}"), meaning) for state, meaning in _STATES.items()),
         *_table("Signs", _SIGNS),
         *_table("Panels, for the selected agent", {panel.title: panel.about for panel in panels}),
     ]

@@ -67,5 +67,5 @@ def _future(report: Report, now: float) -> list[Span]:
     cells = [_UNKNOWN] * FUTURE
     if report.wake and not report.verdict.state.troubled:
         ahead = max(int(report.wake.due // STEP) - int(now // STEP), 0)
-        cells[min(ahead, FUTURE - 1)] = muted("◦" if ahead < FUTURE else "→")
+        cells[min(ahead, FUTURE - 1)] = ("◦", Tone.STRONG) if ahead < FUTURE else muted("→")
     return cells

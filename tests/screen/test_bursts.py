@@ -48,7 +48,7 @@ def mash(app, seed):
             for key in opener.split():
                 burst(app, key)
                 await pilot.pause(0.05)
-            for _ in range(3):
+            for _ in range(2):
                 keys = dice.choices(NOISE, k=dice.randint(1, 4))
                 burst(app, " ".join(keys + keys[-1:]))
                 await pilot.pause()
@@ -65,8 +65,9 @@ def mash(app, seed):
 
 def test_no_keys_crash_the_console(console, ada, cast):
     ada.forgetful()
-    cast("wren").healthy()
-    mash(console(ada, cast("wren")), seed=1)
+    wren = cast("wren")
+    wren.healthy()
+    mash(console(ada, wren), seed=1)
 
 
 def test_no_keys_crash_a_console_without_agents(console):

@@ -50,17 +50,14 @@ class PanelColumn(Lines):
         framed = height >= FRAMED_PANELS
         inner = width - 4 if framed else width - 4 - TITLE_WIDTH
         if not framed:  # one long line says more than a short one
-            contents = [[_run_together(lines)] for lines in contents]
+            contents = [_run_together(lines, 1) for lines in contents]
         wanted = [sum(min(len(hanging(line, inner)), 3) for line in lines) for lines in contents]
         shares = shared_out(wanted, height - (_PANELS + 1 if framed else 2))
         rows: list[Line] = [] if framed else [_rule("╭", "╮", width)]
         self._panel_at_row = [0] * len(rows)
         for place, (panel, lines, share) in enumerate(zip(panels, contents, shares, strict=True)):
-            body = packed(lines, inner, share)
-            if framed:
-                block = self._under_title(place, panel, body, len(lines) - share, width)
-            else:
-                block = self._beside_title(place, panel, body, width)
+            body = packed(_run_together(lines, share), inner, share)
+            block = (self._under_title if framed else self._beside_title)(place, panel, body, width)
             rows += block
             self._panel_at_row += [place] * len(block)
         self.show([*rows, _rule("╰", "╯", width)])
@@ -68,11 +65,10 @@ class PanelColumn(Lines):
     def _title(self, place: int, panel: Panel) -> Line:
         return text((f"▸ {panel.title}", Tone.KEY) if place == self.chosen else (panel.title, Tone.STRONG))
 
-    def _under_title(self, place: int, panel: Panel, body: list[Line], hidden: int, width: int) -> list[Line]:
+    def _under_title(self, place: int, panel: Panel, body: list[Line], width: int) -> list[Line]:
         heading = text(" ", *self._title(place, panel), muted(f" {panel.gloss}".rstrip()), " ")
-        more = text(muted(f" +{hidden} ")) if hidden > 0 else ()
         left, right = "├┤" if place else "╭╮"
-        return [_rule(left, right, width, heading, more), *((_LEFT, *fitted(row, width - 4), _RIGHT) for row in body)]
+        return [_rule(left, right, width, heading), *((_LEFT, *fitted(row, width - 4), _RIGHT) for row in body)]
 
     def _beside_title(self, place: int, panel: Panel, body: list[Line], width: int) -> list[Line]:
         inner = width - 4 - TITLE_WIDTH
@@ -83,10 +79,12 @@ class PanelColumn(Lines):
         ]
 
 
-def _run_together(lines: list[Line]) -> Line:
-    return tuple(span for line in lines for span in (muted(" · "), *line))[1:]
+def _run_together(lines: list[Line], most: int) -> list[Line]:
+    """At most that many lines: the last takes in those that would be left out."""
+    rest = tuple(span for line in lines[most - 1 :] for span in (muted(" · "), *line))
+    return [*lines[: most - 1], rest[1:]] if len(lines) > most else lines
 
 
-def _rule(left: str, right: str, width: int, heading: Line = (), more: Line = ()) -> Line:
-    length = max(width - 4 - width_of(heading) - width_of(more), 0)
-    return text((f"{left}─", Tone.FAINT), *heading, ("─" * length, Tone.FAINT), *more, (f"─{right}", Tone.FAINT))
+def _rule(left: str, right: str, width: int, heading: Line = ()) -> Line:
+    length = max(width - 4 - width_of(heading), 0)
+    return text((f"{left}─", Tone.FAINT), *heading, ("─" * length, Tone.FAINT), (f"─{right}", Tone.FAINT))
