@@ -184,7 +184,8 @@ def _first_unanswered(case: Case, bridge: Bridge, timer: Timer) -> float | None:
     if case.marker is None or timer.last is None or timer.last <= sign:
         return None
     period = timer.next - timer.last if timer.next and timer.next > timer.last else case.marker.cadence
-    earlier = max((timer.last - sign - TIMER_ACCURACY) // period, 0)
+    lateness = min(TIMER_ACCURACY, period / 4)
+    earlier = max((timer.last - sign - lateness) // period, 0)
     worked_out = timer.last - earlier * period
     watched = bridge.unanswered
     return watched if watched and sign < watched < worked_out + period else worked_out

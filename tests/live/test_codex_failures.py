@@ -52,7 +52,7 @@ def test_a_client_killed_in_a_turn_is_dead_and_a_resumed_one_is_not_working(worl
     assert cody.wait_for("working")["verdict"]["confidence"] == "proven"
     cody.kill()
     cody.wait_for("dead", "process-gone")
-    eventually(lambda: "process-gone" in watcher.log(), "the watcher to see the death")
+    watcher.wait_for_alert("alert", "process-gone")
     cody.launch()
     cody.wait_for("sleeping")
     cody.wake(hang())
@@ -64,20 +64,20 @@ def test_a_timer_that_fires_with_no_turn_is_dead_throughout(world):
     world.configure(limits={"grace": "5s"})
     cody.delivers = False
     watcher = world.watch(hold="1s")
-    eventually(lambda: "silent" in watcher.log(), "the watcher to see the death")
-    log_at_death = watcher.log().partition("silent")[0]
-    firings = set()
+    watcher.wait_for_alert("alert", "silent")
+    cody.wait_for("dead", "silent")
+    firings, states = set(), set()
 
     def has_fired_three_more_times():
+        states.add(cody.status()["verdict"]["state"])
         firings.add(cody.systemd.show(TIMER, "LastTriggerUSecMonotonic"))
         return len(firings) > 3
 
     eventually(has_fired_three_more_times, "more firings")
-    afterwards = watcher.log().removeprefix(log_at_death)
-    assert "sleeping" not in afterwards
-    assert "late" not in afterwards
+    assert states == {"dead"}
+    assert len(watcher.alerts()) == 1
     cody.delivers = True
-    eventually(lambda: "sleeping" in watcher.log().removeprefix(log_at_death), "the watcher to see it recover")
+    eventually(lambda: watcher.alerts()[-1]["event"] == "recovered", "the recovery")
 
 
 @pytest.mark.parametrize("saved_state", [True, False], ids=["bounded", "no-saved-state"])
