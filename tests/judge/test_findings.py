@@ -111,7 +111,9 @@ def test_a_monitor_that_never_reached_the_forum_is_not_up(ada, client_with):
 def test_a_loop_on_call_whose_only_monitor_never_reached_the_forum_is_stuck(ada):
     ada.marker(at=-900, pacer="monitor", cadence_seconds=0)
     monitor = {"description": "updates", "command": "bash tools/forum-updates-monitor.sh"}
-    session = ada.session().typed(-900, "Stand by.").call(-890, "Monitor", monitor, {"taskId": "b1", "timeoutMs": 1_800_000})
+    session = (
+        ada.session().typed(-900, "Stand by.").call(-890, "Monitor", monitor, {"taskId": "b1", "timeoutMs": 1_800_000})
+    )
     session.ended(-880).live("shell")
     assert ruling(ada.report()) == "stuck/no-progress"
     ada.write(".forum-updates-cursor.7", "4", at=-10)
