@@ -63,6 +63,8 @@ def _numbers(version: str) -> list[int]:
 
 def _untested_versions(report: Report) -> list[tuple[bool | None, str]]:
     running = {("Claude Code", client.version) for client in report.seen.clients if client.alive}
+    if report.seen.bridge:
+        running.add(("Codex", report.seen.bridge.thread_state.version))
     checks: list[tuple[bool | None, str]] = []
     for client, version in sorted(running):
         oldest, newest = TESTED[client]

@@ -60,7 +60,7 @@ def sudoers_rules(operator: str, user: str, program: tuple[str, ...]) -> tuple[s
 
 def _ask_host(agent: AgentSettings, host: str) -> tuple[str, tuple[str, ...]]:
     """Who we are there, and the probe's command with its `~` expanded. Raises Refusal if ssh does not get in."""
-    question = f"printf '\\n%s' \"$(id -un)\" {shell_words(agent.probe, agent.user)}"
+    question = f"echo; id -un; printf '%s\\n' {shell_words(agent.probe, agent.user)}"
     answer = programs.output(*through_ssh(host, question), timeout=15).splitlines()
     if len(answer) <= len(agent.probe):  # the key is tied to one command
         return host.partition("@")[0] if "@" in host else getpass.getuser(), agent.probe

@@ -20,7 +20,10 @@ T = TypeVar("T", Document, list[Any])
 
 # However an earlier installation, or a person, spelled the program.
 _PROGRAM = r"(?:'[^\n]*engram-console'|\"[^\"\n]*engram-console\"|\S*engram-console|(?:'[^\n]*'|\S+) -m console)"
-_OUR_HOOK = re.compile(rf"(?P<variables>(?:\w+=\S* )*){_PROGRAM} loop hook(?P<options> --home.*)?")
+_HOME_OPTION = r""" --home[ =](?:'[^']*'|"[^"]*"|[^\s'";&|])+"""
+_OUR_HOOK = re.compile(
+    rf"(?P<before>(?:\w+=\S* )*){_PROGRAM} loop hook(?P<options>{_HOME_OPTION})?(?P<after>(?:[\s;&|].*)?)", re.DOTALL
+)
 _TAP = rf"{_PROGRAM} loop hook --status-line"
 _TAPPED = re.compile(rf"{_TAP} >/dev/null|\{{ {_TAP} \|\| cat; }} \| \{{\n(?P<theirs>.*)\n}}", re.DOTALL)
 
@@ -55,7 +58,7 @@ def with_hooks(settings: Document, program: list[str], home: str | None) -> Docu
     command = shlex.join([*program, "loop", "hook"]) + (f" --home {shlex.quote(home)}" if home else earlier or "")
     for event in EVENTS:
         for hook, match in ours[event]:
-            hook["command"] = match["variables"] + command
+            hook["command"] = match["before"] + command + match["after"]
         if not ours[event]:
             groups[event].append({"hooks": [{"type": "command", "command": command, "timeout": 10}]})
     allowed = _part(_part(settings, "permissions", Document()), "allow", list[Any](), "permissions.")

@@ -16,7 +16,7 @@ _HOUR = 3600
 def tap() -> None:
     """Passes its input on untouched, for the user's own status line, and then keeps any quota that it states."""
     data = sys.stdin.buffer.read()
-    with suppress(OSError), open(sys.stdout.fileno(), "wb") as output:  # closing it lets their command finish
+    with suppress(OSError), open(sys.stdout.fileno(), "wb") as output:
         output.write(data)
     with suppress(Exception):  # a fault of ours must not cost them their status line
         keep(json.loads(data), time.time())

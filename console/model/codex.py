@@ -37,6 +37,7 @@ class Thread(Frozen, frozen=True):
     cut_short: bool = False  # the client that ran its last turn went before the turn ended
     approval: Approval | None = None
     failures: Failures | None = None
+    version: str = ""  # of the client that began it
 
 
 class Bridge(Frozen, frozen=True):

@@ -236,3 +236,9 @@ def test_a_bad_unit_name_is_refused_before_anything_changes(ada, codex, unit):
 def test_a_corrupt_status_file_reads_as_stopped(ada, codex):
     ada.write("codex-wake/status.json", "{")
     assert ruling(ada.report()) == "dead/bridge-down"
+
+
+@pytest.mark.parametrize(("version", "named"), [("0.177.3", False), ("0.180.0", True)])
+def test_doctor_names_a_codex_that_we_do_not_test(ada, codex, version, named):
+    codex.rollout((-99, {"type": "session_meta", "cli_version": version}), (-60, STARTED), (-50, DONE))
+    assert (f"Codex {version} is outside" in ada.run("doctor").stdout) == named

@@ -95,6 +95,13 @@ def test_an_earlier_installation_is_pointed_at_this_program_and_keeps_its_home(p
     assert commands(path, "Stop") == [f"{PROGRAM} loop hook --home /srv/wren"]
 
 
+def test_what_a_person_put_around_our_hook_stays(path):
+    theirs = {"hooks": [{"type": "command", "command": "TZ=UTC engram-console loop hook --home '/a b' || true"}]}
+    path.write_text(json.dumps({"hooks": {"Stop": [theirs]}}))
+    install()
+    assert commands(path, "Stop") == [f"TZ=UTC {PROGRAM} loop hook --home '/a b' || true"]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

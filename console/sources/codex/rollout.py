@@ -40,6 +40,11 @@ def _parsed(data: bytes) -> Document:
         return {}
 
 
+def _client_version(descriptor: int, size: int) -> str:
+    _, _, first = next(lines.forwards(descriptor, 0, size), (0, 0, b""))
+    return safe_line(as_dict(_parsed(first).get("payload")).get("cli_version"), 40)
+
+
 def _first_needed(descriptor: int, size: int, wanted_from: float) -> int:
     """Where a first read begins: at a turn that did not fail, and that began before the history that is wanted."""
     floor = lines.line_start(descriptor, max(size - _REACH, 0))
@@ -144,6 +149,7 @@ class Rollout:
     def __init__(self) -> None:
         self._bookmark = Bookmark()
         self._turns = _Turns(from_the_start=True)
+        self._version = ""
 
     def read(self, look: Look, path: str, thread: str) -> tuple[Session, Thread]:
         look.watch(path)
@@ -153,6 +159,7 @@ class Rollout:
                     start = _first_needed(descriptor, info.st_size, look.now - look.recall)
                     self._bookmark.move_to(descriptor, info, start)
                     self._turns = _Turns(from_the_start=start == 0)
+                    self._version = _client_version(descriptor, info.st_size)
                 for offset, data in self._bookmark.new_lines(descriptor, info):
                     self._turns.add(offset, _parsed(data))
         except (OSError, ValueError) as error:
@@ -160,8 +167,10 @@ class Rollout:
             return Session(thread, path, failure(error)), Thread()
         turns = self._turns
         if (turn := turns.turn) is None:
-            return Session(thread, path), Thread()
+            return Session(thread, path), Thread(version=self._version)
         every = (*turns.earlier, turn)
         busy = tuple((each.started, each.last_at) for each in every if not each.error)
         session = Session(thread, path, last_at=turn.last_at, turn=turn, known_since=every[0].started, busy=busy)
-        return session, Thread(approval=next(iter(turns.approvals.values()), None), failures=turns.failures)
+        return session, Thread(
+            approval=next(iter(turns.approvals.values()), None), failures=turns.failures, version=self._version
+        )
