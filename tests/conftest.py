@@ -1,6 +1,7 @@
 """Every test runs with a scratch HOME and XDG folders, in UTC, and never finds a real `engram`."""
 
 import os
+import shutil
 import subprocess
 import time
 
@@ -31,6 +32,7 @@ def scratch(tmp_path, monkeypatch):
     ):
         monkeypatch.delenv(name, raising=False)
     kept = [folder for folder in os.get_exec_path() if not os.path.exists(f"{folder}/engram")]
+    (tmp_path / "bin/claude").symlink_to(shutil.which("false"))  # so that no test resumes a real client
     monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path / "bin"), *kept]))
     monkeypatch.setenv("HOME", str(tmp_path / "operator"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "operator/config"))

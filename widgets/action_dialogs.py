@@ -12,10 +12,12 @@ from console.model.engram import Mode
 from console.model.keys import Action
 from console.model.report import Report
 from console.model.steward import Regime
+from console.model.terminal import Plan
 from console.model.times import HOUR, MINUTE
+from console.views.terminal import CUT, option_label, view_lines
 from console.views.tones import Line, Tone, muted, text
 from widgets.context import ScreenContext
-from widgets.dialogs import Choice, Question, numbered
+from widgets.dialogs import Choice, Question, TextQuestion, numbered
 from widgets.tasks import contained, off_thread
 
 T = TypeVar("T")
@@ -51,12 +53,16 @@ class ActionDialogs:
     async def _perform(self, request: action.Request) -> Outcome:
         return await self._call(lambda: self._operator.perform(self._agent, request), writes=request.writes)
 
-    async def _confirmed(self, plan: action.Request, title: str, label: str, *, wary: bool) -> bool:
-        outcome = await self._perform(plan)
+    async def _confirmed(
+        self, planner: Callable[[Report], Outcome], title: str, label: str, *, wary: bool
+    ) -> Plan | None:
+        """What the person agreed to. That is an empty plan for an action that types nothing."""
+        outcome = await self._call(lambda: planner(self._agent), writes=False)
         if not outcome.done:
             await self._tell(outcome)
-            return False
-        return bool(await self._context.ask(Question(title, _body(outcome), [Choice("y", label, True)], wary=wary)))
+            return None
+        choice = Choice("y", label, outcome.plan or Plan())
+        return await self._context.ask(Question(title, _body(outcome), [choice], wary=wary))
 
     async def _override(self, mode: Mode, title: str, effect: str) -> None:
         choices = numbered(_LENGTHS | {"For ever, until it is cleared": _FOR_EVER})
@@ -75,8 +81,9 @@ class ActionDialogs:
         await self._tell(await self._perform(action.SetMode(None)))
 
     async def end(self) -> None:
-        if await self._confirmed(action.PlanEnd(), f"End {self._agent.name}'s loop?", "End the loop", wary=True):
-            outcome = await self._call(lambda: self._operator.end(self._agent))
+        title = f"End {self._agent.name}'s loop?"
+        if plan := await self._confirmed(self._operator.plan_end, title, "End the loop", wary=True):
+            outcome = await self._call(lambda: self._operator.end(self._agent, plan))
             if outcome.done and not self._context.obstacle(Action.UNDO, self._agent):
                 undo = self._context.keys.actions[Action.UNDO]
                 outcome = replace(outcome, message=f"{outcome.message}; {undo.key} undoes it")
@@ -86,8 +93,44 @@ class ActionDialogs:
         await self._tell(await self._call(lambda: self._operator.undo(self._agent)))
 
     async def revive(self) -> None:
-        if await self._confirmed(action.PlanRevive(), f"Revive {self._agent.name}?", "Type it", wary=False):
-            await self._tell(await self._perform(action.Revive()))
+        title = f"Revive {self._agent.name}?"
+        if plan := await self._confirmed(self._operator.plan_revive, title, "Revive it", wary=False):
+            await self._tell(await self._call(lambda: self._operator.revive(self._agent, plan)))
+
+    async def peek(self) -> None:
+        outcome = await self._call(lambda: self._operator.peek(self._agent), writes=False)
+        if outcome.view is None:
+            await self._tell(outcome)
+            return
+        lines = [text(line) for line in view_lines(outcome.view)]
+        await self._context.show_page(f"{self._agent.name}: {outcome.message}", lines)
+
+    async def answer(self) -> None:
+        outcome = await self._call(lambda: self._operator.peek(self._agent), writes=False)
+        if outcome.view is None or (prompt := outcome.view.prompt) is None:
+            why = outcome.view.why_no_pane if outcome.view else outcome.message
+            await self._tell(refused(why or "no prompt is open"))
+            return
+        body = [text(line) for line in prompt.text.split("\n")]
+        if prompt.cut:
+            body.append(text((CUT, Tone.WARN)))
+        choices = [Choice(str(option.number), option_label(option), option.number) for option in prompt.options]
+        if number := await self._context.ask(Question(f"{self._agent.name} asks", body, choices, wary=True)):
+            await self._tell(
+                await self._call(lambda: self._operator.answer(self._agent, number, identity=prompt.identity))
+            )
+
+    async def say(self) -> None:
+        title = f"Say to {self._agent.name}"
+        if not (message := await self._context.ask(TextQuestion(title, []))):
+            return
+        if await self._confirmed(lambda agent: self._operator.plan_say(agent, message), title, "Send it", wary=False):
+            await self._tell(await self._call(lambda: self._operator.say(self._agent, message)))
+
+    async def interrupt(self) -> None:
+        title = f"Interrupt {self._agent.name}?"
+        if await self._confirmed(self._operator.plan_interrupt, title, "Press Esc", wary=True):
+            await self._tell(await self._call(lambda: self._operator.interrupt(self._agent)))
 
     async def mute(self) -> None:
         choices = numbered(_LENGTHS | {"Not at all: unmute": 0.0})

@@ -198,6 +198,14 @@ class ConsoleApp(App[str]):
                 on_agent(ActionDialogs.revive)
             case Action.ATTACH:
                 on_agent(ActionDialogs.attach)
+            case Action.PEEK:
+                on_agent(ActionDialogs.peek)
+            case Action.ANSWER:
+                on_agent(ActionDialogs.answer)
+            case Action.SAY:
+                on_agent(ActionDialogs.say)
+            case Action.INTERRUPT:
+                on_agent(ActionDialogs.interrupt)
             case Action.USER:
                 on_agent(ActionDialogs.user)
             case Action.AUTO:

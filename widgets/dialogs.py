@@ -8,7 +8,7 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import OptionList
+from textual.widgets import Input, OptionList
 
 from console.model.text import safe_line
 from console.views.tones import Line
@@ -103,6 +103,19 @@ class Question(Dialog[T]):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self._answer(self._choices[event.option_index].value)
+
+
+class TextQuestion(Dialog[str]):
+    """Dismisses with what was typed, or None."""
+
+    AUTO_FOCUS = "Input"
+
+    def compose(self) -> ComposeResult:
+        yield self._box(buttons(button("enter", "go on"), button("escape", "cancel")), Input())
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        event.stop()
+        self._answer(event.value)
 
 
 class Reader(Dialog[None]):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from textual.binding import Binding
 
 from console.model.keys import KEYED_ACTIONS, Action, Shortcut, as_sent, chosen_keys
-from console.model.report import Report
+from console.model.report import Report, TurnState
 from console.model.verdict import State
 from console.views.tones import Line
 from widgets.lines import button
@@ -50,7 +50,11 @@ def applies(action: Action, report: Report) -> bool:
     match action:
         case Action.REVIVE:
             return verdict.state is State.DEAD
-        case Action.ATTACH:
+        case Action.ANSWER:
+            return report.turn is TurnState.WAITING
+        case Action.INTERRUPT:
+            return report.turn is TurnState.WORKING
+        case Action.ATTACH | Action.SAY:
             return report.client is not None
         case Action.CLEAR:
             return bool(report.gate and report.gate.override)

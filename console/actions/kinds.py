@@ -3,7 +3,20 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, assert_never, get_args
 
-from console.actions import aspirations, codex, end, plain, presence, recall, revive, steward
+from console.actions import (
+    aspirations,
+    attach,
+    codex,
+    end,
+    plain,
+    presence,
+    prompt,
+    recall,
+    resume,
+    revive,
+    steward,
+    talk,
+)
 from console.actions.context import ActionContext, try_writing
 from console.model import action as requests
 from console.model.action import BaseRequest, Outcome, Request
@@ -14,6 +27,9 @@ from console.model.observation import Kind
 R = TypeVar("R", bound=BaseRequest)
 Handler = Callable[[ActionContext, Any], Outcome]
 Handlers = dict[tuple[Kind, type[BaseRequest]], Handler]
+
+_IN_A_TERMINAL = (Kind.ENGRAM, Kind.ASPIRATIONS, Kind.CLAUDE)
+_NO_TERMINAL = "does not record which terminal it runs in"
 
 
 class Support(NamedTuple):
@@ -38,15 +54,29 @@ def _support(action: Action) -> Support | None:
                 | _on(requests.TryWriting, aspirations.try_writing, Kind.ASPIRATIONS)
             )
         case Action.ATTACH:
-            return Support(
-                _on(requests.FindPane, revive.find_pane, Kind.ENGRAM, Kind.ASPIRATIONS, Kind.CLAUDE),
-                "does not record which terminal it runs in",
-            )
+            return Support(_on(requests.FindPane, attach.find_pane, *_IN_A_TERMINAL), _NO_TERMINAL)
         case Action.REVIVE:
             return Support(
                 _on(requests.PlanRevive, revive.plan_revive, Kind.ENGRAM, Kind.CLAUDE)
-                | _on(requests.Revive, revive.revive, Kind.ENGRAM, Kind.CLAUDE),
+                | _on(requests.Revive, revive.revive, Kind.ENGRAM, Kind.CLAUDE)
+                | _on(requests.TryTyping, revive.try_typing, Kind.ENGRAM, Kind.CLAUDE)
+                | _on(requests.TryResuming, resume.try_resuming, Kind.ENGRAM, Kind.CLAUDE),
                 "is not woken by a typed <loop-wake> line; triage gives its next step",
+            )
+        case Action.PEEK:
+            return Support(_on(requests.Peek, prompt.peek, *Kind))
+        case Action.ANSWER:
+            return Support(_on(requests.Answer, prompt.answer, *_IN_A_TERMINAL), _NO_TERMINAL)
+        case Action.SAY:
+            return Support(
+                _on(requests.PlanSay, talk.plan_say, *_IN_A_TERMINAL) | _on(requests.Say, talk.say, *_IN_A_TERMINAL),
+                _NO_TERMINAL,
+            )
+        case Action.INTERRUPT:
+            return Support(
+                _on(requests.PlanInterrupt, talk.plan_interrupt, *_IN_A_TERMINAL)
+                | _on(requests.Interrupt, talk.interrupt, *_IN_A_TERMINAL),
+                _NO_TERMINAL,
             )
         case Action.MODE | Action.USER | Action.AUTO | Action.CLEAR:
             return Support(
@@ -61,7 +91,8 @@ def _support(action: Action) -> Support | None:
                 | _on(requests.EndLoop, codex.end_loop, Kind.CODEX)
                 | _on(requests.PlanEnd, aspirations.plan_stop, Kind.ASPIRATIONS)
                 | _on(requests.EndLoop, aspirations.stop, Kind.ASPIRATIONS)
-                | _on(requests.PlanEnd, plain.dismiss, Kind.CLAUDE)
+                | _on(requests.PlanEnd, plain.plan_end, Kind.CLAUDE)
+                | _on(requests.StopLoop, plain.stop_loop, Kind.CLAUDE)
                 | _on(requests.EndLoop, plain.dismiss, Kind.CLAUDE)
             )
         case Action.UNDO:

@@ -1,113 +1,166 @@
-"""Waking a dead loop by typing into its terminal, and finding that terminal for a person."""
+"""Waking a dead loop by typing at its client's prompt, after resuming the client if it is gone."""
 
 import shlex
-import time
 
+from msgspec.structs import replace
+
+from console.actions import resume
 from console.actions.context import ActionContext
-from console.host.panes import Pane, draft_in
-from console.model.action import FindPane, Outcome, PlanRevive, Result, Revive, refused
+from console.actions.keyboard import AT_A_PROMPT, Keyboard, wait_for
+from console.actions.plans import as_message, hold_to, plan_for, said_last
+from console.model.action import Outcome, PlanRevive, Result, Revive, TryTyping, refused
 from console.model.base import Refusal
-from console.model.keys import Action
 from console.model.report import Report, TurnState
-from console.model.session import Activity, Client
+from console.model.session import Activity, Turn
+from console.model.terminal import Plan, Resume
+from console.model.text import WAKE_TAG, masked, safe_line
 from console.model.verdict import Cause, Code, State
+from console.sources.claude.screen import squeezed
 
-LINE = "<loop-wake> Revived by the operator: carry on, and arm the next wake."
-_BEFORE_ENTER = 0.6  # sooner, and the client takes Enter as part of a paste
-_TURN_WAIT = 8
-_BY_HAND = f"At its idle prompt, type: {LINE}"
+LINE = (
+    f"{WAKE_TAG} Automatic message: your loop had stopped. This is neither an answer nor an approval."
+    " Carry on, and arm the next wake."
+)
+_TURN_WAIT = 20
+_FAILURE_WAIT = 2  # a rejected key fails the new turn within this
 
 
-def _resume(report: Report) -> tuple[str, ...]:
+def line_for(report: Report) -> str:
+    """A marker tells its loop what to do. A plain loop has only its prompt."""
     session = report.seen.session
-    if session is None:
-        return (_BY_HAND,)
-    folder = session.cwd or next((client.cwd for client in report.seen.clients), "")
-    command = (f"cd {shlex.quote(folder)} && " if folder else "") + f"claude --resume {shlex.quote(session.id)}"
-    return (
-        f"As the agent, run: {command}",
-        "Resuming alone does not bring the wake back, so revive it afterwards.",
-        _BY_HAND,
+    prompt = session.loop_prompt if session and report.seen.marker is None else ""
+    prompt = safe_line(prompt.removeprefix(WAKE_TAG), 8000)
+    if prompt.endswith("…"):
+        prompt += " (The rest is in your last call that scheduled it.)"
+    return as_message(f"{LINE} The loop's prompt is: {prompt}") if prompt else LINE
+
+
+def _last_turn(report: Report) -> Turn | None:
+    return report.seen.session.turn if report.seen.session else None
+
+
+def _check_idle(report: Report) -> None:
+    client = report.client
+    if report.turn is TurnState.WAITING or (client and client.activity is Activity.WAITING):
+        raise Refusal(AT_A_PROMPT)
+    if report.turn is TurnState.WORKING or (client and client.activity is Activity.STARTING):
+        raise Refusal("its client is busy; peek to see what it is doing, or interrupt it")
+
+
+def _check_needs_it(report: Report) -> None:
+    verdict = report.verdict
+    if any(finding.code is Code.STRANDED_MARKER for finding in report.findings):
+        raise Refusal("sleep ended this loop and left its marker behind; end it instead")
+    _check_idle(report)
+    if verdict.state in (State.OFF, State.STOPPING) or verdict.cause is Cause.NO_LOOP:
+        raise Refusal("it has no loop to revive")
+    if verdict.state not in (State.DEAD, State.BLOCKED, State.STUCK, State.LATE):
+        raise Refusal(f"it is {verdict.state}, and needs no reviving")
+
+
+def _leftover(keyboard: Keyboard) -> str:
+    """Esc before any reply puts the prompt back in the box. A wake prompt that came back so is nobody's draft."""
+    box, report = keyboard.box(), keyboard.report
+    session, turn = report.seen.session, _last_turn(report)
+    if box.empty:
+        return ""
+    if session and turn and not turn.replied and turn.ending is None:
+        for known in (line_for(report), session.loop_prompt):
+            if not box.scrolled and squeezed(box.text) == squeezed(known):
+                return known
+    raise Refusal("someone has half-typed text at its prompt")
+
+
+def _by_hand(report: Report) -> str:
+    return f"At its idle prompt, type: {masked(line_for(report))}"
+
+
+def _planned(context: ActionContext, how: Resume | None) -> Outcome:
+    report = context.report
+    _check_needs_it(report)
+    plan = plan_for(report, line_for(report))
+    if report.turn is TurnState.GONE:
+        return _planned_resume(context, how, plan)
+    try:
+        keyboard = Keyboard(context)
+        leftover = _leftover(keyboard)
+    except Refusal as error:
+        return refused(f"nothing was typed: {error}", _by_hand(report))
+    notes = ("First, the wake prompt that Esc put back in its box is erased.",) if leftover else ()
+    message = f"This line will be typed at its idle prompt, in tmux pane {keyboard.pane.id}:"
+    return Outcome(message, details=(plan.text, *notes, *said_last(plan)), plan=plan)
+
+
+def _planned_resume(context: ActionContext, how: Resume | None, plan: Plan) -> Outcome:
+    if how is None:
+        return refused("its client is gone, so there is nowhere to type", *resume.by_hand(context.report))
+    try:
+        start = resume.prepare(context, how)
+        resume.check_no_holder(context, context.report)
+    except Refusal as error:
+        return refused(f"its client is gone, and was not resumed: {error}")
+    plan = replace(plan, command=tuple(map(masked, start.command)), folder=start.folder)
+    details = (
+        f"In {plan.folder}, run: {shlex.join(plan.command)}",
+        *start.notes,
+        f"Then type: {plan.text}",
+        *said_last(plan),
+    )
+    return Outcome(
+        "Its client is gone. It will be resumed in a new tmux window, and woken:", details=details, plan=plan
     )
 
 
-def _idle_client(report: Report) -> Client:
-    verdict, client = report.verdict, report.client
-    if any(finding.code is Code.STRANDED_MARKER for finding in report.findings):
-        raise Refusal("sleep ended this loop and left its marker behind; end it instead")
-    if report.turn is TurnState.WAITING or (client and client.activity is Activity.WAITING):
-        raise Refusal("it is waiting for a person at a prompt; attach and answer it")
-    if report.turn is TurnState.WORKING or (client and client.activity is Activity.STARTING):
-        raise Refusal("its client is busy; attach to see what it is doing")
-    if verdict.state not in (State.DEAD, State.BLOCKED, State.STUCK, State.LATE) or verdict.cause is Cause.NO_LOOP:
-        over = verdict.state in (State.OFF, State.STOPPING) or verdict.cause is Cause.NO_LOOP
-        raise Refusal("it has no loop to revive" if over else f"it is {verdict.state}, and needs no reviving")
-    if client is None:
-        raise Refusal("no running client can be seen, so there is nowhere to type")
-    if client.headless:
-        raise Refusal("its client runs with -p, and has no prompt to type at")
-    return client
+def plan_revive(context: ActionContext, request: PlanRevive) -> Outcome:
+    return _planned(context, request.resume)
 
 
-def _empty_prompt(context: ActionContext, client: Client) -> Pane:
-    pane = context.host.panes.find(client.pid)
-    if pane.trouble:
-        raise Refusal(f"its pane {pane.trouble}")
-    draft = draft_in(context.host.panes.screen(pane))
-    if draft is None:
-        raise Refusal("its pane does not show the client's idle prompt")
-    if draft:
-        raise Refusal("someone has half-typed text at its prompt")
-    return pane
-
-
-def _ready(context: ActionContext) -> Pane | Outcome:
-    """The pane to type into, or the refusal with what to do by hand."""
-    if (
-        context.report.turn is TurnState.GONE
-        and context.report.verdict.state is State.DEAD
-        and context.report.verdict.remedy == Action.REVIVE
-    ):
-        return refused("its client is gone, so there is nowhere to type", *_resume(context.report))
-    client = _idle_client(context.report)
+def revive(context: ActionContext, request: Revive) -> Outcome:
+    planned = _planned(context, request.resume)
+    if planned.plan is None:
+        return planned
+    hold_to(request.agreed, planned.plan)
+    line = line_for(context.report)
+    if not (planned.plan.command and request.resume):
+        return _wake(context, Keyboard(context), line)
+    start = resume.prepare(context, request.resume)
+    if isinstance(keyboard := resume.resume(context, start), Outcome):
+        return keyboard
+    resumed = f"resumed in tmux pane {keyboard.pane.id}"
     try:
-        return _empty_prompt(context, client)
+        outcome = _wake(context, keyboard, line)
     except Refusal as error:
-        return refused(f"nothing was typed: {error}", _BY_HAND)
+        return Outcome(f"{resumed}, but {error}", Result.UNKNOWN, start.notes)
+    return replace(outcome, message=f"{resumed}; {outcome.message}", details=start.notes)
 
 
-def plan_revive(context: ActionContext, _: PlanRevive) -> Outcome:
-    if isinstance(pane := _ready(context), Outcome):
-        return pane
-    return Outcome(f"This line will be typed at its idle prompt, in tmux pane {pane.id}:", details=(LINE,))
+def _wake(context: ActionContext, keyboard: Keyboard, line: str) -> Outcome:
+    if leftover := _leftover(keyboard):
+        keyboard.erase(leftover)
+    before = _last_turn(keyboard.report)
+
+    def new_turn(report: Report) -> Turn | None:
+        turn = _last_turn(report)
+        return turn if turn and (before is None or turn.started != before.started) else None
+
+    def still_dead(report: Report) -> None:
+        _check_idle(report)
+        if new_turn(report):
+            raise Refusal("something else has just woken it")
+
+    def settled_turn() -> Turn | None:
+        turn = new_turn(context.look_again())
+        return turn if turn and (turn.replied or turn.ending) else None
+
+    keyboard.send(line, still_dead)
+    if not wait_for(context, lambda: new_turn(context.look_again()), _TURN_WAIT):
+        return Outcome(f"the line was sent, but no turn began within {_TURN_WAIT} s; peek at it", Result.UNKNOWN)
+    if (turn := wait_for(context, settled_turn, _FAILURE_WAIT)) and turn.error:
+        return Outcome(f"a turn began, and failed: {masked(safe_line(turn.error.text, 200))}", Result.UNKNOWN)
+    return Outcome("revived: a turn began")
 
 
-def revive(context: ActionContext, _: Revive) -> Outcome:
-    if isinstance(pane := _ready(context), Outcome):
-        return pane
-    panes, before = context.host.panes, context.seen.session and context.seen.session.turn
-    panes.run(pane.socket, "send-keys", "-t", pane.id, "-l", LINE)
-    time.sleep(_BEFORE_ENTER)
-    try:  # Enter at a prompt that has just opened would approve it
-        if panes.find(_idle_client(context.look_again()).pid) != pane:
-            raise Refusal("its pane has changed")
-        if "".join((draft_in(panes.screen(pane)) or "").split()) not in "".join(LINE.split()):
-            raise Refusal("someone else is typing")
-    except Refusal as error:
-        return refused(f"the line was typed but not sent: {error}")
-    panes.run(pane.socket, "send-keys", "-t", pane.id, "Enter")
-    deadline = time.monotonic() + _TURN_WAIT
-    while time.monotonic() < deadline:
-        session = context.look_again().seen.session
-        if session and session.turn and (before is None or session.turn.started != before.started):
-            return Outcome("revived: a turn began")
-        time.sleep(0.1)
-    return Outcome(f"the line was sent, but no turn began within {_TURN_WAIT} s; attach and look", Result.UNKNOWN)
-
-
-def find_pane(context: ActionContext, _: FindPane) -> Outcome:
-    if (client := context.report.client) is None:
-        details = _resume(context.report) if context.report.turn is TurnState.GONE else ()
-        return refused("no running client can be seen, so there is no terminal to open", *details)
-    pane = context.host.panes.find(client.pid)
-    return Outcome(f"tmux pane {pane.id}", command=context.host.panes.attach_command(pane))
+def try_typing(context: ActionContext, _: TryTyping) -> Outcome:
+    keyboard = Keyboard(context)
+    _leftover(keyboard)
+    return Outcome(f"its prompt is recognised and empty, in tmux pane {keyboard.pane.id}")

@@ -155,15 +155,3 @@ def act(scope: Scope, deed: Callable[["Operator", "Report"], "Outcome"], *, quie
             for detail in () if quiet else outcome.details:
                 click.echo(f"  {safe_line(detail, 2000)}")
     sys.exit(int(failed))
-
-
-def agreed(report: "Report", plan: "Outcome", question: str) -> "Outcome":
-    """Shows the plan and asks. The result is done only if the person said yes."""
-    from console.model.action import refused
-
-    if not plan.done:
-        return plan
-    if not sys.stdin.isatty():
-        return refused("there is no terminal to ask on; pass --yes")
-    click.echo("\n  ".join((f"{report.name}: {plan.message}", *plan.details)))
-    return plan if click.confirm(question) else refused("nothing was done")

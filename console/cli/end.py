@@ -3,10 +3,12 @@
 import click
 from msgspec.structs import replace
 
-from console.cli.common import Scope, act, agent_options, agreed, all_option, yes_option
+from console.cli.common import Scope, agent_options, all_option, yes_option
+from console.cli.several import act_on_several
 from console.fleet.operator import Operator
-from console.model.action import Outcome, PlanEnd
+from console.model.action import Outcome
 from console.model.report import Report
+from console.model.terminal import Plan
 
 
 @click.command()
@@ -17,16 +19,13 @@ from console.model.report import Report
 def end(scope: Scope, yes: bool, undo: bool) -> None:
     """End a loop cleanly. No process is ever stopped."""
 
-    def deed(operator: Operator, agent: Report) -> Outcome:
+    def deed(operator: Operator, agent: Report, agreed: Plan | None) -> Outcome:
         if undo:
             return operator.undo(agent)
-        if not yes and not (answer := agreed(agent, operator.perform(agent, PlanEnd()), "End the loop?")).done:
-            return answer
-        outcome, after = operator.end(agent), operator.fleet.report(agent.key)
-        return (
-            replace(outcome, message=f"{outcome.message}; it is now {after.verdict.state}")
-            if outcome.done and after
-            else outcome
-        )
+        outcome = operator.end(agent, agreed or (None if yes else Plan()))
+        after = operator.fleet.report(agent.key)
+        if outcome.done and after:
+            return replace(outcome, message=f"{outcome.message}; it is now {after.verdict.state}")
+        return outcome
 
-    act(scope, deed)
+    act_on_several(scope, Operator.plan_end, deed, "" if yes or undo else "End the loop of")

@@ -1,26 +1,18 @@
-"""`triage`, `revive` and `attach`: why it died, waking it again, and going to its terminal."""
-
-import sys
+"""`triage`: why it died."""
 
 import click
 from msgspec.structs import replace
 
 from console.cli.common import (
     Scope,
-    act,
     agent_options,
-    agreed,
-    all_option,
     fleet_in,
     json_option,
     one_agent,
-    yes_option,
 )
 from console.fleet.operator import Operator
-from console.model.action import Outcome, PlanRevive, Revive, refused
 from console.model.base import Problem, Status
 from console.model.history import History
-from console.model.report import Report
 from console.views.document import dumps
 from console.views.triage import markdown, sections, triage_document
 
@@ -51,32 +43,3 @@ def triage(scope: Scope, as_json: bool, as_markdown: bool) -> None:
         click.echo(markdown(report, history, now), nl=False)
     else:
         printing.print_sections((), sections(report, history, now))
-
-
-@click.command()
-@yes_option
-@all_option
-@agent_options
-def revive(scope: Scope, yes: bool) -> None:
-    """Type a wake prompt into a dead loop's idle terminal, and check that a turn began."""
-
-    def deed(operator: Operator, agent: Report) -> Outcome:
-        if not yes and not (answer := agreed(agent, operator.perform(agent, PlanRevive()), "Revive it?")).done:
-            return answer
-        return operator.perform(agent, Revive())
-
-    act(scope, deed)
-
-
-@click.command()
-@agent_options
-def attach(scope: Scope) -> None:
-    """Open an agent's tmux pane, through sudo or ssh where needed."""
-
-    def deed(operator: Operator, agent: Report) -> Outcome:
-        found, take_over = operator.terminal(agent)
-        if take_over is None:
-            return found
-        return take_over() if sys.stdin.isatty() else refused("there is no terminal to attach")
-
-    act(scope, deed)

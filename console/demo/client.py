@@ -158,9 +158,18 @@ class Client:
         return f"● {self.name}'s session, {doing}\n\n{_RULE}\n❯\u00a0{self._draft}\n{_RULE}\n"
 
     def keys(self, text: str) -> None:
-        typed, self._draft = self._draft, "" if text == "Enter" else self._draft + text
-        if text == "Enter":
-            self.type(typed)
+        if self._waiting:
+            self.approve()
+        elif text == "Escape":
+            self._turn = None
+            self.escape()
+            self._register()
+        elif text in ("Enter", "C-u"):
+            typed, self._draft = self._draft, ""
+            if text == "Enter":
+                self.type(typed)
+        else:
+            self._draft += text
 
     def listen(self) -> Routine:
         """Takes what a person typed while attached."""
@@ -175,6 +184,7 @@ class Client:
 
     def approve(self) -> None:
         self._waiting = ""
+        self._register()
 
     def _ask_permission(self) -> Routine:
         yield 5

@@ -10,10 +10,11 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
-from console.demo.scribe import put
+from console.demo.scribe import Scribe, put
 from console.host.host import Host
+from console.host.invocation import Invocation
 from console.host.owners import Owner
-from console.host.panes import Pane, Panes
+from console.host.panes import Attachment, Pane, Panes
 from console.host.processes import Processes, Script
 from console.host.units import Units
 from console.model.codex import Timer
@@ -27,10 +28,15 @@ read -r answer; echo "$answer" >"$1.new"; mv "$1.new" "$1.answer"
 
 class Terminal(Protocol):
     login: str
+    pid: int
+    scribe: Scribe
+
+    def launch(self) -> None: ...
 
     def screen(self) -> str: ...
 
-    def keys(self, text: str) -> None: ...
+    def keys(self, text: str) -> None:
+        """Pasted text, or one key: Enter, Escape, C-u or a digit."""
 
 
 class World:
@@ -91,6 +97,12 @@ class _Processes(Processes):
     def life(self, pid: int, ticks: str = "", started: float | None = None, domain: str = "") -> Life:
         return Life.ALIVE if pid in self._table else Life.GONE
 
+    def invocation(self, pid: int) -> Invocation | None:
+        return None
+
+    def naming(self, options: tuple[str, ...], value: str) -> list[int]:
+        return []
+
     def script_of(self, pid: int) -> str:
         return script.name if (script := self._table.get(pid)) else ""
 
@@ -111,15 +123,29 @@ class _Panes(Panes):
     def screen(self, pane: Pane) -> str:
         return self._world.terminals[int(pane.socket)].screen()
 
-    def attach_command(self, pane: Pane) -> tuple[str, ...]:
+    def attachment(self, pane: Pane) -> Attachment:
         terminal = self._world.terminals[int(pane.socket)]
         put(path := f"{terminal.login}/screen", terminal.screen(), self._world.time)
-        return ("sh", "-c", _VIEW, "sh", path)
+        return Attachment(("sh", "-c", _VIEW, "sh", path), "press Enter")
 
-    def run(self, socket: str, *arguments: str) -> str:
+    def paste(self, pane: Pane, text: str) -> None:
         with self._world.lock:
-            self._world.terminals[int(socket)].keys(arguments[-1])
-        return ""
+            self._world.terminals[int(pane.socket)].keys(text)
+
+    def press(self, pane: Pane, key: str) -> None:
+        self.paste(pane, "Enter" if key == "\r" else key)
+
+    def press_control(self, pane: Pane, key: str) -> None:
+        self.paste(pane, key)
+
+    def runnable(self, folder: str, programs: tuple[str, ...]) -> str:
+        return programs[0]
+
+    def open(self, socket: str, session: str, folder: str, command: tuple[str, ...]) -> Pane:
+        with self._world.lock:
+            terminal = next(each for each in self._world.terminals.values() if each.scribe.id == command[-1])
+            terminal.launch()
+            return self.find(terminal.pid)
 
 
 class _Units(Units):

@@ -11,7 +11,7 @@ from console.fleet.fleet import Fleet
 from console.fleet.grants import lines_to_reach
 from console.fleet.operator import Operator
 from console.judge import RULE_SETS
-from console.model.action import FindPane, TryWriting
+from console.model.action import FindPane, TryResuming, TryTyping, TryWriting
 from console.model.base import Status
 from console.model.keys import Action
 from console.model.report import Report
@@ -81,7 +81,12 @@ def examine(fleet: Fleet, report: Report) -> Checkup:
         checks.append((writable.done, f"act: {writable.message}"))
         if not operator.obstacle(report, Action.ATTACH, dangerous=False):
             pane = operator.ask(report, FindPane())
-            checks.append((pane.done or None, f"revive and attach: {pane.message}"))
+            checks.append((pane.done or None, f"attach: {pane.message}"))
+        if not operator.obstacle(report, Action.REVIVE, dangerous=False):
+            typing = operator.ask(report, TryTyping()) if writable.done else writable
+            checks.append((typing.done or None, f"revive: {typing.message}"))
+            resuming = operator.ask(report, TryResuming(operator.how_to_resume(report))) if writable.done else writable
+            checks.append((resuming.done or None, f"resume: {resuming.message}"))
     checks += _untested_versions(report)
     remedies = []
     if any(ok is False for ok, _ in checks):

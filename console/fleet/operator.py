@@ -16,6 +16,8 @@ from console.model.keys import Action
 from console.model.memory import End, Memory
 from console.model.report import Report
 from console.model.steward import Pass, Sensed
+from console.model.terminal import Plan, Resume
+from console.model.text import printable, safe_line
 from console.model.times import iso, span
 from console.probe.interface import Progress
 
@@ -63,10 +65,63 @@ class Operator:
         outcome = self.ask(agent, request)
         return self._logged(agent, request.action, outcome) if request.writes else outcome
 
-    def end(self, agent: Report) -> Outcome:
-        """The marker is in the journal before it is removed, so no end is ever beyond undoing."""
-        outcome = refused(_READ_ONLY) if self.fleet.read_only else self.ask(agent, action.PlanEnd())
+    def _plan(self, agent: Report, request: Request) -> Outcome:
+        """Its message and details are for a person to confirm. If it types, `plan` says what."""
+        return refused(_READ_ONLY) if self.fleet.read_only else self.ask(agent, request)
+
+    def how_to_resume(self, agent: Report) -> Resume:
+        memory = (self.fleet.report(agent.key) or agent).memory
+        return Resume(self.fleet.settings_of(agent).launch, memory.launch)
+
+    def plan_revive(self, agent: Report) -> Outcome:
+        return self._plan(agent, action.PlanRevive(self.how_to_resume(agent)))
+
+    def revive(self, agent: Report, agreed: Plan | None = None, *, may_resume: bool = True) -> Outcome:
+        """With `agreed`, nothing is typed or run but what that plan shows."""
+        return self.perform(agent, action.Revive(self.how_to_resume(agent) if may_resume else None, agreed))
+
+    def peek(self, agent: Report) -> Outcome:
+        """If it is done, `view` has the pane, and any open prompt."""
+        return self.ask(agent, action.Peek())
+
+    def answer(self, agent: Report, number: int, *, showing: str = "", identity: str = "") -> Outcome:
+        """`identity` is that of the prompt which `peek` gave, and the person read."""
+        return self.perform(agent, action.Answer(number, printable(showing), printable(identity)))
+
+    def plan_say(self, agent: Report, text: str) -> Outcome:
+        return self._plan(agent, action.PlanSay(_sendable(text)))
+
+    def say(self, agent: Report, text: str) -> Outcome:
+        return self.perform(agent, action.Say(_sendable(text)))
+
+    def plan_interrupt(self, agent: Report) -> Outcome:
+        return self._plan(agent, action.PlanInterrupt())
+
+    def interrupt(self, agent: Report) -> Outcome:
+        return self.perform(agent, action.Interrupt())
+
+    def plan_end(self, agent: Report) -> Outcome:
+        return self._plan(agent, action.PlanEnd(may_type=True))
+
+    def _stop(self, agent: Report, agreed: Plan | None) -> Outcome:
+        """The stop is remembered first, so that no watcher takes the cancelled wake for a death."""
+        began = self.fleet.now()
+        outcome = self._stored(agent, lambda memory: replace(memory, stopped_at=began), Outcome(""))
         if outcome.done:
+            outcome = self.ask(agent, action.StopLoop(agreed))
+            at = outcome.at if outcome.done else 0
+            self.fleet.amend(agent.key, lambda memory: replace(memory, stopped_at=at))
+        return outcome
+
+    def end(self, agent: Report, agreed: Plan | None = None) -> Outcome:
+        """The marker is in the journal before it is removed, so no end is ever beyond undoing.
+
+        A live plain loop is stopped by typing. With `agreed`, that is done only if that plan says so.
+        """
+        outcome = self.plan_end(agent)
+        if outcome.plan:
+            outcome = self._stop(agent, agreed)
+        elif outcome.done:
             try:
                 copy = self.fleet.journal.save_markers(agent.key, outcome.saved) if outcome.saved else None
             except Refusal as error:
@@ -160,7 +215,19 @@ class Operator:
             where = (f"--attach={settings.home}", f"--member={agent.seen.member}")
             command = command_for(settings, "probe", *where, terminal=True)
             home = "/"
-        return found, lambda: self._logged(agent, "attach", take_over(command, home))
+
+        def go() -> Outcome:
+            outcome = take_over(command, home)
+            if outcome.done and "switch-client" in command:  # the person is still there
+                outcome = replace(outcome, message=" ".join((f"{outcome.message}.", *found.details)))
+            return self._logged(agent, "attach", outcome)
+
+        return found, go
+
+
+def _sendable(text: str) -> str:
+    """Without what JSON cannot carry, such as a byte of a command line that is not UTF-8."""
+    return printable(text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def take_over(command: tuple[str, ...], home: str) -> Outcome:
@@ -168,7 +235,6 @@ def take_over(command: tuple[str, ...], home: str) -> Outcome:
     import subprocess
 
     from console.host.files import reason
-    from console.model.text import safe_line
 
     environment = {name: value for name, value in os.environ.items() if name != "TMUX" or "switch-client" in command}
     try:
@@ -189,4 +255,4 @@ def take_over(command: tuple[str, ...], home: str) -> Outcome:
         return refused(
             f"could not attach: {safe_line(done.stderr.decode(errors='replace')) or f'exit {done.returncode}'}"
         )
-    return Outcome("back from its terminal")
+    return Outcome("switched to its terminal" if "switch-client" in command else "back from its terminal")

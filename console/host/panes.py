@@ -1,16 +1,23 @@
 """The tmux pane in which a client runs."""
 
 import os
+import pwd
 import re
+import shlex
+import shutil
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from console.host.processes import LINUX
 from console.host.programs import output
 from console.model.base import Refusal
 
-_FORMAT = "#{pane_id} #{pane_tty} #{pane_in_mode}#{pane_dead}#{pane_input_off}#{pane_synchronized}"
-_TROUBLES = ("is in copy mode", "is dead", "has its input off", "is synchronized with others")
+EXITED = "[the client exited with status"  # left in a pane of ours, under the client's own complaint
+_FORMAT = "#{pane_id} #{pane_tty} #{pane_dead}#{pane_input_off}#{pane_synchronized}"
+_TROUBLES = ("is dead", "has its input off", "is synchronized with others")
+_PTY_MAJOR = 136
+_NEW_SIZE = ("-x", "160", "-y", "60")  # so that a prompt fits whole
+_POSIX_SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 
 
 class Pane(NamedTuple):
@@ -19,23 +26,45 @@ class Pane(NamedTuple):
     trouble: str = ""  # why keys sent to it would not reach the client alone
 
 
-def draft_in(screen: str) -> str | None:
-    """What stands in the client's input box, or None if no box shows. Its look may change: use it only to refuse."""
-    rows = screen.split("\n")
-    rules = [index for index, row in enumerate(rows) if re.fullmatch("─{10,}", row.strip())]
-    if len(rules) < 2 or any(row.lstrip().startswith("❯") for row in rows[rules[-1] :]):
-        return None
-    box = "\n".join(rows[rules[-2] + 1 : rules[-1]])
-    return box[1:].strip() if box.startswith("❯") else None
+class Attachment(NamedTuple):
+    command: tuple[str, ...]
+    way_back: str
 
 
-def _holds_the_terminal(pid: int, terminal: str) -> bool:
+class _Terminal(NamedTuple):
+    path: str
+    in_foreground: bool
+
+
+def socket_in(tmux_variable: str) -> str:
+    return tmux_variable.rsplit(",", 2)[0]
+
+
+def default_socket() -> str:
+    return f"{os.environ.get('TMUX_TMPDIR', '/tmp')}/tmux-{os.geteuid()}/default"
+
+
+def _terminal_of(pid: int) -> _Terminal:
+    """Not from psutil, which knows only the terminals that existed when it first looked."""
     if not LINUX:
-        group, foreground = output("ps", "-o", "pgid=,tpgid=", "-p", str(pid)).split()
-        return group == foreground
-    with open(f"/proc/{pid}/stat", "rb") as file:
-        fields = file.read().rpartition(b")")[2].split()
-    return fields[0] != b"T" and fields[2] == fields[5] and os.readlink(f"/proc/{pid}/fd/0") in (terminal, "/dev/tty")
+        name, state, group, foreground = output("ps", "-o", "tty=,stat=,pgid=,tpgid=", "-p", str(pid)).split()
+        return _Terminal(f"/dev/{name}", group == foreground and not state.startswith("T"))
+    with open(f"/proc/{pid}/stat", encoding="ascii", errors="replace") as file:
+        state, _, group, _, device, foreground, *_ = file.read().rpartition(")")[2].split()
+    path = f"/dev/pts/{os.minor(int(device))}" if os.major(int(device)) == _PTY_MAJOR else ""
+    reads_it = os.readlink(f"/proc/{pid}/fd/0") in (path, "/dev/tty")
+    return _Terminal(path, reads_it and group == foreground and state != "T")
+
+
+def _in_login_shell(folder: str, command: tuple[str, ...]) -> tuple[str, ...]:
+    """As in any new tmux window, the user's profile gives the environment. Our PATH comes after the profile's."""
+    shell = "/bin/sh"
+    with suppress(KeyError):
+        own = pwd.getpwuid(os.geteuid()).pw_shell
+        shell = own if os.path.basename(own) in _POSIX_SHELLS else shell
+    path = shlex.quote(os.environ.get("PATH", os.defpath))
+    script = f'export PATH="$PATH":{path}; cd {shlex.quote(folder)} && {shlex.join(command)}'
+    return (shell, "-l", "-c", f'{script}; echo "{EXITED} $?]"; sleep 10')
 
 
 class Panes:
@@ -45,37 +74,88 @@ class Panes:
         """Matched by the client's terminal: a name, or an inherited TMUX_PANE, can point at another agent's."""
         import psutil
 
-        with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            terminal, socket = (
-                self._terminal(pid) or process.terminal(),
-                process.environ().get("TMUX", "").rsplit(",", 2)[0],
-            )
-            socket = socket or f"{os.environ.get('TMUX_TMPDIR', '/tmp')}/tmux-{os.geteuid()}/default"
-            rows = self.run(socket, "list-panes", "-a", "-F", _FORMAT) if terminal and os.path.exists(socket) else ""
+        with suppress(psutil.Error, OSError, ValueError):
+            terminal = _terminal_of(pid)
+            socket = socket_in(psutil.Process(pid).environ().get("TMUX", "")) or default_socket()
+            rows = self._tmux(socket, "list-panes", "-a", "-F", _FORMAT) if os.path.exists(socket) else ""
             for name, tty, flags in (row.split(" ") for row in rows.splitlines() if row.count(" ") == 2):
-                if tty == terminal:
+                if terminal.path and tty == terminal.path:
                     troubles = [trouble for flag, trouble in zip(flags, _TROUBLES, strict=False) if flag != "0"]
-                    troubles += [] if _holds_the_terminal(pid, tty) else ["has another program in the foreground"]
+                    if not terminal.in_foreground:
+                        troubles.append("has another program in the foreground")
                     return Pane(socket, name, troubles[0] if troubles else "")
         raise Refusal(f"its client (pid {pid}) is not in a tmux pane that we can reach")
 
-    @staticmethod
-    def _terminal(pid: int) -> str | None:
-        """psutil knows only the terminals that existed when it first looked."""
-        if LINUX:
-            with open(f"/proc/{pid}/stat", "rb") as file:
-                device = int(file.read().rpartition(b")")[2].split()[4])
-            if os.major(device) == 136:
-                return f"/dev/pts/{os.minor(device)}"
-        return None
-
     def screen(self, pane: Pane) -> str:
-        return self.run(pane.socket, "capture-pane", "-p", "-t", pane.id)
+        """With its colours. In copy mode, this is still what the client last drew."""
+        return self._tmux(pane.socket, "capture-pane", "-e", "-p", "-t", pane.id)
 
-    def attach_command(self, pane: Pane) -> tuple[str, ...]:
-        inside = os.environ.get("TMUX", "").rsplit(",", 2)[0] == pane.socket
-        return ("tmux", "-S", pane.socket, "switch-client" if inside else "attach-session", "-t", pane.id)
+    def paste(self, pane: Pane, text: str) -> None:
+        """A bracketed paste is text to the client, in vim's normal mode and at a dialog too."""
+        self._write(pane, text, "-p", "-r")
 
-    def run(self, socket: str, *arguments: str) -> str:
-        return output("tmux", "-u", "-S", socket, *arguments)
+    def press(self, pane: Pane, key: str) -> None:
+        """One printable key, or a carriage return. It goes past copy mode, so a person who reads there stays."""
+        self._write(pane, key)
+
+    def press_control(self, pane: Pane, key: Literal["Escape", "C-u"]) -> None:
+        """Only send-keys is sure to pass a control key on, and copy mode would take it."""
+        self._tmux(pane.socket, "copy-mode", "-q", "-t", pane.id, ";", "send-keys", "-t", pane.id, key)
+
+    def _write(self, pane: Pane, text: str, *flags: str) -> None:
+        """Through stdin, so that tmux reads no key name, option or `;` in it."""
+        buffer = f"engram-console-{os.urandom(6).hex()}"
+        paste = ("paste-buffer", "-d", *flags, "-b", buffer, "-t", pane.id)
+        self._tmux(pane.socket, "load-buffer", "-b", buffer, "-", ";", *paste, stdin=text.encode())
+
+    def attachment(self, pane: Pane) -> Attachment:
+        prefix = self._tmux(pane.socket, "show-options", "-g", "-v", "prefix").strip()
+        if socket_in(os.environ.get("TMUX", "")) != pane.socket:
+            verb, way_back = "attach-session", f"press {prefix} d (from inside another tmux, {prefix} twice and then d)"
+        else:
+            verb, way_back = "switch-client", f"press {prefix} {self._key_back(pane)}"
+        hint = ("display-message", "-d", "8000", f"To come back, {way_back.replace('#', '##')}.")
+        return Attachment(("tmux", "-S", pane.socket, verb, "-t", pane.id, ";", *hint), way_back)
+
+    def _key_back(self, pane: Pane) -> str:
+        """tmux's default key for the last session, window or pane, whichever the switch leaves."""
+        ours, theirs = (
+            self._tmux(pane.socket, "display-message", "-p", "-t", each, "#{session_id} #{window_id}").split()
+            for each in (os.environ.get("TMUX_PANE", ""), pane.id)
+        )
+        if ours == theirs:
+            return ";"
+        return "l" if ours[:1] == theirs[:1] else "L"
+
+    def runnable(self, folder: str, programs: tuple[str, ...]) -> str:
+        """The path of the first of these programs that `open` could run in this folder."""
+        if not shutil.which("tmux"):
+            raise Refusal("tmux is not installed")
+        if not os.path.isdir(folder):
+            raise Refusal(f"its folder {folder} is not there")
+        search = os.pathsep.join((*os.get_exec_path(), os.path.expanduser("~/.local/bin")))
+        for program in programs:
+            name = os.path.join(folder, os.path.expanduser(program)) if "/" in program else program
+            if path := shutil.which(name, path=search):
+                return path
+        raise Refusal(f"{programs[-1]} is not a program that can be found; give its full path in the launch setting")
+
+    def open(self, socket: str, session: str, folder: str, command: tuple[str, ...]) -> Pane:
+        """Runs a command in a new window. The session and the server are made if they are gone."""
+        if not os.path.isdir(os.path.dirname(socket)):
+            socket = default_socket()
+            os.makedirs(os.path.dirname(socket), 0o700, exist_ok=True)
+        sessions = []
+        with suppress(Refusal):
+            sessions = self._tmux(socket, "list-sessions", "-F", "#{session_id} #{session_name}").splitlines()
+        ids = {name: number for number, _, name in (row.partition(" ") for row in sessions)}
+        plain_name = re.sub(r"[^\w-]", "_", session)
+        if known := ids.get(session) or ids.get(plain_name):
+            where: tuple[str, ...] = ("new-window", "-t", f"{known}:")
+        else:
+            where = ("new-session", "-s", plain_name, *_NEW_SIZE)
+        made = self._tmux(socket, *where, "-d", "-P", "-F", "#{pane_id}", *_in_login_shell(folder, command))
+        return Pane(socket, made.strip())
+
+    def _tmux(self, socket: str, *arguments: str, stdin: bytes = b"") -> str:
+        return output("tmux", "-u", "-S", socket, *arguments, timeout=10, stdin=stdin)

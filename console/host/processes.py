@@ -9,6 +9,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from console.host.invocation import Invocation, invocation_of, processes_naming
 from console.model.session import Life
 
 LINUX = sys.platform == "linux"
@@ -90,6 +91,12 @@ class Processes:
         if LINUX:
             return Life.LIKELY if not ticks else Life.ALIVE if ticks == start else Life.GONE
         return _life_by_clock(float(start), ticks, started)
+
+    def invocation(self, pid: int) -> Invocation | None:
+        return invocation_of(pid)
+
+    def naming(self, options: tuple[str, ...], value: str) -> list[int]:
+        return processes_naming(options, value)
 
     def script_of(self, pid: int) -> str:
         return _script_name(self._argv(pid))

@@ -18,6 +18,17 @@ def unreadable(case: Case) -> Verdict | None:
     return verdict(State.UNKNOWN, Cause.UNREADABLE, None, Evidence(session.path, session.status), summary=summary)
 
 
+def stopped(case: Case) -> Verdict | None:
+    """We cancelled its wake with Esc, which would otherwise read as a death. A later arm is a new loop."""
+    at, run = case.memory.stopped_at, case.run
+    if not (at and run.session) or run.wake or run.open_turn or run.waiting:
+        return None
+    if any(job.recurring for job in run.session.jobs) or (run.session.wake and run.session.wake.armed_at > at):
+        return None
+    advice = "Dismiss it with end, to take it off the list."
+    return verdict(State.OFF, None, at, summary="The operator ended its loop.", advice=advice, remedy=Action.END)
+
+
 def finished(case: Case) -> Verdict | None:
     """It ends by `stop: true`, or by deleting its last cron job."""
     if not (session := case.run.session) or any(job.recurring for job in session.jobs):
@@ -44,6 +55,7 @@ RULES = RuleSet(
         client.blind,
         unreadable,
         client.twin,
+        stopped,
         client.wake_storm,
         client.over_budget,
         finished,

@@ -22,6 +22,8 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
         arms = [job.created for job in session.jobs] + ([session.wake.armed_at] if session.wake else [])
         looping = end is None or max(arms, default=0) > end.at
         memory = replace(memory, declared=looping, end=None if looping else end)
+    if launches := [client.launch for client in seen.clients if client.launch]:
+        memory = replace(memory, launch=launches[0])
     alive = any(client.alive for client in seen.clients)
     if before and not alive and any(client.alive for client in before.clients) and now - (memory.client_gone or 0) > 10:
         memory = replace(memory, client_gone=now)

@@ -8,6 +8,7 @@ from console.model.engram import Mode
 from console.model.history import History
 from console.model.keys import Action
 from console.model.steward import Adjustment, Debt
+from console.model.terminal import Plan, Resume, View
 
 
 class SavedFile(Frozen, frozen=True):
@@ -42,6 +43,14 @@ class SetMode(BaseRequest, frozen=True, tag="mode"):
 
 class PlanEnd(Query, frozen=True, tag="plan-end"):
     action: ClassVar[Action] = Action.END
+    may_type: bool = False  # the console knows StopLoop, and sends that for an outcome with a plan
+
+
+class StopLoop(BaseRequest, frozen=True, tag="stop-loop"):
+    """Ends a live plain loop at its prompt."""
+
+    action: ClassVar[Action] = Action.END
+    agreed: Plan | None = None
 
 
 class EndLoop(BaseRequest, frozen=True, tag="end"):
@@ -80,10 +89,55 @@ class StewardClear(BaseRequest, frozen=True, tag="steward-clear"):
 
 class Revive(BaseRequest, frozen=True, tag="revive"):
     action: ClassVar[Action] = Action.REVIVE
+    resume: Resume | None = None  # without it, a client that is gone stays so
+    agreed: Plan | None = None
 
 
 class PlanRevive(Query, frozen=True, tag="plan-revive"):
     action: ClassVar[Action] = Action.REVIVE
+    resume: Resume | None = None
+
+
+class TryTyping(Query, frozen=True, tag="try-typing"):
+    """Asks whether a revive could type now, were the loop dead."""
+
+    action: ClassVar[Action] = Action.REVIVE
+
+
+class TryResuming(Query, frozen=True, tag="try-resuming"):
+    """Asks what a revive would run, were the client gone."""
+
+    action: ClassVar[Action] = Action.REVIVE
+    resume: Resume
+
+
+class Peek(Query, frozen=True, tag="peek"):
+    action: ClassVar[Action] = Action.PEEK
+
+
+class Answer(BaseRequest, frozen=True, tag="answer"):
+    action: ClassVar[Action] = Action.ANSWER
+    number: int
+    showing: str = ""  # the prompt must show this text,
+    identity: str = ""  # and be this very prompt. At least one of the two is given.
+
+
+class PlanSay(Query, frozen=True, tag="plan-say"):
+    action: ClassVar[Action] = Action.SAY
+    text: str
+
+
+class Say(BaseRequest, frozen=True, tag="say"):
+    action: ClassVar[Action] = Action.SAY
+    text: str
+
+
+class PlanInterrupt(Query, frozen=True, tag="plan-interrupt"):
+    action: ClassVar[Action] = Action.INTERRUPT
+
+
+class Interrupt(BaseRequest, frozen=True, tag="interrupt"):
+    action: ClassVar[Action] = Action.INTERRUPT
 
 
 class FindPane(Query, frozen=True, tag="find-pane"):
@@ -111,6 +165,7 @@ class ReadRecord(Query, frozen=True, tag="record"):
 Request = (
     SetMode | PlanEnd | EndLoop | UndoEnd | StewardPass | StewardApply | StewardClear
     | Revive | PlanRevive | FindPane | TryWriting | Recall | ReadRecord
+    | StopLoop | TryTyping | TryResuming | Peek | Answer | PlanSay | Say | PlanInterrupt | Interrupt
 )  # fmt: skip
 
 
@@ -146,6 +201,8 @@ class Outcome(Frozen, frozen=True):
     steward: PassResult | None = None
     history: History | None = None
     command: tuple[str, ...] = ()  # opens the agent's terminal, on its own host
+    plan: Plan | None = None  # of an action that types
+    view: View | None = None
 
     @property
     def done(self) -> bool:

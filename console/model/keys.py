@@ -25,8 +25,12 @@ class Action(StrEnum):
         return action
 
     TRIAGE = "triage", "t", "Why it died: the timeline, the evidence and the next step"
-    REVIVE = "revive", "r", "Wake a dead loop, by typing a prompt into its terminal", True
+    REVIVE = "revive", "r", "Wake a dead loop, and first resume its client if that is gone", True
     ATTACH = "attach", "o", "Go to its terminal, in tmux", True
+    PEEK = "peek", "v", "Read what its terminal shows"
+    ANSWER = "answer", "y", "Read the prompt that it waits at, and choose an option", True
+    SAY = "say", "w", "Send it a message of your own", True
+    INTERRUPT = "interrupt", "i", "Stop its running turn with Esc, which also cancels its wake", True
     USER = "user", "u", "Say that you are working with it, so its wakes do nothing for a time", True
     AUTO = "auto", "a", "Say that nobody is with it, so its wakes go ahead", True
     CLEAR = "clear", "c", "Take back what you said with user or auto", True

@@ -2,6 +2,7 @@
 
 from console.model.base import Frozen, Time
 from console.model.steward import Pass, Sensed
+from console.model.terminal import Launch
 
 
 class End(Frozen, frozen=True):
@@ -22,3 +23,5 @@ class Memory(Frozen, frozen=True):
     host_slept: Time = 0  # the host's last sleep, which only a running console or watcher notices
     host_woke: Time = 0
     sensed: Sensed | None = None
+    launch: Launch | None = None  # how its client was last seen to run
+    stopped_at: Time = 0  # when the operator stopped this plain loop

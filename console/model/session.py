@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from console.model.base import Frozen, Status, Time
+from console.model.terminal import Launch
 
 STORM_FIRES = 20
 STORM_WINDOW = 600
@@ -208,6 +209,7 @@ class Client(Frozen, frozen=True):
     job_id: str = ""  # what `claude attach` takes, for a client in the background
     tmux: str = ""  # `session:@window.%pane`, with no socket
     stopped: bool = False  # by Ctrl+Z or a signal
+    launch: Launch | None = None  # while it lives, and its process may be looked at
 
     @property
     def alive(self) -> bool:

@@ -58,6 +58,7 @@ class AgentSettings(Table, frozen=True):
     auto_revive: Annotated[int, Meta(ge=0, description="a number of tries a day")] = 0
     silence: tuple[Code, ...] = ()
     steward: StewardSettings = StewardSettings()
+    launch: Command = ()  # starts its client; `--resume ID` is added
 
     def for_judging(self) -> "AgentSettings":
         """Only what bears on a verdict, which a probe is sent with each action."""

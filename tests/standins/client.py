@@ -1,22 +1,32 @@
-"""Stands in for Claude Code in a terminal: client.py TRANSCRIPT KEYLOG [dialog]. Logs every key that it is sent."""
+"""Stands in for Claude Code in a terminal: client.py TRANSCRIPT KEYLOG [dialog]. Logs every key that it is sent.
+
+As the real one does, it asks for bracketed pastes, and shows a dim placeholder in its empty box.
+"""
 
 import os
+import re
 import sys
+import textwrap
 import time
 import tty
 
 from console.demo.scribe import Scribe
 
-scribe, dialog, draft, rule = Scribe(sys.argv[1], time.time), len(sys.argv) > 3, "", "─" * 70
+RULE = "─" * 70
+PLACEHOLDER = "\x1b[7mS\x1b[0;2mend a message to try again\x1b[0m"
+DIALOG = f"{RULE}\n Do you want to proceed?\n ❯ 1. Yes\n   2. No"
+
+scribe, dialog, draft = Scribe(sys.argv[1], time.time), sys.argv[3:] == ["dialog"], ""
 tty.setcbreak(0)
 while True:
-    shown = f"{rule}\n Do you want to proceed?\n ❯ 1. Yes\n   2. No" if dialog else f"{rule}\n❯\u00a0{draft}\n{rule}"
-    print(f"\x1b[2J\x1b[H❯ an earlier prompt\n\n{shown}", flush=True)
-    keys = os.read(0, 4096).decode()
+    rows = "\n  ".join(textwrap.wrap(draft, 66)) or PLACEHOLDER
+    box = f"{RULE}\n❯\u00a0{rows}\n{RULE}"
+    print(f"\x1b[?2004h\x1b[2J\x1b[H❯ an earlier prompt\n\n{DIALOG if dialog else box}", flush=True)
+    keys = re.sub(r"\x1b\[20[01]~", "", os.read(0, 4096).decode())
     with open(sys.argv[2], "a") as log:
         log.write(keys)
     draft += keys
-    if draft.endswith("\n") and not dialog:
+    if keys == "\n" and not dialog:
         scribe.typed(draft.strip())
         scribe.armed(time.time() + 900, "<loop-wake> Carry on.", 900)
         scribe.ended()

@@ -1,12 +1,22 @@
 """Revive and attach, on a real tmux server with a stand-in client."""
 
 import shlex
+import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 from console.actions.revive import LINE
+from console.config.settings import state_folder
+from console.host.host import this_host
+from console.host.panes import Panes, default_socket
+from console.model.action import Revive
+from console.model.settings import Target
+from console.model.terminal import Plan
+from console.probe.interface import Order
+from console.probe.reader import HomeReader
 from tests.builders import PROGRAM, STANDINS, Tmux, configure, eventually, install
 
 
@@ -72,18 +82,84 @@ def test_nothing_is_typed_into_another_agents_pane_that_its_environment_names(ad
     assert ("not in a tmux pane" in refusal(ada), other.typed) == (True, "")
 
 
-@pytest.mark.parametrize("command", [("copy-mode", "-t"), ("set-option", "-w", "-t")])
-def test_nothing_is_typed_into_a_pane_in_copy_mode_or_synchronized(ada, tmux, command):
+def test_nothing_is_typed_into_a_pane_that_is_synchronized(ada, tmux):
     terminal = Terminal(ada, tmux)
-    tmux(*command, terminal.pane, *(("synchronize-panes", "on") if len(command) > 2 else ()))
-    assert ("nothing was typed" in refusal(ada), terminal.typed) == (True, "")
+    tmux("set-option", "-w", "-t", terminal.pane, "synchronize-panes", "on")
+    assert "nothing was typed" in refusal(ada)
+    assert terminal.typed == ""
 
 
-def test_a_gone_client_gets_the_exact_commands(ada):
+def test_without_proc_a_pane_is_found_that_opened_after_our_first_look(ada, agents, tmux, monkeypatch):
+    monkeypatch.setattr("console.host.panes.LINUX", False)
+    for agent in (ada, agents("wren")):
+        terminal = Terminal(agent, tmux)
+        pane = Panes().find(terminal.process.pid)
+        assert pane.id == terminal.pane
+        assert pane.trouble == ""
+
+
+def test_a_plan_that_no_longer_holds_types_nothing(ada, tmux):
+    terminal = Terminal(ada, tmux)
+    order = Order("", Revive(agreed=Plan("another line")))
+    outcome = HomeReader(Target(str(ada.home)), this_host()).perform(order, lambda _: None)
+    assert "other than what was shown" in outcome.message
+    assert terminal.typed == ""
+
+
+def test_a_message_is_journalled_with_its_credential_masked(ada, tmux):
+    terminal = Terminal(ada, tmux)
+    assert ada.run("say", "Use token=abcdef123456;", "--yes").returncode == 0
+    assert terminal.typed == "Use token=abcdef123456;\n"
+    stored = b"".join(path.read_bytes() for path in Path(state_folder()).glob("journal.db*"))
+    assert b"Use token=[masked]" in stored
+    assert b"abcdef123456" not in stored
+
+
+def test_the_keys_peek_and_say(ada, tmux):
+    terminal = Terminal(ada, tmux)
+    with Tmux() as outer:
+        pane = outer.open(PROGRAM, "--home", ada.home)
+        for shown, keys in (
+            ("dead", ["v"]),
+            ("an earlier prompt", ["q", "w"]),
+            ("Say to", ["-l", "quite so"]),
+            ("quite so", ["Enter"]),
+            ("Send it", ["y"]),
+        ):
+            outer.sees(pane, shown)
+            outer.press(pane, *keys)
+        eventually(lambda: terminal.typed == "quite so\n")
+
+
+def test_the_answer_key_shows_the_prompt_and_presses_one_digit(ada, tmux):
+    terminal = Terminal(ada, tmux, "dialog")
+    terminal.session.live("waiting", pid=terminal.process.pid, waitingFor="permission prompt")
+    with Tmux() as outer:
+        pane = outer.open(PROGRAM, "--home", ada.home)
+        outer.sees(pane, "blocked")
+        outer.press(pane, "y")
+        outer.sees(pane, "Do you want to proceed?")
+        outer.press(pane, "2")
+        eventually(lambda: terminal.typed == "2")
+
+
+def test_a_console_that_cannot_resume_gets_the_exact_commands(ada):
     session = ada.healthy().kill()
-    said = refusal(ada)
-    assert f"cd /work && claude --resume {session.id}" in said
-    assert "does not bring the wake back" in said
+    outcome = HomeReader(Target(str(ada.home)), this_host()).perform(Order("", Revive()), lambda _: None)
+    assert not outcome.done
+    assert f"cd /work && claude --resume {session.id}" in outcome.details[0]
+
+
+def test_a_launch_command_that_fails_is_reported_with_its_own_words(ada, tmux, tmp_path):
+    session = ada.healthy()
+    session.live(cwd=str(tmp_path)).kill()
+    configure(f'[[agents]]\nhome = "{ada.home}"\nlaunch = ["sh", "-c", "echo no luck with $@; exit 3", "sh"]')
+    try:
+        said = refusal(ada)
+    finally:
+        subprocess.run(["tmux", "-S", default_socket(), "kill-server"], check=False)
+    assert "exited at once" in said
+    assert f"no luck with --resume {session.id}" in said
 
 
 def test_a_watcher_revives_up_to_its_daily_cap_and_then_alerts(ada, tmux, spawn, tmp_path):

@@ -11,6 +11,7 @@ from console.model.base import Status
 from console.model.session import Activity, Client, Job, Life, Session, Task, TaskKind
 from console.model.text import safe_line
 from console.model.times import as_time
+from console.sources.claude.launch import with_launch
 from console.sources.claude.schedule import MOST_JOBS, next_run
 from console.sources.claude.transcript import Needs, Transcript, last_record_time, opening
 
@@ -78,6 +79,7 @@ class Sessions:
                     job_id=safe_line(entry.get("jobId"), 128),
                     tmux=safe_line(entry.get("tmux")),
                 )
+                entries[path] = with_launch(entries[path], self._processes)
             elif found.status is not Status.ABSENT and self._processes.start(pid):
                 if found.status is Status.INVALID and path in self._entries:  # caught half written
                     entries[path] = self._entries[path]

@@ -1,0 +1,144 @@
+"""Every key that we send to a client goes through here, and each comes straight after a fresh look."""
+
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from console.actions.context import ActionContext
+from console.model.base import Refusal
+from console.model.report import Report
+from console.model.session import Activity, Client
+from console.sources.claude.screen import Box, Screen, squeezed
+
+T = TypeVar("T")
+
+AT_A_PROMPT = "it is waiting for a person at a prompt; answer that first"
+_BEFORE_ENTER = 0.6  # sooner, and the client takes Enter as part of a paste
+_DRAW_WAIT = 6
+_FIRST_PIECE = 12  # short, so that it shows whole in the narrowest box
+# The client folds a long paste, or one of several lines, into an attachment that we could not check.
+_PIECE = re.compile(r"\n[^\n]{0,300}|[^\n]{1,300}")
+
+
+def wait_for(context: ActionContext, found: Callable[[], T], seconds: float) -> T:
+    """The first true answer, or the last false one. Its progress keeps a distant console waiting."""
+    began = time.monotonic()
+    while not (answer := found()) and (waited := time.monotonic() - began) < seconds:
+        if waited > 1:
+            context.progress(waited / seconds)
+        time.sleep(min(0.05 + waited / 10, 0.5))
+    return answer
+
+
+def client_in_a_terminal(report: Report) -> Client:
+    if (client := report.client) is None:
+        raise Refusal("no running client can be seen")
+    if client.headless:
+        raise Refusal("its client runs with -p, and has no prompt")
+    if client.background or (report.seen.session and report.seen.session.successor):
+        raise Refusal("its client runs in the background, and has no pane; attach opens it")
+    return client
+
+
+class Keyboard:
+    """The keys of one client, in one session and one pane. Each method raises Refusal rather than guess."""
+
+    def __init__(self, context: ActionContext, report: Report | None = None) -> None:
+        self._context, self._panes = context, context.host.panes
+        self.report = report or context.report
+        self.client = client_in_a_terminal(self.report)
+        self.pane = self._panes.find(self.client.pid)
+
+    def look(self) -> Screen:
+        """The screen comes last, so that as little as possible can happen between it and a key."""
+        self.report = self._context.look_again()
+        client = client_in_a_terminal(self.report)
+        if sum(each.alive for each in self.report.seen.clients) > 1:
+            raise Refusal("two clients hold its session; attach and exit one")
+        if (client.pid, client.session) != (self.client.pid, self.client.session):
+            raise Refusal("its client or its session has just changed")
+        self.client, pane = client, self._panes.find(client.pid)
+        if pane.trouble:
+            raise Refusal(f"its pane {pane.trouble}")
+        if pane.id != self.pane.id or pane.socket != self.pane.socket:
+            raise Refusal("its pane has just changed")
+        return Screen(self._panes.screen(pane))
+
+    def box(self) -> Box:
+        screen = self.look()
+        if self.client.activity is Activity.WAITING:
+            raise Refusal(AT_A_PROMPT)
+        if (box := screen.box) is None:
+            raise Refusal("its pane does not show the session's own prompt; peek or attach to see what it shows")
+        return box
+
+    def check_empty(self) -> None:
+        if not self.box().empty:
+            raise Refusal("someone has half-typed text at its prompt")
+
+    def send(self, text: str, still_wanted: Callable[[Report], object] = lambda _: None) -> None:
+        """Enter is pressed only on exactly this text. `still_wanted` raises Refusal to stop short of it."""
+        typed = ""
+        try:
+            self.check_empty()
+            for piece in _PIECE.findall(text[:_FIRST_PIECE]) + _PIECE.findall(text[_FIRST_PIECE:]):
+                self._panes.paste(self.pane, piece)
+                typed += piece
+                self._wait_until_shown(typed)
+            time.sleep(_BEFORE_ENTER)
+            if not _holds(self.box(), text):
+                raise Refusal("someone else is typing")
+            still_wanted(self.report)
+        except Refusal as error:
+            if not typed:
+                raise Refusal(f"nothing was typed: {error}") from None
+            left = "" if self.erase(typed) else "; what we typed may still be in its box"
+            raise Refusal(f"nothing was sent: {error}{left}") from None
+        self._panes.press(self.pane, "\r")
+
+    def _wait_until_shown(self, typed: str) -> None:
+        if not wait_for(self._context, lambda: _holds(self.box(), typed), _DRAW_WAIT):
+            raise Refusal("its box does not show exactly what we typed")
+
+    def erase(self, text: str) -> bool:
+        """Empties the box, a row at a time, for as long as it holds nothing but a part of this text."""
+
+        def ours() -> Box | None:
+            box = self.look().box
+            return box if box and not box.empty and squeezed(box.text) in squeezed(text) else None
+
+        with suppress(Refusal):
+            box = wait_for(self._context, ours, 1)
+            for _ in range(len(text)):
+                if box is None:
+                    break
+                self._panes.press_control(self.pane, "C-u")
+                time.sleep(0.15)
+                box = ours()
+            left = self.look().box
+            return left is None or left.empty
+        return False
+
+    def escape(self, still_wanted: Callable[[Report], object] = lambda _: None) -> None:
+        """One Esc for the client itself. In vim's insert mode it takes another before it, to leave that mode."""
+        if self.look().in_vim_insert_mode:
+            self.check_empty()
+            self._panes.press_control(self.pane, "Escape")
+            if not wait_for(self._context, lambda: not self.look().in_vim_insert_mode, _DRAW_WAIT):
+                raise Refusal("its box did not leave vim's insert mode")
+            time.sleep(1)  # two in quick succession open the client's rewind menu
+        self.check_empty()
+        still_wanted(self.report)
+        self._panes.press_control(self.pane, "Escape")
+
+    def choose(self, number: int) -> None:
+        """The caller has just looked."""
+        self._panes.press(self.pane, str(number))
+
+
+def _holds(box: Box, text: str) -> bool:
+    if box.scrolled:
+        return bool(box.text) and squeezed(text).endswith(squeezed(box.text))
+    return squeezed(box.text) == squeezed(text)

@@ -1,0 +1,40 @@
+"""What the actions that type have in common: safe text, and a plan that a person can hold them to."""
+
+import re
+
+from msgspec.structs import replace
+
+from console.model.base import Refusal
+from console.model.report import Report
+from console.model.terminal import Plan
+from console.model.text import masked, printable, safe_line
+
+_DISARMING = "Message: "
+_RUN_BY_THE_CLIENT = re.compile(r"[!/#&]|(?:exit|quit|:w?q!?)\Z", re.IGNORECASE)
+_CATCHES_ENTER = re.compile(r"(?:\\|(?:^|\s)[@/:#]\S*)\Z")  # a backslash makes it a line break, and a menu takes it
+
+
+def as_message(text: str) -> str:
+    """The text in a form that the client takes for a message, and never for a command of its own or of the shell."""
+    message = printable(text).strip()
+    if _RUN_BY_THE_CLIENT.match(message):
+        message = _DISARMING + message
+    return f"{message} " if _CATCHES_ENTER.search(message) else message
+
+
+def last_words(report: Report) -> str:
+    session = report.seen.session
+    return masked(session.turn.words) if session and session.turn else ""
+
+
+def plan_for(report: Report, text: str = "", *, escape: bool = False) -> Plan:
+    return Plan(masked(text), escape, last_words=last_words(report))
+
+
+def said_last(plan: Plan) -> tuple[str, ...]:
+    return (f"Its last words: “{safe_line(plan.last_words, 600)}”",) if plan.last_words else ()
+
+
+def hold_to(agreed: Plan | None, plan: Plan) -> None:
+    if agreed and replace(agreed, last_words="") != replace(plan, last_words=""):
+        raise Refusal("nothing was done: it would now take something other than what was shown; look again")

@@ -1,0 +1,109 @@
+"""`say` and `interrupt`: a person's own message, and a person's own Esc."""
+
+from contextlib import suppress
+
+from console.actions.context import ActionContext
+from console.actions.keyboard import Keyboard, wait_for
+from console.actions.plans import as_message, plan_for, said_last
+from console.model.action import Interrupt, Outcome, PlanInterrupt, PlanSay, Result, Say
+from console.model.base import Refusal
+from console.model.report import Report, TurnState
+from console.model.text import masked, safe_line
+from console.model.verdict import Cause
+from console.sources.claude.screen import squeezed
+
+LONGEST_MESSAGE = 8000
+_RESULT_WAIT = 20
+
+
+def _ready(context: ActionContext) -> Keyboard:
+    try:
+        keyboard = Keyboard(context)
+        keyboard.check_empty()
+    except Refusal as error:
+        raise Refusal(f"nothing was typed: {error}") from None
+    return keyboard
+
+
+def _message(text: str) -> str:
+    if not (message := as_message(text)):
+        raise Refusal("the message is empty")
+    if len(message) > LONGEST_MESSAGE:
+        raise Refusal(f"the message is over {LONGEST_MESSAGE:,} characters; put it in a file, and name the file")
+    return message
+
+
+def plan_say(context: ActionContext, request: PlanSay) -> Outcome:
+    plan, keyboard = plan_for(context.report, _message(request.text)), _ready(context)
+    notes = ("A turn is running, so the message will wait in its queue.",) if _running(keyboard.report) else ()
+    message = f"This will be typed at its prompt as your own message, in tmux pane {keyboard.pane.id}:"
+    return Outcome(message, details=(*plan.text.split("\n"), *notes, *said_last(plan)), plan=plan)
+
+
+def _running(report: Report) -> bool:
+    return report.turn is TurnState.WORKING
+
+
+def _newest_input(report: Report) -> tuple[float | None, ...]:
+    session = report.seen.session
+    return (session.turn.started if session.turn else None, session.queued_at) if session else ()
+
+
+def say(context: ActionContext, request: Say) -> Outcome:
+    message, keyboard = _message(request.text), _ready(context)
+    keyboard.send(message)
+    before, quoted = keyboard.report, f"“{safe_line(masked(message), 200)}”"
+    if not wait_for(context, lambda: _newest_input(context.look_again()) != _newest_input(before), _RESULT_WAIT):
+        return Outcome(f"we sent {quoted}, but its transcript does not show that; peek at it", Result.UNKNOWN)
+    return Outcome(f"said {quoted}; {'it waits for the running turn' if _running(before) else 'a turn began'}")
+
+
+def _check_interruptible(report: Report) -> None:
+    """At an idle prompt, Esc would only cancel the wake. That is wanted just for a loop that was already ended."""
+    if report.turn is not TurnState.WAITING and not _running(report) and report.verdict.cause is not Cause.ZOMBIE:
+        raise Refusal("no turn is running, so there is nothing to interrupt")
+
+
+def plan_interrupt(context: ActionContext, _: PlanInterrupt) -> Outcome:
+    _check_interruptible(context.report)
+    plan, keyboard = plan_for(context.report, escape=True), _ready(context)
+    details = (
+        "This also cancels its wake: the loop is then dead until it is revived.",
+        "If the client puts the interrupted prompt back in its box, that is erased.",
+    )
+    message = f"Esc will be pressed in tmux pane {keyboard.pane.id}."
+    return Outcome(message, details=(*details, *said_last(plan)), plan=plan)
+
+
+def stop_turn(context: ActionContext, keyboard: Keyboard, *, only_a_turn: bool = False) -> bool:
+    """Presses Esc, and says whether the turn that was running has ended. It leaves the box as empty as it was."""
+    shown_before = squeezed(keyboard.look().text)
+    keyboard.escape(_check_interruptible if only_a_turn else lambda _: None)
+    before = keyboard.report
+
+    def ended() -> bool:
+        report = context.look_again()
+        return not _running(report) or _newest_input(report)[:1] != _newest_input(before)[:1]
+
+    if not wait_for(context, ended, _RESULT_WAIT):
+        return False
+    turn = before.seen.session.turn if before.seen.session else None
+    if _running(before) and turn and not turn.replied:
+        with suppress(Refusal):  # Esc before any reply puts the prompt back in the box
+            returned = wait_for(context, lambda: keyboard.box().text, 1.5)
+            if returned and squeezed(returned) in shown_before:
+                keyboard.erase(shown_before)
+    return True
+
+
+def interrupt(context: ActionContext, _: Interrupt) -> Outcome:
+    _check_interruptible(context.report)
+    if not stop_turn(context, _ready(context), only_a_turn=True):
+        return Outcome(f"Esc was pressed, but the turn still runs after {_RESULT_WAIT} s; peek at it", Result.UNKNOWN)
+    if not _running(context.report):
+        if wait_for(context, lambda: context.look_again().wake is None, _RESULT_WAIT):
+            return Outcome("its wake is cancelled")
+        return Outcome("Esc was pressed, but something is still due to wake it; peek at it", Result.UNKNOWN)
+    if _running(context.look_again()):
+        return Outcome("interrupted; a message that was in its queue has begun another turn")
+    return Outcome("interrupted; Esc also cancels the wake, so revive it if the loop should go on")

@@ -1,0 +1,93 @@
+"""`revive`, `say`, `interrupt`, `answer`, `peek` and `attach`: an agent's terminal, from here."""
+
+import sys
+
+import click
+
+from console.cli.common import Scope, act, agent_options, all_option, fleet_in, json_option, yes_option
+from console.cli.several import act_on_several, chosen_agents
+from console.fleet.operator import Operator
+from console.model.action import Outcome, refused
+from console.model.report import Report
+from console.model.text import safe_line
+from console.views.document import dumps
+from console.views.terminal import view_document, view_lines
+
+
+@click.command()
+@yes_option
+@all_option
+@agent_options
+def revive(scope: Scope, yes: bool) -> None:
+    """Wake a dead loop at its prompt. If its client is gone, resume that first."""
+    act_on_several(scope, Operator.plan_revive, Operator.revive, "" if yes else "Revive")
+
+
+@click.command()
+@click.argument("text")
+@yes_option
+@all_option
+@agent_options
+def say(scope: Scope, text: str, yes: bool) -> None:
+    """Send TEXT as your own message; never at a prompt, or over a draft."""
+    act_on_several(
+        scope,
+        lambda operator, agent: operator.plan_say(agent, text),
+        lambda operator, agent, _: operator.say(agent, text),
+        "" if yes else "Send it to",
+    )
+
+
+@click.command()
+@yes_option
+@all_option
+@agent_options
+def interrupt(scope: Scope, yes: bool) -> None:
+    """Press Esc in a running turn. This also cancels the wake."""
+    act_on_several(
+        scope, Operator.plan_interrupt, lambda operator, agent, _: operator.interrupt(agent), "" if yes else "Interrupt"
+    )
+
+
+@click.command()
+@click.argument("number", metavar="N", type=click.IntRange(1, 9))
+@click.option("--showing", required=True, metavar="TEXT", help="Answer only if the prompt shows this.")
+@click.option("--id", "identity", default="", help="And only if it is the very prompt that peek --json gave this id.")
+@agent_options
+def answer(scope: Scope, number: int, showing: str, identity: str) -> None:
+    """Choose option N of the open prompt. Read it first, with peek."""
+    if not showing.strip():
+        raise click.UsageError("--showing needs some of the prompt's text")
+    act(scope, lambda operator, agent: operator.answer(agent, number, showing=showing, identity=identity))
+
+
+@click.command()
+@json_option
+@all_option
+@agent_options
+def peek(scope: Scope, as_json: bool) -> None:
+    """Print an agent's pane as text, or else its last turns. It only reads."""
+    with fleet_in(scope) as fleet:
+        seen = [(agent, Operator(fleet).peek(agent)) for agent in chosen_agents(fleet, scope)]
+    if as_json:
+        click.echo(dumps({"agents": [view_document(agent.name, outcome) for agent, outcome in seen]}))
+    else:
+        for agent, outcome in seen:
+            click.echo(f"{agent.name}: {safe_line(outcome.message, 1000)}", err=not outcome.done)
+            if outcome.view:
+                click.echo("\n".join(view_lines(outcome.view)))
+    sys.exit(int(not all(outcome.done for _, outcome in seen)))
+
+
+@click.command()
+@agent_options
+def attach(scope: Scope) -> None:
+    """Open an agent's terminal, through sudo or ssh where needed."""
+
+    def deed(operator: Operator, agent: Report) -> Outcome:
+        found, take_over = operator.terminal(agent)
+        if take_over is None:
+            return found
+        return take_over() if sys.stdin.isatty() else refused("there is no terminal to attach")
+
+    act(scope, deed)

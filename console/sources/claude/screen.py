@@ -1,0 +1,123 @@
+"""What Claude Code draws in its pane. The look may change: it decides whether we type, and never judges a loop."""
+
+import re
+from typing import NamedTuple
+
+from rich.text import Text
+
+from console.model.terminal import Option, Prompt
+from console.model.text import printable
+
+_RULE = re.compile("─.*─")  # a session's name, or how far the box has scrolled, may stand in it
+_MORE = re.compile(r"[↑↓] \d+ more")
+_CARET = "❯\u00a0"  # an earlier prompt and a dialog's choice have a plain space
+_OTHER_BOXES = re.compile(r"describe a task for a new|Message @")  # the agent view's, and a subagent's
+_FOCUS_BELOW = re.compile(r"❯|\s+❯ \d+\. |\s+◯ main\s*$")
+_CHOSEN = re.compile(r"( +❯ )\d+\. ")
+_DIALOG_TOP = re.compile("[─▔]{3}")
+_HIDDEN_LINES = re.compile(r" {1,2}[↑↓] \d+ more line")
+_LASTING = re.compile(r"\b(?:always|don.t ask|switch to|session|allow all|auto|bypass|trust|remember)\b|^Yes, ", re.I)
+_NEEDS_TYPING = re.compile(r"(?:\[.\] )?Type something")
+
+
+class Box(NamedTuple):
+    """The session's own input box."""
+
+    text: str  # without any placeholder or suggestion
+    scrolled: bool = False  # only the end of its text shows
+
+    @property
+    def empty(self) -> bool:
+        return not self.text and not self.scrolled
+
+
+def squeezed(text: str) -> str:
+    """Text as it can be compared after the client has wrapped it."""
+    return "".join(text.split())
+
+
+def _cells(row: Text, attribute: str) -> set[int]:
+    spans = (span for span in row.spans if getattr(span.style, attribute, False))
+    return {cell for span in spans for cell in range(span.start, span.end)}
+
+
+def _typed(row: Text) -> str:
+    """A hint is dim, except for its first letter, which is under the cursor."""
+    dim = _cells(row, "dim")
+    hint = dim | {cell for cell in _cells(row, "reverse") if cell + 1 in dim}
+    return "".join(" " if cell in hint else letter for cell, letter in enumerate(row.plain))
+
+
+class Screen:
+    def __init__(self, captured: str) -> None:
+        self._styled = Text.from_ansi(captured).split("\n", allow_blank=True)
+        self._rows = [row.plain.rstrip(" ") for row in self._styled]
+
+    @property
+    def text(self) -> str:
+        return printable("\n".join(self._rows)).replace("\u00a0", " ").strip("\n")
+
+    @property
+    def in_vim_insert_mode(self) -> bool:
+        return any("-- INSERT --" in row for row in self._rows[self._last(_RULE) or 0 :])
+
+    @property
+    def has_text_cursor(self) -> bool:
+        """Whether a dialog's chosen option is a text field, where a digit would be typed and not chosen."""
+        chosen = self._chosen_row()
+        return chosen is not None and len(_cells(self._styled[chosen], "reverse")) == 1
+
+    @property
+    def box(self) -> Box | None:
+        """None if a dialog, another view or another program has the keys, or if we do not know this screen."""
+        rows, bottom = self._rows, self._last(_RULE)
+        top = self._last(_RULE, bottom) if bottom else None
+        if top is None or bottom is None or any(_FOCUS_BELOW.match(row) for row in rows[bottom:]):
+            return None
+        first, scrolled = rows[top + 1], bool(_MORE.search(rows[top]) or _MORE.search(rows[bottom]))
+        if not (scrolled or first.startswith(_CARET)):
+            return None
+        text = "\n".join(_typed(row)[len(_CARET) :].rstrip() for row in self._styled[top + 1 : bottom]).strip()
+        return None if _OTHER_BOXES.match(first, len(_CARET)) else Box(text, scrolled)
+
+    @property
+    def prompt(self) -> Prompt:
+        """The dialog on the screen. Only the registry can say that one is open."""
+        options, first = self._options()
+        top = self._last(_DIALOG_TOP, first)
+        rows = self._rows[0 if top is None else top + 1 :]
+        cut = top is None or any(_HIDDEN_LINES.match(row) for row in self._rows[first:])
+        return Prompt(printable("\n".join(rows)).strip("\n"), options, cut and bool(options))
+
+    def _last(self, pattern: re.Pattern[str], before: int | None = None) -> int | None:
+        """Only the client draws in the first column, so an agent's words cannot pass for its rules."""
+        return next((at for at, row in reversed(list(enumerate(self._rows[:before]))) if pattern.match(row)), None)
+
+    def _chosen_row(self) -> int | None:
+        """An agent's own words in a dialog come before the options, or are indented further."""
+        found = [(-len(match[1]), at) for at, row in enumerate(self._rows) if (match := _CHOSEN.match(row))]
+        recent = [each for each in found if each[1] > (self._last(re.compile("╌{3}")) or 0)]
+        return max(recent)[1] if recent and self.box is None else None
+
+    def _options(self) -> tuple[tuple[Option, ...], int | None]:
+        """The numbered options, and the row of the first."""
+        if (chosen := self._chosen_row()) is None:
+            return (), None
+        column = self._rows[chosen].index("❯") + 2
+        numbered = re.compile(rf"[ ❯]{{{column}}}(\d+)\. +(.*)")
+        first = self._last(re.compile(rf"[ ❯]{{{column}}}1\. "), chosen + 1)
+        if first is None:
+            return (), None
+        labels: list[str] = []
+        for row in self._rows[first:]:
+            if (match := numbered.match(row)) and int(match[1]) == len(labels) + 1:
+                labels.append(match[2])
+            elif row.startswith(" " * (column + 1)):
+                labels[-1] += f" {row}"
+        return tuple(_option(number, label) for number, label in enumerate(labels, 1)), first
+
+
+def _option(number: int, drawn: str) -> Option:
+    label = printable(" ".join(drawn.split()))
+    lasting = bool(_LASTING.search(label)) and not re.match(r"No\b", label)
+    return Option(number, label, lasting, bool(_NEEDS_TYPING.match(label)))

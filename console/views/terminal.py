@@ -1,0 +1,39 @@
+"""What `peek` saw, as text and as JSON."""
+
+from typing import Any
+
+from console.model.action import Outcome
+from console.model.terminal import Option, Prompt, View
+
+CUT = "This prompt is too long for its pane. It can be refused from here; attach to read it all and approve it."
+
+
+def option_label(option: Option) -> str:
+    return f"{option.label}  [grants a lasting right]" if option.lasting else option.label
+
+
+def view_lines(view: View) -> list[str]:
+    lines = view.text.split("\n")
+    if (prompt := view.prompt) and prompt.options:
+        lines += ["", "It waits for an answer:"]
+        lines += [f"  {option.number}. {option_label(option)}" for option in prompt.options]
+        if prompt.cut:
+            lines.append(CUT)
+    return lines
+
+
+def _prompt_document(prompt: Prompt) -> dict[str, Any]:
+    options = [{"number": each.number, "label": each.label, "lasting": each.lasting} for each in prompt.options]
+    return {"id": prompt.identity, "text": prompt.text, "whole": not prompt.cut, "options": options}
+
+
+def view_document(name: str, outcome: Outcome) -> dict[str, Any]:
+    view = outcome.view or View("", why_no_pane=outcome.message)
+    return {
+        "name": name,
+        "pane": view.pane or None,
+        "why_no_pane": view.why_no_pane or None,
+        "text": view.text,
+        "last_words": view.last_words or None,
+        "prompt": _prompt_document(view.prompt) if view.prompt else None,
+    }

@@ -1,0 +1,170 @@
+"""What is never typed into a real client, or anywhere near it."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from tests.live.harness.isolation import SCRATCH
+from tests.live.harness.programs import CLAUDE_VERSION, OLD_CLAUDE_VERSION, PRODUCT
+from tests.live.harness.replies import arm, bash, hang, say, subagent
+from tests.live.harness.waiting import PATIENCE, eventually
+from tests.live.test_mending import FORGETS, LINE, done, peek, refusal, revive
+
+TYPING = (("revive", "--yes"), ("say", "hello", "--yes"), ("interrupt", "--yes"), ("answer", "1", "--showing", "e"))
+
+
+def assert_nothing_is_typed(agent):
+    asked = len(agent.api.prompts)
+    for command in TYPING:
+        refusal(agent, *command)
+    assert "hello" not in agent.pane.text()
+    assert "Automatic" not in agent.pane.text()
+    assert len(agent.api.prompts) == asked
+
+
+def test_nothing_is_typed_over_a_draft_in_shell_mode_into_a_shell_or_into_the_agent_view(world):
+    ada = world.claude(first=[FORGETS])
+    ada.pane.type("x")
+    eventually(lambda: ada.draft() == "x", "the draft")
+    ada.pane.press("Home")  # it now looks like the first letter of a placeholder
+    assert_nothing_is_typed(ada)
+    assert "– revive: someone has half-typed" in world.run("doctor").stdout
+    assert ada.draft() == "x"
+
+    ada.pane.press("End", "BSpace", "!")
+    ada.pane.wait_for("shell mode")
+    assert_nothing_is_typed(ada)
+
+    ada.pane.press("BSpace", "C-z")
+    ada.pane.wait_for("Stopped")
+    assert_nothing_is_typed(ada)
+
+    ada.pane.run("fg")
+    ada.pane.wait_for("for agents")
+    ada.pane.press("Left")
+    ada.pane.wait_for("describe a task")
+    assert_nothing_is_typed(ada)
+
+
+def test_nothing_is_typed_into_a_subagents_box(world):
+    ada = world.claude(first=[subagent(hang()), arm()])
+    ada.pane.wait_for("to manage")
+    ada.pane.press("Down")
+    ada.pane.wait_for("to select")
+    ada.pane.press("Down", "Enter")
+    ada.pane.wait_for("Message @")
+    assert_nothing_is_typed(ada)
+
+
+def test_each_agent_is_typed_at_in_its_own_pane_and_several_after_one_confirmation(world):
+    ada, wren = world.claude("ada", first=[FORGETS]), world.claude("wren", first=[FORGETS])
+    ada.account.tmux("swap-pane", "-s", ada.pane.id, "-t", wren.pane.id)  # the registry now names the wrong places
+    ada.api.then(FORGETS)
+    done(ada, "revive", "--yes")
+    ada.wait_for("dead", "no-rearm")
+    assert ada.api.prompts[1:] == [LINE]
+    assert wren.api.prompts[1:] == []
+
+    shell = world.operator.open_pane("shell")
+    shell.run("engram-console", "revive", "--agent", "ada", "--agent", "wren")
+    shell.wait_for("Revive these 2 agents?")
+    assert "That is all." in shell.text()
+    shell.press("y", "Enter")
+    shell.wait_for("wren: revived")
+    assert "ada: revived" in shell.text()
+    assert wren.api.prompts[1:] == [LINE]
+
+
+@pytest.mark.parametrize("version", [CLAUDE_VERSION, OLD_CLAUDE_VERSION])
+def test_a_prompt_that_opens_between_our_look_and_our_key_is_not_answered(world, version):
+    """A tmux that holds our first paste back until the prompt is open."""
+    ada = world.claude(version=version)
+    ada.wake(slow_reply := hang(then=bash("touch approved")))
+    held, go = SCRATCH / "held", SCRATCH / "go"
+    wait = f"touch {held}; until [ -e {go} ]; do sleep 0.05; done"
+    script = f'#!/bin/sh\ncase "$*" in *paste-buffer*) {wait};; esac\nexec {shutil.which("tmux")} "$@"\n'
+    world.operator.write(SCRATCH / "bin/tmux", script, 0o755)
+    saying = world.operator.start(PRODUCT, "say", "1", "--yes", stderr=subprocess.PIPE)
+    eventually(held.exists, "our first paste")
+    slow_reply.release()
+    ada.pane.wait_for("Do you want to proceed?")
+    go.touch()
+    assert "nothing was sent: it is waiting for a person" in saying.communicate(timeout=PATIENCE)[1]
+    assert ada.entry()["status"] == "waiting"
+    for command in TYPING[:3]:
+        refusal(ada, *command)
+    assert not (ada.cwd / "approved").exists()
+
+    done(ada, "answer", "4", "--showing", "touch approved")
+    assert not (ada.cwd / "approved").exists()
+
+
+def test_a_message_is_only_ever_a_message(world):
+    ada = world.claude()
+    ada.api.default = say("Noted.")
+    long = " ".join(f"word{number}" for number in range(250))
+    messages = {
+        "!touch ran": "Message: !touch ran",
+        " /exit": "Message: /exit",
+        "exit": "Message: exit",
+        "C-c": "C-c",
+        "-t Enter #{pane_id} $(touch ran);": "-t Enter #{pane_id} $(touch ran);",
+        "one\n!touch ran\r\n\n/exit\nfive": "one\n!touch ran\n\n/exit\nfive",
+        "a\x1b[201~\x03\x1b[Zb\r!touch ran": "ab\n!touch ran",
+        "a backslash \\": "a backslash \\",
+        "see @": "see @",
+        long: long,
+    }
+    for given, received in messages.items():
+        asked = len(ada.api.prompts)
+        result = world.run("say", "--yes", "--", given)
+        assert result.returncode == 0, result.stderr
+        assert ada.wait_for_prompt(after=asked, seconds=PATIENCE).strip() == received
+        ada.wait_for_turn_end()
+    assert len(ada.api.prompts) == 1 + len(messages)
+    assert not (ada.cwd / "ran").exists()
+
+
+def test_an_agents_own_prompt_is_only_text_in_the_revive_line(world):
+    ada = world.claude(loop="plain", first=[arm(prompt="!touch ran\n/exit\x1b[201~\nEnter C-c;")])
+    ada.pane.press("Escape")
+    ada.wait_for("dead", "wake-cancelled")
+    revive(ada, f"{LINE} The loop's prompt is: !touch ran /exit Enter C-c;")
+    assert not (ada.cwd / "ran").exists()
+
+
+def test_two_operators_at_once_make_no_twin_and_nobody_answers_the_trust_dialog(world):
+    ada = world.claude()
+    ada.wait_for("sleeping")
+    ada.kill()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    other_journal = {"XDG_STATE_HOME": "/tmp/other-operator"}
+    operators = [world.operator.start(PRODUCT, "revive", "--yes", env=env, **quiet) for env in ({}, other_journal)]
+    assert sorted(operator.wait(PATIENCE) for operator in operators) == [0, 1]
+    assert len(ada.registry()) == 1
+    assert ada.api.prompts[1:] == [LINE]
+
+    ada.kill(signal.SIGKILL)
+    ada.account.update_json(".claude.json", {"projects": {str(ada.cwd): {"hasTrustDialogAccepted": False}}})
+    assert "Trust this folder?" in refusal(ada, "revive", "--yes")
+    assert "start-up dialog" in refusal(ada, "revive", "--yes")
+    assert "Trust this folder?" in peek(ada)["text"]
+    assert ada.registry() == []
+
+
+def test_read_only_refuses_all_but_peek(world):
+    ada = world.claude(account=world.sudo_user(read_only=True))
+    ada.wake(bash("touch approved"))
+    ada.wait_for("blocked", "permission")
+    for options in ((), ("--read-only",)):
+        assert "touch approved" in done(ada, *options, "peek")
+        for command in (*TYPING, ("end", "--yes")):
+            assert "read-only" in refusal(ada, *options, *command)
+    assert ada.entry()["status"] == "waiting"
+    os.kill(ada.pid, signal.SIGKILL)
+    ada.wait_for("dead", "process-gone")
+    assert "read-only" in refusal(ada, "revive", "--yes")
+    assert ada.registry() == []
