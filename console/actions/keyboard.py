@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from console.actions.context import ActionContext
+from console.host.panes import ControlKey
 from console.model.base import Refusal
 from console.model.report import Report
 from console.model.session import Activity, Client
@@ -17,6 +18,8 @@ T = TypeVar("T")
 AT_A_PROMPT = "it is waiting for a person at a prompt; answer that first"
 _BEFORE_ENTER = 0.6  # sooner, and the client takes Enter as part of a paste
 _DRAW_WAIT = 6
+# Tried in turn until the box changes. In vim's normal mode the last letter is under the cursor, which takes C-k.
+_ERASING: tuple[ControlKey, ...] = ("C-u", "C-k", "C-u", "C-u", "C-u")
 _FIRST_PIECE = 12  # short, so that it shows whole in the narrowest box
 # The client folds a long paste, or one of several lines, into an attachment that we could not check.
 _PIECE = re.compile(r"\n[^\n]{0,300}|[^\n]{1,300}")
@@ -104,22 +107,19 @@ class Keyboard:
 
     def erase(self, text: str) -> bool:
         """Empties the box, a row at a time, for as long as it holds nothing but a part of this text."""
-
-        def ours() -> Box | None:
-            box = self.look().box
-            return box if box and not box.empty and squeezed(box.text) in squeezed(text) else None
-
         with suppress(Refusal):
-            box = wait_for(self._context, ours, 1)
-            for _ in range(len(text)):
-                if box is None:
-                    break
-                self._panes.press_control(self.pane, "C-u")
-                time.sleep(0.15)
-                box = ours()
-            left = self.look().box
-            return left is None or left.empty
+            wait_for(self._context, lambda: (box := self.look().box) and not box.empty, 1)
+            fruitless = 0
+            while (box := self.look().box) and not box.empty:
+                if fruitless == len(_ERASING) or squeezed(box.text) not in squeezed(text):
+                    return False
+                fruitless = 0 if self._changes(box, _ERASING[fruitless]) else fruitless + 1
+            return True
         return False
+
+    def _changes(self, box: Box, key: ControlKey) -> bool:
+        self._panes.press_control(self.pane, key)
+        return wait_for(self._context, lambda: self.look().box != box, 1)
 
     def escape(self, still_wanted: Callable[[Report], object] = lambda _: None) -> None:
         """One Esc for the client itself. In vim's insert mode it takes another before it, to leave that mode."""

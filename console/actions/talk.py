@@ -91,8 +91,8 @@ def stop_turn(context: ActionContext, keyboard: Keyboard, *, only_a_turn: bool =
     if _running(before) and turn and not turn.replied:
         with suppress(Refusal):  # Esc before any reply puts the prompt back in the box
             returned = wait_for(context, lambda: keyboard.box().text, 1.5)
-            if returned and squeezed(returned) in shown_before:
-                keyboard.erase(shown_before)
+            if returned and f"❯{squeezed(returned)}" in shown_before:
+                keyboard.erase(returned)
     return True
 
 

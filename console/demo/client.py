@@ -164,7 +164,7 @@ class Client:
             self._turn = None
             self.escape()
             self._register()
-        elif text in ("Enter", "C-u"):
+        elif text in ("Enter", "C-u", "C-k"):
             typed, self._draft = self._draft, ""
             if text == "Enter":
                 self.type(typed)

@@ -19,6 +19,8 @@ _PTY_MAJOR = 136
 _NEW_SIZE = ("-x", "160", "-y", "60")  # so that a prompt fits whole
 _POSIX_SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 
+ControlKey = Literal["Escape", "C-u", "C-k"]
+
 
 class Pane(NamedTuple):
     socket: str
@@ -98,7 +100,7 @@ class Panes:
         """One printable key, or a carriage return. It goes past copy mode, so a person who reads there stays."""
         self._write(pane, key)
 
-    def press_control(self, pane: Pane, key: Literal["Escape", "C-u"]) -> None:
+    def press_control(self, pane: Pane, key: ControlKey) -> None:
         """Only send-keys is sure to pass a control key on, and copy mode would take it."""
         self._tmux(pane.socket, "copy-mode", "-q", "-t", pane.id, ";", "send-keys", "-t", pane.id, key)
 

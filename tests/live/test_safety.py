@@ -43,7 +43,8 @@ def test_nothing_is_typed_over_a_draft_in_shell_mode_into_a_shell_or_into_the_ag
     assert_nothing_is_typed(ada)
 
     ada.pane.run("fg")
-    ada.pane.wait_for("for agents")
+    ada.pane.wait_for("for shortcuts")
+    ada.pane.wait_until_gone("Stopped")
     ada.pane.press("Left")
     ada.pane.wait_for("describe a task")
     assert_nothing_is_typed(ada)
@@ -123,7 +124,7 @@ def test_a_message_is_only_ever_a_message(world):
         result = world.run("say", "--yes", "--", given)
         assert result.returncode == 0, result.stderr
         assert ada.wait_for_prompt(after=asked, seconds=PATIENCE).strip() == received
-        ada.wait_for_turn_end()
+        ada.pane.wait_until_gone("esc to interrupt")
     assert len(ada.api.prompts) == 1 + len(messages)
     assert not (ada.cwd / "ran").exists()
 
