@@ -1,6 +1,9 @@
 """What each key that acts on an agent does. The agent is the one that was selected when the key was pressed."""
 
+import asyncio
+import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -11,9 +14,9 @@ from console.model.action import Outcome, refused
 from console.model.engram import Mode
 from console.model.keys import Action
 from console.model.report import Report
-from console.model.steward import Regime
+from console.model.steward import PassStep, Regime
 from console.model.terminal import Plan
-from console.model.times import HOUR, MINUTE
+from console.model.times import HOUR, MINUTE, span
 from console.views.terminal import CUT, option_label, view_lines
 from console.views.tones import Line, Tone, muted, text
 from widgets.context import ScreenContext
@@ -24,6 +27,7 @@ T = TypeVar("T")
 
 _FOR_EVER = -1.0
 _LENGTHS = {"30 minutes": 30.0 * MINUTE, "2 hours": 2.0 * HOUR, "8 hours": 8.0 * HOUR}
+_FIRST_WORD, _NEXT_WORD = 0.3, 3.5  # seconds; a toast lasts 4
 _CLEAR: Choice[action.Request] = Choice("c", "Clear the active adjustment", action.StewardClear())
 
 
@@ -150,7 +154,16 @@ class ActionDialogs:
         await self._tell(outcome)
 
     async def _pass(self, request: action.StewardPass) -> Outcome:
-        return await self._call(lambda: self._operator.steward_pass(self._agent, request), writes=request.writes)
+        """The real program can take 15 s to sense, and far longer to mop, so we keep saying where it is."""
+        shares, began = [0.0], time.monotonic()
+        work = partial(self._operator.steward_pass, self._agent, request, shares.append)
+        running = asyncio.ensure_future(self._call(work, writes=request.writes))
+        await asyncio.wait([running], timeout=_FIRST_WORD)
+        while not running.done():
+            doing = PassStep.at(shares[-1]).doing
+            self._context.toast(self._agent.name, f"steward pass: {doing}… {span(time.monotonic() - began)}")
+            await asyncio.wait([running], timeout=_NEXT_WORD)
+        return running.result()
 
     async def steward(self) -> None:
         preview = await self._pass(action.StewardPass(dry_run=True))

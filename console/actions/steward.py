@@ -97,7 +97,6 @@ def _describe(result: PassResult) -> list[str]:
 
 
 def run_pass(context: ActionContext, request: StewardPass) -> Outcome:
-    context.progress(PassStep.FINDING.value)
     steward, now = Steward(context), context.host.now()
     last = max(request.last_pass or 0, steward.files.applied or 0)
     too_soon = now - last < PASS_INTERVAL
@@ -105,9 +104,9 @@ def run_pass(context: ActionContext, request: StewardPass) -> Outcome:
         raise Refusal(f"the last pass was {span(now - last)} ago; wait until 4h have passed, or use --force")
     if (request.mop or request.continuity) and not steward.program:
         raise Refusal("a mop or a continuity check needs the real engram program, and none was found")
-    context.progress(PassStep.SENSING.value)
+    context.progress(PassStep.SENSING.share)
     debt = request.debt or steward.sense()
-    context.progress(PassStep.ADJUSTING.value)
+    context.progress(PassStep.ADJUSTING.share)
     answer: Document = {}
     if steward.program:
         adjustment, answer, said = steward.program.run_pass(debt, dry_run=request.dry_run, mop=request.mop)
@@ -128,7 +127,7 @@ def run_pass(context: ActionContext, request: StewardPass) -> Outcome:
     elif answer.get("applied") is not True:
         raise Refusal(f"engram did not apply the adjustment: {said or 'it gave no reason'}")
     result = replace(result, adjustment=adjustment, applied=True, mopped=mopped(answer))
-    context.progress(PassStep.VERIFYING.value)
+    context.progress(PassStep.VERIFYING.share)
     result, checks = _verify(steward, request, result)
     message, details = f"{regime} applied for {adjustment.ttl_hours:g}h", details + checks
     if request.mop and result.mopped is None:

@@ -20,12 +20,20 @@ class Regime(StrEnum):
 
 
 class PassStep(Enum):
-    """The steps of a pass. Each is the progress that is reported as it begins."""
+    """The steps of a pass, each with the progress that is reported as it begins."""
 
-    FINDING = 0.05
-    SENSING = 0.2
-    ADJUSTING = 0.5
-    VERIFYING = 0.8
+    FINDING = 0.0, "looking for the steward"
+    SENSING = 0.2, "measuring its memory"
+    ADJUSTING = 0.5, "adjusting"
+    VERIFYING = 0.8, "checking the result"
+
+    def __init__(self, share: float, doing: str) -> None:
+        self.share = share
+        self.doing = doing
+
+    @classmethod
+    def at(cls, share: float) -> "PassStep":
+        return next((step for step in reversed(cls) if step.share <= share), cls.FINDING)
 
 
 class Debt(Frozen, frozen=True):

@@ -85,6 +85,32 @@ def test_steward_previews_then_applies_and_clears(console, ada, server):
     drive(console(ada), story)
 
 
+def test_a_slow_pass_says_where_it_is(console, ada, server):
+    ada.healthy()
+    server.replies["/api/hygiene/debt"] = (200, {"deferred_evidence": 12000})
+    server.delay = 5
+    configure(f'[[agents]]\nhome = "{ada.home}"\nsteward = {{ url = "{server.url}" }}')
+
+    async def story(pilot):
+        await press(pilot, "s", "steward pass: measuring its memory")
+
+    drive(console(ada), story)
+
+
+def test_the_steward_panel_says_how_to_sense_and_keeps_what_a_preview_sensed(console, ada, tmp_path, monkeypatch):
+    ada.healthy()
+    install("engram.py", "engram")
+    monkeypatch.setenv("STANDIN", str(tmp_path))
+    (tmp_path / "setup.json").write_text(json.dumps({"debt": {"deferred_evidence": 900}}))
+
+    async def story(pilot):
+        await press(pilot, "j", "set steward.url")
+        await press(pilot, "s", "Apply it")
+        await press(pilot, "escape", "ago: debt_heavy")
+
+    drive(console(ada), story)
+
+
 def test_a_mop_is_asked_for_separately_and_a_regression_offers_clear(console, ada, tmp_path, monkeypatch):
     ada.healthy(), install("engram.py", "engram"), monkeypatch.setenv("STANDIN", str(tmp_path))
     (tmp_path / "setup.json").write_text(json.dumps({"debt": {"deferred_evidence": 900}, "recalls": False}))

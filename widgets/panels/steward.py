@@ -16,15 +16,16 @@ def _fill(report: Report, now: float) -> list[Line]:
     if active:
         left = f"{span(active.expires - now)} left" if active.expires else "no expiry"
         lines += [dotted(f"in force: {active.regime}", muted(left)), text(muted(active.reason))]
-    else:
-        lines.append(text("no upkeep asked for"))
+    if steward.sensed:
+        when = ago(steward.sensed_at, now) if steward.sensed_at else "now"
+        tone = Tone.PLAIN if steward.sensed is Regime.HEALTHY else Tone.WARN
+        lines.append(text(f"its memory {when}: ", (steward.sensed, tone)))
     if files.trouble:
         lines.append(text((files.trouble, Tone.WARN)))
-    elif steward.sensed:
-        tone = Tone.PLAIN if steward.sensed is Regime.HEALTHY else Tone.WARN
-        lines.append(text("its memory now: ", (steward.sensed, tone)))
-    else:
-        lines.append(text(muted("its memory is not being measured")))
+    elif files.debt is None:
+        lines.append(text(muted("to sense it, set steward.url")))
+    if not active:
+        lines.append(text("no upkeep asked for"))
     if last:
         lines.append(dotted(muted(f"last pass {ago(last.at, now)}"), muted(last.regime)))
     return lines
