@@ -30,11 +30,9 @@ HEAVY = {"debt": {"deferred_evidence": 12000}, "pressure": {"should_trigger_mop"
 )
 def test_regimes_and_budgets_at_their_boundaries(debt, regime, drain, cues):
     proposal = propose(debt)
-    assert (proposal.regime, proposal.budgets.get("evidence_drain"), proposal.budgets.get("cue_hygiene")) == (
-        regime,
-        drain,
-        cues,
-    )
+    assert proposal.regime == regime
+    assert proposal.budgets.get("evidence_drain") == drain
+    assert proposal.budgets.get("cue_hygiene") == cues
 
 
 def once(ada, *more, report=None):
@@ -42,19 +40,23 @@ def once(ada, *more, report=None):
 
 
 def test_a_pass_stores_and_audits_and_the_next_needs_force(ada):
-    assert (once(ada, "--dry-run", report=HEAVY).returncode, list(ada.home.glob("loop-*"))) == (0, [])
+    assert once(ada, "--dry-run", report=HEAVY).returncode == 0
+    assert list(ada.home.glob("loop-*")) == []
     assert json.loads(once(ada, report=HEAVY).stdout)["applied"] is True
     assert (
         ada.read("loop-adjustment.json")["budgets"]["evidence_drain"]
         == ada.read("loop-adjustments.jsonl")["budgets"]["evidence_drain"]
         == 3000
     )
-    assert [once(ada, report=HEAVY).returncode, once(ada, "--force", report=HEAVY).returncode] == [1, 0]
+    assert once(ada, report=HEAVY).returncode == 1
+    assert once(ada, "--force", report=HEAVY).returncode == 0
 
 
 def test_a_healthy_pass_leaves_no_file_yet_counts_as_a_pass(ada):
-    assert (once(ada, report={"deferred_evidence": 1}).returncode, list(ada.home.glob("loop-*"))) == (0, [])
-    assert (ada.status()["steward"]["last_pass"] is not None, once(ada, report=HEAVY).returncode) == (True, 1)
+    assert once(ada, report={"deferred_evidence": 1}).returncode == 0
+    assert list(ada.home.glob("loop-*")) == []
+    assert ada.status()["steward"]["last_pass"] is not None
+    assert once(ada, report=HEAVY).returncode == 1
 
 
 @pytest.mark.parametrize(
@@ -69,7 +71,9 @@ def test_a_healthy_pass_leaves_no_file_yet_counts_as_a_pass(ada):
 )
 def test_what_is_not_a_debt_report_is_refused_and_never_healthy(ada, report):
     done = once(ada, report=report)
-    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)
+    assert done.returncode == 1
+    assert done.stdout == ""
+    assert len(done.stderr.splitlines()) == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
@@ -81,7 +85,8 @@ def test_a_debt_file_reads_the_same_however_it_was_saved(ada, tmp_path, encoding
 def test_a_failed_audit_line_takes_the_adjustment_back(ada):
     (ada.home / "loop-adjustments.jsonl").mkdir()
     before = tree(ada.home)
-    assert (once(ada, report=HEAVY).returncode, tree(ada.home)) == (1, before)
+    assert once(ada, report=HEAVY).returncode == 1
+    assert tree(ada.home) == before
 
 
 def test_debt_over_http_is_sensed_applied_and_read_again(ada, server, tmp_path):
@@ -90,14 +95,14 @@ def test_debt_over_http_is_sensed_applied_and_read_again(ada, server, tmp_path):
     configure(f'[[agents]]\nhome = "{ada.home}"\nsteward = {{ {steward} }}')
     server.replies[DEBT] = (500, "Internal Server Error")
     refusal = once(ada)
-    assert (refusal.returncode, "token" in refusal.stderr, server.url in refusal.stderr) == (1, True, False)
+    assert refusal.returncode == 1
+    assert "token" in refusal.stderr
+    assert server.url not in refusal.stderr
     server.replies[DEBT] = (200, HEAVY)
     assert json.loads(once(ada).stdout)["debt_after"]["deferred_evidence"] == 12000
     assert {(each["path"], each["token"]) for each in server.heard} == {(DEBT, "Bearer t0ken")}
-    assert ((ada.login / "other/loop-adjustment.json").exists(), ada.status()["steward"]["active"]) == (
-        True,
-        "debt_heavy",
-    )
+    assert (ada.login / "other/loop-adjustment.json").exists()
+    assert ada.status()["steward"]["active"] == "debt_heavy"
 
 
 def test_apply_keeps_to_the_limits_and_clear_leaves_another_groups_alone(ada):
@@ -113,10 +118,14 @@ def test_apply_keeps_to_the_limits_and_clear_leaves_another_groups_alone(ada):
     ]
     assert apply(ttl_hours=500, budgets={"evidence_drain": 99999}, phase_boost=["prune", "nap"]).returncode == 0
     stored = ada.read("loop-adjustment.json")
-    assert (stored["ttl_hours"], stored["budgets"], stored["phase_boost"]) == (48, {"evidence_drain": 5000}, ["prune"])
-    assert (ada.run("steward", "clear").returncode, (ada.home / "loop-adjustment.json").exists()) == (0, False)
+    assert stored["ttl_hours"] == 48
+    assert stored["budgets"] == {"evidence_drain": 5000}
+    assert stored["phase_boost"] == ["prune"]
+    assert ada.run("steward", "clear").returncode == 0
+    assert not (ada.home / "loop-adjustment.json").exists()
     ada.write("loop-adjustment.json", stored | {"group_id": "work"})
-    assert (ada.run("steward", "clear").returncode, ada.read("loop-adjustment.json")["group_id"]) == (0, "work")
+    assert ada.run("steward", "clear").returncode == 0
+    assert ada.read("loop-adjustment.json")["group_id"] == "work"
 
 
 @pytest.fixture
@@ -136,11 +145,9 @@ def test_the_real_program_is_fed_the_debt_with_no_stdin_and_no_stray_dotenv(ada,
     calls = program()
     ada.write(".env", "ENGRAM_MODE=lite\n")
     answer = json.loads(once(ada).stdout)
-    assert (answer["through"], answer["applied"], ada.read("loop-adjustment.json")["regime"]) == (
-        "engram",
-        True,
-        "debt_heavy",
-    )
+    assert answer["through"] == "engram"
+    assert answer["applied"]
+    assert ada.read("loop-adjustment.json")["regime"] == "debt_heavy"
     assert {(call["null_stdin"], call["cwd"], call["mode"]) for call in calls()} == {(True, "/", "lite")}
     assert all({"--help", "--dry-run", "--json"} & set(call["argv"]) for call in calls())
 
@@ -152,16 +159,15 @@ def test_a_program_that_cannot_sense_never_stores_offline(ada, program, setup, s
     program(**setup)
     ada.write("loop-adjustment.json", {"regime": "intake_heavy"})
     done = once(ada)
-    assert (done.returncode, said in done.stderr, ada.read("loop-adjustment.json")) == (
-        1,
-        True,
-        {"regime": "intake_heavy"},
-    )
+    assert done.returncode == 1
+    assert said in done.stderr
+    assert ada.read("loop-adjustment.json") == {"regime": "intake_heavy"}
 
 
 def test_an_unrelated_program_of_that_name_is_not_used(ada, program):
     calls = program(unrelated=True)
-    assert (json.loads(once(ada, report=HEAVY).stdout)["through"], len(calls())) == ("engram-console", 1)
+    assert json.loads(once(ada, report=HEAVY).stdout)["through"] == "engram-console"
+    assert len(calls()) == 1
     assert once(ada, "--mop", "--force", report=HEAVY).returncode == 1
 
 
@@ -170,11 +176,9 @@ def test_a_mops_real_outcome_is_read_from_the_reply(ada, program):
     assert json.loads(once(ada, "--mop").stdout)["mop"] == {"ran": True, "removed": 900}
     program(server_up=True)
     done = once(ada, "--mop", "--force")
-    assert (done.returncode, "the mop did not run" in done.stderr, json.loads(done.stdout)["applied"]) == (
-        1,
-        True,
-        True,
-    )
+    assert done.returncode == 1
+    assert "the mop did not run" in done.stderr
+    assert json.loads(done.stdout)["applied"]
 
 
 def test_continuity_is_checked_only_when_asked_for_and_a_regression_offers_clear(ada, program):

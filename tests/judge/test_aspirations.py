@@ -32,7 +32,8 @@ def test_a_job_with_no_completion_check_excuses_nothing(ada, mind):
 @pytest.mark.parametrize("gate", ["no-agent", "no-sid"])
 def test_a_stop_hook_that_lost_the_agent_is_named(ada, mind, gate):
     mind.active(-5000, -5000).hook_said(f"ALLOW gate={gate}", -5000)
-    assert (ruling(ada.report()), gate in ada.report().verdict.summary) == ("dead/silent", True)
+    assert ruling(ada.report()) == "dead/silent"
+    assert gate in ada.report().verdict.summary
 
 
 def test_a_turn_that_ended_in_prose_is_dead_although_its_process_lives(ada, mind):
@@ -92,7 +93,8 @@ def test_a_missing_heartbeat_is_not_a_stale_one(ada, mind):
 def test_a_dead_runner_outranks_a_stop_request(ada, mind):
     mind.active(-30, -30).write("stop-requested").runner.kill()
     mind.runner.wait()
-    assert (ruling(ada.report()), "--recover" in ada.report().verdict.advice) == ("dead/process-gone", True)
+    assert ruling(ada.report()) == "dead/process-gone"
+    assert "--recover" in ada.report().verdict.advice
 
 
 def test_a_runner_on_another_host_is_not_judged_by_our_pids(ada, mind):
@@ -104,11 +106,9 @@ def test_a_live_sleeper_gives_the_wake_and_its_back_off(ada, mind):
     mind.active(-30, -9000).write(".idle-sleep-active", f"{ada.spawn().pid} {ada.now + 900} dry-idle-sleep-1\n")
     mind.write("working-memory.yaml", "slots:\n  loop_state: {signals: {dry_idle: {streak: 4}}}\n")
     report = ada.report()
-    assert (ruling(report), report.wake.due, report.wake.reason) == (
-        "sleeping",
-        ada.now + 900,
-        "empty queue, 4 in a row",
-    )
+    assert ruling(report) == "sleeping"
+    assert report.wake.due == ada.now + 900
+    assert report.wake.reason == "empty queue, 4 in a row"
 
 
 def test_a_recovery_is_a_death(ada):
@@ -118,7 +118,9 @@ def test_a_recovery_is_a_death(ada):
 
 def test_the_old_layout_is_read(ada):
     Mind(ada, old=True).active(None, -60)
-    assert (ada.report().seen.name, ruling(ada.report()), codes(ada.report())) == ("alpha", "working", set())
+    assert ada.report().seen.name == "alpha"
+    assert ruling(ada.report()) == "working"
+    assert codes(ada.report()) == set()
 
 
 def test_questions_the_deadman_and_desyncs_are_findings(ada, mind):
@@ -156,13 +158,15 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
 def test_a_bad_yaml_file_costs_only_its_own_facts(ada, mind, content, why):
     mind.active(-30, -60).write("working-memory.yaml", content).write("iteration-checkpoint.json", {"goal_id": "g-1"})
     report = ada.report()
-    assert (ruling(report), report.seen.mind.goal) == ("working", "g-1")
+    assert ruling(report) == "working"
+    assert report.seen.mind.goal == "g-1"
     assert why in report.findings[0].summary
 
 
 def test_a_heartbeat_from_the_future_is_no_sign_of_life(ada, mind):
     mind.active(9000, -9000)
-    assert (ruling(ada.report()), codes(ada.report())) == ("unknown/no-evidence", {"clock-skew"})
+    assert ruling(ada.report()) == "unknown/no-evidence"
+    assert codes(ada.report()) == {"clock-skew"}
 
 
 def april(ada, state="RUNNING"):

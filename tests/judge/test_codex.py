@@ -207,19 +207,23 @@ def test_a_bridge_on_another_thread_is_a_finding(ada, codex):
 
 def test_presence_is_refused_with_the_reason(ada, codex):
     done = ada.run("mode", "user")
-    assert (done.returncode, "no presence gate" in done.stderr, ada.status()["presence"]) == (1, True, None)
+    assert done.returncode == 1
+    assert "no presence gate" in done.stderr
+    assert ada.status()["presence"] is None
 
 
 def test_an_end_restores_the_host_and_after_a_failed_step_can_be_run_again(ada, codex):
     codex.bounded()
     codex.units(fails="disable")
     done = ada.run("end", "--yes")
-    assert (done.returncode, f"disable {TIMER}" in done.stderr) == (1, True)
+    assert done.returncode == 1
+    assert f"disable {TIMER}" in done.stderr
     assert (ada.home / "codex-wake/loop-host-state/thread.conf").exists()
     codex.units(fails=None, log=[])
     assert ada.run("end", "--yes").returncode == 0
     assert codex.units()["log"] == ["daemon-reload", f"disable {TIMER}", f"stop {TIMER}", f"restart {WAKE}"]
-    assert (codex.units()["enabled"], codex.units()["active"]) == (False, False)
+    assert not codex.units()["enabled"]
+    assert not codex.units()["active"]
     assert [data for data in tree(codex.drop_ins).values() if data] == [b"before"]
     assert sorted(path.name for path in (ada.home / "codex-wake").iterdir()) == ["status.json", "watcher.pid"]
     assert ada.status()["verdict"]["state"] == "off"
@@ -230,7 +234,8 @@ def test_a_bad_unit_name_is_refused_before_anything_changes(ada, codex, unit):
     codex.bounded(**{"wake-unit": unit})
     before = tree(ada.login)
     assert ada.run("end", "--yes").returncode == 1
-    assert (tree(ada.login), codex.units()["log"]) == (before, [])
+    assert tree(ada.login) == before
+    assert codex.units()["log"] == []
 
 
 def test_a_corrupt_status_file_reads_as_stopped(ada, codex):

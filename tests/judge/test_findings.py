@@ -73,7 +73,8 @@ def test_a_solo_arm_is_a_finding_only_in_a_session_that_pairs_them(ada):
 def test_a_gap_between_two_runs_of_a_monitor_is_routine(ada):
     ada.healthy()
     ada.write(".forum-updates-cursor.7", "4", at=-100)
-    assert ([monitor.health for monitor in ada.report().monitors], codes(ada.report())) == (["re-arming"], set())
+    assert [monitor.health for monitor in ada.report().monitors] == ["re-arming"]
+    assert codes(ada.report()) == set()
 
 
 @pytest.fixture
@@ -156,7 +157,8 @@ def test_a_command_line_that_only_quotes_a_script_is_not_that_monitor(ada):
 
 
 def test_a_held_cadence_relaxes_only_for_a_fairy():
-    assert [held(900, fairy_running=False).seconds, held(3300, fairy_running=False).seconds] == [900, 1800]
+    assert held(900, fairy_running=False).seconds == 900
+    assert held(3300, fairy_running=False).seconds == 1800
     assert held(900, fairy_running=True).seconds == 3300
 
 

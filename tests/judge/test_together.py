@@ -40,7 +40,8 @@ def test_a_dead_holder_stalls_the_baton_whatever_it_published(ada, forum, server
     wren, look = forum
     ada.forgetful(), wren.healthy()
     seen, _ = look()
-    assert (seen["ada"]["forum"]["state"], seen["ada"]["verdict"]["state"]) == ("working", "dead")
+    assert seen["ada"]["forum"]["state"] == "working"
+    assert seen["ada"]["verdict"]["state"] == "dead"
     assert found(seen["ada"]) == found(seen["wren"]) == {"baton-stalled"}
     assert [(each["path"], each["token"]) for each in server.heard] == [
         (path, "Bearer s3cret-token") for path in (BOARD, PROJECTS)
@@ -84,4 +85,5 @@ def test_a_forum_in_trouble_is_said_so_and_changes_no_verdict(ada, forum, server
         server.__exit__()
     server.delay, server.replies[BOARD] = 5 * (trouble == "slow"), (trouble, "<html>")
     seen, errors = look()
-    assert (said in errors, {each["verdict"]["state"] for each in seen.values()}) == (True, {"sleeping"})
+    assert said in errors
+    assert {each["verdict"]["state"] for each in seen.values()} == {"sleeping"}
