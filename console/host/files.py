@@ -34,7 +34,7 @@ class OutOfResources(Refusal):
     """We have no descriptor or memory to ask with. It says nothing of the file, so no handler of OSError takes it."""
 
 
-def _raise_if_out_of_resources(error: Exception) -> None:
+def raise_if_out_of_resources(error: Exception) -> None:
     if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
         raise OutOfResources(f"no file can be read just now: {reason(error)}") from None
 
@@ -52,7 +52,7 @@ def opened(path: str) -> Iterator[tuple[int, os.stat_result]]:
         finally:
             os.close(descriptor)
     except OSError as error:
-        _raise_if_out_of_resources(error)
+        raise_if_out_of_resources(error)
         raise
 
 
@@ -63,7 +63,7 @@ def reason(error: Exception) -> str:
 
 def failure(error: Exception) -> Status:
     """What an error says of a file. Raises OutOfResources if it says nothing of it: the whole look is then void."""
-    _raise_if_out_of_resources(error)
+    raise_if_out_of_resources(error)
     return Status.ABSENT if isinstance(error, FileNotFoundError | NotADirectoryError) else Status.UNREADABLE
 
 

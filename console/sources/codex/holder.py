@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from console.host.files import Look
+from console.host.files import Look, raise_if_out_of_resources
 
 
 class Holder(NamedTuple):
@@ -42,9 +42,11 @@ def find_holder(look: Look, codex_home: str, thread: str) -> Holder | None:
         lock = os.stat(path)
     except FileNotFoundError:
         return Holder(None) if os.path.isdir(folder) else None
-    except (OSError, ValueError):
+    except (OSError, ValueError) as error:
+        raise_if_out_of_resources(error)
         return None
     try:
         return Holder(_locker(lock), lock.st_mtime)
-    except (OSError, ValueError):
+    except (OSError, ValueError) as error:
+        raise_if_out_of_resources(error)
         return None

@@ -26,11 +26,13 @@ _WRITING_TIME = 2
 
 
 def find_rollout(codex_home: str, thread: str) -> str | None:
-    import glob
-
+    """Not by glob, which takes a folder that it could not list for an empty one."""
     if not SESSION_ID.fullmatch(thread):
         return None
-    return max(glob.glob(f"{glob.escape(codex_home)}/sessions/*/*/*/rollout-*-{thread}.jsonl"), default=None)
+    paths, look = [f"{codex_home}/sessions"], Look(0)
+    for prefix in ("", "", "", "rollout-"):  # year, month, day, file
+        paths = [f"{folder}/{name}" for folder in paths for name in look.names(folder, prefix).value or ()]
+    return max((path for path in paths if path.endswith(f"-{thread}.jsonl")), default=None)
 
 
 def _parsed(data: bytes) -> Document:
