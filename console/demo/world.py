@@ -103,6 +103,9 @@ class _Processes(Processes):
     def naming(self, options: tuple[str, ...], value: str) -> list[int]:
         return []
 
+    def is_stopped(self, pid: int) -> bool:
+        return False
+
     def script_of(self, pid: int) -> str:
         return script.name if (script := self._table.get(pid)) else ""
 

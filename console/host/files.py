@@ -151,6 +151,7 @@ class Look:
         self.problems: list[Problem] = []
         self.watched: dict[str, set[str]] = {}  # folder -> how the names that matter begin
         self.processes: dict[int, str] = {}  # pid -> start time
+        self.stopped: dict[int, bool] = {}  # pid -> whether it was stopped, where that matters
 
     def watch(self, path: str) -> None:
         folder, _, name = path.rpartition("/")

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from typing import NamedTuple
 
 from console.host.invocation import Invocation, invocation_of, processes_naming
@@ -46,6 +47,19 @@ def _life_by_clock(created: float, recorded: str, started: float | None) -> Life
     return Life.LIKELY if started is None or created < started + _START_TOLERANCE else Life.GONE
 
 
+@cache
+def _machine_id() -> str:
+    with suppress(FileNotFoundError, PermissionError), open("/etc/machine-id", errors="replace") as file:
+        return file.read().strip()
+    return ""
+
+
+def _is_another_machine(domain: str) -> bool:
+    """In `linux:<machine id>:pid:[<namespace>]`. Every host gives its first namespace the same number."""
+    machine = domain.removeprefix("linux:").partition(":")[0]
+    return domain.startswith("linux:") and machine not in ("", "pid", _machine_id())
+
+
 class Processes:
     """This host's processes. The demo puts simulated ones in their place."""
 
@@ -78,12 +92,26 @@ class Processes:
         except psutil.AccessDenied:
             raise PermissionError(f"process {pid} may not be looked at") from None
 
+    def is_stopped(self, pid: int) -> bool:
+        """Whether Ctrl+Z or a signal has stopped it."""
+        if LINUX:
+            with suppress(*_GONE), open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
+                return file.read(1024).rpartition(b") ")[2].startswith(b"T")
+            return False
+        import psutil
+
+        with suppress(psutil.Error):
+            return psutil.Process(pid).status() == psutil.STATUS_STOPPED
+        return False
+
     def life(self, pid: int, ticks: str = "", started: float | None = None, domain: str = "") -> Life:
         """Whether the process that recorded these facts about itself still runs."""
         if LINUX and domain:
             with suppress(FileNotFoundError):  # a kernel with no namespaces
                 if not domain.endswith(os.readlink("/proc/self/ns/pid")):
                     return Life.FOREIGN
+            if _is_another_machine(domain):
+                return Life.FOREIGN
         elif domain.startswith("linux:"):
             return Life.FOREIGN
         if (start := self.start(pid)) is None:

@@ -3,12 +3,14 @@
 from console.judge.case import Case, verdict
 from console.model.base import Evidence
 from console.model.keys import Action
-from console.model.session import STORM_FIRES, STORM_WINDOW, Ending, Fate, Fault, Life, TaskKind, Turn, Wake, WakeSource
+from console.model.session import STORM_FIRES, STORM_WINDOW, Activity, ApiError, Fault, Life, Origin, TaskKind, Wake, WakeSource
 from console.model.text import count, safe_line
-from console.model.times import HOUR, clock, span
+from console.model.times import HOUR, MINUTE, clock, span
 from console.model.verdict import Cause, State, Verdict
 
 FAR_RESET = 5 * HOUR
+FAILURES_TO_BE_STUCK = 3
+WELL_AFTER = 5 * MINUTE  # slow Stop hooks, and stamps out of order, stay within this
 SETTLE = 1.0  # a queued notice or a held wake opens the next turn within this, and a wake fires within twice it
 _NEEDS_PERSON = {Fault.AUTH: Cause.AUTH, Fault.BILLING: Cause.BILLING, Fault.TOO_LONG: Cause.CONTEXT_FULL}
 
@@ -63,6 +65,13 @@ def over_budget(case: Case) -> Verdict | None:
     return None
 
 
+def client_stopped(case: Case) -> Verdict | None:
+    """No record says when it was stopped."""
+    if not ((client := case.run.client) and client.stopped):
+        return None
+    return verdict(State.STUCK, Cause.CLIENT_STOPPED, None, Evidence(client.path, f"pid {client.pid} is stopped"))
+
+
 def waiting_on_person(case: Case) -> Verdict | None:
     if not (case.run.waiting and (client := case.run.client)):
         return None
@@ -80,8 +89,32 @@ def process_gone(case: Case) -> Verdict | None:
     evidence = [Evidence(client.path, f"pid {client.pid} is no longer that client") for client in case.seen.clients]
     last = run.session and run.at(run.session.last_offset, "the last record; no live process holds this session")
     how = "It crashed or was killed." if evidence else "It exited."
+    if run.session and run.session.successor and not evidence:
+        how = "It was moved to the background, where no client holds it now."
     since = max(signs) or (case.marker and case.marker.written)
     return verdict(State.DEAD, Cause.PROCESS_GONE, since, last, *evidence, detail=how)
+
+
+def transcript_is_behind(case: Case) -> Verdict | None:
+    """A transcript can stop growing while its session works on. What it says is then no guide."""
+    run = case.run
+    session, client = run.session, run.client
+    if not (session and session.last_at) or run.gone:
+        return None
+    signs = {"its Stop hook ran": session.hook_at, "a person sent it a prompt": client and client.prompted_at}
+    # These have other causes too, so they count only where a wake has come due and no turn or task was under way.
+    if run.wake and run.last_turn and run.last_turn.ending and not session.tasks:
+        changed = client and client.activity is Activity.IDLE and client.activity_at > client.started + MINUTE
+        weak = {"a subagent wrote": session.subagent_at, "it went idle": client.activity_at if client and changed else 0}
+        signs |= {sign: at for sign, at in weak.items() if at and at >= run.wake.due}
+    sign, at = max(((sign, at or 0) for sign, at in signs.items()), key=lambda each: each[1])
+    if at < session.last_at + WELL_AFTER or run.just_now(at) or run.just_now(client and client.activity_at):
+        return None
+    ended, later = clock(session.last_at, case.now), clock(at, case.now)
+    summary = f"Its transcript has stopped growing: it ends at {ended}, but {sign} at {later}."
+    advice = "Look at its terminal. Until the client saves its transcript again, we cannot see its wake."
+    evidence = run.at(session.last_offset, "the last record")
+    return verdict(State.UNKNOWN, Cause.NO_EVIDENCE, None, evidence, summary=summary, advice=advice)
 
 
 def hung_turn(case: Case) -> Verdict | None:
@@ -106,6 +139,37 @@ def working(case: Case) -> Verdict | None:
     return verdict(State.WORKING, None, turn.started, evidence, doubt=process_doubt(case))
 
 
+def _what_it_said(case: Case, error: ApiError) -> str:
+    if error.resets_at:
+        return f"The reset is at {clock(error.resets_at, case.now)}."
+    return f"The client said “{safe_line(error.text, 140).rstrip('.')}”."
+
+
+def _cause_for_a_person(case: Case, error: ApiError) -> Cause | None:
+    if error.resets_at and not case.passed(error.resets_at - FAR_RESET):
+        return Cause.USAGE_LIMIT
+    return Cause.API_ERROR if error.needs_person else _NEEDS_PERSON.get(error.fault)
+
+
+def failing_turns(case: Case) -> Verdict | None:
+    """A cron loop ticks on through any error. Its next try is not work until the API has answered it."""
+    run = case.run
+    if not (run.session and (failures := run.session.failures)) or failures.last_at < run.started:
+        return None
+    turn, error = run.open_turn, failures.error
+    if turn and (turn.replied or turn.origin in (Origin.HUMAN, Origin.REVIVE) or case.passed(turn.last_at + HOUR)):
+        return None
+    evidence, said = run.at(failures.offset, error.text), _what_it_said(case, error)
+    if cause := _cause_for_a_person(case, error):
+        return verdict(State.BLOCKED, cause, failures.since, evidence, detail=said)
+    will_reset = error.resets_at and not case.lapsed(error.resets_at + case.limits.grace)
+    tries_again = turn or (run.wake and not case.lapsed(run.wake.due + run.wake.slack + case.limits.grace))
+    if failures.count < FAILURES_TO_BE_STUCK or will_reset or not tries_again:
+        return None
+    summary = f"Its last {failures.count:,} scheduled turns each ended in an API error."
+    return verdict(State.STUCK, Cause.API_ERROR, failures.since, evidence, summary=summary, detail=said)
+
+
 def api_error(case: Case) -> Verdict | None:
     return failed_turn(case, case.run.wake)
 
@@ -114,20 +178,29 @@ def failed_turn(case: Case, wake: Wake | None) -> Verdict | None:
     run = case.run
     if not ((error := run.error) and (turn := run.last_turn)):
         return None
-    evidence, said = run.at(turn.offset, error.text), f"The client said “{safe_line(error.text, 140).rstrip('.')}”."
-    if error.resets_at:
-        said = f"The reset is at {clock(error.resets_at, case.now)}."
-    if cause := _NEEDS_PERSON.get(error.fault):
+    evidence, said = run.at(turn.offset, error.text), _what_it_said(case, error)
+    if cause := _cause_for_a_person(case, error):
         return verdict(State.BLOCKED, cause, turn.last_at, evidence, detail=said)
     cause = Cause.USAGE_LIMIT if error.fault is Fault.QUOTA else Cause.API_ERROR
-    if error.resets_at and not case.passed(error.resets_at - FAR_RESET):
-        return verdict(State.BLOCKED, cause, turn.last_at, evidence, detail=said)
     hopes = [at for at in (wake and wake.due + wake.slack, error.resets_at) if at]
     fairies = [each for each in run.running(TaskKind.FAIRY) if not case.lapsed(each.heard + case.limits.quiet_turn)]
-    callers = fairies or (case.marker and case.marker.on_call and run.running(TaskKind.MONITOR))
+    callers = fairies or ((case.marker is None or case.marker.on_call) and run.running(TaskKind.MONITOR))
     if callers or any(not case.lapsed(at + case.limits.grace) for at in hopes):
         return verdict(State.LATE, cause, turn.last_at, evidence, detail=said, doubt=process_doubt(case))
     return verdict(State.DEAD, cause, max([turn.last_at, *hopes]), evidence, detail=said)
+
+
+def queue_is_stuck(case: Case) -> Verdict | None:
+    run = case.run
+    since = run.session and run.session.queued_since
+    if not (run.session and since and since >= run.started) or run.just_now(run.client and run.client.activity_at):
+        return None
+    since = max(since, run.last_turn.last_at if run.last_turn else 0)
+    if not case.lapsed(since + case.limits.grace):
+        return None
+    summary = "A notice or a wake is queued, and the client opens no turn for it."
+    evidence = run.at(run.session.last_offset, "queued, with no turn after it")
+    return verdict(State.DEAD, Cause.WAKE_MISSED, since, evidence, summary=summary)
 
 
 def armed(case: Case) -> Verdict | None:
@@ -136,14 +209,17 @@ def armed(case: Case) -> Verdict | None:
         return None
     due = wake.due + wake.slack
     evidence = run.at(wake.offset, "the cron job" if wake.source is WakeSource.CRON else "the wake was armed here")
+    if run.client and run.client.activity_at > due and run.just_now(run.client.activity_at):
+        return verdict(State.WORKING, None, run.client.activity_at)  # a dialog held the wake, and it fires now
     if case.lapsed(due + case.limits.grace):
         return verdict(State.DEAD, Cause.WAKE_MISSED, due, evidence)
     if case.passed(due + 2 * SETTLE):
         return verdict(State.LATE, Cause.WAKE_OVERDUE, due, evidence, doubt=process_doubt(case))
     since = run.last_turn.last_at if run.last_turn else wake.armed_at
-    return verdict(
-        State.SUSPENDED if case.deferring else State.SLEEPING, None, since, evidence, doubt=process_doubt(case)
-    )
+    state = State.SUSPENDED if case.deferring else State.SLEEPING
+    is_retry = wake.source is WakeSource.FALLBACK
+    detail = "The last turn armed none, so this is the client's own retry, which comes once." if is_retry else ""
+    return verdict(state, None, since, evidence, detail=detail, doubt=process_doubt(case))
 
 
 def fairy_wait(case: Case) -> Verdict | None:
@@ -163,57 +239,11 @@ def fairy_wait(case: Case) -> Verdict | None:
 
 
 def between_turns(case: Case) -> Verdict | None:
-    """No death is called in the instant between one turn's end and a queued turn's start."""
-    session, turn = case.run.session, case.run.last_turn
-    if not (session and turn):
-        return None
-    last = max(turn.last_at, session.queued_at or 0)
-    if case.passed(last + SETTLE) or last > case.now + SETTLE:
-        return None
-    return verdict(State.WORKING, None, turn.started)
-
-
-def _fatal_turn(case: Case) -> Turn | None:
-    """Later turns that also armed nothing do not move the time of death."""
-    session = case.run.session
-    fatal = session.fatal_turn if session and session.wake else None
-    this_loop = fatal and fatal.last_at >= ((case.marker and case.marker.activated) or 0)
-    return fatal if this_loop else case.run.last_turn
-
-
-def unarmed(case: Case) -> Verdict | None:
-    """Nothing is left to wake the session. A live monitor does not save a heartbeat loop."""
+    """No death is called in the instant before a queued turn starts, or a closing client is gone."""
     run = case.run
-    if (session := run.session) is None:
+    if not ((session := run.session) and (turn := run.last_turn)):
         return None
-    wake, turn = session.wake, _fatal_turn(case)
-    if turn is None and wake is None:
-        summary = "Its session has run no turn, so no wake is armed."
-        return verdict(State.DEAD, Cause.NO_REARM, run.started, summary=summary) if run.untouched else None
-    arm = wake and run.at(wake.offset, "the last wake was armed here")
-    end = turn and run.at(turn.offset, "the turn ended here, with no wake armed")
-    unspent = wake and wake.fate in (Fate.PENDING, Fate.UNLISTED) and wake.armed_at < run.started
-    cut_short = turn and turn.started < run.started and (turn.ending is None or session.tasks or turn.error)
-    dropped_at_exit = wake and wake.fate is Fate.CANCELLED and wake.armed_at < run.started
-    if run.client and (unspent or cut_short or dropped_at_exit):
-        restart = Evidence(run.client.path, f"pid {run.client.pid} started after that")
-        went = case.memory.client_gone or 0  # known only if we watched the old one go
-        since = went if (turn.started if turn else 0) <= went <= run.started else run.started
-        return verdict(State.DEAD, Cause.WAKE_LOST, since, arm or end, restart)
-    current = wake and (turn is None or wake.fate_at >= turn.started or turn is session.fatal_turn)
-    if wake and current and wake.fate is not Fate.FIRED and wake.fate is not Fate.PENDING:
-        summary = "The agent cancelled its own wake, and left the loop declared." if wake.fate is Fate.STOPPED else ""
-        cancel = run.at(wake.fate_offset, "the wake was dropped here")
-        return verdict(State.DEAD, Cause.WAKE_CANCELLED, wake.fate_at, cancel, arm, summary=summary)
-    if run.abandoned and run.client and run.last_turn and (turn is run.last_turn or not session.fatal_turn):
-        prompt = run.at(run.last_turn.offset, "this prompt got no reply, and the client went idle")
-        doubt = "Esc before any reply leaves no record. Ask it for its CronList: an empty one settles it."
-        return verdict(State.DEAD, Cause.WAKE_CANCELLED, run.client.activity_at, prompt, arm, doubt=doubt)
-    if turn and turn.ending is Ending.INTERRUPTED:
-        summary = "Someone interrupted the turn before it armed a wake."
-        return verdict(State.DEAD, Cause.WAKE_CANCELLED, turn.last_at, end, arm, summary=summary)
-    detail = "Its ScheduleWakeup call was rejected." if turn and turn.rejected_arm else ""
-    if wake and wake.source is WakeSource.FALLBACK and not detail:
-        detail = "Before that, an API error had used up the client's one retry."
-    advice = "" if run.client else "Revive it, or resume the session if the client has gone."
-    return verdict(State.DEAD, Cause.NO_REARM, turn and turn.last_at, end, arm, detail=detail, advice=advice)
+    is_stirring = run.just_now(turn.last_at, SETTLE) or run.just_now(session.queued_at, SETTLE)
+    if is_stirring or run.just_now(session.dropped_at):
+        return verdict(State.WORKING, None, turn.started)
+    return None

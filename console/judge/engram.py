@@ -1,12 +1,13 @@
 """An ENGRAM loop on Claude Code. The rules at the foot of this file are tried in order; the first to answer wins."""
 
-from console.judge import client, findings, monitors
+from console.judge import client, findings, monitors, unarmed
 from console.judge.case import Case, RuleSet, verdict
 from console.judge.expect import window_opened
 from console.model.base import Evidence, Status
 from console.model.keys import Action
 from console.model.session import Fate, TaskKind, Wake, WakeSource
 from console.model.text import has_tag
+from console.model.times import MINUTE
 from console.model.verdict import Cause, State, Verdict
 
 _ESTIMATE = "This is an estimate from the marker's age, as the wake itself could not be read. Run doctor to see why."
@@ -67,6 +68,13 @@ def no_marker(case: Case) -> Verdict | None:
     return client.hung_turn(case) or verdict(State.STOPPING, None, ended)
 
 
+def stopped_loop(case: Case) -> Verdict | None:
+    """A stopped client matters only while there is a loop."""
+    is_declared = case.marker and case.marker.declared
+    has_wake = case.run.wake and has_tag(case.run.wake.prompt)
+    return client.client_stopped(case) if is_declared or has_wake else None
+
+
 def deferring_itself(case: Case) -> Verdict | None:
     """A wake whose prompt lacks the tag is stamped as a person, so the gate defers it, and the next, for ever."""
     session, wake, presence = case.run.session, case.run.wake, case.seen.presence
@@ -115,10 +123,11 @@ def monitor_paced(case: Case) -> Verdict | None:
 
 
 def last_sign(case: Case) -> float:
-    home, turn = case.seen.engram, case.run.last_turn
-    return max(
-        filter(None, (case.marker and case.marker.written, home and home.turn_ended, turn and turn.last_at)), default=0
-    )
+    home, turn, holder = case.seen.engram, case.run.last_turn, case.run.client
+    signs = [case.marker and case.marker.written, home and home.turn_ended, turn and turn.last_at]
+    if holder and not case.run.session and holder.activity_at > holder.started + MINUTE:  # it changes with each turn
+        signs.append(holder.activity_at)
+    return max(filter(None, signs), default=0)
 
 
 def estimate(case: Case) -> Verdict | None:
@@ -160,11 +169,15 @@ RULES = RuleSet(
         client.wake_storm,
         client.over_budget,
         marker_is_back,
+        stopped_loop,
         client.waiting_on_person,
         no_marker,
         client.process_gone,
+        client.transcript_is_behind,
+        client.failing_turns,
         client.hung_turn,
         client.working,
+        client.queue_is_stuck,
         client.api_error,
         deferring_itself,
         client.armed,
@@ -172,7 +185,7 @@ RULES = RuleSet(
         monitors.cut_off,
         monitor_paced,
         client.between_turns,
-        client.unarmed,
+        unarmed.unarmed,
         estimate,
     ),
     checks=(

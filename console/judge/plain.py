@@ -1,12 +1,15 @@
 """A Claude Code loop with no marker, such as /loop. The rules at the foot of this file are tried in order."""
 
+import math
 from collections.abc import Iterator
 
-from console.judge import cadence, client, findings
+from msgspec.structs import replace
+
+from console.judge import cadence, client, findings, unarmed
 from console.judge.case import Case, RuleSet, verdict
-from console.model.base import Evidence
+from console.model.base import Evidence, Status
 from console.model.keys import Action
-from console.model.session import Fate, WakeSource
+from console.model.session import Fate, Origin, Task, TaskKind, WakeSource
 from console.model.times import span
 from console.model.verdict import Cause, Code, Finding, State, Verdict
 
@@ -14,8 +17,12 @@ from console.model.verdict import Cause, Code, Finding, State, Verdict
 def unreadable(case: Case) -> Verdict | None:
     if case.run.session or not (session := case.seen.session):
         return None
-    summary = "Its transcript cannot be read."
-    return verdict(State.UNKNOWN, Cause.UNREADABLE, None, Evidence(session.path, session.status), summary=summary)
+    evidence = Evidence(session.path, session.status)
+    if session.status is Status.ABSENT:
+        summary = "Its transcript is gone: no project folder has it."
+        advice = "Look at its terminal, or dismiss it with end if the session was deleted."
+        return verdict(State.UNKNOWN, Cause.UNREADABLE, None, evidence, summary=summary, advice=advice)
+    return verdict(State.UNKNOWN, Cause.UNREADABLE, None, evidence, summary="Its transcript cannot be read.")
 
 
 def stopped(case: Case) -> Verdict | None:
@@ -30,17 +37,52 @@ def stopped(case: Case) -> Verdict | None:
 
 
 def finished(case: Case) -> Verdict | None:
-    """It ends by `stop: true`, or by deleting its last cron job."""
-    if not (session := case.run.session) or any(job.recurring for job in session.jobs):
+    run = case.run
+    if not ((session := run.session) and session.has_ended):
         return None
-    if (wake := session.wake) and wake.fate is not Fate.STOPPED:
+    wake = session.wake
+    is_lone = wake and wake.lone and wake.fate is not Fate.STOPPED
+    if is_lone and run.open_turn and run.open_turn.origin is Origin.WAKE:  # this turn may yet make it a loop
         return None
+    summary = "It checked back once, which is no loop." if is_lone else "It ended its own loop."
     advice = "Dismiss it with end, to take it off the list."
-    evidence, since = (
-        wake and case.run.at(wake.fate_offset, "it stopped here"),
-        wake.fate_at if wake else session.last_at,
-    )
-    return verdict(State.OFF, None, since, evidence, summary="It ended its own loop.", advice=advice, remedy=Action.END)
+    evidence, since = wake and run.at(wake.fate_offset, "it stopped here"), wake.fate_at if wake else session.last_at
+    return verdict(State.OFF, None, since, evidence, summary=summary, advice=advice, remedy=Action.END)
+
+
+def _counts_until(case: Case, task: Task) -> float:
+    """A command may be a server that never ends, so it counts only for as long as a turn may be quiet."""
+    return task.started + case.limits.quiet_turn if task.kind is TaskKind.SHELL else task.expires or math.inf
+
+
+def task_wait(case: Case) -> Verdict | None:
+    run = case.run
+    tasks = [task for task in run.tasks if not case.passed(_counts_until(case, task))]
+    if not tasks:
+        return None
+    task = tasks[-1]
+    summary = f"No timer is armed; it wakes when {task.description} reports."
+    evidence = run.at(task.offset, f"started: {task.description}")
+    since = run.last_turn and run.last_turn.last_at
+    return verdict(State.ON_CALL, None, since, evidence, summary=summary, doubt=client.process_doubt(case))
+
+
+def nothing_left(case: Case) -> Verdict | None:
+    """It was on call for as long as a monitor or a command counted, so its death is no earlier than that."""
+    session, death = case.run.session, unarmed.unarmed(case)
+    if not (session and death and death.since) or death.cause is Cause.WAKE_LOST:
+        return death
+    tasks = [task for task in (*session.tasks, *session.finished) if task.kind is not TaskKind.FAIRY]
+    ends = [min(task.ended or math.inf, _counts_until(case, task)) for task in tasks]
+    since = max([death.since, *(end for end in ends if end <= case.now)])
+    if since > death.since and case.run.just_now(since):  # a monitor's expiry opens a turn
+        return verdict(State.ON_CALL, None, death.since)
+    return replace(death, since=since)
+
+
+def no_heartbeat(case: Case, ruling: Verdict) -> Iterator[Finding]:
+    if ruling.state is State.ON_CALL and not case.run.running(TaskKind.FAIRY):
+        yield Finding(Code.NO_HEARTBEAT, "No wake is armed: if its monitor or command never reports, nothing wakes it.")
 
 
 def dead_zone(case: Case, ruling: Verdict) -> Iterator[Finding]:
@@ -59,16 +101,21 @@ RULES = RuleSet(
         client.wake_storm,
         client.over_budget,
         finished,
+        client.client_stopped,
         client.waiting_on_person,
         client.process_gone,
+        client.transcript_is_behind,
+        client.failing_turns,
         client.hung_turn,
         client.working,
+        client.queue_is_stuck,
         client.api_error,
         client.armed,
         client.fairy_wait,
+        task_wait,
         client.between_turns,
-        client.unarmed,
+        nothing_left,
     ),
-    checks=(dead_zone, findings.slow_cadence, findings.heartbeat, findings.fairies, findings.jobs, findings.sight),
+    checks=(dead_zone, no_heartbeat, findings.slow_cadence, findings.heartbeat, findings.fairies, findings.jobs, findings.sight),
     wake=lambda case: case.run.wake,
 )

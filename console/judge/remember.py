@@ -20,6 +20,7 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
         memory = replace(memory, declared=False, end=end or End(now))
     elif seen.unclaimed and (session := seen.session):  # a dismissed loop is back once it arms again
         arms = [job.created for job in session.jobs] + ([session.wake.armed_at] if session.wake else [])
+        arms.append(session.loop_asked or 0)
         looping = end is None or max(arms, default=0) > end.at
         memory = replace(memory, declared=looping, end=None if looping else end)
     if launches := [client.launch for client in seen.clients if client.launch]:

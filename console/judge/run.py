@@ -7,25 +7,44 @@ from console.model.base import Evidence, Status
 from console.model.engram import Pacer
 from console.model.observation import Observation
 from console.model.report import TurnState
-from console.model.session import Activity, ApiError, Ending, Fate, Life, Task, TaskKind, Turn, Wake, WakeSource
+from console.model.session import Activity, ApiError, Ending, Fate, Life, Origin, Task, TaskKind, Turn, Wake, WakeSource
 from console.model.text import leads_with_tag
 
 HOOK_TIME = 60  # how long a Stop hook may hold a finished reply open
+SLOW_HOOK_TIME = 200  # the same, where no registry says whether it does
+WRITE_LAG = 2.0  # the transcript and the registry each show a change within this of the other
+HANDOVER_TIME = 30  # for a background client to start
 _STAMP_ERROR = 0.05
+_AT_REST = (Activity.IDLE, Activity.SHELL)
 
 
 class Run:
     def __init__(self, seen: Observation, moment: Moment) -> None:
-        self._seen, self._passed = seen, moment.passed
+        self._seen, self._passed, self._now = seen, moment.passed, moment.now
         self.session = seen.session if seen.session and seen.session.status is Status.PRESENT else None
         self.live = [client for client in seen.clients if client.alive]
         self.client = max(self.live, key=lambda client: client.started, default=None)
-        self.gone = seen.registry is Status.PRESENT and all(client.life is Life.GONE for client in seen.clients)
-        self.started = self.client.started if self.client else 0
+        unheld = seen.registry is Status.PRESENT and all(client.life is Life.GONE for client in seen.clients)
+        self.gone = unheld and not self._is_changing_hands()
+        self.started = self.client.holding_since if self.client else 0
         self.last_turn = self.session.turn if self.session else None
 
     def at(self, offset: int, text: str) -> Evidence | None:
         return self.session and Evidence(self.session.path, text, offset)
+
+    def just_now(self, time: float | None, seconds: float = WRITE_LAG) -> bool:
+        """Whether this was a moment ago. A time in the future is a wrong clock, and holds nothing up."""
+        return bool(time and time <= self._now + seconds and not self._passed(time + seconds))
+
+    def _is_changing_hands(self) -> bool:
+        """On its way to the background, a session has no client for a while, and says why only after a moment."""
+        session = self.session
+        if session is None or self._seen.clients:
+            return False
+        if session.successor:
+            return self.just_now(session.handed_at, HANDOVER_TIME)
+        is_armed = session.jobs or (session.wake and session.wake.fate is Fate.PENDING)
+        return bool(is_armed) and not session.left_at and self.just_now(session.last_at)
 
     def _at_rest_since(self, time: float, *activities: Activity) -> bool:
         client = self.client
@@ -33,33 +52,57 @@ class Run:
 
     @cached_property
     def open_turn(self) -> Turn | None:
+        return self.recorded_turn or self._unrecorded_turn()
+
+    @cached_property
+    def recorded_turn(self) -> Turn | None:
+        """The open turn, if the transcript shows it."""
         turn = self.last_turn
         if turn is None or turn.ending not in (None, Ending.ANSWERED) or self.gone or turn.started < self.started:
             return None
-        if self._at_rest_since(turn.last_at, Activity.IDLE, Activity.SHELL):
-            return None
+        if self.client and self._at_rest_since(turn.last_at, *_AT_REST):
+            # How the turn ended may be still to be written: an API error would be taken for Esc.
+            return turn if turn.ending is None and self.just_now(self.client.activity_at) else None
         if turn.ending is Ending.ANSWERED and not self._hook_may_run(turn):
             return None
         return turn
+
+    def _unrecorded_turn(self) -> Turn | None:
+        """A compaction, or a turn that no record opens, shows only in the registry. So does a command, for an instant."""
+        client, session = self.client, self.session
+        if not (client and session and self._is_busy_itself()) or self.just_now(client.activity_at):
+            return None
+        ends = [task.ended or 0 for task in session.finished if task.kind is TaskKind.FAIRY]
+        began = max(client.activity_at, self.last_turn.last_at if self.last_turn else client.started, *ends)
+        return Turn(began, Origin.UNKNOWN, began, session.last_offset)
+
+    def _is_busy_itself(self) -> bool:
+        """Whether the client is busy, and no task or headless wait explains that."""
+        client = self.client
+        if not client or client.activity is not Activity.BUSY or client.headless or self.running(TaskKind.FAIRY):
+            return False
+        # Some builds stay busy for a command. That explains it only if it has been so since the last turn.
+        rested = client.activity_at > (self.last_turn.last_at if self.last_turn else 0) + WRITE_LAG
+        return rested or not self.tasks
 
     def _hook_may_run(self, turn: Turn) -> bool:
         client = self.client
         if client and client.headless:  # with -p, no record closes a turn
             return False
-        busy = client and client.activity is Activity.BUSY and not self.running(TaskKind.FAIRY)
-        return bool(busy) or not self._passed(turn.last_at + HOOK_TIME)
+        has_status = client and client.activity is not Activity.STARTING
+        return self._is_busy_itself() or not self._passed(turn.last_at + (HOOK_TIME if has_status else SLOW_HOOK_TIME))
 
     @property
     def untouched(self) -> bool:
         """A readable session with a client at rest, in which no turn has ever run."""
-        return bool(self.session and not self.last_turn and self._at_rest_since(0, Activity.IDLE, Activity.SHELL))
+        return bool(self.session and not self.last_turn and self._at_rest_since(0, *_AT_REST))
 
     @property
     def abandoned(self) -> bool:
         """A prompt with no reply and a client at rest: Esc before the first byte, which leaves no record."""
         turn = self.last_turn
         unanswered = turn and turn.ending is None and not turn.replied and turn.started >= self.started
-        return bool(unanswered and not self.gone and not self.open_turn)
+        return bool(unanswered and not self.gone and not self.recorded_turn)
 
     @property
     def error(self) -> ApiError | None:
@@ -78,8 +121,8 @@ class Run:
         turn = self.last_turn
         wakes = []
         for job in self.session.jobs:
-            survives = job.recurring or job.durable or job.created >= self.started
-            if job.due and survives and job.due <= (job.expires or job.due) and (any_job or leads_with_tag(job.prompt)):
+            survives = job.recurring or job.durable or max(job.created, job.due or 0) >= self.started
+            if job.due and survives and (any_job or leads_with_tag(job.prompt)):
                 held = turn.last_at - job.due if turn and turn.started <= job.due + job.jitter else 0
                 slack = max(job.jitter, held)
                 wakes.append(Wake(WakeSource.CRON, job.due, job.created, job.offset, job.prompt, job.cron, slack=slack))
@@ -91,7 +134,7 @@ class Run:
 
     def _runs(self, task: Task) -> bool:
         """A task stopped from the client's own screen may leave no record, but the registry shows it."""
-        without = (Activity.IDLE, Activity.SHELL) if task.kind is TaskKind.FAIRY else (Activity.IDLE,)
+        without = _AT_REST if task.kind is TaskKind.FAIRY and not task.parked else (Activity.IDLE,)
         expired = task.expires and self._passed(task.expires)
         return task.started >= self.started and not expired and not self._at_rest_since(task.started, *without)
 

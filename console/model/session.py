@@ -41,6 +41,17 @@ class ApiError(Frozen, frozen=True):
     fault: Fault
     text: str
     resets_at: Time | None = None
+    needs_person: bool = False  # though its fault does not say so
+
+
+class Failures(Frozen, frozen=True):
+    """Turns in a row that ended in an API error, from a scheduled one on."""
+
+    since: Time
+    count: int  # of the scheduled ones
+    error: ApiError  # the newest, with its time and place
+    last_at: Time
+    offset: int
 
 
 class Turn(Frozen, frozen=True):
@@ -88,6 +99,7 @@ class Wake(Frozen, frozen=True):
     turn_started: Time | None = None  # of the turn that armed it
     slack: float = 0  # how long after `due` is still on time: jitter, or a turn that held it back
     solo: bool = False  # armed with no CronList beside it, in a session that pairs them
+    lone: bool = False  # untagged, outside /loop, and not armed by a wake's own turn: so far, no loop
     fate: Fate = Fate.PENDING
     fate_at: Time = 0
     fate_offset: int = 0
@@ -129,6 +141,9 @@ class Task(Frozen, frozen=True):
     says_finished: bool = False  # in its own meta file
     ended: Time | None = None
     outcome: str = ""
+    parked: bool = False  # a fairy that waits on a background command of its own
+    workflow: bool = False  # a fairy that is a script, which runs agents
+    run_id: str = ""  # of a workflow
 
     @property
     def heard(self) -> float:
@@ -172,6 +187,21 @@ class Session(Frozen, frozen=True):
     successor: str = ""  # the id under which it goes on; resuming this one would run the loop twice
     loop_prompt: str = ""  # what its wakes or its cron job say, or else the /loop line that was typed
     clean_exit: bool = False  # its client left by /exit or SIGTERM; never set for a crash, or while a client holds it
+    handed_at: Time | None = None  # when it was handed to the background
+    left_at: Time | None = None  # when a client let go of it, if nothing has happened in it since
+    loop_asked: Time | None = None  # when /loop was typed, if nothing has been armed since
+    queued_since: Time | None = None  # the oldest prompt or notice that waits for a turn
+    dropped_at: Time | None = None  # when the client itself last dropped a wake or a job
+    failures: Failures | None = None
+    hook_at: Time | None = None  # when a Stop hook last ran for it
+
+    @property
+    def has_ended(self) -> bool:
+        """For a loop with no marker: it stopped itself or deleted its last job, or only ever checked back once."""
+        if self.loop_asked or any(job.recurring or job.due for job in self.jobs):
+            return False
+        wake = self.wake
+        return wake is None or wake.fate is Fate.STOPPED or (wake.lone and wake.fate is not Fate.PENDING)
 
 
 class Life(StrEnum):
@@ -210,6 +240,14 @@ class Client(Frozen, frozen=True):
     tmux: str = ""  # `session:@window.%pane`, with no socket
     stopped: bool = False  # by Ctrl+Z or a signal
     launch: Launch | None = None  # while it lives, and its process may be looked at
+    prompted_at: Time = 0  # when a person last submitted a prompt
+    session_since: Time = 0  # when it changed to this session, if it began on another
+    took_over: bool = False  # it was handed a running session, with its wake and tasks
+
+    @property
+    def holding_since(self) -> float:
+        """What was armed or launched before this time went with an earlier client."""
+        return 0 if self.took_over else self.started
 
     @property
     def alive(self) -> bool:

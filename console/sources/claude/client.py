@@ -1,95 +1,84 @@
-"""A Claude Code config directory: the registry of processes, and the sessions that they hold."""
+"""The sessions of a Claude Code config directory: which id a loop has now, who holds it, and what it is doing."""
 
-import os
-import re
+from collections.abc import Collection
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from console.host.files import Found, Look, as_dict, as_int, as_list, read, strict_json
+from console.host.files import Found, Look
 from console.host.processes import Processes
 from console.model.base import Status
-from console.model.session import Activity, Client, Job, Life, Session, Task, TaskKind
-from console.model.text import safe_line
-from console.model.times import as_time
-from console.sources.claude.launch import with_launch
-from console.sources.claude.schedule import MOST_JOBS, next_run
-from console.sources.claude.transcript import Needs, Transcript, last_record_time, opening
+from console.model.session import Activity, Client, Fate, Life, Session
+from console.model.times import DAY
+from console.sources.claude import subagents
+from console.sources.claude.jobs import held_jobs
+from console.sources.claude.lineage import LONGEST, WRITE_DELAY, Lineage
+from console.sources.claude.paths import Paths, session_of
+from console.sources.claude.registry import Registry
+from console.sources.claude.subagents import Subagents
+from console.sources.claude.transcript import Needs, Transcript
 
-SESSION_ID = re.compile(r"[\w-]{1,128}", re.ASCII)
-_ACTIVITIES = {activity.value: activity for activity in Activity}
-
-
-def find_transcript(look: Look, root: str, session: str) -> str | None:
-    """A project's folder name cannot be worked out from its path, so every one is tried."""
-    if not SESSION_ID.fullmatch(session):
-        return None
-    paths = (f"{root}/projects/{name}/{session}.jsonl" for name in look.names(f"{root}/projects").value or ())
-    return next((path for path in paths if os.path.lexists(path)), None)
+HANDOVER = 60  # a background client that starts later than this has resumed the session, and not been handed it
 
 
-def _written(path: str) -> float:
-    try:
-        return os.stat(path).st_mtime
-    except (OSError, ValueError):
-        return 0
+class Thread(NamedTuple):
+    """One conversation, through every id that it has had."""
+
+    ids: list[str]  # newest first
+    path: str  # of the newest transcript that holds a turn
+    clients: list[Client]
+
+    @property
+    def live(self) -> Client | None:
+        return _newest([client for client in self.clients if client.life is not Life.GONE])
+
+
+def _newest(clients: list[Client]) -> Client | None:
+    return max(clients, key=lambda client: client.started, default=None)
+
+
+def _root_of(path: str) -> str:
+    return path.rsplit("/", 3)[0]
 
 
 class Sessions:
-    """Follows the sessions of one home from look to look."""
+    """Follows the sessions of one home from look to look. At each look, read the registry before anything else."""
 
     def __init__(self, processes: Processes) -> None:
-        self._processes = processes
+        self._registry, self._paths, self._lineage = Registry(processes), Paths(), Lineage()
         self._transcripts: dict[str, Transcript] = {}
+        self._subagents: dict[str, Subagents] = {}
         self._used: set[str] = set()
-        self._entries: dict[str, Client] = {}
-        self._predecessors: dict[tuple[str, float], str | None] = {}
+        self._holders: dict[str, list[Client]] = {}  # by session id
+        self._last_holders: dict[str, Client] = {}  # of the sessions that we follow
+        self._registry_is_whole = False
 
     def forget_unused(self) -> None:
-        self._transcripts = {path: self._transcripts[path] for path in self._used}
-        self._predecessors = {key: path for key, path in self._predecessors.items() if key[0] in self._used}
+        self._transcripts = {path: each for path, each in self._transcripts.items() if path in self._used}
+        self._subagents = {path: each for path, each in self._subagents.items() if path in self._used}
+        self._paths.forget_unused()
         self._used = set()
 
     def registry(self, look: Look, root: str) -> Found[list[Client]]:
-        """Every entry, live or not. One that cannot be read may be the live one, so it spoils the whole."""
-        listing = look.names(f"{root}/sessions")
-        status, entries = listing.status, {}
-        for name in listing.value or ():
-            if not re.fullmatch(r"\d{1,9}\.json", name):  # a `.key` file beside them is a secret
-                continue
-            found = look.json(path := f"{root}/sessions/{name}")
-            entry, pid = found.value or {}, int(name[:-5])
-            if isinstance(entry.get("sessionId"), str):
-                pid, started = as_int(entry.get("pid")) or pid, as_time(entry.get("startedAt"), 1000)
-                ticks, domain = str(entry.get("procStart") or ""), safe_line(entry.get("pidDomain"))
-                entries[path] = Client(
-                    pid,
-                    path,
-                    safe_line(entry["sessionId"]),
-                    self._processes.life(pid, ticks, started, domain),
-                    started or 0,
-                    _ACTIVITIES.get(safe_line(entry.get("status")), Activity.STARTING),
-                    as_time(entry.get("statusUpdatedAt") or entry.get("updatedAt"), 1000) or 0,
-                    safe_line(entry.get("waitingFor")),
-                    str(entry.get("entrypoint")).startswith("sdk"),
-                    safe_line(entry.get("name"), 80),
-                    safe_line(entry.get("cwd"), 1000),
-                    version=safe_line(entry.get("version"), 40),
-                    name_source=safe_line(entry.get("nameSource"), 20),
-                    background=entry.get("kind") == "bg",
-                    job_id=safe_line(entry.get("jobId"), 128),
-                    tmux=safe_line(entry.get("tmux")),
-                )
-                entries[path] = with_launch(entries[path], self._processes)
-            elif found.status is not Status.ABSENT and self._processes.start(pid):
-                if found.status is Status.INVALID and path in self._entries:  # caught half written
-                    entries[path] = self._entries[path]
-                else:
-                    status = Status.UNREADABLE
-        self._entries = {path: entry for path, entry in self._entries.items() if not path.startswith(root)} | entries
-        for client in entries.values():
-            if client.alive:
-                look.processes[client.pid] = self._processes.start(client.pid) or ""
-        return Found(status, list(entries.values()))
+        found = self._registry.read(look, root)
+        self._lineage.saw(found.value or [])
+        self._holders, self._registry_is_whole = {}, found.status is Status.PRESENT
+        for client in found.value or ():
+            self._holders.setdefault(client.session, []).append(client)
+        return found
+
+    def recent(self, look: Look) -> list[str]:
+        """The sessions that a client holds, or that one which crashed held within the last day."""
+        return [
+            session
+            for session, clients in self._holders.items()
+            if any(each.life is not Life.GONE or look.now - max(each.activity_at, each.started) < DAY for each in clients)
+        ]
+
+    def find(self, look: Look, root: str, session: str, *, expected: bool = False) -> str | None:
+        """Its transcript. One that no client holds is searched for only once, unless it is `expected`."""
+        live = self._live(session)
+        return self._paths.find(look, root, session, live.cwd if live else "", expected=expected or bool(live))
 
     def glance(self, look: Look, path: str, needs: Needs | None = None) -> Session:
         self._used.add(path)
@@ -97,93 +86,159 @@ class Sessions:
             self._transcripts[path] = Transcript(path)
         return self._transcripts[path].read(look, needs)
 
-    def predecessor(self, path: str, client: Client, *, known_cleared: bool = False) -> str | None:
-        """The session that /clear replaced with this one. Nothing names it: it is the one that had just gone quiet."""
-        if (path, client.started) not in self._predecessors:
-            began, cleared = opening(path)
-            if began is None:
-                return None
-            folder, stamps = os.path.dirname(path), {}
-            if cleared or known_cleared:
-                # A session that another process held while this one ran cannot have been this one's.
-                held = {
-                    each.session for each in self._entries.values() if each.alive or each.activity_at >= client.started
-                }
-                for name in Look(0).names(folder).value or ():
-                    other = f"{folder}/{name}"
-                    free = name.endswith(".jsonl") and name[:-6] not in held and _written(other) >= client.started
-                    if free and other != path and client.started <= (at := last_record_time(other) or 0) <= began:
-                        stamps[other] = (abs(_written(other) - began) < 5, at)  # /clear touches the old file
-            self._predecessors[path, client.started] = max(stamps, key=stamps.__getitem__, default=None)
-        return self._predecessors[path, client.started]
+    def _live(self, session: str) -> Client | None:
+        return _newest([client for client in self._holders.get(session, ()) if client.life is not Life.GONE])
 
-    def lineage(self, path: str, client: Client, *, known_cleared: bool = False) -> list[str]:
-        """The sessions that this process held before, newest first."""
-        earlier: list[str] = []
-        while len(earlier) < 8 and (before := self.predecessor(path, client, known_cleared=known_cleared)):
-            earlier.append(path := before)
-            known_cleared = False
-        return earlier
+    def trace_back(self, look: Look, root: str, session: str, cleared: Collection[str] = ()) -> list[str]:
+        """Its earlier ids, newest first. `cleared` holds the sessions that are known to have been opened by /clear."""
+        client, current = _newest(self._holders.get(session, [])), session
+        for _ in range(LONGEST):
+            path = self.find(look, root, current)
+            self._lineage.search_back(look, root, current, path, client, cleared=current in cleared)
+            if not (earlier := self._lineage.before(current)):
+                break
+            current = earlier[0]
+        return self._lineage.before(session)
+
+    def _trace_on(self, look: Look, root: str, session: str) -> list[str]:
+        """This id and the later ones, oldest first."""
+        ids = [session]
+        while True:
+            if path := self.find(look, root, session):
+                seen = self.glance(look, path)
+                if seen.successor:
+                    self._lineage.link(session, seen.successor, copied=True)
+                elif seen.left_at and not self._live(session):
+                    self._lineage.search_on(look, path, seen.left_at)
+            if (following := self._lineage.after(session)) is None or following in ids:
+                return ids
+            ids.append(session := following)
+
+    def thread(self, look: Look, root: str, session: str, cleared: Collection[str] = ()) -> Thread | None:
+        """The conversation that this id is part of, or None if it has no transcript.
+
+        Call `trace_back` first for each session that may be its successor.
+        """
+        later = self._trace_on(look, root, session)
+        ids = [*reversed(later), *self.trace_back(look, root, session, cleared)]
+        paths = {name: path for name in ids if (path := self.find(look, root, name))}
+        seen = {name: self.glance(look, path) for name, path in paths.items()}
+        # A person can go back to an earlier id, so the newest is not always the one in use.
+        held = next((name for name in ids if self._live(name)), None)
+        in_use = held or max(ids, key=lambda name: _used_at(seen, name))
+        while ids[0] != in_use and in_use in seen and seen[in_use].successor and not self._has_resumed(seen[in_use]):
+            in_use = ids[ids.index(in_use) - 1]
+        ids = ids[ids.index(in_use) :]
+        newest = next((name for name in ids if name in seen and not self._is_unwritten(name, seen)), None)
+        if newest is None:
+            return None
+        clients = self._clients_of(ids[0], seen[newest])
+        if len(ids) > 1 and ids[1] in seen and seen[ids[1]].successor == ids[0]:
+            clients = self._handed_over(seen[ids[1]], clients)
+        for name in ids[1:]:
+            if (other := self._live(name)) and name in seen and _runs_it_too(other, seen[name]):
+                clients = [*clients, other]
+        return Thread(ids, paths[newest], clients)
+
+    def _is_unwritten(self, name: str, seen: dict[str, Session]) -> bool:
+        """Whether a new id's file does not yet tell what its predecessor's does."""
+        before = next((seen[each] for each in self._lineage.before(name) if each in seen), None)
+        session = seen[name]
+        if before is None or session.status is not Status.PRESENT:
+            return False
+        if self._lineage.is_copy(name) and before.turn:
+            return session.turn is None or (session.turn.last_at < before.turn.last_at and not session.wake)
+        return session.last_at is None
+
+    def _has_resumed(self, old: Session) -> bool:
+        """Whether a client took up a session after it had been handed on."""
+        live = self._live(old.id)
+        return bool(live and live.started > (old.handed_at or 0))
+
+    def _handed_over(self, old: Session, clients: list[Client]) -> list[Client]:
+        """The client that a session was handed to has its wake and tasks. Until it is there, the old one holds it."""
+        if not clients:
+            return [live] if (live := self._live(old.id)) else []
+        return [replace(each, took_over=each.started < (old.handed_at or 0) + HANDOVER) for each in clients]
+
+    def _clients_of(self, session: str, seen: Session) -> list[Client]:
+        """Without the entries of clients that crashed before the last one ran, and with a crash that was tidied up."""
+        clients, last = self._holders.get(session, []), self._last_holders.get(session)
+        newest = _newest(clients)
+        if newest and (last is None or newest.started >= last.started):
+            last = self._last_holders[session] = newest
+        if self._live(session):
+            return clients
+        if last and last.life is Life.GONE and not _was_succeeded(last, seen):
+            return [last]
+        return []
 
     def follow(
         self, look: Look, path: str, clients: list[Client], count_since: float | None = None, *, jobs: bool = False
     ) -> Session:
         """A session in full, read as deeply as its client's state calls for."""
-        client = next((each for each in clients if each.life is not Life.GONE), None)
-        needs, earlier = Needs(jobs=jobs, count_since=count_since), self.lineage(path, client) if client else []
+        client = _newest([each for each in clients if each.life is not Life.GONE])
+        root, name = _root_of(path), session_of(path)
+        earlier = self.trace_back(look, root, name)
+        paths = [found for each in earlier if (found := self.find(look, root, each))]
+        needs = Needs(jobs=jobs, count_since=count_since, recall_since=look.now - look.recall if look.recall else None)
         if not clients or (client and client.activity is not Activity.IDLE):
-            needs = needs._replace(tasks_since=client.started if client else 0)
-        for before in reversed(earlier):
-            needs = needs._replace(inherited=self.glance(look, before, needs))
-        session = self.glance(look, path, needs._replace(recall_since=look.now - look.recall if look.recall else None))
-        folders = [f"{each.removesuffix('.jsonl')}/subagents" for each in (path, *earlier)]
-        changes: dict[str, object] = {}
-        if session.tasks:
-            changes["tasks"] = tuple(_with_progress(look, task, folders) for task in session.tasks)
-        if session.turn and session.turn.ending is None:
-            names = look.names(folders[0], "agent-").value or ()
-            newest = sorted((f"{folders[0]}/{name}" for name in names if name.endswith(".jsonl")), key=_written)[-4:]
-            changes["subagent_at"] = max(filter(None, map(last_record_time, newest)), default=None)
-        if client and (known := _jobs(look, session, client)) != session.jobs:
-            changes["jobs"] = known
-        return replace(session, **changes) if changes else session
+            needs = needs._replace(tasks_since=client.holding_since if client else 0)
+        for before, after in reversed(list(zip(paths, [path, *paths], strict=False))):
+            inherited = self.glance(look, before, needs)
+            if self._lineage.is_copy(session_of(after)):
+                inherited = _without_what_is_copied(inherited, needs.inherited)
+            needs = needs._replace(inherited=inherited)
+        session = self.glance(look, path, needs)
+        if session.status is not Status.PRESENT:
+            return session
+        successor = clients[0].session if clients else session.successor
+        successor = "" if successor == name else successor
+        session = replace(session, predecessors=tuple(earlier), successor=successor)
+        if client:
+            session = replace(session, jobs=held_jobs(look, session, client))
+        clean_exit = self._registry_is_whole and not clients and not successor
+        return replace(self._with_subagents(look, session, [path, *paths]), clean_exit=clean_exit)
+
+    def _with_subagents(self, look: Look, session: Session, paths: list[str]) -> Session:
+        awaited = {name for task in session.tasks for name in (task.id, task.run_id)}
+        found = []
+        for path in paths:
+            if path not in self._subagents:
+                self._subagents[path] = Subagents(path)
+            found += self._subagents[path].look(look, awaited)
+        spend = session.spend
+        return replace(
+            session,
+            tasks=tuple(subagents.with_progress(task, found) for task in session.tasks),
+            subagent_at=subagents.newest_record(found, session.turn.last_at if session.turn else 0),
+            spend=spend and replace(spend, tokens=spend.tokens + sum(each.tokens(spend.since) for each in found)),
+        )
 
 
-def _jobs(look: Look, session: Session, client: Client) -> tuple[Job, ...]:
-    """A resumed client takes its recurring jobs up from its own start. A durable one may be from another session."""
-    jobs = {job.id: job for job in session.jobs}
-    for job in session.jobs:
-        if job.recurring and (job.due or 0) < client.started:
-            jobs[job.id] = next_run(job, client.started)
-    path = f"{client.cwd}/.claude/scheduled_tasks.json"
-    if client.cwd.startswith("/") and (found := read(path, strict_json)).value:
-        look.watch(path)
-        for entry in map(as_dict, as_list(found.value.get("tasks"))[:MOST_JOBS]):
-            if entry.get("recurring") is True and (name := safe_line(entry.get("id"))) not in jobs:
-                job = Job(
-                    name,
-                    safe_line(entry.get("cron")),
-                    safe_line(entry.get("prompt")),
-                    None,
-                    0,
-                    recurring=True,
-                    durable=True,
-                )
-                jobs[name] = next_run(job, max((client.started, *session.fires)))
-    return tuple(jobs.values())
+def _used_at(seen: dict[str, Session], name: str) -> float:
+    return (seen[name].last_at or 0) if name in seen else 0
 
 
-def _with_progress(look: Look, task: Task, folders: list[str]) -> Task:
-    if task.kind is not TaskKind.FAIRY or not SESSION_ID.fullmatch(task.id):
-        return task
-    for folder in folders:
-        if look.written(f"{folder}/agent-{task.id}.jsonl"):
-            look.watch(meta_path := f"{folder}/agent-{task.id}.meta.json")
-            meta = read(meta_path, strict_json).value or {}
-            return replace(
-                task,
-                active_at=last_record_time(f"{folder}/agent-{task.id}.jsonl"),
-                says_finished=meta.get("finished") is True and not task.resumed,
-                description=(task.description == task.id and safe_line(meta.get("description"))) or task.description,
-            )
-    return task
+def _without_what_is_copied(before: Session, before_that: Session | None) -> Session:
+    """A copy tells its original's turns again, so they must not also be inherited."""
+    source = before_that or Session("", "")
+    return replace(before, fires=source.fires, spend=source.spend, busy=source.busy, dark=source.dark, failures=None)
+
+
+def _runs_it_too(client: Client, old: Session) -> bool:
+    """Whether a client that resumed a loop's earlier id has something armed there, so that the loop runs twice."""
+    if client.started < (old.handed_at or 0):  # it is the one that handed it on, about to exit
+        return False
+    wake = old.wake
+    is_armed = wake and wake.fate is Fate.PENDING and wake.armed_at >= max(client.started, client.session_since)
+    return bool(is_armed) or any(job.recurring for job in old.jobs)
+
+
+def _was_succeeded(crashed: Client, session: Session) -> bool:
+    """Whether another client ran the session after this one. The entry changes with every turn that its own runs."""
+    last_sign = max(crashed.started, crashed.activity_at)
+    if session.left_at and session.left_at >= last_sign and not session.successor:
+        return True
+    was_at_rest = crashed.activity in (Activity.IDLE, Activity.SHELL)
+    return bool(was_at_rest and session.turn and session.turn.started > last_sign + WRITE_DELAY)

@@ -31,7 +31,7 @@ def replay(path: str, listener: Callable[[Event], None], progress: Callable[[flo
                     progress((told := offset) / info.st_size)
     except OSError as error:
         raise Refusal(f"{safe_line(path, 1000)} cannot be read: {reason(error)}") from None
-    return state.tokens
+    return state.tally.tokens.total
 
 
 def located(evidence: Evidence, known: dict[tuple[str, int], int]) -> Evidence:

@@ -1,26 +1,38 @@
-"""Loops with no marker, found in a Claude Code config directory: any session that has armed a wake or a cron job."""
+"""Loops with no marker, found in a Claude Code config directory: /loop, or any session with a wake or a cron job."""
 
 import os
+from typing import NamedTuple
 
 from console.host.files import Look
 from console.host.host import Host
 from console.model.base import Status
 from console.model.observation import Blindness, Kind, Observation
-from console.model.session import Client, Fate, Life, Session
+from console.model.session import Client, Fate, Session
 from console.model.settings import Target
 from console.model.text import safe_line
 from console.model.times import DAY
-from console.sources.claude.client import Sessions, find_transcript
+from console.sources.claude.client import Sessions, Thread
+from console.sources.claude.edges import opening
 from console.sources.claude.transcript import Needs
 from console.sources.engram.home import default_name
+
+ENDED_STAYS = 7 * DAY  # how long a loop that ended by itself is listed after its client has gone
+
+
+class _Loop(NamedTuple):
+    """What we keep of a loop that we have seen. Its key, the member, is the first session id that we knew it by."""
+
+    session: str  # the newest
+    name: str = ""
+    count_since: float = 0
 
 
 class PlainSource:
     def __init__(self, target: Target, host: Host) -> None:
         self._target = target
         self._sessions = Sessions(host.processes)
-        self._loops = set(target.remembered)  # a clean exit deletes the registry entry, and its death must be seen
-        self._paths: dict[str, str | None] = {}
+        # A clean exit deletes the registry entry, and that death must be seen.
+        self._loops = {member: _Loop(member) for member in target.remembered}
 
     @staticmethod
     def claims(home: str) -> bool:
@@ -35,53 +47,81 @@ class PlainSource:
         registry = self._sessions.registry(look, root)
         if not os.path.isdir(root) or (registry.status is Status.UNREADABLE and not registry.value):
             why = look.problems[0].why if look.problems else "no such folder"
-            return [
+            blind = Blindness(f"{safe_line(root, 1000)} cannot be read: {why}")
+            return [Observation(default_name(root), Kind.CLAUDE, root, blind=blind)]
+        shared, found, loops = look.take_problems(), [], {}
+        for member, thread in sorted(self._threads(look).items(), key=lambda each: each[0]):
+            loop = self._loops.get(member) or _Loop(member)
+            if thread:
+                loop = self._updated(look, member, loop, thread)
+                count_since = loop.count_since if self._target.metered else None
+                session = self._sessions.follow(look, thread.path, thread.clients, count_since, jobs=True)
+                clients = thread.clients
+                if not clients and session.has_ended and look.now - (session.last_at or 0) > ENDED_STAYS:
+                    continue
+            else:
+                session = Session(loop.session, f"{root}/projects/*/{loop.session}.jsonl", Status.ABSENT)
+                clients = [client for client in registry.value or () if client.session == loop.session]
+            loops[member] = loop
+            found.append(
                 Observation(
-                    default_name(root),
+                    loop.name or _name(member, "", clients),
                     Kind.CLAUDE,
                     root,
-                    blind=Blindness(f"{safe_line(root, 1000)} cannot be read: {why}"),
-                )
-            ]
-        held: dict[str, list[Client]] = {name: [] for name in self._loops}
-        for client in registry.value or ():
-            held.setdefault(client.session, []).append(client)
-        self._paths = {name: self._paths.get(name) or find_transcript(look, root, name) for name in held}
-        shared, loops, replaced = look.take_problems(), {}, set[str]()
-        for name, clients in sorted(held.items()):
-            live = next((client for client in clients if client.life is not Life.GONE), None)
-            if (path := self._paths[name]) is None:
-                look.watch(
-                    f"{root}/projects/{''.join(c if c.isascii() and c.isalnum() else '-' for c in live.cwd)}/{name}"
-                    if live
-                    else root
-                )
-            elif self._is_loop(look, self._sessions.glance(look, path, Needs(jobs=True)), live):
-                replaced.update(self._sessions.lineage(path, live) if live else ())
-                count_since = (live.started if live else 0) if self._target.metered else None
-                session = self._sessions.follow(look, path, clients, count_since, jobs=True)
-                folder = os.path.basename(session.cwd or (live.cwd if live else "")) or "loop"
-                loops[path] = Observation(
-                    f"{safe_line(folder, 40)}-{name[:4]}",
-                    Kind.CLAUDE,
-                    root,
-                    member=name,
+                    member=member,
                     unclaimed=True,
                     problems=shared + look.take_problems(),
                     session=session,
                     registry=registry.status,
                     clients=tuple(clients),
                 )
+            )
         self._sessions.forget_unused()
-        found = [seen for path, seen in loops.items() if path not in replaced]
-        self._loops = {seen.member for seen in found}
+        self._loops = loops
         return found
 
-    def _is_loop(self, look: Look, session: Session, live: Client | None) -> bool:
-        recurring = any(job.recurring for job in session.jobs)
-        if session.id in self._loops or (live and session.status is Status.UNREADABLE):
-            return session.status is not Status.ABSENT
-        if live:
-            return bool(session.wake) or recurring
-        armed = recurring or bool(session.wake and session.wake.fate is Fate.PENDING)
-        return armed and look.now - (session.last_at or 0) < DAY  # killed before we ever saw it alive
+    def _threads(self, look: Look) -> dict[str, Thread | None]:
+        """Each loop by its member: those that we know, then any new one. None stands for a missing transcript."""
+        root, sessions = self._target.home, self._sessions
+        recent = sessions.recent(look)
+        for session in recent:
+            sessions.trace_back(look, root, session)
+        threads: dict[str, Thread | None] = {}
+        taken: set[str] = set()
+        for member, loop in self._loops.items():
+            sessions.find(look, root, loop.session, expected=True)
+            thread = sessions.thread(look, root, loop.session)
+            if (thread.ids[0] if thread else loop.session) not in taken:
+                threads[member] = thread
+                taken.update(thread.ids if thread else [loop.session])
+        for session in recent:
+            thread = None if session in taken else sessions.thread(look, root, session)
+            if thread and thread.ids[0] not in taken and self._is_loop(look, thread):
+                threads[thread.ids[-1]] = thread
+                taken.update(thread.ids)
+        return threads
+
+    def _is_loop(self, look: Look, thread: Thread) -> bool:
+        session = self._sessions.glance(look, thread.path, Needs(jobs=True))
+        if len(thread.ids) > 1:  # what it armed under an earlier id counts
+            session = self._sessions.follow(look, thread.path, thread.clients, jobs=True)
+        wake = session.wake
+        is_pending = bool(wake and wake.fate is Fate.PENDING)
+        is_armed = is_pending or any(job.recurring for job in session.jobs)
+        if thread.live:
+            has_looped = bool(session.loop_asked or (wake and not wake.lone))
+            return is_armed or has_looped or session.status is Status.UNREADABLE
+        is_loop = is_armed or bool(session.loop_asked)
+        return is_loop and look.now - (session.last_at or 0) < DAY  # killed before we ever saw it alive
+
+    def _updated(self, look: Look, member: str, loop: _Loop, thread: Thread) -> _Loop:
+        """A name is given once, from the folder that the loop began in. A run is one client's, and its heirs'."""
+        first = self._sessions.find(look, self._target.home, member) or thread.path
+        name = loop.name or _name(member, opening(first).cwd, thread.clients)
+        live = thread.live
+        return _Loop(thread.ids[0], name, live.started if live and not live.took_over else loop.count_since)
+
+
+def _name(member: str, cwd: str, clients: list[Client]) -> str:
+    folder = os.path.basename(cwd or (clients[0].cwd if clients else ""))
+    return f"{safe_line(folder, 40) or 'loop'}-{member[:4]}"

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
 
 from console.host.files import Document, as_dict
-from console.model.session import ApiError, Fault, Origin
+from console.model.session import Origin
 from console.model.text import leads_with_tag, safe_line, unescaped
 from console.model.times import as_time
 
@@ -19,6 +20,12 @@ INTERRUPT = "[Request interrupted by user"
 HOOK_FEEDBACK = "Stop hook feedback"
 _NO_TURN = (INTERRUPT, HOOK_FEEDBACK, "This session is being continued", "<command-name>", "<local-command-", "<bash-")
 _CONVERSATION = frozenset(("user", "assistant", "system", "attachment"))
+
+
+@lru_cache(maxsize=16)
+def _release(version: str) -> tuple[int, ...]:
+    found = re.match(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", version)
+    return tuple(map(int, found.groups())) if found else ()
 
 
 class Block(Struct, gc=False):
@@ -73,6 +80,35 @@ class Record(Struct, rename="camel", gc=False):
     api_error: Any = None
     quota_limits: Any = None
     api_error_params: Any = None
+    version: Any = None
+    is_aborted_mid_stream: Any = False
+    hook_errors: Any = None
+    pending_background_agent_count: Any = None
+    pending_workflow_count: Any = None
+    forked_from: Any = None
+    session_kind: Any = None
+    continued_in_session_id: Any = None
+    start_time: Any = None
+    total_duration: Any = None
+
+    @property
+    def is_real_reply(self) -> bool:
+        synthetic = self.is_api_error_message is True or (self.message and self.message.model == "<synthetic>")
+        return self.type == "assistant" and not synthetic
+
+    @property
+    def successor(self) -> str:
+        return safe_line(self.continued_in_session_id, 128) if self.type == "continued-in" else ""
+
+    @property
+    def left_at(self) -> float | None:
+        """A client writes its costs as it lets go of a session: at an exit, /clear, /branch or /background."""
+        began = as_time(self.start_time, 1000) if self.type == "cost-state" else None
+        return began and began + (as_time(self.total_duration, 1000) or 0)
+
+    def is_before(self, *release: int) -> bool:
+        """Whether a client older than this release wrote it."""
+        return () < _release(str(self.version)) < release
 
     @property
     def conversational(self) -> bool:
@@ -120,10 +156,11 @@ def fields(raw: Raw) -> Document:
     return as_dict(unpack(raw))
 
 
-def fire_origin(record: Record) -> Origin:
-    """Whether a `scheduled_task_fire` is the wake or a cron job. Older clients say so only in words."""
-    words = str(unpack(record.content))
-    return Origin.WAKE if record.task_kind == "loop" or words.startswith("Claude resum") else Origin.CRON
+def fire_origin(record: Record) -> Origin | None:
+    """Whether a `scheduled_task_fire` is the wake or a cron job. With older clients, only the prompt may tell."""
+    if record.task_kind == "loop" or str(unpack(record.content)).startswith("Claude resum"):
+        return Origin.WAKE
+    return Origin.CRON if record.task_id else None
 
 
 def opener(record: Record) -> Origin | None:
@@ -135,7 +172,7 @@ def opener(record: Record) -> Origin | None:
     if record.wakeup_source:  # despite its name, `schedule_wakeup` is a cron job
         return Origin.WAKE if record.wakeup_source == "loop_wakeup" else Origin.CRON
     text = record.text.lstrip()
-    if not record.turn_origin and text.startswith(_NO_TURN):
+    if not record.turn_origin and text.startswith(_NO_TURN) and not text.startswith("<command-name>/loop<"):
         return None
     if is_notice(record):
         return Origin.NOTICE
@@ -143,7 +180,30 @@ def opener(record: Record) -> Origin | None:
         return Origin.WAKE if record.is_meta or record.turn_origin == "scheduled" else Origin.REVIVE
     if record.turn_origin == "scheduled":
         return Origin.CRON
-    return None if record.is_meta and not record.turn_origin else Origin.HUMAN
+    sender = record.turn_origin or as_dict(record.origin).get("kind")
+    if record.is_meta:  # a goal, a channel or a peer; with no sender named, it may be only a note to the model
+        return Origin.UNKNOWN if sender else None
+    return Origin.HUMAN if sender in (None, "human", "sdk") else Origin.UNKNOWN
+
+
+def as_typed(text: str) -> str:
+    """A prompt as it was typed or scheduled. The client records a slash command in tags."""
+    if not text.startswith("<command-") or not (name := re.search("<command-name>([^<]*)</command-name>", text)):
+        return text
+    arguments = re.search("<command-args>(.*)</command-args>", text, re.DOTALL)
+    return f"{name[1]} {arguments[1] if arguments else ''}".strip()
+
+
+def is_loop_command(prompt: str) -> bool:
+    return prompt.split(None, 1)[:1] == ["/loop"]
+
+
+def is_last_reply(record: Record) -> bool:
+    """Whether the model has finished. Clients before 2.1.92 do not say so: there, words with no call are the end."""
+    reason = record.message and record.message.stop_reason
+    if reason is None and not record.is_aborted_mid_stream and record.is_before(2, 1, 92):
+        return [block.type for block in record.blocks][-1:] == ["text"]
+    return reason in ("end_turn", "stop_sequence", "refusal")
 
 
 def is_notice(record: Record) -> bool:
@@ -155,6 +215,7 @@ def is_notice(record: Record) -> bool:
 class Notice(NamedTuple):
     task: str
     outcome: str  # empty while the task goes on
+    parked: bool
 
 
 def notices(text: object) -> Iterator[Notice]:
@@ -164,24 +225,10 @@ def notices(text: object) -> Iterator[Notice]:
         head = re.split("<result>|<event>", envelope, maxsplit=1)[0]
         status = re.search("<status>([^<]*)</status>", head)
         outcome = safe_line(status[1], 20) if status else ""
-        if "is waiting on its own background work</summary>" in head or outcome in ("running", "pending"):
+        parked = "is waiting on its own background work</summary>" in head
+        if parked or outcome in ("running", "pending"):
             outcome = ""
         elif not outcome and envelope.startswith(("<event>[Monitor expired", "<event>[Monitor timed out"), len(head)):
             outcome = "expired"
         for task in re.findall("<task-id>([^<]*)</task-id>", head):
-            yield Notice(safe_line(unescaped(task)), outcome)
-
-
-def api_error(record: Record) -> ApiError:
-    text = safe_line(record.text)
-    limits = as_dict(record.quota_limits) or as_dict(as_dict(record.api_error_params).get("rate_limit_info"))
-    resets = as_time(limits.get("resetsAt"))
-    if record.error == "authentication_failed":
-        return ApiError(Fault.AUTH, text)
-    if record.error == "billing_error":
-        return ApiError(Fault.BILLING, text)
-    if record.api_error == "prompt_too_long" or text.startswith("Prompt is too long"):
-        return ApiError(Fault.TOO_LONG, text)
-    if record.api_error == "usage_limit_reached" or (record.error == "rate_limit" and (resets or "hit your" in text)):
-        return ApiError(Fault.QUOTA, text, resets)
-    return ApiError(Fault.OTHER, text)
+            yield Notice(safe_line(unescaped(task)), outcome, parked)

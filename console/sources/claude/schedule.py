@@ -1,31 +1,20 @@
 """The wake and the cron jobs of a session, followed through its transcript."""
 
+import re
 from collections.abc import Callable
-from datetime import datetime
 
 from msgspec.structs import replace
 
 from console.host.files import Document, as_dict, as_list
 from console.model.history import EventKind
-from console.model.session import Fate, Job, Origin, Turn, Wake, WakeSource
-from console.model.text import paragraphs, safe_line
-from console.model.times import MINUTE, as_time, span
+from console.model.session import Fate, Job, Origin, Session, Turn, Wake, WakeSource
+from console.model.text import has_tag, paragraphs, safe_line
+from console.model.times import DAY, HOUR, MINUTE, as_time, span
+from console.sources.claude.jobs import MOST_JOBS, next_run
 
 FALLBACK_DELAY = 20 * MINUTE
-MOST_JITTER = 30 * MINUTE
-MOST_JOBS = 100
-
-
-def next_run(job: Job, after: float) -> Job:
-    """A recurring job with its next time worked out from its expression, in this host's zone."""
-    from cronsim import CronSim, CronSimError
-
-    try:
-        times = CronSim(job.cron, datetime.fromtimestamp(after))
-        first, second = next(times).timestamp(), next(times).timestamp()
-    except (CronSimError, StopIteration, ValueError, OverflowError):
-        return replace(job, due=None)
-    return replace(job, due=first, jitter=min(MOST_JITTER, (second - first) / 2))
+OLD_JOB_LIFE = 7 * DAY  # with clients that state none
+EARLY = 90  # a job can fire this long before its time
 
 
 def _prompt(value: object) -> str:
@@ -39,6 +28,10 @@ class Schedule:
         self.jobs: dict[str, Job] = {}
         self.listed = False  # a CronList has shown every job
         self.unknown_job = False  # one has fired whose making we have not read
+        self.loop_asked: float | None = None
+        self.dropped_at: float | None = None
+        self._typed_loop = ""
+        self._in_loop = False  # the newest arm was a /loop iteration's
         self._wake_job = ""
         self._arm_message: str | None = None
         self._list_message: str | None = None
@@ -52,6 +45,31 @@ class Schedule:
     def solo(self) -> bool:
         return self._pairs and not self._paired
 
+    @property
+    def loop_prompt(self) -> str:
+        job_prompt = next((job.prompt for job in self.jobs.values() if job.recurring), "")
+        if self.loop_asked:
+            return self._typed_loop
+        if self.wake and not (job_prompt and (self.wake.lone or self.wake.fate is Fate.STOPPED)):
+            return self.wake.prompt
+        return job_prompt or self._typed_loop
+
+    def inherit(self, before: Session) -> None:
+        self.wake = before.wake and replace(before.wake, offset=0, fate_offset=0)
+        self.jobs = {job.id: replace(job, offset=0) for job in before.jobs}
+        self.loop_asked = before.loop_asked
+        self._typed_loop = before.loop_prompt if before.loop_asked else ""
+
+    def asked_to_loop(self, prompt: str, at: float) -> None:
+        self.loop_asked, self._typed_loop = at, _prompt(prompt)
+
+    def origin_of(self, prompt: str, at: float) -> Origin | None:
+        """Older clients mark no fire, but its prompt is that of the wake or of a job."""
+        wake, prompt = self.pending, _prompt(prompt)
+        if wake and wake.prompt == prompt and wake.due <= at + EARLY:
+            return Origin.WAKE
+        return Origin.CRON if any(job.prompt == prompt for job in self.jobs.values()) else None
+
     def settle(self, fate: Fate, at: float, offset: int, why: str = "") -> None:
         if wake := self.pending:
             self.wake = replace(wake, fate=fate, fate_at=at, fate_offset=offset)
@@ -59,6 +77,7 @@ class Schedule:
                 self._note(EventKind.CANCEL, why)
 
     def armed(self, given: Document, result: Document, message: str | None, turn: Turn, at: float, offset: int) -> None:
+        self.loop_asked = None
         if result.get("stopped") or given.get("stop") is True:
             if self.wake:
                 self.wake = replace(self.wake, fate=Fate.STOPPED, fate_at=at, fate_offset=offset)
@@ -67,19 +86,26 @@ class Schedule:
             delay = as_time(result.get("clampedDelaySeconds")) or as_time(given.get("delaySeconds"))
             prompt, why = _prompt(given.get("prompt")), safe_line(given.get("reason"))
             began = None if turn.origin is Origin.UNKNOWN else turn.started
-            self.wake = Wake(WakeSource.RECORDED, due, at, offset, prompt, why, delay, began)
+            repeats = turn.origin is Origin.WAKE or (self.wake and not self.wake.lone and self.wake.prompt == prompt)
+            lone = result.get("outsideLoop") is True and not (repeats or has_tag(prompt) or self._typed_loop)
+            self.wake = Wake(WakeSource.RECORDED, due, at, offset, prompt, why, delay, began, lone=lone)
+            self._in_loop = not has_tag(prompt) and result.get("outsideLoop") is not True
             self._arm_message, self._wake_job = message, ""
             self._paired = message is not None and message == self._list_message
             self._pairs |= self._paired
             self._note(EventKind.ARM, f"wake armed for {span(delay or due - at)}{why and ': '}{why}", until=due)
 
+    def iteration_ended(self, at: float, offset: int) -> None:
+        """Before 2.1.319, a /loop iteration that arms nothing also gets the fallback."""
+        if self._in_loop:
+            self.fall_back(at, offset)
+
     def fall_back(self, at: float, offset: int) -> None:
         """A wake turn failed. The client then arms the same prompt again, once, and records nothing."""
         if self.wake and self.wake.fate is Fate.FIRED and self.wake.source is WakeSource.RECORDED:
             due = -((at + FALLBACK_DELAY) // -MINUTE) * MINUTE
-            self.wake = Wake(
-                WakeSource.FALLBACK, due, at, offset, self.wake.prompt, turn_started=self.wake.turn_started
-            )
+            prompt, began, lone = self.wake.prompt, self.wake.turn_started, self.wake.lone
+            self.wake = Wake(WakeSource.FALLBACK, due, at, offset, prompt, turn_started=began, lone=lone)
             self._note(EventKind.FALLBACK, "the client will retry once", at=at + 0.001, until=due)
 
     def held(self, turn: Turn) -> None:
@@ -99,13 +125,19 @@ class Schedule:
         wakeup = as_dict(carry.get("wakeup"))
         if due := as_time(wakeup.get("scheduledFor"), 1000):
             self._found(due, wakeup.get("prompt"), at, offset, safe_line(wakeup.get("reason")))
-        else:
+        elif self.pending:
+            self.dropped_at = at
             self.settle(Fate.CANCELLED, at, offset, "the client dropped the wake (Esc, or it was closed)")
         for entry in as_list(carry.get("tasks")) + as_list(carry.get("otherArmed")):
             if safe_line(as_dict(entry).get("id")) not in self.jobs:
                 self.created(as_dict(entry), at, offset)
         for ended in as_list(carry.get("ended")):
-            self.jobs.pop(safe_line(ended), None)
+            if self.jobs.pop(safe_line(ended), None):
+                self.dropped_at = at
+
+    def made(self, given: Document, result: Document, at: float, offset: int) -> None:
+        self.loop_asked = None
+        self.created({"durable": False, "maxAgeMs": OLD_JOB_LIFE * 1000} | given | result, at, offset)
 
     def created(self, entry: Document, at: float, offset: int) -> None:
         name = safe_line(entry.get("id"))
@@ -125,9 +157,12 @@ class Schedule:
             durable=entry.get("durable") is not False,
             expires=created + age if age else known and known.expires,
         )
+        if known and known.due and (job.due is None or known.due < at):  # being listed does not excuse a missed fire
+            job = replace(job, due=known.due, jitter=known.jitter, offset=known.offset)
         self.jobs[name] = job if job.due else next_run(job, at)
 
     def deleted(self, result: Document, at: float, offset: int) -> None:
+        self.loop_asked = None
         self.jobs.pop(name := safe_line(result.get("id")), None)
         if result.get("endedLoopWakeup") or (name and name == self._wake_job):
             self.settle(Fate.STOPPED, at, offset, "the agent deleted its wake")
@@ -144,8 +179,7 @@ class Schedule:
         strangers = {
             name: due
             for name, entry in shown.items()
-            if name not in self.jobs and not entry.get("recurring") and entry.get("durable") is False
-            if (due := as_time(entry.get("nextFireAt"), 1000))
+            if name not in self.jobs and (due := self._due_as_wake(entry, at))
         }
         expected, prompt = (self.wake.due, self.wake.prompt) if self.wake else (0, "")
         self._wake_job = min(
@@ -160,10 +194,36 @@ class Schedule:
         for entry in shown.values():
             self.created(entry, at, offset)
 
-    def job_fired(self, name: object, at: float) -> float | None:
-        """Moves the job on, and returns when it was due."""
-        job = self.jobs.pop(safe_line(name), None)
-        self.unknown_job |= job is None
-        if job and job.recurring:
-            self.jobs[job.id] = next_run(job, at)
-        return job.due if job else None
+    def _due_as_wake(self, entry: Document, at: float) -> float | None:
+        """When a listed job is due, if it can be the wake. Older clients list the wake as a daily job, with no time."""
+        if entry.get("durable") is not False:
+            return None
+        if due := as_time(entry.get("nextFireAt"), 1000):
+            return None if entry.get("recurring") else due
+        cron = safe_line(entry.get("cron"))
+        has_its_prompt = self.wake and self.wake.prompt == _prompt(entry.get("prompt"))
+        if not re.fullmatch(r"\d+ \d+ \* \* \*", cron) or (entry.get("recurring") and not has_its_prompt):
+            return None
+        if has_its_prompt and (wake := self.pending):
+            return wake.due
+        return next_run(Job("", cron, "", None, at), at - 12 * HOUR).due
+
+    def job_fired(self, name: object, prompt: str, at: float) -> float | None:
+        """Moves the job on, and returns when it was due. Older clients give no id, only the prompt."""
+        job = self.jobs.get(safe_line(name)) if name else self._likeliest_job(_prompt(prompt), at)
+        if job is None:
+            self.unknown_job = True
+            return None
+        if not job.recurring:
+            del self.jobs[job.id]
+        elif job.due and job.expires and at >= job.expires:  # that was its last fire
+            self.jobs[job.id] = replace(job, due=None)
+        else:
+            outlived = job.expires and at >= job.expires
+            self.jobs[job.id] = next_run(replace(job, expires=None) if outlived else job, at + 1)
+        return job.due
+
+    def _likeliest_job(self, prompt: str, at: float) -> Job | None:
+        jobs = [job for job in self.jobs.values() if job.prompt == prompt]
+        jobs = jobs or [job for job in self.jobs.values() if job.due and job.due <= at + EARLY]
+        return min(jobs, key=lambda job: job.due or at, default=None)

@@ -22,7 +22,11 @@ _NOTED = {
 
 
 def is_fairy(status: Document) -> bool:
-    return "agent" in str(status.get("taskType"))
+    return "agent" in str(status.get("taskType")) or _is_workflow(status)
+
+
+def _is_workflow(status: Document) -> bool:
+    return "workflow" in str(status.get("taskType"))
 
 
 class Tasks:
@@ -31,10 +35,21 @@ class Tasks:
         self.running: dict[str, Task] = {}
         self.finished: deque[Task] = deque(maxlen=24)
         self._before_compaction: dict[str, Task] = {}
+        self._unseen: Task | None = None  # one that the client counts, whose launch we have not read
 
     @property
     def fairy_out(self) -> bool:
-        return any(task.kind is TaskKind.FAIRY for task in self.running.values())
+        return bool(self._unseen) or any(task.kind is TaskKind.FAIRY for task in self.running.values())
+
+    @property
+    def out(self) -> tuple[Task, ...]:
+        return (*self.running.values(), self._unseen) if self._unseen else tuple(self.running.values())
+
+    def counted(self, fairies: int, at: float, offset: int) -> None:
+        """A turn's last record says how many agents and workflows are still out."""
+        self._unseen = None
+        if fairies and not self.fairy_out:
+            self._unseen = Task("", TaskKind.FAIRY, "a background agent", at, offset)
 
     def _start(self, task: Task) -> None:
         for old in list(self.running.values()):
@@ -58,6 +73,9 @@ class Tasks:
         label = safe_line(given.get("description"))
         if result.get("status") == "async_launched" and (name := safe_line(result.get("agentId"))):
             self._start(Task(name, TaskKind.FAIRY, safe_line(result.get("description")) or label or name, at, offset))
+        elif result.get("status") == "async_launched" and (name := safe_line(result.get("taskId"))):
+            label, run_id = safe_line(result.get("summary")) or label or name, safe_line(result.get("runId"))
+            self._start(Task(name, TaskKind.FAIRY, label, at, offset, workflow=_is_workflow(result), run_id=run_id))
         elif name := safe_line(result.get("resumedAgentId")):
             label = next((task.description for task in self.finished if task.id == name), name)
             self._start(Task(name, TaskKind.FAIRY, label, at, offset, resumed=True))
@@ -70,19 +88,25 @@ class Tasks:
         elif "task_type" in result:
             self.end(safe_line(result.get("task_id")), "stopped", at)
 
+    def is_for_a_fairy(self, text: object) -> bool:
+        """Whether a notice may be about a subagent's own command, and so open no turn here."""
+        names = [notice.task for notice in notices(text)]
+        return bool(names) and self.fairy_out and not any(name in self.running for name in names)
+
     def notified(self, text: object, at: float) -> None:
-        for name, outcome in notices(text):
+        for name, outcome, parked in notices(text):
             task = self.running.get(name)
             if task is None or (task.resumed and at < task.started):  # a subagent's own task, or a late copy
                 continue
             if outcome:
                 self.end(name, outcome, at)
             else:
-                self.running[name] = replace(task, active_at=at)
+                self.running[name] = replace(task, active_at=at, parked=parked or task.parked)
 
     def compacted(self) -> None:
-        """Each task that still runs is listed again after the boundary."""
-        self._before_compaction, self.running = self.running, {}
+        """Each task that still runs is listed again after the boundary, except perhaps a workflow."""
+        self._before_compaction = self.running
+        self.running = {name: task for name, task in self.running.items() if task.workflow}
 
     def listed(self, status: Document, at: float, offset: int) -> None:
         name = safe_line(status.get("taskId"))
@@ -97,5 +121,5 @@ class Tasks:
                 script = script_named(str(shell.get("command")))
                 task = replace(task, kind=TaskKind.MONITOR, expires=at + MONITOR_LIFE, script=script)
             elif is_fairy(status):
-                task = replace(task, kind=TaskKind.FAIRY)
+                task = replace(task, kind=TaskKind.FAIRY, workflow=_is_workflow(status))
             self._start(task)

@@ -3,7 +3,6 @@
 import os
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 from console.host import lines
@@ -12,6 +11,7 @@ from console.model.base import Status
 from console.model.session import Origin, Session
 from console.model.times import DAY, MINUTE, parse_iso
 from console.sources.claude import records
+from console.sources.claude.edges import records_from
 from console.sources.claude.records import Record
 from console.sources.claude.session import SessionState
 from console.sources.claude.tasks import is_fairy
@@ -26,18 +26,13 @@ _SEAL = 64
 
 
 class Needs(NamedTuple):
-    """What a reader wants beyond the last few turns."""
+    """What a reader wants beyond the last few turns. What one reader has asked for stays, when another does not."""
 
     tasks_since: float | None = None  # every task launched after this time
     jobs: bool = False
     recall_since: float | None = None
     count_since: float | None = None
-    inherited: Session | None = None  # the session that /clear replaced with this one
-
-
-class Opening(NamedTuple):
-    at: float | None
-    cleared: bool  # the session was opened by /clear
+    inherited: Session | None = None  # the session that this one replaced
 
 
 def _records_back(descriptor: int, end: int, floor: int = 0, needle: bytes = b"") -> Iterator[tuple[int, Record]]:
@@ -46,17 +41,11 @@ def _records_back(descriptor: int, end: int, floor: int = 0, needle: bytes = b""
             yield offset, record
 
 
-def _records_from(descriptor: int, offset: int, end: int) -> Iterator[Record]:
-    for *_, data in islice(lines.forwards(descriptor, offset, end), 200):
-        if (record := records.decode(data)) and record.conversational:
-            yield record
-
-
 def _offset_at(descriptor: int, end: int, time: float) -> int:
     """A line at or before which every record newer than `time` lies."""
 
     def stamp(block: int) -> float:
-        found = _records_from(descriptor, lines.line_start(descriptor, block * lines.CHUNK), end)
+        found = records_from(descriptor, lines.line_start(descriptor, block * lines.CHUNK), end)
         return next((at for record in found if (at := parse_iso(record.timestamp))), time)
 
     block = bisect_left(range(end // lines.CHUNK + 1), time - DISORDER, key=stamp)
@@ -93,7 +82,7 @@ def _lead_up(descriptor: int, offset: int, fires_wanted: int = 0) -> int:
 
 
 def _lists_a_fairy(descriptor: int, compaction: int, end: int) -> bool:
-    listed = (records.fields(record.attachment) for record in _records_from(descriptor, compaction, end))
+    listed = (records.fields(record.attachment) for record in records_from(descriptor, compaction, end))
     return any(each.get("type") == "task_status" and is_fairy(each) for each in listed)
 
 
@@ -124,26 +113,6 @@ def _oldest_job(descriptor: int, end: int, floor: int) -> int:
         if record.type in ("assistant", "attachment"):
             oldest = offset
     return oldest if oldest == end else _lead_up(descriptor, oldest)
-
-
-def last_record_time(path: str) -> float | None:
-    """When a subagent last wrote a conversation record. Its file's mtime also moves for bookkeeping."""
-    try:
-        with opened(path) as (descriptor, info):
-            found = (records.decode(data) for _, data in islice(lines.backwards(descriptor, info.st_size), 200))
-            return next((parse_iso(record.timestamp) for record in found if record and record.conversational), None)
-    except (OSError, ValueError):
-        return None
-
-
-def opening(path: str) -> Opening:
-    try:
-        with opened(path) as (descriptor, info):
-            first = list(islice(_records_from(descriptor, 0, info.st_size), 8))
-    except (OSError, ValueError):
-        first = []
-    cleared = any(record.type == "user" and record.text.startswith("<command-name>/clear<") for record in first)
-    return Opening(parse_iso(first[0].timestamp) if first else None, cleared)
 
 
 class Transcript:
@@ -229,6 +198,8 @@ class Transcript:
             nearest = lines.line_start(descriptor, max(end - FAR // 4, 0))
             start = min(start, max(nearest, _offset_at(descriptor, end, needs.recall_since)))
             met = met._replace(recall_since=needs.recall_since)
+        count_since = met.count_since if needs.count_since is None else needs.count_since
+        needs = needs._replace(count_since=count_since, inherited=needs.inherited or met.inherited)
         again = (needs.count_since, needs.inherited) != (met.count_since, met.inherited)
         if again and needs.inherited and needs.inherited.tasks:
             start = 0

@@ -15,6 +15,7 @@ from console.model.settings import Target
 from console.model.steward import ADJUSTMENT_FILE
 from console.model.text import has_tag, safe_line
 from console.sources.claude.client import Sessions
+from console.sources.claude.paths import session_of
 from console.sources.codex.bridge import CodexSide
 from console.sources.engram.home import (
     QUIET_FILE,
@@ -93,10 +94,14 @@ class EngramSource:
 
     def _on_claude(self, look: Look, seen: Observation, owner: Owner, marker: Marker, home: Home) -> Observation:
         stop_hook = look.json(f"{seen.home}/{STOP_HOOK_FILE}")
-        session, registry = self._loop_session(look, marker, path_in(stop_hook.value, "transcript_path"))
+        hooked = path_in(stop_hook.value, "transcript_path")
+        session, registry = self._loop_session(look, marker, hooked)
+        if session and session.id == session_of(hooked):
+            session = replace(session, hook_at=stop_hook.written)
         self._sessions.forget_unused()
         quiet = look.json(f"{seen.home}/{QUIET_FILE}").value or {}
-        ticks = as_int(quiet.get("quiet_ticks")) if not session or quiet.get("transcript_path") == session.path else 0
+        is_its_own = not session or session_of(path_in(quiet, "transcript_path")) == session.id
+        ticks = as_int(quiet.get("quiet_ticks")) if is_its_own else 0
         clients = registry.value or []
         known = registry.status is Status.PRESENT and all(client.life is not Life.FOREIGN for client in clients)
         pids = {client.pid for client in clients if client.alive} if known else None
@@ -113,26 +118,34 @@ class EngramSource:
     def _loop_session(self, look: Look, marker: Marker, hooked: str) -> tuple[Session | None, Found[list[Client]]]:
         """The loop's session, and the registry's entries for it. Nothing marks one session as the loop's."""
         candidates = read_sessions(look, self._target.home)
-        if hooked and all(each.path != hooked for each in candidates) and (written := look.written(hooked)):
-            name = os.path.basename(hooked).removesuffix(".jsonl")  # a session's marker is pruned after 7 days
-            candidates = sorted([*candidates, SessionMarker(written, hooked, name, cleared=False)], reverse=True)
+        marked = {session_of(each.path) for each in candidates}
+        if hooked and session_of(hooked) not in marked:  # a session's marker is pruned after 7 days
+            candidates.append(SessionMarker(look.written(hooked) or 0, hooked, session_of(hooked), cleared=False))
+        candidates = sorted((self._located(look, each) for each in candidates), reverse=True)
+        candidates = [each for each in candidates if each.written or each.id in marked]
         if not candidates:
             return None, Found(Status.ABSENT)
-        chosen = self._last_armed(look, candidates, hooked)
+        chosen = self._last_armed(look, candidates, session_of(hooked))
         registry = self._sessions.registry(look, chosen.client_folder)
-        live = {client.session: client for client in registry.value or () if client.life is not Life.GONE}
-        if chosen.id not in live:
-            # A loop begun after that session went quiet is another session's, even before its first arm.
-            newer_loop = (marker.activated or 0) > chosen.written + 1
-            for each in (each for each in candidates if each.id in live):
-                if chosen.path in self._sessions.lineage(each.path, live[each.id], known_cleared=each.cleared):
-                    chosen = each
-                    break
-            else:
-                chosen = next((each for each in candidates if each.id in live and newer_loop), chosen)
-        clients = [client for client in registry.value or () if client.session == chosen.id]
+        live = {client.session for client in registry.value or () if client.life is not Life.GONE}
+        cleared = {each.id for each in candidates if each.cleared}
+        for other in () if chosen.id in live else self._sessions.recent(look):
+            self._sessions.trace_back(look, chosen.client_folder, other, cleared)
+        thread = self._sessions.thread(look, chosen.client_folder, chosen.id, cleared)
+        # A loop begun after that session went quiet is another session's, even before its first arm.
+        if not (thread and thread.live) and (marker.activated or 0) > chosen.written + 1:
+            chosen = next((each for each in candidates if each.id in live), chosen)
+            thread = self._sessions.thread(look, chosen.client_folder, chosen.id, cleared)
+        path = thread.path if thread else chosen.path
+        clients = thread.clients if thread else [each for each in registry.value or () if each.session == chosen.id]
         count_since = (marker.activated or 0) if self._target.metered else None
-        return self._sessions.follow(look, chosen.path, clients, count_since), Found(registry.status, clients)
+        return self._sessions.follow(look, path, clients, count_since), Found(registry.status, clients)
+
+    def _located(self, look: Look, session: SessionMarker) -> SessionMarker:
+        """A session's marker keeps the path that its transcript had at the start."""
+        session = session._replace(id=session_of(session.path))
+        path = self._sessions.find(look, session.client_folder, session.id)
+        return session._replace(path=path, written=look.written(path) or 0) if path else session
 
     def _last_armed(self, look: Look, candidates: list[SessionMarker], hooked: str) -> SessionMarker:
         """The last to arm a tagged wake; else the Stop hook's; else one that armed at all; else the newest."""
@@ -141,7 +154,7 @@ class EngramSource:
             if best_claim > (True, False, each.written):
                 break
             session = self._sessions.glance(look, each.path)
-            claims = [(False, each.path == hooked, session.wake.armed_at if session.wake else 0.0)]
+            claims = [(False, each.id == hooked, session.wake.armed_at if session.wake else 0.0)]
             if session.wake and (has_tag(session.wake.prompt) or (session.fatal_turn and session.fatal_turn.tagged)):
                 claims.append((True, False, session.wake.armed_at))
             if any(has_tag(job.prompt) for job in session.jobs):

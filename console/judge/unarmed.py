@@ -1,0 +1,58 @@
+"""A Claude Code loop that nothing will wake: since when, and how it came to that."""
+
+from console.judge.case import Case, verdict
+from console.model.base import Evidence
+from console.model.session import Ending, Fate, TaskKind, Turn, WakeSource
+from console.model.verdict import Cause, State, Verdict
+
+
+def _fatal_turn(case: Case) -> Turn | None:
+    """Later turns that also armed nothing do not move the time of death."""
+    session = case.run.session
+    fatal = session.fatal_turn if session and (session.wake or session.loop_asked) else None
+    this_loop = fatal and fatal.last_at >= ((case.marker and case.marker.activated) or 0)
+    return fatal if this_loop else case.run.last_turn
+
+
+def unarmed(case: Case) -> Verdict | None:
+    """Nothing is left to wake the session. A live monitor does not save a heartbeat loop."""
+    run = case.run
+    if (session := run.session) is None:
+        return None
+    wake, turn = session.wake, _fatal_turn(case)
+    if turn is None and wake is None:
+        summary = "Its session has run no turn, so no wake is armed."
+        return verdict(State.DEAD, Cause.NO_REARM, run.started, summary=summary) if run.untouched else None
+    arm = wake and run.at(wake.offset, "the last wake was armed here")
+    end = turn and run.at(turn.offset, "the turn ended here, with no wake armed")
+    unspent = wake and wake.fate in (Fate.PENDING, Fate.UNLISTED) and wake.armed_at < run.started
+    cut_short = turn and turn.started < run.started and (turn.ending is None or session.tasks or turn.error)
+    dropped_at_exit = wake and wake.fate is Fate.CANCELLED and wake.armed_at < run.started
+    if run.client and (unspent or cut_short or dropped_at_exit):
+        restart = Evidence(run.client.path, f"pid {run.client.pid} started after that")
+        went = case.memory.client_gone or 0  # known only if we watched the old one go
+        since = went if (turn.started if turn else 0) <= went <= run.started else run.started
+        return verdict(State.DEAD, Cause.WAKE_LOST, since, arm or end, restart)
+    current = wake and (turn is None or wake.fate_at >= turn.started or turn is session.fatal_turn)
+    if wake and current and wake.fate is not Fate.FIRED and wake.fate is not Fate.PENDING:
+        summary = "The agent cancelled its own wake, and left the loop declared." if wake.fate is Fate.STOPPED else ""
+        cancel = run.at(wake.fate_offset, "the wake was dropped here")
+        return verdict(State.DEAD, Cause.WAKE_CANCELLED, wake.fate_at, cancel, arm, summary=summary)
+    if run.abandoned and run.client and run.last_turn and (turn is run.last_turn or not session.fatal_turn):
+        prompt = run.at(run.last_turn.offset, "this prompt got no reply, and the client went idle")
+        doubt = "Esc before any reply leaves no record. Ask it for its CronList: an empty one settles it."
+        return verdict(State.DEAD, Cause.WAKE_CANCELLED, run.client.activity_at, prompt, arm, doubt=doubt)
+    if turn and turn.ending is Ending.INTERRUPTED:
+        summary = "Someone interrupted the turn before it armed a wake."
+        return verdict(State.DEAD, Cause.WAKE_CANCELLED, turn.last_at, end, arm, summary=summary)
+    detail = "Its ScheduleWakeup call was rejected." if turn and turn.rejected_arm else ""
+    if wake and wake.source is WakeSource.FALLBACK and not detail:
+        detail = "Before that, an API error had used up the client's one retry."
+    if any(job.recurring and job.expires and not job.due for job in session.jobs):
+        detail = "Its cron job has expired."
+    doubt = ""
+    if commands := run.running(TaskKind.SHELL):
+        detail = f"{detail} A background command still runs: {commands[-1].description}.".strip()
+        doubt = "That command will wake it if it ever ends. See in its terminal whether it is waiting for that."
+    advice = "" if run.client else "Revive it, or resume the session if the client has gone."
+    return verdict(State.DEAD, Cause.NO_REARM, turn and turn.last_at, end, arm, detail=detail, advice=advice, doubt=doubt)
