@@ -3,7 +3,18 @@
 from console.judge.case import Case, verdict
 from console.model.base import Evidence
 from console.model.keys import Action
-from console.model.session import STORM_FIRES, STORM_WINDOW, Activity, ApiError, Fault, Life, Origin, TaskKind, Wake, WakeSource
+from console.model.session import (
+    STORM_FIRES,
+    STORM_WINDOW,
+    Activity,
+    ApiError,
+    Fault,
+    Life,
+    Origin,
+    TaskKind,
+    Wake,
+    WakeSource,
+)
 from console.model.text import count, safe_line
 from console.model.times import HOUR, MINUTE, clock, span
 from console.model.verdict import Cause, State, Verdict
@@ -105,7 +116,10 @@ def transcript_is_behind(case: Case) -> Verdict | None:
     # These have other causes too, so they count only where a wake has come due and no turn or task was under way.
     if run.wake and run.last_turn and run.last_turn.ending and not session.tasks:
         changed = client and client.activity is Activity.IDLE and client.activity_at > client.started + MINUTE
-        weak = {"a subagent wrote": session.subagent_at, "it went idle": client.activity_at if client and changed else 0}
+        weak = {
+            "a subagent wrote": session.subagent_at,
+            "it went idle": client.activity_at if client and changed else 0,
+        }
         signs |= {sign: at for sign, at in weak.items() if at and at >= run.wake.due}
     sign, at = max(((sign, at or 0) for sign, at in signs.items()), key=lambda each: each[1])
     if at < session.last_at + WELL_AFTER or run.just_now(at) or run.just_now(client and client.activity_at):

@@ -116,6 +116,14 @@ RULES = RuleSet(
         client.between_turns,
         nothing_left,
     ),
-    checks=(dead_zone, no_heartbeat, findings.slow_cadence, findings.heartbeat, findings.fairies, findings.jobs, findings.sight),
+    checks=(
+        dead_zone,
+        no_heartbeat,
+        findings.slow_cadence,
+        findings.heartbeat,
+        findings.fairies,
+        findings.jobs,
+        findings.sight,
+    ),
     wake=lambda case: case.run.wake,
 )

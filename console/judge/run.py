@@ -68,7 +68,7 @@ class Run:
         return turn
 
     def _unrecorded_turn(self) -> Turn | None:
-        """A compaction, or a turn that no record opens, shows only in the registry. So does a command, for an instant."""
+        """A compaction, or a turn that no record opens, shows only in the registry. So does a command, briefly."""
         client, session = self.client, self.session
         if not (client and session and self._is_busy_itself()) or self.just_now(client.activity_at):
             return None

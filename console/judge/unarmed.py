@@ -55,4 +55,6 @@ def unarmed(case: Case) -> Verdict | None:
         detail = f"{detail} A background command still runs: {commands[-1].description}.".strip()
         doubt = "That command will wake it if it ever ends. See in its terminal whether it is waiting for that."
     advice = "" if run.client else "Revive it, or resume the session if the client has gone."
-    return verdict(State.DEAD, Cause.NO_REARM, turn and turn.last_at, end, arm, detail=detail, advice=advice, doubt=doubt)
+    return verdict(
+        State.DEAD, Cause.NO_REARM, turn and turn.last_at, end, arm, detail=detail, advice=advice, doubt=doubt
+    )

@@ -16,8 +16,8 @@ from console.model.session import Fate, Session
 from console.model.settings import Target
 from console.model.text import leads_with_tag
 from console.model.times import MINUTE, iso, iso_offset
-from console.sources.claude.client import SESSION_ID
 from console.sources.claude.effort import was_quiet_wake
+from console.sources.claude.paths import SESSION_ID
 from console.sources.claude.prompts import is_from_a_person
 from console.sources.claude.transcript import Needs, Transcript
 from console.sources.engram.home import QUIET_FILE, STOP_HOOK_FILE, read_config, read_marker, read_sleep

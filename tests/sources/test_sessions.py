@@ -38,7 +38,7 @@ def test_a_session_opened_by_clear_succeeds_the_last_and_inherits_its_tasks(ada)
     new = ada.session().user(-50, "<command-name>/clear</command-name>").live("busy", pid=old.process.pid)
     assert (ada.report().seen.session.id, [task.id for task in ada.report().tasks]) == (new.id, ["a1"])
     assert ruling(ada.report()) == "on-call"
-    new.notified(-20, "a1", "completed").noticed(-20).ended(-10)
+    new.notified(-20, "a1", "completed").noticed(-20).ended(-10).live(pid=old.process.pid)
     assert ruling(ada.report()) == "dead/no-rearm"
 
 

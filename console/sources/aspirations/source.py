@@ -13,7 +13,7 @@ from console.model.settings import Target
 from console.model.text import safe_line
 from console.model.times import MINUTE, as_time
 from console.sources.aspirations.state import Logs, StateReader, YamlFiles
-from console.sources.claude.client import Sessions, find_transcript
+from console.sources.claude.client import Sessions
 from console.sources.engram.home import default_name
 
 CONFIG = "core/config/aspirations.yaml"
@@ -73,7 +73,7 @@ class AspirationsSource:
         root = self._target.home
         client = f"{self._owner(root).login}/.claude"
         session, registry, clients = None, Status.ABSENT, []
-        if session_id and (path := find_transcript(look, client, session_id)):
+        if session_id and (path := self._sessions.find(look, client, session_id, expected=True)):
             found = self._sessions.registry(look, client)
             clients = [each for each in found.value or () if each.session == session_id]
             count_since = (mind.runner.started or 0) if self._target.metered else None

@@ -72,7 +72,9 @@ class Sessions:
         return [
             session
             for session, clients in self._holders.items()
-            if any(each.life is not Life.GONE or look.now - max(each.activity_at, each.started) < DAY for each in clients)
+            if any(
+                each.life is not Life.GONE or look.now - max(each.activity_at, each.started) < DAY for each in clients
+            )
         ]
 
     def find(self, look: Look, root: str, session: str, *, expected: bool = False) -> str | None:

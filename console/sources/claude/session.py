@@ -188,7 +188,9 @@ class SessionState:
         self._fire_announced = self._unmarked.arm_awaited = False
         if self._listener:
             what, text = _OPENINGS[origin]
-            self._note(what, f"{text}: {safe_line(masked(prompt[:400]), 120)}" if origin is Origin.HUMAN else text, due=due)
+            self._note(
+                what, f"{text}: {safe_line(masked(prompt[:400]), 120)}" if origin is Origin.HUMAN else text, due=due
+            )
         self.turn = Turn(self._at, origin, self._at, self._offset)
         return self.turn
 
@@ -221,7 +223,9 @@ class SessionState:
                 self._note(EventKind.ERROR, turn.error.text, due=due, awaiting=fairy_out)
             else:
                 text = "turn interrupted" if ending is Ending.INTERRUPTED else "turn ended"
-                text += ("" if due else ", no wake armed") + (f": {safe_line(masked(turn.words), 120)}" if turn.words else "")
+                text += ("" if due else ", no wake armed") + (
+                    f": {safe_line(masked(turn.words), 120)}" if turn.words else ""
+                )
                 self._note(EventKind.END, text, due=due, awaiting=fairy_out)
 
     def _user(self, record: Record) -> None:

@@ -133,7 +133,7 @@ def with_progress(task: Task, subagents: list[Subagent]) -> Task:
         family = subagents
     else:
         family = list(_descendants(task, subagents))
-    times = (task.active_at, own and own.last_at(), newest_record(family, task.started))
+    times = (task.active_at, own.last_at() if own else None, newest_record(family, task.started))
     task = replace(task, active_at=max(filter(None, times), default=None))
     if own is None:
         return task

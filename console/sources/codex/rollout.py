@@ -11,7 +11,7 @@ from console.model.codex import Approval, Failures, Thread
 from console.model.session import Ending, Origin, Session, Turn
 from console.model.text import masked, paragraphs, safe_line
 from console.model.times import parse_iso
-from console.sources.claude.client import SESSION_ID
+from console.sources.claude.paths import SESSION_ID
 from console.sources.codex.errors import api_error
 
 _REACH = 16 * MEGABYTE
