@@ -78,24 +78,33 @@ class Journal(Database):
             db.execute("DELETE FROM memory WHERE agent = ?", (key,))
 
     def log_verdicts(self, reports: Iterable[Report], now: float) -> None:
+        changes = list(reports)
+        current = {report.key: report for report in changes}
         with self.transaction() as db:
-            for report in reports:
-                verdict = report.verdict
-                state, cause = verdict.state.value, verdict.cause.value if verdict.cause else ""
-                query = (
-                    "SELECT state, cause, since FROM events WHERE agent = ? AND state != '' ORDER BY id DESC LIMIT 1"
-                )
-                last = db.execute(query, (report.key,)).fetchone()
-                if last and last[:2] == (state, cause) and (last[2] == verdict.since or not verdict.state.needs_person):
-                    continue
-                recovered = last and last[0] not in _ROUTINE and state in _ROUTINE
-                notable = bool(recovered) or state not in _ROUTINE
-                at = min(verdict.since, now) if verdict.since and not recovered else now
-                text = f"{state} again: {verdict.summary}" if recovered else verdict.summary
-                db.execute(
-                    _INSERT, (report.key, storable(report.name), at, state, cause, verdict.since, notable, _kept(text))
-                )
-                self._trim(db)
+            for report in changes:
+                self._log_verdict(db, report, now, is_current=current[report.key] is report)
+
+    def _log_verdict(self, db: sqlite3.Connection, report: Report, now: float, *, is_current: bool) -> None:
+        """Several processes log the same changes, so a verdict is kept once, unless it has come back after another."""
+        verdict = report.verdict
+        state, cause, since = verdict.state.value, verdict.cause.value if verdict.cause else "", verdict.since
+        query = "SELECT state, cause, since, at FROM events WHERE agent = ? AND state != '' ORDER BY id DESC LIMIT 1"
+        last_state, last_cause, last_since, last_at = db.execute(query, (report.key,)).fetchone() or ("", "", None, 0)
+        goes_on = since == last_since or (last_since is None and (since or 0) <= last_at)
+        if (last_state, last_cause) == (state, cause) and (goes_on or not verdict.state.needs_person):
+            return
+        query = "SELECT 1 FROM events WHERE agent = ? AND state = ? AND cause = ? AND since = ?"
+        is_back = bool(db.execute(query, (report.key, state, cause, since)).fetchone())
+        if is_back and not is_current:
+            return
+        recovered = bool(last_state) and last_state not in _ROUTINE and state in _ROUTINE
+        notable = recovered or state not in _ROUTINE
+        is_again = recovered or (is_back and notable)
+        at = min(max(since, last_at), now) if since and not (recovered or is_back) else now
+        text = _kept(f"{state} again: {verdict.summary}" if is_again else verdict.summary)
+        since = None if is_back else since  # the table holds each dated verdict only once
+        db.execute(_INSERT, (report.key, storable(report.name), at, state, cause, since, notable, text))
+        self._trim(db)
 
     def log(self, key: str, name: str, now: float, text: str) -> bool:
         """An action, or something else that a person should be able to look up."""

@@ -181,7 +181,17 @@ def failing_turns(case: Case) -> Verdict | None:
     if failures.count < FAILURES_TO_BE_STUCK or will_reset or not tries_again:
         return None
     summary = f"Its last {failures.count:,} scheduled turns each ended in an API error."
-    return verdict(State.STUCK, Cause.API_ERROR, failures.since, evidence, summary=summary, detail=said)
+    advice = "Wait, if it is an outage. If the API rejects its history, run /clear or /rewind in its terminal."
+    return verdict(
+        State.STUCK,
+        Cause.API_ERROR,
+        failures.since,
+        evidence,
+        summary=summary,
+        detail=said,
+        advice=advice,
+        remedy=Action.ATTACH,
+    )
 
 
 def api_error(case: Case) -> Verdict | None:

@@ -129,11 +129,6 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
         "Mend what the error names, such as its model with /model, then revive it.",
         Action.ATTACH,
     ),
-    (State.STUCK, Cause.API_ERROR): Words(
-        "Its scheduled turns keep ending in an API error.",
-        "Wait, if it is an outage. If the API rejects its history, run /clear or /rewind in its terminal.",
-        Action.ATTACH,
-    ),
     (State.STUCK, Cause.HUNG_TURN): Words(
         "A turn is open and has long written nothing.",
         "Look at its terminal. Esc stops the turn but also cancels the wake, so revive it afterwards.",

@@ -207,8 +207,11 @@ class LocalProbe:
         polled = reader.needs_reread or home in self._file_events.unwatched
         if now - self._looked.get(home, now) > (POLL if polled else every):
             return True
+        processes, look = self._host.processes, reader.last_look
         try:
-            return any(self._host.processes.start(pid) != began for pid, began in reader.last_look.processes.items())
+            if any(processes.is_stopped(pid) != was_stopped for pid, was_stopped in look.stopped.items()):
+                return True
+            return any(processes.start(pid) != began for pid, began in look.processes.items())
         except OSError:  # the look will say why we cannot tell
             return True
 

@@ -93,7 +93,7 @@ class MessagesApi(ScriptedApi):
         if not request.tools:
             return say(json.dumps({"title": self.title}))
         for prompt, script in self.subagents.items():
-            if request.texts and prompt in request.texts[0]:
+            if any(prompt in text for text in request.texts[:2]):  # a workflow's agent is first told whom it serves
                 return self._outage or self._next(request, script, self.side_requests, say("All good."))
         return None
 

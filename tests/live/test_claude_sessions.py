@@ -1,0 +1,144 @@
+"""A loop on the real client stays one agent, with no false event, whatever happens to its session and its process."""
+
+import os
+import signal
+import sqlite3
+from collections import deque
+from contextlib import closing
+
+import pytest
+
+from tests.live.harness.programs import OLD_CLAUDE_VERSION
+from tests.live.harness.replies import OVERLOADED, Failure, arm, bash, call, cron, hang, monitor, say, subagent
+from tests.live.harness.waiting import eventually
+
+POISONED = Failure(400, "invalid_request_error", "Could not process image")
+WORKFLOW = 'export const meta = {name: "audit", description: "Audit"};\nawait agent("Audit the logs.");'
+WELL = {"working", "sleeping", "on-call", "suspended"}
+
+
+def journalled(world):
+    """Each verdict in the journal, oldest first. The watcher logs those that last only an instant too."""
+    query = "SELECT state, cause FROM events WHERE state != '' ORDER BY id"
+    with closing(sqlite3.connect(world.operator.home / ".local/state/engram-console/journal.db")) as journal:
+        return [f"{state}/{cause}".rstrip("/") for state, cause in journal.execute(query)]
+
+
+def troubles(world):
+    return [verdict for verdict in journalled(world) if verdict not in WELL]
+
+
+def change_session(agent, command):
+    before = agent.session_id
+    agent.submit(command)
+    eventually(lambda: agent.entry().get("sessionId") not in (None, before), f"a new session id after {command}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("loop", ["marker", "plain"])
+def test_one_agent_through_clear_branch_and_background(world, loop):
+    ada = world.claude(loop=loop)
+    name = ada.wait_for("sleeping")["name"]
+    watcher = world.watch()
+    change_session(ada, "/clear")
+    assert ada.wait_for("sleeping")["name"] == name
+    ada.turn(prompt="How is it going?")
+    change_session(ada, "/branch")
+    assert ada.wait_for("sleeping")["name"] == name
+    ada.turn(arm(60), prompt="Wake sooner.")
+    asked = len(ada.api.prompts)
+    change_session(ada, "/background")
+    assert ada.wait_for("sleeping")["name"] == name
+    ada.wait_for_prompt(after=asked)
+    ada.wait_for_turn_end()
+    status = ada.wait_for("sleeping")
+    assert status["name"] == name
+    assert status["verdict"]["confidence"] == "proven"
+    assert troubles(world) == []
+    assert watcher.alerts() == []
+
+
+def test_each_trouble_is_journalled_once_and_by_its_own_cause(world):
+    ada = world.claude(loop="plain")
+    world.watch()
+    expected = []
+
+    def leads_to(state, cause):
+        expected.append(f"{state}/{cause}")
+        status = ada.wait_for(state, cause)
+        eventually(lambda: len(troubles(world)) >= len(expected), f"{state} in the journal")
+        assert troubles(world) == expected
+        return status
+
+    ada.turn(OVERLOADED)
+    leads_to("late", "api-error")
+    ada.turn()
+    ada.pane.press("Escape")
+    leads_to("dead", "wake-cancelled")
+    ada.turn()
+    os.kill(ada.pid, signal.SIGSTOP)
+    leads_to("stuck", "client-stopped")
+    ada.pane.run("fg")
+    ada.wait_for("sleeping")
+    session = ada.kill()
+    assert "crashed" in leads_to("dead", "process-gone")["verdict"]["summary"]
+    ada.launch("--resume", session)
+    leads_to("dead", "wake-lost")
+    ada.turn()
+    ada.submit("/exit")
+    leads_to("blocked", "question")
+    ada.pane.press("Enter")
+    assert "It exited." in leads_to("dead", "process-gone")["verdict"]["summary"]
+
+
+def test_a_loop_that_takes_a_turn_and_arms_nothing_is_dead_again(world):
+    ada = world.claude(first=[say("That is all.")])
+    world.watch()
+    ada.wait_for("dead", "no-rearm")
+    ada.wake(reply := hang(then=say("Still nothing to do.")), prompt="Are you there?")
+    eventually(lambda: journalled(world)[-1:] == ["working"], "the turn in the journal")
+    reply.release()
+    eventually(lambda: journalled(world)[-1:] == ["dead/no-rearm"], "the second death in the journal")
+
+
+def test_a_plain_loop_is_on_call_for_each_sort_of_task(world):
+    ada = world.claude(loop="plain", start=False, settings={"enableWorkflows": True})
+    world.watch()
+    ada.api.subagents["Audit the logs."] = deque([held := hang()])
+    ada.turn(call("Workflow", script=WORKFLOW))
+    status = ada.wait_for("on-call")
+    assert [task["description"] for task in status["tasks"]] == ["Audit"]
+    assert "no-heartbeat" in [finding["code"] for finding in status["findings"]]
+
+    parks = subagent(bash("tail -f /dev/null", run_in_background=True), say("Waiting."), prompt="Watch the log.")
+    ada.api.then(parks, say("Launched."), say("It is parked."))
+    held.release()
+    eventually(lambda: ada.entry()["status"] == "shell", "the subagent to park")
+    assert [task["description"] for task in ada.wait_for("on-call")["tasks"]] == ["fairy"]
+
+    ada.turn(monitor("sleep 600"), prompt="Listen too.")
+    ada.submit("/compact")
+    eventually(lambda: any(each.get("subtype") == "compact_boundary" for each in ada.records()), "the compaction")
+    assert "bell" in [task["description"] for task in ada.wait_for("on-call")["tasks"]]
+    assert troubles(world) == []
+
+
+@pytest.mark.slow
+def test_a_cron_loop_whose_every_tick_fails_is_stuck(world):
+    ada = world.claude(loop="plain", first=[cron("* * * * *")])
+    watcher = world.watch()
+    ada.api.outage(POISONED)
+    watcher.wait_for_alert(cause="api-error", seconds=330)
+    ada.wait_for("stuck", "api-error")
+    assert set(troubles(world)) == {"late/api-error", "stuck/api-error"}
+
+
+@pytest.mark.slow
+def test_the_older_client_lists_its_wake_as_a_job_and_retries_a_forgotten_rearm(world):
+    ada = world.claude(loop="plain", version=OLD_CLAUDE_VERSION, first=[arm(60), call("CronList")])
+    assert ada.wait_for("sleeping")["wake"]["source"] == "recorded"
+    ada.api.then(say("That is all."))
+    ada.wait_for_prompt(after=1)
+    retry = ada.wait_until(lambda status: status["wake"]["source"] == "fallback")["wake"]
+    ada.turn(call("CronList"), prompt="What is scheduled?")
+    assert ada.wait_for("sleeping")["wake"]["due"] == retry["due"]
