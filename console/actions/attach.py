@@ -8,7 +8,7 @@ from console.model.action import FindPane, Outcome, refused
 from console.model.base import Refusal
 from console.model.report import TurnState
 from console.model.session import Client
-from console.sources.claude.client import SESSION_ID
+from console.sources.claude.paths import SESSION_ID
 
 
 def find_pane(context: ActionContext, _: FindPane) -> Outcome:

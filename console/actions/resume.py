@@ -15,7 +15,7 @@ from console.model.report import Report, TurnState
 from console.model.session import Activity, Session
 from console.model.terminal import Launch, Resume
 from console.model.text import masked
-from console.sources.claude.client import SESSION_ID
+from console.sources.claude.paths import SESSION_ID
 from console.sources.claude.screen import Screen
 
 _START_WAIT = 60
