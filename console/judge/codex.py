@@ -88,13 +88,15 @@ def bridge_state(case: Case, bridge: Bridge) -> Verdict | None:
 def approval_prompt(case: Case, bridge: Bridge) -> Verdict | None:
     """Codex records no prompt, only the call. One that was allowed would soon have its result."""
     approval = bridge.thread_state.approval
-    if approval is None or not case.passed(approval.answer_due):
+    if approval is None or not case.lapsed(approval.answer_due):
+        return None
+    if not (approval.escalated or bridge.thread_state.pid):  # a client that has gone leaves the same record
         return None
     return verdict(
         State.BLOCKED,
         Cause.PERMISSION,
         approval.asked,
-        case.run.at(approval.offset, "this call asks to leave the sandbox, and has no result"),
+        case.run.at(approval.offset, "this call has no result, and would have one if it were running"),
         detail=f"It asks to run: {approval.command}" if approval.command else "",
         advice="Open its terminal and allow or refuse the call.",
         remedy=None,

@@ -22,12 +22,13 @@ class Failures(Frozen, frozen=True):
 
 
 class Approval(Frozen, frozen=True):
-    """An unanswered call that asks to run outside the sandbox."""
+    """An unanswered call that may be waiting for a person to allow it."""
 
     asked: Time
     command: str
     answer_due: Time  # had it been allowed at once, its result would be written by then
     offset: int
+    escalated: bool = True  # it asks to leave the sandbox; any other command may be asked about too
 
 
 class Thread(Frozen, frozen=True):

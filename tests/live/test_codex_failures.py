@@ -7,7 +7,15 @@ import pytest
 
 from tests.live.harness.codex import BRIDGE, HEARTBEAT, TIMER
 from tests.live.harness.replies import hang, say
-from tests.live.harness.responses_api import BAD_KEY, NO_CREDIT, SERVER_ERROR, TOO_LONG, ask_approval, usage_limit
+from tests.live.harness.responses_api import (
+    BAD_KEY,
+    NO_CREDIT,
+    SERVER_ERROR,
+    TOO_LONG,
+    ask_approval,
+    shell,
+    usage_limit,
+)
 from tests.live.harness.waiting import eventually
 
 
@@ -43,6 +51,21 @@ def test_an_approval_prompt_is_blocked_until_it_is_answered(world):
     assert "touch report.txt" in cody.wait_for("blocked", "permission")["verdict"]["summary"]
     cody.answer_approval()
     cody.wait_for("sleeping")
+
+
+def test_a_prompt_about_a_dangerous_command_is_blocked_too(world):
+    cody = world.codex()
+    cody.wake(shell("rm -rf build", yield_time_ms=1000))
+    cody.wait_for_approval()
+    cody.wait_for("blocked", "permission")
+
+
+def test_a_long_command_that_was_allowed_is_work(world):
+    cody = world.codex()
+    cody.wake(ask_approval("sleep 600"), hang())
+    cody.answer_approval()
+    eventually(lambda: not cody.api.script, "the command to report back while it runs")
+    assert cody.status()["verdict"]["state"] == "working"
 
 
 def test_a_client_killed_in_a_turn_is_dead_and_a_resumed_one_is_not_working(world):

@@ -23,6 +23,7 @@ _FIRST_RESULT_MS = (
     10_000  # a command that is still running reports back after this long, unless its call says otherwise
 )
 _WRITING_TIME = 2
+_BENEFIT_OF_DOUBT = 20
 
 
 def find_rollout(codex_home: str, thread: str) -> str | None:
@@ -68,7 +69,7 @@ class _Turns:
     def __init__(self, *, from_the_start: bool) -> None:
         self.turn: Turn | None = None
         self.failures: Failures | None = None
-        self.approvals: dict[str, Approval] = {}
+        self.open_calls: dict[str, Approval | None] = {}  # None for a call that may rightly take long
         self.earlier: deque[Turn] = deque(maxlen=_KEPT_TURNS)
         self._may_be_in_a_turn = not from_the_start
         self._limits: Document = {}
@@ -93,19 +94,27 @@ class _Turns:
             reviewer = payload.get("approvals_reviewer") or "user"
             self._asks_a_person = payload.get("approval_policy") != "never" and reviewer == "user"
         elif record.get("type") == "compacted":  # an open call is dropped with the rest of the history
-            self.approvals.clear()
+            self.open_calls.clear()
         elif record.get("type") == "response_item":
             self.turn = self._with_item(self.turn, payload)
+
+    @property
+    def approval(self) -> Approval | None:
+        """Results are written together, so an ordinary command's may only be waiting for a slower call."""
+        waits = [each for each in self.open_calls.values() if each]
+        if escalated := next((each for each in waits if each.escalated), None):
+            return escalated
+        return waits[0] if waits and len(waits) == len(self.open_calls) else None
 
     def _begin(self, at: float, offset: int) -> None:
         if self.turn:
             self.earlier.append(self.turn)
         self.turn = Turn(at, Origin.UNKNOWN, at, offset)
-        self.approvals.clear()
+        self.open_calls.clear()
         self._limits = {}
 
     def _ended(self, turn: Turn, payload: Document) -> Turn:
-        self.approvals.clear()
+        self.open_calls.clear()
         turn = replace(turn, replied=True, tool="", words=paragraphs(payload.get("last_agent_message"), 1000))
         if payload["type"] == "turn_aborted":
             return replace(turn, ending=Ending.INTERRUPTED)
@@ -120,11 +129,10 @@ class _Turns:
     def _with_item(self, turn: Turn, item: Document) -> Turn:
         kind, call = item.get("type"), safe_line(item.get("call_id"))
         if kind in _RESULTS:
-            self.approvals.pop(call, None)
+            self.open_calls.pop(call, None)
             return replace(turn, tool="")
         if kind in _CALLS:
-            if self._asks_a_person and (approval := _approval(item, turn)):
-                self.approvals[call] = approval
+            self.open_calls[call] = _approval(item, turn) if self._asks_a_person else None
             turn = replace(turn, tool=safe_line(item.get("name"), 60))
         elif kind != "reasoning" and item.get("role") != "assistant":
             return turn
@@ -135,14 +143,17 @@ class _Turns:
 def _approval(call: Document, turn: Turn) -> Approval | None:
     text = call.get("arguments")
     arguments = _parsed(text.encode(errors="replace")) if isinstance(text, str) else {}
-    if arguments.get("sandbox_permissions") != "require_escalated":
+    escalated = arguments.get("sandbox_permissions") == "require_escalated"
+    if not escalated and call.get("name") != "exec_command":
         return None
     command = arguments.get("cmd") or arguments.get("command")
     if isinstance(command, list):
         command = " ".join(map(str, command))
     running_time = min(as_int(arguments.get("yield_time_ms")) or _FIRST_RESULT_MS, 3 * _FIRST_RESULT_MS) / 1000
     answer_due = turn.last_at + running_time + _WRITING_TIME
-    return Approval(turn.last_at, masked(safe_line(command, 200)), answer_due, turn.offset)
+    if not escalated:
+        answer_due += _BENEFIT_OF_DOUBT
+    return Approval(turn.last_at, masked(safe_line(command, 200)), answer_due, turn.offset, escalated)
 
 
 class Rollout:
@@ -173,6 +184,4 @@ class Rollout:
         every = (*turns.earlier, turn)
         busy = tuple((each.started, each.last_at) for each in every if not each.error)
         session = Session(thread, path, last_at=turn.last_at, turn=turn, known_since=every[0].started, busy=busy)
-        return session, Thread(
-            approval=next(iter(turns.approvals.values()), None), failures=turns.failures, version=self._version
-        )
+        return session, Thread(approval=turns.approval, failures=turns.failures, version=self._version)
