@@ -122,13 +122,20 @@ def runner_gone(case: Case, mind: AspirationsState) -> Verdict | None:
     )
 
 
+def runner_stopped(case: Case, mind: AspirationsState) -> Verdict | None:
+    if not mind.runner.stopped:
+        return client.client_stopped(case)
+    evidence = _file(mind, "runner-proc", f"pid {mind.runner.pid} is stopped")
+    return verdict(State.STUCK, Cause.CLIENT_STOPPED, None, evidence)
+
+
 def needs_person(case: Case, mind: AspirationsState) -> Verdict | None:
-    """An error that only a person can mend stays the cause, however long the silence after it."""
+    """An error that keeps coming, or that needs a person, stays the cause however long the silence after it."""
     turn = case.run.last_turn
     if turn is None or last_write(case, mind) > turn.last_at + MINUTE:
         return None
-    failure = client.failed_turn(case, case.run.wake)
-    if failure is None or failure.state is not State.BLOCKED:
+    failure = client.failing_turns(case) or client.failed_turn(case, case.run.wake)
+    if failure is None or failure.state not in (State.BLOCKED, State.STUCK):
         return None
     return replace(failure, advice="Mend that in its terminal, then tell it to carry on.", remedy=Action.ATTACH)
 
@@ -281,6 +288,7 @@ RULES = RuleSet(
         client.blind,
         _with_state(not_running),
         _with_state(runner_gone),
+        _with_state(runner_stopped),
         client.over_budget,
         client.waiting_on_person,
         _with_state(needs_person),

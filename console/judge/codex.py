@@ -18,7 +18,6 @@ from console.model.verdict import Cause, Code, Confidence, Finding, State, Verdi
 SILENT_BRIDGE = 60  # it writes its status every 2 s
 TIMER_ACCURACY = MINUTE  # how late systemd may fire a timer, by default
 DELIVERY_TIME = 30  # from a firing to the turn that it opens
-FAILURES_IN_A_ROW = 3
 _DOWN = ("stopping", "stopped")
 _TROUBLE = ("waiting_for_thread", "waiting_for_umwelt", "wake_failed", "cycle_failed")
 _NEXT_HEARTBEAT = "The next heartbeat tries again."
@@ -69,6 +68,15 @@ def client_gone(case: Case, bridge: Bridge) -> Verdict | None:
     )
 
 
+def client_stopped(_: Case, bridge: Bridge) -> Verdict | None:
+    if not bridge.thread_state.stopped:
+        return None
+    pid = bridge.thread_state.pid
+    evidence = Evidence(bridge.path, f"pid {pid}, which holds the bridge's thread, is stopped")
+    advice = f"Type fg in its terminal, or run: kill -CONT {pid}"
+    return verdict(State.STUCK, Cause.CLIENT_STOPPED, None, evidence, advice=advice, remedy=None)
+
+
 def bridge_state(case: Case, bridge: Bridge) -> Verdict | None:
     status = Evidence(bridge.path, f"the bridge's last status: {bridge.mode or 'none'} {bridge.detail}".strip())
     if bridge.pid is None or bridge.mode in _DOWN or bridge.cycled is None:
@@ -110,9 +118,9 @@ def hung_turn(case: Case, bridge: Bridge) -> Verdict | None:
     return hung and _on_codex(hung, advice, _process_doubt(bridge))
 
 
-def failing(case: Case, bridge: Bridge) -> Verdict | None:
+def failing(case: Case) -> Verdict | None:
     """Each heartbeat tries again. That is not work, and changes nothing until the model answers."""
-    if (failures := bridge.thread_state.failures) is None:
+    if (failures := case.run.session and case.run.session.failures) is None:
         return None
     error = failures.error
     evidence = case.run.at(failures.offset, error.text)
@@ -123,7 +131,8 @@ def failing(case: Case, bridge: Bridge) -> Verdict | None:
     if error.resets_at and not case.passed(error.resets_at - client.FAR_RESET):
         detail = f"The reset is at {clock(error.resets_at, case.now)}."
         return verdict(State.BLOCKED, Cause.USAGE_LIMIT, failures.since, evidence, detail=detail, remedy=None)
-    if failures.count < FAILURES_IN_A_ROW or error.resets_at:
+    may_reset = error.resets_at and failures.last_at < error.resets_at + case.limits.grace
+    if failures.count < client.FAILURES_TO_BE_STUCK or may_reset:
         return None
     return verdict(
         State.STUCK,
@@ -288,10 +297,11 @@ RULES = RuleSet(
         engram.marker_is_back,
         _with_bridge(no_marker),
         _with_bridge(client_gone),
+        _with_bridge(client_stopped),
         _with_bridge(bridge_state),
         _with_bridge(approval_prompt),
         _with_bridge(hung_turn),
-        _with_bridge(failing),
+        failing,
         _with_bridge(working),
         _with_bridge(timer_stopped),
         _with_bridge(no_turn_follows),

@@ -22,6 +22,7 @@ class Runner(Frozen, frozen=True):
     started: Time | None = None
     pid: int | None = None
     life: Life | None = None  # None: nothing names its process
+    stopped: bool = False  # by Ctrl+Z or a signal
 
 
 class Phase(Frozen, frozen=True):

@@ -1,7 +1,6 @@
 """ENGRAM on Codex: a systemd timer sends a message, and a bridge turns it into a turn."""
 
 from console.model.base import Frozen, Time
-from console.model.session import ApiError
 
 
 class Timer(Frozen, frozen=True):
@@ -10,15 +9,6 @@ class Timer(Frozen, frozen=True):
     last: Time | None = None
     state: str = ""  # systemd's own word, such as `elapsed`; asked for only when there is no next
     service: str = ""  # the unit that it starts; likewise
-
-
-class Failures(Frozen, frozen=True):
-    """Turns in a row that ended in an API error, with no reply from the model since."""
-
-    count: int
-    since: Time  # the end of the first
-    error: ApiError  # of the newest
-    offset: int
 
 
 class Approval(Frozen, frozen=True):
@@ -37,7 +27,7 @@ class Thread(Frozen, frozen=True):
     pid: int | None = None  # of the client that holds it
     cut_short: bool = False  # the client that ran its last turn went before the turn ended
     approval: Approval | None = None
-    failures: Failures | None = None
+    stopped: bool = False  # that client, by Ctrl+Z or a signal
     version: str = ""  # of the client that began it
 
 

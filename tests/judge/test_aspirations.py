@@ -1,5 +1,7 @@
 """Each incident on the aspirations project's record, the false alarms included, and the states around them."""
 
+import os
+import signal
 import time
 
 import pytest
@@ -245,3 +247,9 @@ def test_a_new_run_is_not_judged_by_the_last_ones_heartbeat(ada, mind):
 def test_a_recovery_is_still_a_death_once_its_notice_has_been_shown(ada):
     Mind(ada, "IDLE").write("last-stop-reason", "path=recovery-gate-zombie\nreason=crash\nuser_initiated=0\n")
     assert ruling(ada.report()) == "dead/recovered"
+
+
+def test_a_stopped_runner_is_stuck(ada, mind):
+    mind.active(-30, -30).runner.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, mind.runner.pid, os.WSTOPPED | os.WNOWAIT)
+    assert ruling(ada.report()) == "stuck/client-stopped"

@@ -1,6 +1,7 @@
 """Each way in which a loop on Codex fails, on the real client and a real systemd user manager."""
 
 import shlex
+import signal
 import time
 
 import pytest
@@ -80,6 +81,13 @@ def test_a_client_killed_in_a_turn_is_dead_and_a_resumed_one_is_not_working(worl
     cody.wait_for("sleeping")
     cody.wake(hang())
     cody.wait_for("working")
+
+
+def test_a_stopped_client_is_stuck(world):
+    cody = world.codex()
+    cody.server.process.send_signal(signal.SIGSTOP)
+    follow_advice(cody, cody.wait_for("stuck", "client-stopped"))
+    cody.wait_for("sleeping")
 
 
 def test_a_timer_that_fires_with_no_turn_is_dead_throughout(world):

@@ -184,17 +184,19 @@ class StateReader:
 
     def _runner(self) -> Runner:
         session = self._text("running-session-id")
-        started, process = self._written("runner-token"), re.fullmatch(r"(\d{1,9}):(\d+)", self._text("runner-proc"))
-        if process is None:
+        started = self._written("runner-token")
+        if (process := re.fullmatch(r"(\d{1,9}):(\d+)", self._text("runner-proc"))) is None:
             return Runner(session, started)
+        pid = int(process[1])
         body = self._look.json(f"{self._folder}/body-heartbeat-{session}.json").value if "/" not in session else None
         host = safe_line((body or {}).get("host")).partition(".")[0].lower()
         if host and host != os.uname().nodename.partition(".")[0].lower():
-            return Runner(session, started, int(process[1]), Life.FOREIGN)
-        life = self._processes.life(int(process[1]), process[2])
-        if life is not Life.GONE:
-            self._alive(int(process[1]))
-        return Runner(session, started, int(process[1]), life)
+            return Runner(session, started, pid, Life.FOREIGN)
+        life = self._processes.life(pid, process[2])
+        if life is Life.GONE or not self._alive(pid):
+            return Runner(session, started, pid, life)
+        stopped = self._look.stopped[pid] = self._processes.is_stopped(pid)
+        return Runner(session, started, pid, life, stopped)
 
     def latest_session(self) -> str:
         return self._text("latest-session-id")

@@ -91,20 +91,20 @@ class CodexSide:
         if (path := self._find_rollout(owner, thread, sessions)) is None:
             return None, Thread()
         session, state = self._rollout.read(look, path, thread)
-        turn = session.turn
-        if turn is None or turn.ending:
-            return session, state
         if (holder := find_holder(look, path.rpartition("/sessions/")[0], thread)) is None:
             return session, state
-        pid = holder.pid if holder.pid and self._is_alive(look, holder.pid) else None
-        if pid and holder.since <= turn.started:
-            return session, replace(state, pid=pid)
+        if holder.pid and self._is_alive(look, holder.pid):
+            stopped = look.stopped[holder.pid] = self._host.processes.is_stopped(holder.pid)
+            state = replace(state, pid=holder.pid, stopped=stopped)
+        turn = session.turn
+        if turn is None or turn.ending or (state.pid and holder.since <= turn.started):
+            return session, state
         latest, latest_state = self._rollout.read(look, path, thread)
         if latest != session:  # the turn ended, and its client left, between our two reads
             return latest, latest_state
         # A killed client writes no end to its turn, and neither does the one that resumes the thread.
         session = replace(session, turn=replace(turn, ending=Ending.INTERRUPTED))
-        return session, replace(state, pid=pid, cut_short=True, approval=None)
+        return session, replace(state, cut_short=True, approval=None)
 
     def _first_unanswered(self, marker: Marker, session: Session | None) -> float | None:
         """systemd keeps only a timer's newest firing."""

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from console.host import lines
 from console.host.appended import Bookmark
 from console.host.files import MEGABYTE, Document, Look, as_dict, as_int, failure, opened, reason, strict_json
-from console.model.codex import Approval, Failures, Thread
-from console.model.session import Ending, Origin, Session, Turn
+from console.model.codex import Approval, Thread
+from console.model.session import Ending, Failures, Origin, Session, Turn
 from console.model.text import masked, paragraphs, safe_line
 from console.model.times import parse_iso
 from console.sources.claude.paths import SESSION_ID
@@ -122,8 +122,8 @@ class _Turns:
             self.failures = None
             return replace(turn, ending=Ending.CLOSED)
         error = api_error(payload["error"], self._limits, turn.last_at)
-        before = self.failures or Failures(0, turn.last_at, error, turn.offset)
-        self.failures = Failures(before.count + 1, before.since, error, turn.offset)
+        count, since = (self.failures.count, self.failures.since) if self.failures else (0, turn.last_at)
+        self.failures = Failures(count=count + 1, since=since, last_at=turn.last_at, offset=turn.offset, error=error)
         return replace(turn, ending=Ending.ERROR, error=error)
 
     def _with_item(self, turn: Turn, item: Document) -> Turn:
@@ -183,5 +183,13 @@ class Rollout:
             return Session(thread, path), Thread(version=self._version)
         every = (*turns.earlier, turn)
         busy = tuple((each.started, each.last_at) for each in every if not each.error)
-        session = Session(thread, path, last_at=turn.last_at, turn=turn, known_since=every[0].started, busy=busy)
-        return session, Thread(approval=turns.approval, failures=turns.failures, version=self._version)
+        session = Session(
+            thread,
+            path,
+            last_at=turn.last_at,
+            turn=turn,
+            known_since=every[0].started,
+            busy=busy,
+            failures=turns.failures,
+        )
+        return session, Thread(approval=turns.approval, version=self._version)
