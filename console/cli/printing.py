@@ -13,7 +13,7 @@ from console.model.verdict import State
 from console.views.fleet import COLUMNS, columns_for, forum_line, headline, squeezed
 from console.views.quota import account_line, accounts
 from console.views.tones import Line, Tone, badge, muted, text
-from console.views.triage import Section
+from console.views.triage import Section, advice
 
 _STYLES = {
     Tone.STRONG: "bold",
@@ -60,7 +60,7 @@ def print_fleet(reports: list[Report], now: float) -> None:
         forum = forum_line(report, now) if report.standing and report.standing.batons else ()
         if ailing or report.findings or forum:
             console.print()
-            console.print(styled(verdict_line(report, now) + text(f" {report.verdict.advice}" * ailing)))
+            console.print(styled(verdict_line(report, now) + text(f" {advice(report)}" * ailing)))
         if forum:
             console.print(styled(text("  ", *forum)))
         for finding in report.findings:

@@ -21,6 +21,7 @@ from console.host.host import Host
 from console.journal.journal import Journal
 from console.model.action import Outcome, Request, refused
 from console.model.forum import Board
+from console.model.keys import keys_in_force
 from console.model.observation import Blindness
 from console.model.report import Report
 from console.model.settings import AgentSettings, Settings
@@ -50,6 +51,7 @@ class Fleet:
         self._closed = threading.Event()
         self._recorder = Recorder(journal, host.now)
         self._verdicts = Verdicts(self._recorder, settings.limits, host.now)
+        self._verdicts.keys = keys_in_force(settings.keys)
         self._timekeeper = Timekeeper(self._verdicts, self._recorder, host.now, self._announce)
         self._routes = Routes(host, self._receive, read_only=read_only)
         self._routes.plan(roster.agents, self._recorder.declared())
@@ -244,5 +246,6 @@ class Fleet:
             probe.close()
         self._verdicts.drop([key for gone in before.keys() - homes.keys() for key in before[gone].agents])
         self.settings, self.roster, self._verdicts.limits = settings, roster, settings.limits
+        self._verdicts.keys = keys_in_force(settings.keys)
         self._verdicts.rename()
         self._timekeeper.judge_again(set(self._verdicts.reports))

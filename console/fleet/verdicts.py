@@ -14,6 +14,7 @@ from console.host.sleep import HostSleep
 from console.judge import judge
 from console.judge.continuity import continued, runs_as, same_ruling, unknown_report, vanished
 from console.judge.remember import remember
+from console.model.keys import Action
 from console.model.observation import Blindness, Kind, Observation
 from console.model.report import Report
 from console.model.settings import Limits
@@ -28,6 +29,7 @@ class Verdicts:
 
     def __init__(self, recorder: Recorder, limits: Limits, now: Callable[[], float]) -> None:
         self.limits = limits
+        self.keys: dict[Action, str] = {}
         self.reports: dict[str, Report] = {}
         self.homes: dict[str, ProbedHome] = {}  # by the key of each agent
         self.version = 0
@@ -125,7 +127,8 @@ class Verdicts:
             report = self.unseen(home, seen, our_fault("judging", error), None)
             report = replace(report, holds_until=now + SLACK)
         name = self._names.get(key) or given_name(home.agent, seen)
-        report = replace(continued(report, old, now), key=key, home_key=home.key, name=name)
+        remedy_key = self.keys.get(report.verdict.remedy, "") if report.verdict.remedy else ""
+        report = replace(continued(report, old, now), key=key, home_key=home.key, name=name, remedy_key=remedy_key)
         if not (old and same_ruling(old, report) and old.verdict.since == report.verdict.since):
             self._changed.append(report)
         if (running_as := runs_as(report)) != report.memory.running_as:

@@ -147,17 +147,25 @@ class Panes:
         if not os.path.isdir(os.path.dirname(socket)):
             socket = default_socket()
             os.makedirs(os.path.dirname(socket), 0o700, exist_ok=True)
-        sessions = []
-        with suppress(Refusal):
-            sessions = self._tmux(socket, "list-sessions", "-F", "#{session_id} #{session_name}").splitlines()
-        ids = {name: number for number, _, name in (row.partition(" ") for row in sessions)}
         plain_name = re.sub(r"[^\w-]", "_", session)
+        if "INVOCATION_ID" in os.environ and not self._sessions(socket):
+            with suppress(Refusal):  # systemd ends all that a service started, unless it is in a scope of its own
+                server = ("tmux", "-u", "-S", socket, "new-session", "-d", "-s", plain_name, *_NEW_SIZE)
+                output("systemd-run", "--user", "--scope", "--quiet", *server)
+        ids = self._sessions(socket)
         if known := ids.get(session) or ids.get(plain_name):
             where: tuple[str, ...] = ("new-window", "-t", f"{known}:")
         else:
             where = ("new-session", "-s", plain_name, *_NEW_SIZE)
         made = self._tmux(socket, *where, "-d", "-P", "-F", "#{pane_id}", *_in_login_shell(folder, command))
         return Pane(socket, made.strip())
+
+    def _sessions(self, socket: str) -> dict[str, str]:
+        """Their ids, by name. There are none if no server runs."""
+        with suppress(Refusal):
+            rows = self._tmux(socket, "list-sessions", "-F", "#{session_id} #{session_name}").splitlines()
+            return {name: number for number, _, name in (row.partition(" ") for row in rows)}
+        return {}
 
     def _tmux(self, socket: str, *arguments: str, stdin: bytes = b"") -> str:
         return output("tmux", "-u", "-S", socket, *arguments, timeout=10, stdin=stdin)

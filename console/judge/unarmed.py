@@ -54,7 +54,7 @@ def unarmed(case: Case) -> Verdict | None:
     if commands := run.running(TaskKind.SHELL):
         detail = f"{detail} A background command still runs: {commands[-1].description}.".strip()
         doubt = "That command will wake it if it ever ends. See in its terminal whether it is waiting for that."
-    advice = "" if run.client else "Revive it, or resume the session if the client has gone."
+    advice = "" if run.client else "Revive it, if its client is still running."
     return verdict(
         State.DEAD, Cause.NO_REARM, turn and turn.last_at, end, arm, detail=detail, advice=advice, doubt=doubt
     )

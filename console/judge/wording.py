@@ -17,18 +17,18 @@ _NOTHING = "Nothing to do."
 WORDS: dict[tuple[State, Cause | None], Words] = {
     (State.RUNAWAY, Cause.TWIN): Words(
         "Two live clients hold the same session, so each wake can be paid for twice.",
-        "Exit one of them, then check that the other has a wake armed.",
+        "Attach and exit one of them, then check that the other has a wake armed.",
         Action.ATTACH,
     ),
     (State.RUNAWAY, Cause.ZOMBIE): Words(
         "The loop was ended and has armed itself again.",
-        "Press Esc at its prompt: that cancels the wake.",
-        Action.ATTACH,
+        "Interrupt it: Esc cancels the wake.",
+        Action.INTERRUPT,
     ),
     (State.RUNAWAY, Cause.WAKE_STORM): Words(
         "It has been woken more than 20 times in 10 minutes.",
-        "Ask it for its CronList and have it delete the job that keeps firing.",
-        Action.ATTACH,
+        "Say that it must delete the cron job that keeps firing.",
+        Action.SAY,
     ),
     (State.RUNAWAY, Cause.OVER_BUDGET): Words(
         "This run has gone past its budget.",
@@ -37,7 +37,7 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
     ),
     (State.DEAD, Cause.PROCESS_GONE): Words(
         "The client process is gone, and its wake went with it.",
-        "Resume the session, then revive it: resuming alone does not bring the wake back.",
+        "Revive it: that resumes the session, and wakes it.",
         Action.REVIVE,
     ),
     (State.DEAD, Cause.NO_REARM): Words(
@@ -81,32 +81,32 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
     ),
     (State.DEAD, Cause.RECOVERED): Words(
         "The framework judged the runner dead and reset it, and it does not restart one.",
-        "Type /start with the agent's name in Claude Code.",
+        "Attach, and type /start with the agent's name.",
         Action.ATTACH,
     ),
     (State.DEAD, Cause.SILENT): Words(
         "There has been no sign of life for longer than the loop's pace allows.",
-        "Look at its terminal, and start the loop again if it sits idle.",
-        Action.ATTACH,
+        "Peek at it, and start the loop again if it sits idle.",
+        Action.PEEK,
     ),
     (State.DEAD, Cause.NO_LOOP): Words(
         "It should be looping at this hour, and no loop is declared.",
-        "Start its loop; logs/autostart-launch.log in its home says why a launch failed.",
+        "Attach and start its loop; logs/autostart-launch.log in its home says why a launch failed.",
         Action.ATTACH,
     ),
     (State.BLOCKED, Cause.PERMISSION): Words(
         "It is waiting at a permission prompt, and wakes are held until someone answers.",
-        "Open its terminal and allow or refuse the call.",
-        Action.ATTACH,
+        "Read the prompt, and answer it.",
+        Action.ANSWER,
     ),
     (State.BLOCKED, Cause.QUESTION): Words(
         "It has a question or a dialog open, and waits for a person.",
-        "Open its terminal and answer it.",
-        Action.ATTACH,
+        "Read the question, and answer it.",
+        Action.ANSWER,
     ),
     (State.BLOCKED, Cause.AUTH): Words(
         "The API rejects its credentials.",
-        "Run /login in its terminal or replace its API key, then revive it.",
+        "Attach and run /login, or replace its API key; then revive it.",
         Action.ATTACH,
     ),
     (State.BLOCKED, Cause.BILLING): Words(
@@ -116,13 +116,13 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
     ),
     (State.BLOCKED, Cause.CONTEXT_FULL): Words(
         "Its context is too long for the model, and compaction did not help.",
-        "Run /compact or /clear in its terminal, then revive it.",
+        "Attach and run /compact or /clear, then revive it.",
         Action.ATTACH,
     ),
     (State.BLOCKED, Cause.USAGE_LIMIT): Words(
         "It hit a usage limit that resets more than 5 hours from now.",
         "Raise the limit or change its model, or end the loop until then.",
-        Action.ATTACH,
+        Action.END,
     ),
     (State.BLOCKED, Cause.API_ERROR): Words(
         "The API refuses its requests, and trying again will not help.",
@@ -131,27 +131,27 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
     ),
     (State.STUCK, Cause.HUNG_TURN): Words(
         "A turn is open and has long written nothing.",
-        "Look at its terminal. Esc stops the turn but also cancels the wake, so revive it afterwards.",
-        Action.ATTACH,
+        "Interrupt it. That also cancels the wake, so revive it afterwards.",
+        Action.INTERRUPT,
     ),
     (State.STUCK, Cause.CLIENT_STOPPED): Words(
         "The client's process is stopped, as by Ctrl+Z, so it fires no wake.",
-        "Open its terminal and type fg.",
+        "Attach, and type fg.",
         Action.ATTACH,
     ),
     (State.STUCK, Cause.HUNG_COMPACTION): Words(
         "A compaction began over an hour ago and never returned.",
-        "Restart Claude Code, then type /start with the agent's name and --recover.",
+        "Attach, restart Claude Code, then type /start with the agent's name and --recover.",
         Action.ATTACH,
     ),
     (State.STUCK, Cause.NO_PROGRESS): Words(
         "It is alive and getting no work done.",
-        "Open its terminal and see what it is repeating or waiting for.",
-        Action.ATTACH,
+        "Peek at what it is repeating or waiting for.",
+        Action.PEEK,
     ),
     (State.STUCK, Cause.API_ERROR): Words(
         "Turn after turn ends in an API error.",
-        "Open its terminal and mend what the error names.",
+        "Attach, and mend what the error names.",
         Action.ATTACH,
     ),
     (State.STUCK, Cause.BRIDGE_TROUBLE): Words(
@@ -168,8 +168,8 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
     ),
     (State.UNKNOWN, Cause.NO_EVIDENCE): Words(
         "A loop is declared, and nothing shows whether it is alive.",
-        "Look at its terminal, or watch it as its own user so that its transcript can be read.",
-        Action.ATTACH,
+        "Peek at it, or watch it as its own user so that its transcript can be read.",
+        Action.PEEK,
     ),
     (State.LATE, Cause.WAKE_OVERDUE): Words(
         "Its wake is past due.",

@@ -92,3 +92,9 @@ def chosen_keys(setting: dict[str, str]) -> dict[Action, str]:
                 raise ValueError(f"keys.{name} is already the key for {other}; choose another, or move that one")
         chosen[OTHER_NAMES.get(name) or Action(name)] = sent
     return chosen
+
+
+def keys_in_force(setting: dict[str, str]) -> dict[Action, str]:
+    """An action whose default key the settings give to another has none."""
+    chosen = chosen_keys(setting)
+    return {action: action.key for action in KEYED_ACTIONS if action.key not in chosen.values()} | chosen

@@ -76,3 +76,4 @@ class Report(Frozen, frozen=True):
     key: str = ""  # the agent's identity in the fleet
     home_key: str = ""  # its home's
     name: str = ""  # unique in the fleet
+    remedy_key: str = ""  # the key, in these settings, of the verdict's remedy

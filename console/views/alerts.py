@@ -8,7 +8,7 @@ from console.model.text import masked, safe_line
 from console.model.times import iso
 from console.views.document import SCHEMA, Document, agent_document
 from console.views.fleet import headline
-from console.views.triage import last_words
+from console.views.triage import advice, last_words
 
 _MOST_NAMES = 5
 _MOST_LINES = 20
@@ -39,7 +39,7 @@ def _trouble_lines(agents: list[Report], now: float) -> list[str]:
         lines.append(f"{headline(report, now)} {report.verdict.summary}")
         if words := _words(report):
             lines.append(f"Its last words: “{words}”")
-    return [*lines, agents[0].verdict.advice]
+    return [*lines, advice(agents[0])]
 
 
 def alert_document(event: str, agents: list[Report], now: float, *, repeat: bool = False) -> Document:

@@ -35,6 +35,8 @@ def verdict_document(report: Report) -> Document:
         "confidence": verdict.confidence,
         "summary": verdict.summary,
         "advice": verdict.advice,
+        "remedy": verdict.remedy,
+        "key": report.remedy_key or None,
         "doubt": verdict.doubt or None,
     }
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from console.judge import RULE_SETS
 from console.model.base import Evidence, Status
 from console.model.history import Event, EventKind, History, Incident, TrackRecord
+from console.model.keys import Action
 from console.model.report import Report
 from console.model.session import Fate, TaskKind
 from console.model.text import count, masked, safe_line
@@ -14,6 +15,8 @@ from console.model.times import HOUR, clock, iso, span
 from console.model.verdict import Cause, Confidence, State
 from console.views.document import SCHEMA, Document, stamp, verdict_document
 from console.views.fleet import headline
+
+_COMMAND_FOR = {Action.ANSWER: "peek", Action.SAY: "say TEXT"}  # a prompt is read before it is answered
 
 RECENT_EVENTS = 30
 
@@ -88,11 +91,18 @@ def unread(report: Report) -> list[str]:
     return lines
 
 
+def advice(report: Report) -> str:
+    """With the key that mends it, for a reader who is not at the screen."""
+    verdict = report.verdict
+    return f"{verdict.advice} (Key {report.remedy_key}: {verdict.remedy}.)" if report.remedy_key else verdict.advice
+
+
 def next_command(report: Report) -> str | None:
     import shlex
 
-    verdict = report.verdict
-    return f"engram-console {verdict.remedy} --agent {shlex.quote(report.name)}" if verdict.remedy else None
+    if (remedy := report.verdict.remedy) is None:
+        return None
+    return f"engram-console {_COMMAND_FOR.get(remedy, remedy)} --agent {shlex.quote(report.name)}"
 
 
 def _hours(record: TrackRecord) -> float | None:
@@ -174,7 +184,7 @@ def sections(report: Report, history: History, now: float, *, utc: bool = False)
     if verdict.state is State.DEAD and verdict.since:
         events.append(f"{when(now)}  now: dark for {span(now - verdict.since)}")
     found = [
-        Section("Next step", list(filter(None, (verdict.advice, next_command(report))))),
+        Section("Next step", list(filter(None, (advice(report), next_command(report))))),
         *doing(report),
         Section("Timeline", events),
         *grounds(report, history),

@@ -1,0 +1,89 @@
+"""Reading a client's pane, and how it was started. The screens are drawn as client 2.1.358 draws them."""
+
+import pytest
+
+from console.host.invocation import Invocation
+from console.sources.claude.launch import launch_of
+from console.sources.claude.screen import Box, Screen
+
+RULE = "─" * 40
+CARET = "❯\u00a0"
+DIALOG = f"""❯ 1. an earlier prompt
+
+{RULE}
+ Bash command
+{"╌" * 40}
+ ❯ 1. touch a
+{"╌" * 40}
+
+ Do you want to proceed?
+ ❯ 1. Yes
+   2. Yes, and don't ask again for touch
+      commands in /srv
+   3. No
+"""
+
+
+def boxed(inside, top=RULE, below="  ? for shortcuts"):
+    return Screen(f"❯ an earlier prompt\n\n{top}\n{inside}\n{RULE}\n{below}\n")
+
+
+@pytest.mark.parametrize(
+    ("screen", "box"),
+    [
+        (boxed(f"{CARET}\x1b[7m \x1b[0m"), Box("")),
+        (boxed(f"{CARET}\x1b[7mr\x1b[0;2mun the tests\x1b[0m"), Box("")),
+        (boxed(CARET, top="──────── billing-bot ─"), Box("")),
+        (boxed(f"{CARET}\x1b[7mx\x1b[0m"), Box("x")),
+        (boxed(f"{CARET}\x1b[38;2;2;2;2mcoloured, not dim\x1b[0m"), Box("coloured, not dim")),
+        (boxed(f"{CARET}one\n  {RULE}\n  two"), Box(f"one\n{RULE}\ntwo")),
+        (boxed("  the end", top="─── ↑ 9 more ───────"), Box("the end", scrolled=True)),
+        (boxed("!\u00a0ls"), None),
+        (boxed(f"{CARET}describe a task for a new session"), None),
+        (boxed(f"{CARET}\x1b[2mMessage @general-purpose…\x1b[0m"), None),
+        (boxed(CARET, below="❯ ● main"), None),
+        (Screen(DIALOG), None),
+        (Screen("$ "), None),
+        (Screen(""), None),
+    ],
+)
+def test_only_the_sessions_own_box_is_recognised(screen, box):
+    assert screen.box == box
+
+
+def test_a_dialogs_options_are_not_confused_with_the_agents_own_text():
+    prompt = Screen(DIALOG).prompt
+    labels = ["Yes", "Yes, and don't ask again for touch commands in /srv", "No"]
+    assert [option.label for option in prompt.options] == labels
+    assert [option.lasting for option in prompt.options] == [False, True, False]
+    assert prompt.text.startswith(" Bash command")
+    assert not prompt.cut
+
+
+def test_a_dialog_with_lines_out_of_sight_is_cut():
+    assert Screen(f"{DIALOG} ↑ 36 more lines\n").prompt.cut
+    assert Screen(DIALOG.partition("Bash command")[2]).prompt.cut
+
+
+@pytest.mark.parametrize(
+    ("given", "kept", "left_out"),
+    [
+        (["--model", "opus", "Start the loop"], ["--model", "opus"], []),
+        (["--verbose", "Start"], ["--verbose"], []),
+        (["-r", "abc", "--fork-session", "--add-dir", "a", "b", "-c"], ["--add-dir", "a", "b"], []),
+        (["--effort=high", "--", "--model"], ["--effort=high"], []),
+        (["--new-flag", "--new-option", "value or prompt"], ["--new-flag"], ["--new-option"]),
+        (["--settings", '{"env": {"A": "b"}}'], [], ["--settings"]),
+        (["--append-system-prompt=use token=abcdef"], [], ["--append-system-prompt"]),
+    ],
+)
+def test_only_options_that_are_safe_to_store_and_to_repeat_are_kept(given, kept, left_out):
+    launch = launch_of(Invocation("/usr/bin/claude", tuple(given), "/tmp/tmux-7/agents,41,0"), "ada:@0.%3")
+    assert list(launch.options) == kept
+    assert list(launch.left_out) == left_out
+    assert launch.socket == "/tmp/tmux-7/agents"
+    assert launch.tmux_session == "ada"
+
+
+def test_a_program_that_is_not_the_client_is_not_kept():
+    assert launch_of(Invocation("/bin/sleep", ("600",), ""), "").program == ""
