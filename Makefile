@@ -25,8 +25,9 @@ test: $(VENV)/.dev
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
 
 # The tests that reach each dependency, on the lowest versions that pyproject.toml allows. Snapshots need the pinned ones.
-LOWEST_TESTS := tests/cli tests/config tests/probe tests/alerts tests/fleet/test_watching.py tests/host \
-	tests/judge/test_aspirations.py tests/judge/test_plain.py tests/screen/test_keys.py
+LOWEST_TESTS := tests/cli/test_status.py tests/cli/test_naming.py tests/cli/test_bytes_in_names.py tests/config \
+	tests/probe tests/host tests/alerts/test_watch.py tests/fleet/test_watching.py tests/judge/test_aspirations.py \
+	tests/judge/test_plain.py tests/screen/test_keys.py
 test-lowest:
 	$(PYTHON) -m venv --clear .venv-lowest
 	$(PYTHON) tests/lowest.py > .venv-lowest/pins.txt
