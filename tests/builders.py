@@ -220,8 +220,53 @@ class Session:
         return self
 
     def kill(self):
+        """Its entry stays. The real client's is never older than the last turn that it ran."""
         self.process.kill()
         self.process.wait()
+        entry = json.loads(self.entry.read_text())
+        self.entry.write_text(json.dumps(entry | {"statusUpdatedAt": (self.agent.now + self.last) * 1000}))
+        return self
+
+    def let_go(self, at):
+        """What a client writes as it exits, or changes to another session."""
+        began = self.agent.now + self.began
+        return self.add(at, "cost-state", startTime=began * 1000, totalDuration=(at - self.began) * 1000)
+
+    def exit(self, at):
+        self.let_go(at).kill().entry.unlink()
+        return self
+
+    def _next(self, at):
+        return Session(self.agent, self.began, in_engram=False).add(at, "mode")
+
+    def _hand_process_to(self, session, at):
+        session.process = self.process
+        return session.live(sessionSince=(self.agent.now + at) * 1000)
+
+    def clear(self, at, **carry):
+        """/clear. It returns the new session, as `branch` and `background` do."""
+        new = self.let_go(at)._next(at).carried(at, **carry).user(at, "<command-name>/clear</command-name>")
+        return self._hand_process_to(new, at)
+
+    def branch(self, at):
+        records = [json.loads(line) | {"forkedFrom": {"sessionId": self.id}} for line in self.path.open()]
+        new = self.let_go(at)._next(at)
+        new.path.write_text("".join(json.dumps(record) + "\n" for record in records))
+        return self._hand_process_to(new, at)
+
+    def background(self, at):
+        """The new session has no client until `live`, and no file until its first turn."""
+        new = Session(self.agent, at + 1, in_engram=False)
+        new.last = at + 1
+        new.path.unlink()
+        self.add(at, "continued-in", continuedInSessionId=new.id).exit(at)
+        return new
+
+    def subagent(self, at, name, folder="", **meta):
+        """One more reply in a subagent's own transcript."""
+        path = self.path.with_suffix("") / "subagents" / folder / f"agent-{name}.jsonl"
+        Scribe(str(path), lambda: self.agent.now + at).reply({"type": "text", "text": "Reading."}, None, f"m{at}")
+        self.agent.write(path.with_suffix(".meta.json"), meta, at)
         return self
 
 

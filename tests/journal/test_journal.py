@@ -97,3 +97,16 @@ def test_a_journal_of_format_1_opens_whole(ada, path):
         assert (memory.end.ours, memory.steward_pass.regime) == (True, "healthy")
         assert "loop ended" in [entry.text for entry in fleet.journal.entries(10)]
     assert (ada.run("end", "--undo").returncode, ada.read("loop-mode.json")) == (0, {"topic": "kept"})
+
+
+def test_a_death_that_comes_back_after_a_turn_is_the_newest_event_and_is_logged_once(ada, tmp_path):
+    session = ada.forgetful()
+    journal = Journal(str(tmp_path / "again.db"))
+    journal.log_verdicts([ada.report()], ada.now)
+    session.typed(10, "Hello?").live("busy")
+    journal.log_verdicts([ada.report(after=11)], ada.now + 11)
+    session.ended(20).live()
+    for after in (30, 40):
+        journal.log_verdicts([ada.report(after=after)], ada.now + after)
+    assert [entry.state for entry in journal.entries(10)] == ["dead", "working", "dead"]
+    journal.close()

@@ -1,0 +1,121 @@
+"""A loop is one agent under every session id and path that it has."""
+
+import pytest
+
+from console.host.host import this_host
+from console.model.settings import Target
+from console.probe.reader import HomeReader
+from tests.builders import ruling
+
+LOOP = "/loop watch the build"
+
+
+@pytest.fixture
+def loop(ada):
+    ada.target = ada.client
+    return ada.session(in_engram=False).looping(-600, 900, LOOP).live()
+
+
+def carry(ada):
+    return {"wakeup": {"prompt": LOOP, "scheduledFor": (ada.now + 900) * 1000}}
+
+
+def reader_of(ada, *remembered):
+    return HomeReader(Target(str(ada.client), remembered=remembered), this_host()._replace(now=lambda: ada.now))
+
+
+def test_a_plain_loop_keeps_its_name_through_clear_branch_and_background(ada, loop):
+    name = ada.report().seen.name
+    cleared = loop.clear(-500, **carry(ada))
+    branched = cleared.typed(-450, "Hello.").ended(-449).branch(-400)
+    moved = branched.background(-300).live(kind="bg")
+    report = ada.report()
+    assert ruling(report) == "sleeping"
+    assert report.seen.name == name
+    assert report.seen.member == loop.id
+    assert report.seen.session.predecessors == (cleared.id, loop.id)
+    assert report.seen.session.successor == moved.id
+
+
+def test_a_remembered_loop_is_found_under_its_last_id_after_a_clean_exit(ada, loop):
+    last = loop.clear(-500, **carry(ada)).typed(-450, "Hello.").ended(-449).branch(-400).exit(-300)
+    (seen,) = reader_of(ada, loop.id).look()
+    assert seen.member == loop.id
+    assert seen.session.id == last.id
+    assert seen.session.clean_exit
+
+
+def test_clear_is_no_death_while_the_new_transcript_is_still_unwritten(ada, loop):
+    reader = reader_of(ada)
+    reader.look()
+    ada.session(in_engram=False).live(pid=loop.process.pid).path.unlink()
+    (seen,) = reader.look()
+    assert [client.alive for client in seen.clients] == [True]
+    assert seen.session.wake.due == ada.now + 900
+
+
+def test_a_background_client_has_some_time_to_start(ada):
+    ada.healthy().background(-5)
+    assert ruling(ada.report()) == "sleeping"
+    assert ruling(ada.report(after=60)) == "dead/process-gone"
+
+
+def test_a_loop_that_forgets_in_the_background_is_dead(ada, loop):
+    loop.background(-300).live(kind="bg").fired(-20, LOOP).ended(-10)
+    assert ruling(ada.report()) == "dead/no-rearm"
+
+
+def test_an_entry_that_has_parked_its_session_holds_nothing(ada, loop):
+    loop.background(-300).live(kind="bg")
+    loop.live(began=-7200, parkedJobId="0a1b2c3d")
+    assert [client.background for client in ada.report().seen.clients] == [True]
+
+
+def test_resuming_the_old_id_of_a_cron_loop_runs_it_twice(ada, loop):
+    loop.typed(-500, "Poll too.").cron(-499, "7 9 * * *", "Poll.", due=5000).ended(-498)
+    loop.background(-300).live(kind="bg")
+    loop.live(began=-100)
+    assert ruling(ada.report()) == "runaway/twin"
+
+
+def test_a_branch_does_not_count_what_it_copied_twice(ada, loop):
+    loop.cycle(-500, 1400, LOOP)
+    before = ada.report(max_wakes=9).seen.session.spend
+    loop.branch(-400)
+    assert ada.report(max_wakes=9).seen.session.spend == before
+
+
+def test_a_moved_transcript_is_followed_past_its_stub_and_a_missing_one_is_said(ada, loop):
+    reader = reader_of(ada)
+    reader.look()
+    moved = ada.write(ada.client / "projects/-worktree" / loop.path.name, loop.path.read_bytes(), at=-600)
+    loop.path.write_text('{"type":"mode"}\n')
+    assert reader.look()[0].session.path == str(moved)
+    moved.unlink()
+    loop.path.unlink()
+    (seen,) = reader.look()
+    assert seen.member == loop.id
+    assert seen.session.status == "absent"
+
+
+def test_an_old_crash_does_not_make_a_clean_exit_a_crash(ada):
+    session = ada.healthy().live("busy").kill()
+    assert not ada.report().seen.session.clean_exit
+    session.live(began=-40).exit(-20)
+    assert ada.report().seen.session.clean_exit
+    assert "It exited." in ada.report().verdict.summary
+
+
+def test_a_crash_after_a_clean_exit_is_a_crash(ada):
+    session = ada.healthy().exit(-50)
+    session.last = -40
+    session.live(began=-40).kill()
+    assert not ada.report().seen.session.clean_exit
+
+
+def test_a_crash_stays_one_when_its_entry_is_tidied_away(ada, loop):
+    reader = reader_of(ada)
+    loop.kill()
+    reader.look()
+    loop.entry.unlink()
+    assert not reader.look()[0].session.clean_exit
