@@ -45,7 +45,7 @@ def recall(context: ActionContext, request: Recall) -> Outcome:
     seen, tokens = context.seen, 0
     historian = Historian(request.grace, monitor_paced=bool(seen.marker and seen.marker.on_call))
     if seen.session and seen.session.status is Status.PRESENT:
-        tokens = replay(seen.session.path, historian.add, context.progress)
+        tokens = replay((*seen.session.earlier_paths, seen.session.path), historian.add, context.progress)
     verdict = context.report.verdict
     history = historian.history(tokens, context.host.now(), verdict.since if verdict.state is State.DEAD else None)
     lines = {(event.path, event.offset): event.line for event in history.timeline if event.line}
@@ -59,6 +59,7 @@ def _readable(context: ActionContext) -> set[str]:
     """A probe shows the files that its verdicts rest on, and is no way to read any other."""
     seen = context.seen
     paths = {event.path for event in _other_events(seen)} | {each.path for each in context.report.verdict.evidence}
+    paths.update(seen.session.earlier_paths if seen.session else ())
     return paths | {part.path for part in (seen.session, seen.marker, *seen.clients) if part}
 
 

@@ -21,6 +21,7 @@ from console.model.verdict import Cause, State, Verdict
 
 FAR_RESET = 5 * HOUR
 FAILURES_TO_BE_STUCK = 3
+OWN_DIALOG = 10  # a person's own command opens one, and /background shows one while it works
 WELL_AFTER = 5 * MINUTE  # slow Stop hooks, and stamps out of order, stay within this
 SETTLE = 1.0  # a queued notice or a held wake opens the next turn within this, and a wake fires within twice it
 _NEEDS_PERSON = {Fault.AUTH: Cause.AUTH, Fault.BILLING: Cause.BILLING, Fault.TOO_LONG: Cause.CONTEXT_FULL}
@@ -77,14 +78,17 @@ def over_budget(case: Case) -> Verdict | None:
 
 
 def client_stopped(case: Case) -> Verdict | None:
-    """No record says when it was stopped."""
+    """No record says when it was stopped, so this is dated at its last sign of life."""
     if not ((client := case.run.client) and client.stopped):
         return None
-    return verdict(State.STUCK, Cause.CLIENT_STOPPED, None, Evidence(client.path, f"pid {client.pid} is stopped"))
+    since = max(client.started, client.activity_at, (case.run.session and case.run.session.last_at) or 0)
+    return verdict(State.STUCK, Cause.CLIENT_STOPPED, since, Evidence(client.path, f"pid {client.pid} is stopped"))
 
 
 def waiting_on_person(case: Case) -> Verdict | None:
     if not (case.run.waiting and (client := case.run.client)):
+        return None
+    if client.waiting_for == "dialog open" and case.run.just_now(client.activity_at, OWN_DIALOG):
         return None
     asks = client.waiting_for.endswith(("permission prompt", "request"))
     evidence = Evidence(client.path, f"the client is waiting: {client.waiting_for or 'it does not say for what'}")

@@ -24,6 +24,7 @@ class Historian:
         self._incidents: deque[tuple[Incident, list[Event]]] = deque(maxlen=MOST_INCIDENTS)
         self._lateness: Counter[int] = Counter()
         self._counts: Counter[EventKind] = Counter()
+        self._files: dict[str, int] = {}  # each transcript's place in the order
         self._began: float | None = None
         self._dark = 0.0
         self._looping = self._in_turn = False
@@ -36,6 +37,7 @@ class Historian:
             self._newest.pop()  # a reply's end, then the turn's own
             self._counts[EventKind.END] -= 1
         self._newest.append(event)
+        self._files.setdefault(event.path, len(self._files))
         self._counts[event.what] += 1
         if event.what in _OPENINGS:
             self._opened(event)
@@ -80,7 +82,7 @@ class Historian:
     def history(self, tokens: int, until: float, dead_since: float | None) -> History:
         """`dead_since` adds the present death to the time spent dark."""
         kept = dict.fromkeys([*(event for _, events in self._incidents for event in events), *self._newest])
-        timeline = _with_ends(sorted(kept, key=lambda event: (event.line or 0, event.at)))
+        timeline = _with_ends(sorted(kept, key=lambda event: (self._files[event.path], event.line or 0, event.at)))
         seconds = sorted(self._lateness)
         running = accumulate(self._lateness[second] for second in seconds)
         median = next((s for s, n in zip(seconds, running, strict=True) if 2 * n >= self._lateness.total()), None)

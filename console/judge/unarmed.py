@@ -29,7 +29,7 @@ def unarmed(case: Case) -> Verdict | None:
     cut_short = turn and turn.started < run.started and (turn.ending is None or session.tasks or turn.error)
     dropped_at_exit = wake and wake.fate is Fate.CANCELLED and wake.armed_at < run.started
     if run.client and (unspent or cut_short or dropped_at_exit):
-        restart = Evidence(run.client.path, f"pid {run.client.pid} started after that")
+        restart = Evidence(run.client.path, f"pid {run.client.pid} took the session up after that")
         went = case.memory.client_gone or 0  # known only if we watched the old one go
         since = went if (turn.started if turn else 0) <= went <= run.started else run.started
         return verdict(State.DEAD, Cause.WAKE_LOST, since, arm or end, restart)

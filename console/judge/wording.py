@@ -46,7 +46,7 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
         Action.REVIVE,
     ),
     (State.DEAD, Cause.WAKE_LOST): Words(
-        "The client was restarted, and a wake does not survive that.",
+        "The session was resumed, and a wake does not survive that.",
         "Revive it: the new client is waiting at its prompt.",
         Action.REVIVE,
     ),

@@ -184,11 +184,13 @@ class Session(Frozen, frozen=True):
     busy: tuple[tuple[Time, Time], ...] = ()  # when turns ran
     dark: tuple[tuple[Time, Time], ...] = ()  # when, between two turns, no wake was coming
     predecessors: tuple[str, ...] = ()  # the ids that it had before /clear, /branch or /background, newest first
+    earlier_paths: tuple[str, ...] = ()  # the transcripts with its turns that this one does not repeat, oldest first
     successor: str = ""  # the id under which it goes on; resuming this one would run the loop twice
     loop_prompt: str = ""  # what its wakes or its cron job say, or else the /loop line that was typed
     clean_exit: bool = False  # its client left by /exit or SIGTERM; never set for a crash, or while a client holds it
     handed_at: Time | None = None  # when it was handed to the background
     left_at: Time | None = None  # when a client let go of it, if nothing has happened in it since
+    last_left_at: Time | None = None  # the same, whatever came after
     loop_asked: Time | None = None  # when /loop was typed, if nothing has been armed since
     queued_since: Time | None = None  # the oldest prompt or notice that waits for a turn
     dropped_at: Time | None = None  # when the client itself last dropped a wake or a job
@@ -243,10 +245,13 @@ class Client(Frozen, frozen=True):
     prompted_at: Time = 0  # when a person last submitted a prompt
     session_since: Time = 0  # when it changed to this session, if it began on another
     took_over: bool = False  # it was handed a running session, with its wake and tasks
+    came_back: bool = False  # to this session, by /resume, which keeps the process and loses the wake
 
     @property
     def holding_since(self) -> float:
         """What was armed or launched before this time went with an earlier client."""
+        if self.came_back:
+            return self.session_since
         return 0 if self.took_over else self.started
 
     @property

@@ -202,3 +202,9 @@ def test_a_reply_with_no_stop_reason_is_closed_by_the_stop_hooks_summary(ada, wo
     assert ruling(ada.report()) == "working"
     woken.add(-19, "system", subtype="stop_hook_summary", hookErrors=[])
     assert ruling(ada.report()) == "dead/no-rearm"
+
+
+def test_a_dialog_that_shows_for_a_moment_blocks_nothing(ada):
+    ada.healthy().live("waiting", waitingFor="dialog open", statusUpdatedAt=NOON * 1000)
+    assert ruling(ada.report(after=1)) == "sleeping"
+    assert ruling(ada.report(after=11)) == "blocked/question"

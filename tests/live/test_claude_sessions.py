@@ -91,6 +91,17 @@ def test_each_trouble_is_journalled_once_and_by_its_own_cause(world):
     assert "It exited." in leads_to("dead", "process-gone")["verdict"]["summary"]
 
 
+def test_going_back_to_the_session_before_a_branch_loses_the_wake(world):
+    ada = world.claude(loop="plain")
+    original, name = ada.session_id, ada.wait_for("sleeping")["name"]
+    change_session(ada, "/branch")
+    ada.wait_for("sleeping")
+    change_session(ada, f"/resume {original}")
+    assert ada.wait_for("dead", "wake-lost")["name"] == name
+    ada.turn(call("CronList"), prompt="What is scheduled?")
+    assert "No scheduled jobs" in str(ada.api.requests[-1].results)
+
+
 def test_a_loop_that_takes_a_turn_and_arms_nothing_is_dead_again(world):
     ada = world.claude(first=[say("That is all.")])
     world.watch()
@@ -110,7 +121,7 @@ def test_a_plain_loop_is_on_call_for_each_sort_of_task(world):
     assert [task["description"] for task in status["tasks"]] == ["Audit"]
     assert "no-heartbeat" in [finding["code"] for finding in status["findings"]]
 
-    parks = subagent(bash("tail -f /dev/null", run_in_background=True), say("Waiting."), prompt="Watch the log.")
+    parks = subagent(bash("sleep 600", run_in_background=True), say("Waiting."), prompt="Watch the log.")
     ada.api.then(parks, say("Launched."), say("It is parked."))
     held.release()
     eventually(lambda: ada.entry()["status"] == "shell", "the subagent to park")
@@ -126,10 +137,10 @@ def test_a_plain_loop_is_on_call_for_each_sort_of_task(world):
 @pytest.mark.slow
 def test_a_cron_loop_whose_every_tick_fails_is_stuck(world):
     ada = world.claude(loop="plain", first=[cron("* * * * *")])
-    watcher = world.watch()
+    world.watch()
     ada.api.outage(POISONED)
-    watcher.wait_for_alert(cause="api-error", seconds=330)
-    ada.wait_for("stuck", "api-error")
+    eventually(lambda: "stuck/api-error" in troubles(world), "three ticks to fail", seconds=330)
+    assert world.run("status").returncode == 1
     assert set(troubles(world)) == {"late/api-error", "stuck/api-error"}
 
 

@@ -119,3 +119,16 @@ def test_a_crash_stays_one_when_its_entry_is_tidied_away(ada, loop):
     reader.look()
     loop.entry.unlink()
     assert not reader.look()[0].session.clean_exit
+
+
+def test_triage_tells_the_turns_from_before_a_clear_and_a_branch_once(ada, loop):
+    cleared = loop.cycle(-550, 1450, LOOP).clear(-500, **carry(ada))
+    cleared.typed(-450, "Hello there.").ended(-449).branch(-400)
+    told = ada.run("triage").stdout
+    assert told.count("the wake fired") == 1
+    assert told.count("Hello there.") == 1
+
+
+def test_a_client_that_leaves_the_session_and_comes_back_has_lost_the_wake(ada, loop):
+    loop.let_go(-500).live(sessionSince=(ada.now - 400) * 1000)
+    assert ruling(ada.report()) == "dead/wake-lost"

@@ -1,5 +1,6 @@
 """The sessions of a Claude Code config directory: which id a loop has now, who holds it, and what it is doing."""
 
+import math
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -170,7 +171,8 @@ class Sessions:
         if newest and (last is None or newest.started >= last.started):
             last = self._last_holders[session] = newest
         if self._live(session):
-            return clients
+            left_at = (seen.id == session and seen.last_left_at) or math.inf
+            return [replace(each, came_back=each.session_since > left_at) for each in clients]
         if last and last.life is Life.GONE and not _was_succeeded(last, seen):
             return [last]
         return []
@@ -186,17 +188,20 @@ class Sessions:
         needs = Needs(jobs=jobs, count_since=count_since, recall_since=look.now - look.recall if look.recall else None)
         if not clients or (client and client.activity is not Activity.IDLE):
             needs = needs._replace(tasks_since=client.holding_since if client else 0)
+        unrepeated = []
         for before, after in reversed(list(zip(paths, [path, *paths], strict=False))):
             inherited = self.glance(look, before, needs)
             if self._lineage.is_copy(session_of(after)):
                 inherited = _without_what_is_copied(inherited, needs.inherited)
+            else:
+                unrepeated.append(before)
             needs = needs._replace(inherited=inherited)
         session = self.glance(look, path, needs)
         if session.status is not Status.PRESENT:
             return session
         successor = clients[0].session if clients else session.successor
         successor = "" if successor == name else successor
-        session = replace(session, predecessors=tuple(earlier), successor=successor)
+        session = replace(session, predecessors=tuple(earlier), earlier_paths=tuple(unrepeated), successor=successor)
         if client:
             session = replace(session, jobs=held_jobs(look, session, client))
         clean_exit = self._registry_is_whole and not clients and not successor

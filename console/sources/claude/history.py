@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -12,25 +12,34 @@ from console.model.base import Evidence, Refusal
 from console.model.history import Event
 from console.model.text import paragraphs, safe_line
 from console.sources.claude import records
+from console.sources.claude.paths import file_info
 from console.sources.claude.session import SessionState
 
 LONGEST_SHOWN = 20_000
 
 
-def replay(path: str, listener: Callable[[Event], None], progress: Callable[[float], None]) -> int:
-    """Tells the listener every event, in file order, and returns the tokens used. Raises Refusal."""
-    number = told = 0
+def replay(paths: Sequence[str], listener: Callable[[Event], None], progress: Callable[[float], None]) -> int:
+    """Tells the listener every event of a conversation's transcripts, in order, and returns the tokens used.
+
+    Raises Refusal.
+    """
+    path, number, done, told = "", 0, 0, 0
+    total = sum(info.st_size for info in map(file_info, paths) if info)
     state = SessionState(count_since=0, listener=lambda event: listener(replace(event, path=path, line=number)))
-    try:
-        with opened(path) as (descriptor, info):
-            for offset, _, data in lines.forwards(descriptor, 0, info.st_size):
-                number += 1
-                if record := records.decode(data):
-                    state.add(record, offset)
-                if offset - told > 2 * MEGABYTE:
-                    progress((told := offset) / info.st_size)
-    except OSError as error:
-        raise Refusal(f"{safe_line(path, 1000)} cannot be read: {reason(error)}") from None
+    for path in paths:
+        number = 0
+        try:
+            with opened(path) as (descriptor, info):
+                for offset, _, data in lines.forwards(descriptor, 0, info.st_size):
+                    number += 1
+                    if record := records.decode(data):
+                        state.add(record, offset)
+                    if done + offset - told > 2 * MEGABYTE:
+                        told = done + offset
+                        progress(told / max(total, told))
+                done += info.st_size
+        except OSError as error:
+            raise Refusal(f"{safe_line(path, 1000)} cannot be read: {reason(error)}") from None
     return state.tally.tokens.total
 
 

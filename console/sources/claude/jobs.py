@@ -29,8 +29,8 @@ def held_jobs(look: Look, session: Session, client: Client) -> tuple[Job, ...]:
     """A resumed client takes its recurring jobs up from its own start. A durable one may be from another session."""
     jobs = {job.id: job for job in session.jobs}
     for job in session.jobs:
-        if job.recurring and job.due and job.due < client.started:
-            jobs[job.id] = next_run(job, client.started)
+        if job.recurring and job.due and job.due < client.holding_since:
+            jobs[job.id] = next_run(job, client.holding_since)
     path = f"{client.cwd}/.claude/scheduled_tasks.json"
     if client.cwd.startswith("/") and (found := read(path, strict_json)).value:
         look.watch(path)

@@ -66,6 +66,7 @@ class SessionState:
         self._replied_at: float | None = None
         self._handed_at: float | None = None
         self._left_at: float | None = None
+        self._last_left_at: float | None = None
         self._successor = ""
         self._prompt_awaited = False  # a fire record has opened the turn
         self._fire_announced = False  # by a record that does not say what fired
@@ -114,7 +115,7 @@ class SessionState:
         elif record.successor:
             self._successor, self._handed_at = record.successor, parse_iso(record.timestamp) or self._last_at
         elif record.type == "cost-state":
-            self._left_at = max(record.left_at or 0, self._last_at)
+            self._left_at = self._last_left_at = max(record.left_at or 0, self._last_at)
 
     def snapshot(self, name: str, path: str) -> Session:
         schedule, tally = self.schedule, self.tally
@@ -151,6 +152,7 @@ class SessionState:
             successor=self._successor,
             handed_at=self._handed_at,
             left_at=self._left_at,
+            last_left_at=self._last_left_at,
         )
 
     def _note(self, what: EventKind, text: str, at: float = 0, **more: Any) -> None:
