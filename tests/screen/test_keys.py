@@ -275,7 +275,7 @@ def test_in_the_demo_keys_act_and_the_agents_react():
         show.advance(200)
 
         async def story(pilot):
-            await press(pilot, "r", "Type it")
+            await press(pilot, "r", "will be typed")
             await press(pilot, "y", "a turn began")
             show.advance(120)
             assert rulings(show.fleet) == {"ada": "sleeping"}
