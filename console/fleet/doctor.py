@@ -63,8 +63,7 @@ def _numbers(version: str) -> list[int]:
 
 def _untested_versions(report: Report) -> list[tuple[bool | None, str]]:
     running = {("Claude Code", client.version) for client in report.seen.clients if client.alive}
-    if report.seen.bridge:
-        running.add(("Codex", report.seen.bridge.thread_state.version))
+    running.update(RULE_SETS[report.seen.kind].sight(report.seen).clients)
     checks: list[tuple[bool | None, str]] = []
     for client, version in sorted(running):
         oldest, newest = TESTED[client]

@@ -58,6 +58,7 @@ class Sight(NamedTuple):
 
     seen: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # each with why
+    clients: tuple[tuple[str, str], ...] = ()  # the name and version of any client other than Claude Code
 
 
 class RuleSet(NamedTuple):

@@ -285,9 +285,11 @@ def events(seen: Observation) -> Iterator[Event]:
 def sight(seen: Observation) -> Sight:
     if (bridge := seen.bridge) is None:
         return Sight()
-    if bridge.timer:
-        return Sight(("the bridge", "the timer"))
-    return Sight(("the bridge",), (f"no timer, as {bridge.no_timer}",) if bridge.no_timer else ())
+    return Sight(
+        seen=("the bridge", "the timer") if bridge.timer else ("the bridge",),
+        missing=(f"no timer, as {bridge.no_timer}",) if bridge.no_timer else (),
+        clients=(("Codex", bridge.thread_state.version),),
+    )
 
 
 RULES = RuleSet(
