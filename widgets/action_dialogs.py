@@ -110,7 +110,7 @@ class ActionDialogs:
         await self._context.show_page(f"{self._agent.name}: {outcome.message}", lines)
 
     async def answer(self) -> None:
-        outcome = await self._call(lambda: self._operator.peek(self._agent), writes=False)
+        outcome = await self._call(lambda: self._operator.peek(self._agent, whole=True))
         if outcome.view is None or (prompt := outcome.view.prompt) is None:
             why = outcome.view.why_no_pane if outcome.view else outcome.message
             await self._tell(refused(why or "no prompt is open"))

@@ -66,7 +66,11 @@ def _support(action: Action) -> Support | None:
         case Action.PEEK:
             return Support(_on(requests.Peek, prompt.peek, *Kind))
         case Action.ANSWER:
-            return Support(_on(requests.Answer, prompt.answer, *_IN_A_TERMINAL), _NO_TERMINAL)
+            return Support(
+                _on(requests.PeekWhole, prompt.peek_whole, *_IN_A_TERMINAL)
+                | _on(requests.Answer, prompt.answer, *_IN_A_TERMINAL),
+                _NO_TERMINAL,
+            )
         case Action.SAY:
             return Support(
                 _on(requests.PlanSay, talk.plan_say, *_IN_A_TERMINAL) | _on(requests.Say, talk.say, *_IN_A_TERMINAL),

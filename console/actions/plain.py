@@ -15,13 +15,13 @@ REQUEST = (
     "The operator has ended this loop. List your cron jobs with CronList, and delete each with CronDelete."
     " Stop any pending wake, arm no other, and do no further work."
 )
+_BY_HAND = "In its own session, tell it to stop, or press Esc at its prompt"
 _CANCEL_WAIT = 5
 _OBEY_WAIT = 120
 
 
 def _may_be_dismissed(report: Report) -> bool:
-    """A loop that missed its wake is dead, and yet that wake may still fire."""
-    return report.verdict.state in (State.DEAD, State.OFF, State.UNKNOWN) and not (report.client and report.wake)
+    return report.verdict.state in (State.DEAD, State.OFF, State.UNKNOWN)
 
 
 def _has_jobs(report: Report) -> bool:
@@ -46,14 +46,20 @@ def _tasks_left(report: Report) -> tuple[str, ...]:
 
 def plan_end(context: ActionContext, request: PlanEnd) -> Outcome:
     report = context.report
-    if _may_be_dismissed(report) or not request.may_type:
-        dismiss(context, EndLoop(()))
-        return Outcome("It will be taken off the list, until it arms a wake again.")
-    try:
-        keyboard = Keyboard(context)
-        keyboard.check_empty()
-    except Refusal as error:
-        raise Refusal(f"nothing was typed: {error}") from None
+    may_yet_fire = report.client and report.wake  # a loop that missed its wake is dead, and still has it
+    if request.may_type and (may_yet_fire or not _may_be_dismissed(report)):
+        try:
+            return _plan_stop(context)
+        except Refusal as error:
+            if not _may_be_dismissed(report):
+                raise Refusal(f"nothing was typed: {error}. {_BY_HAND}") from None
+    dismiss(context, EndLoop(()))
+    return Outcome("It will be taken off the list, until it arms a wake again.")
+
+
+def _plan_stop(context: ActionContext) -> Outcome:
+    report, keyboard = context.report, Keyboard(context)
+    keyboard.check_empty()
     plan = plan_for(report, REQUEST, escape=True)
     details = (
         "Esc cancels its wake, and interrupts any running turn.",

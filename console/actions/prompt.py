@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from msgspec.structs import replace
 
@@ -9,7 +11,7 @@ from console.actions import recall, resume
 from console.actions.context import ActionContext
 from console.actions.keyboard import Keyboard, client_in_a_terminal, wait_for
 from console.actions.plans import last_words
-from console.model.action import Answer, Outcome, Peek, Recall, Result
+from console.model.action import Answer, Outcome, Peek, PeekWhole, Recall, Result
 from console.model.base import Refusal
 from console.model.report import TurnState
 from console.model.session import Activity, Client
@@ -20,6 +22,7 @@ from console.sources.claude.screen import Screen, squeezed
 
 _EVENTS_SHOWN = 20
 _ANSWER_WAIT = 10
+_REDRAW_WAIT = 6
 
 
 def _open_prompt(client: Client | None, screen: Screen) -> Prompt | None:
@@ -43,6 +46,30 @@ def peek(context: ActionContext, _: Peek) -> Outcome:
         return Outcome(f"its last turns, as {error}", view=view)
     view = View(masked(screen.text), pane.id, prompt=_open_prompt(report.client, screen), last_words=last_words(report))
     return Outcome(f"tmux pane {pane.id}", view=view)
+
+
+@contextmanager
+def _whole_prompt_showing(context: ActionContext, keyboard: Keyboard) -> Iterator[None]:
+    """The client draws only the end of a long prompt, and the rest is nowhere else."""
+
+    def redrawn() -> bool:
+        prompt = keyboard.look().prompt
+        return bool(prompt.options) and not prompt.cut
+
+    with context.host.panes.heightened(keyboard.pane):
+        wait_for(context, redrawn, _REDRAW_WAIT)
+        yield
+
+
+def peek_whole(context: ActionContext, _: PeekWhole) -> Outcome:
+    outcome = peek(context, Peek())
+    if not (outcome.view and outcome.view.prompt and outcome.view.prompt.cut):
+        return outcome
+    try:
+        with _whole_prompt_showing(context, Keyboard(context)):
+            return peek(context._replace(report=context.look_again()), Peek())
+    except Refusal as error:
+        return replace(outcome, message=f"{outcome.message}; {error}")
 
 
 def _last_turns(context: ActionContext) -> str:
@@ -77,18 +104,26 @@ def _option_to_choose(keyboard: Keyboard, request: Answer) -> tuple[Prompt, Opti
     if option.needs_typing:
         raise Refusal("that option opens a text field; attach and type in it")
     if prompt.cut and not re.match(r"No\b", option.label):
-        raise Refusal("the prompt is too long for its pane, so nobody has read all of it here; attach to approve it")
+        raise Refusal("the prompt is too long for its pane; read it with peek --whole, and pass its --id, or attach")
     return prompt, option
 
 
 def answer(context: ActionContext, request: Answer) -> Outcome:
-    try:
-        if not (request.showing.strip() or request.identity):
-            raise Refusal("say what the prompt must show")
-        keyboard = Keyboard(context)
-        prompt, option = _option_to_choose(keyboard, request)
-    except Refusal as error:
-        raise Refusal(f"nothing was sent: {error}") from None
+    with ExitStack() as stack:
+        try:
+            if not (request.showing.strip() or request.identity):
+                raise Refusal("say what the prompt must show")
+            keyboard = Keyboard(context)
+            shown = _open_prompt(keyboard.client, keyboard.look())
+            if shown and shown.cut and request.identity not in ("", shown.identity):  # the person read it whole
+                stack.enter_context(_whole_prompt_showing(context, keyboard))
+            prompt, option = _option_to_choose(keyboard, request)
+        except Refusal as error:
+            raise Refusal(f"nothing was sent: {error}") from None
+        return _choose(context, keyboard, prompt, option)
+
+
+def _choose(context: ActionContext, keyboard: Keyboard, prompt: Prompt, option: Option) -> Outcome:
     keyboard.choose(option.number)
 
     def still_open() -> Prompt | None:

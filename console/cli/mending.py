@@ -52,7 +52,7 @@ def interrupt(scope: Scope, yes: bool) -> None:
 @click.command()
 @click.argument("number", metavar="N", type=click.IntRange(1, 9))
 @click.option("--showing", required=True, metavar="TEXT", help="Answer only if the prompt shows this.")
-@click.option("--id", "identity", default="", help="And only if it is the very prompt that peek --json gave this id.")
+@click.option("--id", "identity", default="", help="And only if it is the very prompt that peek gave this id.")
 @agent_options
 def answer(scope: Scope, number: int, showing: str, identity: str) -> None:
     """Choose option N of the open prompt. Read it first, with peek."""
@@ -63,12 +63,13 @@ def answer(scope: Scope, number: int, showing: str, identity: str) -> None:
 
 @click.command()
 @json_option
+@click.option("--whole", is_flag=True, help="Make its window taller for a moment, if the open prompt does not fit.")
 @all_option
 @agent_options
-def peek(scope: Scope, as_json: bool) -> None:
+def peek(scope: Scope, as_json: bool, whole: bool) -> None:
     """Print an agent's pane as text, or else its last turns. It only reads."""
     with fleet_in(scope) as fleet:
-        seen = [(agent, Operator(fleet).peek(agent)) for agent in chosen_agents(fleet, scope)]
+        seen = [(agent, Operator(fleet).peek(agent, whole=whole)) for agent in chosen_agents(fleet, scope)]
     if as_json:
         click.echo(dumps({"agents": [view_document(agent.name, outcome) for agent, outcome in seen]}))
     else:

@@ -80,9 +80,9 @@ class Operator:
         """With `agreed`, nothing is typed or run but what that plan shows."""
         return self.perform(agent, action.Revive(self.how_to_resume(agent) if may_resume else None, agreed))
 
-    def peek(self, agent: Report) -> Outcome:
-        """If it is done, `view` has the pane, and any open prompt."""
-        return self.ask(agent, action.Peek())
+    def peek(self, agent: Report, *, whole: bool = False) -> Outcome:
+        """If it is done, `view` has the pane, and any open prompt. `whole` may resize its window, to fit that."""
+        return self.ask(agent, action.PeekWhole() if whole else action.Peek())
 
     def answer(self, agent: Report, number: int, *, showing: str = "", identity: str = "") -> Outcome:
         """`identity` is that of the prompt which `peek` gave, and the person read."""

@@ -5,7 +5,8 @@ import pwd
 import re
 import shlex
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
 from console.host.processes import LINUX
@@ -17,6 +18,7 @@ _FORMAT = "#{pane_id} #{pane_tty} #{pane_dead}#{pane_input_off}#{pane_synchroniz
 _TROUBLES = ("is dead", "has its input off", "is synchronized with others")
 _PTY_MAJOR = 136
 _NEW_SIZE = ("-x", "160", "-y", "60")  # so that a prompt fits whole
+_TALL = "1000"
 _POSIX_SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 
 ControlKey = Literal["Escape", "C-u", "C-k"]
@@ -109,6 +111,23 @@ class Panes:
         buffer = f"engram-console-{os.urandom(6).hex()}"
         paste = ("paste-buffer", "-d", *flags, "-b", buffer, "-t", pane.id)
         self._tmux(pane.socket, "load-buffer", "-b", buffer, "-", ";", *paste, stdin=text.encode())
+
+    @contextmanager
+    def heightened(self, pane: Pane) -> Iterator[None]:
+        """Makes its window very tall for a moment. One with other panes is refused, as its layout would not last."""
+        panes, height = self._tmux(
+            pane.socket, "display-message", "-p", "-t", pane.id, "#{window_panes} #{window_height}"
+        ).split()
+        if panes != "1":
+            raise Refusal("the prompt is too long for its pane, which shares a window; attach to read it")
+        sizing = self._tmux(pane.socket, "show-options", "-w", "-v", "-t", pane.id, "window-size").strip()
+        self._tmux(pane.socket, "resize-window", "-t", pane.id, "-y", _TALL)
+        try:
+            yield
+        finally:
+            as_before = ("window-size", sizing) if sizing else ("-u", "window-size")
+            restore = ("set-option", "-w", "-t", pane.id, *as_before)
+            self._tmux(pane.socket, "resize-window", "-t", pane.id, "-y", height, ";", *restore)
 
     def attachment(self, pane: Pane) -> Attachment:
         prefix = self._tmux(pane.socket, "show-options", "-g", "-v", "prefix").strip()

@@ -115,6 +115,12 @@ class Peek(Query, frozen=True, tag="peek"):
     action: ClassVar[Action] = Action.PEEK
 
 
+class PeekWhole(BaseRequest, frozen=True, tag="peek-whole"):
+    """Also reads a prompt that is too long for its pane. For that it resizes the window, so it is no query."""
+
+    action: ClassVar[Action] = Action.ANSWER
+
+
 class Answer(BaseRequest, frozen=True, tag="answer"):
     action: ClassVar[Action] = Action.ANSWER
     number: int
@@ -165,7 +171,8 @@ class ReadRecord(Query, frozen=True, tag="record"):
 Request = (
     SetMode | PlanEnd | EndLoop | UndoEnd | StewardPass | StewardApply | StewardClear
     | Revive | PlanRevive | FindPane | TryWriting | Recall | ReadRecord
-    | StopLoop | TryTyping | TryResuming | Peek | Answer | PlanSay | Say | PlanInterrupt | Interrupt
+    | StopLoop | TryTyping | TryResuming | Peek | PeekWhole | Answer
+    | PlanSay | Say | PlanInterrupt | Interrupt
 )  # fmt: skip
 
 

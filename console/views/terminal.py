@@ -5,7 +5,7 @@ from typing import Any
 from console.model.action import Outcome
 from console.model.terminal import Option, Prompt, View
 
-CUT = "This prompt is too long for its pane. It can be refused from here; attach to read it all and approve it."
+CUT = "Only the end of this prompt fits its pane. To approve it, first read it all, with peek --whole or attach."
 
 
 def option_label(option: Option) -> str:
@@ -15,7 +15,7 @@ def option_label(option: Option) -> str:
 def view_lines(view: View) -> list[str]:
     lines = view.text.split("\n")
     if (prompt := view.prompt) and prompt.options:
-        lines += ["", "It waits for an answer:"]
+        lines += ["", f"It waits for an answer (--id {prompt.identity}):"]
         lines += [f"  {option.number}. {option_label(option)}" for option in prompt.options]
         if prompt.cut:
             lines.append(CUT)

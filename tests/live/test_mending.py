@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tests.live.harness.claude import PLAIN_PROMPT
-from tests.live.harness.programs import OLD_CLAUDE_VERSION
+from tests.live.harness.programs import OLD_CLAUDE_VERSION, PRODUCT
 from tests.live.harness.replies import BAD_KEY, OVERLOADED, arm, bash, call, cron, hang, say
 from tests.live.harness.waiting import eventually
 
@@ -34,6 +34,11 @@ def revive(agent, line=LINE):
     agent.wait_for("sleeping")
     assert agent.api.prompts[-1] == line
     return said
+
+
+def export_in_profile(account):
+    """A new tmux server has no other way to come by the API key."""
+    account.write(".profile", "".join(f"export {name}='{value}'\n" for name, value in account.env.items()))
 
 
 def peek(agent):
@@ -160,6 +165,34 @@ def test_a_permission_prompt_and_a_question_are_read_and_answered(world):
     eventually(lambda: "Staging" in str(ada.api.requests[-1].results), "the answer to reach the model")
 
 
+def test_a_prompt_that_is_too_long_for_its_pane_is_approved_only_once_read_whole(world):
+    ada = world.claude()
+    ada.wake(bash("\n".join(f"touch file{number}" for number in range(60))), arm())
+    ada.wait_for("blocked", "permission")
+    assert not peek(ada)["prompt"]["whole"]
+    assert "too long" in refusal(ada, "answer", "1", "--showing", "touch file59")
+    prompt = json.loads(done(ada, "peek", "--whole", "--json"))["agents"][0]["prompt"]
+    assert prompt["whole"]
+    done(ada, "answer", "1", "--showing", "touch file0 touch file1", "--id", prompt["id"])
+    eventually((ada.cwd / "file59").exists, "the command to run")
+    assert ada.account.tmux("display-message", "-p", "-t", ada.pane.id, "#{window_height}") == "40\n"
+
+
+def test_a_client_resumed_from_a_systemd_service_outlives_it(world):
+    account = world.sudo_user()
+    manager = world.systemd(account)
+    ada = world.claude(account=account)
+    export_in_profile(account)
+    ada.kill()
+    account.tmux("kill-server")
+    command = f"{PRODUCT} revive --yes --home {ada.home}"
+    service = f"[Service]\nType=oneshot\nEnvironment=PATH={account.env['PATH']}\nExecStart={command}\n"
+    manager.write_unit("mend.service", service)
+    manager.systemctl("start", "mend.service")
+    assert manager.show("mend.service", "ActiveState") == "inactive"
+    ada.wait_for("sleeping")
+
+
 def test_a_killed_client_is_resumed_with_its_options_and_no_secret_is_stored(world):
     secret = "sk-ant-made-up-secret-0123456789"
     ada = world.claude(args=["--model", "sonnet", "--settings", json.dumps({"env": {"OTHER": secret}})])
@@ -178,8 +211,7 @@ def test_a_killed_client_is_resumed_with_its_options_and_no_secret_is_stored(wor
 def test_through_sudo_a_client_is_resumed_after_a_reboot_by_its_launch_setting_and_spoken_to(world):
     account = world.sudo_user()
     ada = world.claude(account=account, loop="plain")
-    exports = "".join(f"export {name}='{value}'\n" for name, value in account.env.items())
-    account.write(".profile", exports)
+    export_in_profile(account)
     ada.configure(launch=[str(account.write("start", '#!/bin/sh\nexec claude --model haiku "$@"\n', 0o755))])
     ada.wait_for("sleeping")
     session = ada.kill()

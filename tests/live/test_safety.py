@@ -1,10 +1,9 @@
 """What is never typed into a real client, or anywhere near it."""
 
-import os
 import shutil
-import signal
 import subprocess
 
+import psutil
 import pytest
 
 from tests.live.harness.isolation import SCRATCH
@@ -48,6 +47,7 @@ def test_nothing_is_typed_over_a_draft_in_shell_mode_into_a_shell_or_into_the_ag
     ada.pane.press("Left")
     ada.pane.wait_for("describe a task")
     assert_nothing_is_typed(ada)
+    assert not any("--resume" in process.cmdline() for process in psutil.process_iter())
 
 
 def test_nothing_is_typed_into_a_subagents_box(world):
@@ -79,20 +79,33 @@ def test_each_agent_is_typed_at_in_its_own_pane_and_several_after_one_confirmati
     assert wren.api.prompts[1:] == [LINE]
 
 
-@pytest.mark.parametrize("version", [CLAUDE_VERSION, OLD_CLAUDE_VERSION])
-def test_a_prompt_that_opens_between_our_look_and_our_key_is_not_answered(world, version):
-    """A tmux that holds our first paste back until the prompt is open."""
-    ada = world.claude(version=version)
-    ada.wake(slow_reply := hang(then=bash("touch approved")))
+def say_as_a_prompt_opens(world, agent, held_back):
+    """With a tmux that holds back the commands matching a shell pattern, until the prompt is due to be open."""
+    agent.wake(slow_reply := hang(then=bash("touch approved")))
     held, go = SCRATCH / "held", SCRATCH / "go"
     wait = f"touch {held}; until [ -e {go} ]; do sleep 0.05; done"
-    script = f'#!/bin/sh\ncase "$*" in *paste-buffer*) {wait};; esac\nexec {shutil.which("tmux")} "$@"\n'
+    script = f'#!/bin/sh\ncase "$*" in {held_back}) {wait};; esac\nexec {shutil.which("tmux")} "$@"\n'
     world.operator.write(SCRATCH / "bin/tmux", script, 0o755)
     saying = world.operator.start(PRODUCT, "say", "1", "--yes", stderr=subprocess.PIPE)
-    eventually(held.exists, "our first paste")
+    eventually(held.exists, "our key")
     slow_reply.release()
-    ada.pane.wait_for("Do you want to proceed?")
+    eventually(lambda: agent.entry()["status"] == "waiting", "the prompt")
     go.touch()
+    return saying
+
+
+@pytest.mark.parametrize("version", [CLAUDE_VERSION, OLD_CLAUDE_VERSION])
+def test_a_prompt_that_opens_between_our_look_and_our_enter_is_not_answered(world, version):
+    ada = world.claude(version=version)
+    say_as_a_prompt_opens(world, ada, "*'paste-buffer -d -b'*").communicate(timeout=PATIENCE)
+    ada.wait_for("blocked", "permission")
+    assert not (ada.cwd / "approved").exists()
+
+
+@pytest.mark.parametrize("version", [CLAUDE_VERSION, OLD_CLAUDE_VERSION])
+def test_a_prompt_that_opens_between_our_look_and_our_text_is_not_answered(world, version):
+    ada = world.claude(version=version)
+    saying = say_as_a_prompt_opens(world, ada, "*paste-buffer*")
     assert "nothing was sent: it is waiting for a person" in saying.communicate(timeout=PATIENCE)[1]
     assert ada.entry()["status"] == "waiting"
     for command in TYPING[:3]:
@@ -148,8 +161,9 @@ def test_two_operators_at_once_make_no_twin_and_nobody_answers_the_trust_dialog(
     assert len(ada.registry()) == 1
     assert ada.api.prompts[1:] == [LINE]
 
-    ada.kill(signal.SIGKILL)
-    ada.account.update_json(".claude.json", {"projects": {str(ada.cwd): {"hasTrustDialogAccepted": False}}})
+    ada.kill()
+    untrusted = {str(folder): {"hasTrustDialogAccepted": False} for folder in (ada.cwd, ada.account.home)}
+    ada.account.update_json(".claude.json", {"projects": untrusted})
     assert "Trust this folder?" in refusal(ada, "revive", "--yes")
     assert "start-up dialog" in refusal(ada, "revive", "--yes")
     assert "Trust this folder?" in peek(ada)["text"]
@@ -165,7 +179,7 @@ def test_read_only_refuses_all_but_peek(world):
         for command in (*TYPING, ("end", "--yes")):
             assert "read-only" in refusal(ada, *options, *command)
     assert ada.entry()["status"] == "waiting"
-    os.kill(ada.pid, signal.SIGKILL)
+    ada.kill()
     ada.wait_for("dead", "process-gone")
     assert "read-only" in refusal(ada, "revive", "--yes")
     assert ada.registry() == []

@@ -121,3 +121,20 @@ def test_a_released_console_watches_and_acts_through_this_probe(ada, released):
     assert json.loads(old("triage", "--json").stdout)["timeline"]
     assert old("end", "--yes").returncode == 0
     assert not (ada.home / "loop-mode.json").exists()
+
+
+def test_a_released_probe_refuses_the_newer_actions_and_says_why(ada, released):
+    ada.forgetful()
+    reach(ada, released)
+    for command in (["peek"], ["say", "hello", "--yes"], ["interrupt", "--yes"], ["answer", "1", "--showing", "x"]):
+        done = run(*command)
+        assert done.returncode == 1
+        assert "upgrade engram-console there" in done.stderr
+
+
+def test_a_released_console_never_resumes_a_client_through_this_probe(ada, released):
+    session = ada.healthy().kill()
+    reach(ada, [PROGRAM])
+    done = subprocess.run([*released, "revive", "--yes"], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1
+    assert f"claude --resume {session.id}" in done.stdout
