@@ -266,6 +266,17 @@ def fairy_wait(case: Case) -> Verdict | None:
     return verdict(State.ON_CALL, None, since, evidence, summary=summary, doubt=process_doubt(case))
 
 
+def unrecorded_task(case: Case) -> Verdict | None:
+    """A plugin's monitor starts with no tool call, so only the registry shows it."""
+    run = case.run
+    if not (run.session and run.client) or run.client.activity is not Activity.SHELL or run.session.tasks:
+        return None
+    evidence = Evidence(run.client.path, "the client says that a monitor or a command runs")
+    summary = "No timer is armed; a monitor or a command runs, whose start is not recorded."
+    doubt = "It may be a command that never reports. Type /tasks in its terminal to see what it is."
+    return verdict(State.ON_CALL, None, run.client.activity_at, evidence, summary=summary, doubt=doubt)
+
+
 def between_turns(case: Case) -> Verdict | None:
     """No death is called in the instant before a queued turn starts, or a closing client is gone."""
     run = case.run

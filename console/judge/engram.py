@@ -113,6 +113,8 @@ def monitor_paced(case: Case) -> Verdict | None:
         return verdict(State.ON_CALL, None, run.last_turn.last_at, evidence, doubt=client.process_doubt(case))
     if monitors.heard(case):
         return verdict(State.ON_CALL, None, run.last_turn.last_at)
+    if waiting := client.unrecorded_task(case):
+        return waiting
     past = [task for task in (*run.session.tasks, *run.session.finished) if task.kind is TaskKind.MONITOR]
     ends = [at for task in past if (at := task.ended or task.expires) and at <= case.now]
     since = max([run.last_turn.last_at, run.started, *ends])

@@ -59,7 +59,8 @@ def task_wait(case: Case) -> Verdict | None:
     run = case.run
     tasks = [task for task in run.tasks if not case.passed(_counts_until(case, task))]
     if not tasks:
-        return None
+        waiting = client.unrecorded_task(case)
+        return waiting if waiting and not case.passed((waiting.since or 0) + case.limits.quiet_turn) else None
     task = tasks[-1]
     summary = f"No timer is armed; it wakes when {task.description} reports."
     evidence = run.at(task.offset, f"started: {task.description}")

@@ -44,7 +44,7 @@ class Run:
         if session.successor:
             return self.just_now(session.handed_at, HANDOVER_TIME)
         is_armed = session.jobs or (session.wake and session.wake.fate is Fate.PENDING)
-        return bool(is_armed) and not session.left_at and self.just_now(session.last_at)
+        return bool(is_armed) and self.just_now(session.left_at or session.last_at)
 
     def _at_rest_since(self, time: float, *activities: Activity) -> bool:
         client = self.client

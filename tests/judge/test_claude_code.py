@@ -208,3 +208,12 @@ def test_a_dialog_that_shows_for_a_moment_blocks_nothing(ada):
     ada.healthy().live("waiting", waitingFor="dialog open", statusUpdatedAt=NOON * 1000)
     assert ruling(ada.report(after=1)) == "sleeping"
     assert ruling(ada.report(after=11)) == "blocked/question"
+
+
+def test_a_monitor_that_only_the_registry_shows_likely_paces_the_loop(ada):
+    ada.marker(pacer="monitor")
+    session = ada.session().typed(-60, "Listen.").ended(-50).live("shell")
+    assert ruling(ada.report()) == "on-call"
+    assert ada.report().verdict.confidence == "likely"
+    session.live("idle")
+    assert ruling(ada.report()) == "dead/monitor-down"

@@ -1,5 +1,7 @@
 """A loop is one agent under every session id and path that it has."""
 
+import os
+
 import pytest
 
 from console.host.host import this_host
@@ -132,3 +134,13 @@ def test_triage_tells_the_turns_from_before_a_clear_and_a_branch_once(ada, loop)
 def test_a_client_that_leaves_the_session_and_comes_back_has_lost_the_wake(ada, loop):
     loop.let_go(-500).live(sessionSince=(ada.now - 400) * 1000)
     assert ruling(ada.report()) == "dead/wake-lost"
+
+
+def test_a_branch_is_no_death_before_the_registry_names_it(ada):
+    original = ada.healthy()
+    branched = original.branch(-1)
+    original.live()
+    ada.write(f"sessions/{branched.id}.json", {"transcript_path": str(branched.path)})
+    os.utime(original.path, (ada.now - 60,) * 2)
+    assert ruling(ada.report()) == "sleeping"
+    assert ada.report().seen.session.id == original.id

@@ -89,6 +89,10 @@ class Sessions:
             self._transcripts[path] = Transcript(path)
         return self._transcripts[path].read(look, needs)
 
+    def was_held(self, session: str) -> bool:
+        """Whether the registry names it, or did while we followed it."""
+        return session in self._holders or session in self._last_holders
+
     def _live(self, session: str) -> Client | None:
         return _newest([client for client in self._holders.get(session, ()) if client.life is not Life.GONE])
 

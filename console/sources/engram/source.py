@@ -15,6 +15,8 @@ from console.model.settings import Target
 from console.model.steward import ADJUSTMENT_FILE
 from console.model.text import has_tag, safe_line
 from console.sources.claude.client import Sessions
+from console.sources.claude.edges import opening
+from console.sources.claude.lineage import WRITE_DELAY
 from console.sources.claude.paths import session_of
 from console.sources.codex.bridge import CodexSide
 from console.sources.engram.home import (
@@ -128,6 +130,8 @@ class EngramSource:
         chosen = self._last_armed(look, candidates, session_of(hooked))
         registry = self._sessions.registry(look, chosen.client_folder)
         live = {client.session for client in registry.value or () if client.life is not Life.GONE}
+        if chosen.id not in live and len(candidates) > 1 and self._is_not_yet_in_use(look, chosen, live):
+            chosen = self._last_armed(look, [each for each in candidates if each != chosen], session_of(hooked))
         cleared = {each.id for each in candidates if each.cleared}
         for other in () if chosen.id in live else self._sessions.recent(look):
             self._sessions.trace_back(look, chosen.client_folder, other, cleared)
@@ -140,6 +144,14 @@ class EngramSource:
         clients = thread.clients if thread else [each for each in registry.value or () if each.session == chosen.id]
         count_since = (marker.activated or 0) if self._target.metered else None
         return self._sessions.follow(look, path, clients, count_since), Found(registry.status, clients)
+
+    def _is_not_yet_in_use(self, look: Look, session: SessionMarker, live: set[str]) -> bool:
+        """/branch and /clear write the new transcript, and its marker, before the registry names it."""
+        if self._sessions.glance(look, session.path).left_at or self._sessions.was_held(session.id):
+            return False
+        if session.cleared:
+            return abs(look.now - session.written) < WRITE_DELAY
+        return opening(session.path).forked_from in live
 
     def _located(self, look: Look, session: SessionMarker) -> SessionMarker:
         """A session's marker keeps the path that its transcript had at the start."""
