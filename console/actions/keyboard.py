@@ -11,12 +11,14 @@ from console.host.panes import ControlKey
 from console.model.base import Refusal
 from console.model.report import Report
 from console.model.session import Activity, Client
+from console.model.verdict import Cause
 from console.sources.claude.screen import Box, Screen, squeezed
 
 T = TypeVar("T")
 
 AT_A_PROMPT = "it is waiting for a person at a prompt; answer that first"
 _BEFORE_ENTER = 0.6  # sooner, and the client takes Enter as part of a paste
+_KEEPS_ENTER_IN_ITS_BOX = (2, 1, 358)  # the oldest client seen to, when a prompt opens over typed text
 _DRAW_WAIT = 6
 # Tried in turn until the box changes. In vim's normal mode the last letter is under the cursor, which takes C-k.
 _ERASING: tuple[ControlKey, ...] = ("C-u", "C-k", "C-u", "C-u", "C-u")
@@ -81,11 +83,22 @@ class Keyboard:
         if not self.box().empty:
             raise Refusal("someone has half-typed text at its prompt")
 
+    def check_enter_is_safe(self) -> None:
+        """A busy client can open a prompt after our last look, and an older one would take Enter as a yes.
+
+        A subagent that has long been silent keeps it busy too, and must not stand in the way of a revive.
+        """
+        version = tuple(int(number) for number in re.findall(r"\d{1,9}", self.client.version))
+        may_ask = self.client.activity is Activity.BUSY and self.report.verdict.cause is not Cause.NO_PROGRESS
+        if may_ask and version < _KEEPS_ENTER_IN_ITS_BOX:
+            raise Refusal("it is busy, and this client could take our Enter as a yes to a new prompt; wait, or attach")
+
     def send(self, text: str, still_wanted: Callable[[Report], object] = lambda _: None) -> None:
         """Enter is pressed only on exactly this text. `still_wanted` raises Refusal to stop short of it."""
         typed = ""
         try:
             self.check_empty()
+            self.check_enter_is_safe()
             for piece in _PIECE.findall(text[:_FIRST_PIECE]) + _PIECE.findall(text[_FIRST_PIECE:]):
                 self._panes.paste(self.pane, piece)
                 typed += piece
@@ -93,6 +106,7 @@ class Keyboard:
             time.sleep(_BEFORE_ENTER)
             if not _holds(self.box(), text):
                 raise Refusal("someone else is typing")
+            self.check_enter_is_safe()
             still_wanted(self.report)
         except Refusal as error:
             if not typed:

@@ -35,6 +35,7 @@ def _message(text: str) -> str:
 
 def plan_say(context: ActionContext, request: PlanSay) -> Outcome:
     plan, keyboard = plan_for(context.report, _message(request.text)), _ready(context)
+    keyboard.check_enter_is_safe()
     notes = ("A turn is running, so the message will wait in its queue.",) if _running(keyboard.report) else ()
     message = f"This will be typed at its prompt as your own message, in tmux pane {keyboard.pane.id}:"
     return Outcome(message, details=(*plan.text.split("\n"), *notes, *said_last(plan)), plan=plan)

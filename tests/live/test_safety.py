@@ -4,10 +4,9 @@ import shutil
 import subprocess
 
 import psutil
-import pytest
 
 from tests.live.harness.isolation import SCRATCH
-from tests.live.harness.programs import CLAUDE_VERSION, OLD_CLAUDE_VERSION, PRODUCT
+from tests.live.harness.programs import OLD_CLAUDE_VERSION, PRODUCT
 from tests.live.harness.replies import arm, bash, hang, say, subagent
 from tests.live.harness.waiting import PATIENCE, eventually
 from tests.live.test_mending import FORGETS, LINE, done, peek, refusal, revive
@@ -94,17 +93,15 @@ def say_as_a_prompt_opens(world, agent, held_back):
     return saying
 
 
-@pytest.mark.parametrize("version", [CLAUDE_VERSION, OLD_CLAUDE_VERSION])
-def test_a_prompt_that_opens_between_our_look_and_our_enter_is_not_answered(world, version):
-    ada = world.claude(version=version)
+def test_a_prompt_that_opens_between_our_look_and_our_enter_is_not_answered(world):
+    ada = world.claude()
     say_as_a_prompt_opens(world, ada, "*'paste-buffer -d -b'*").communicate(timeout=PATIENCE)
     ada.wait_for("blocked", "permission")
     assert not (ada.cwd / "approved").exists()
 
 
-@pytest.mark.parametrize("version", [CLAUDE_VERSION, OLD_CLAUDE_VERSION])
-def test_a_prompt_that_opens_between_our_look_and_our_text_is_not_answered(world, version):
-    ada = world.claude(version=version)
+def test_a_prompt_that_opens_between_our_look_and_our_text_is_not_answered(world):
+    ada = world.claude()
     saying = say_as_a_prompt_opens(world, ada, "*paste-buffer*")
     assert "nothing was sent: it is waiting for a person" in saying.communicate(timeout=PATIENCE)[1]
     assert ada.entry()["status"] == "waiting"
@@ -114,6 +111,14 @@ def test_a_prompt_that_opens_between_our_look_and_our_text_is_not_answered(world
 
     done(ada, "answer", "4", "--showing", "touch approved")
     assert not (ada.cwd / "approved").exists()
+
+
+def test_the_older_client_which_would_take_enter_as_a_yes_is_not_typed_at_while_busy(world):
+    ada = world.claude(version=OLD_CLAUDE_VERSION)
+    ada.wake(hang())
+    ada.wait_for("working")
+    assert "nothing was typed: it is busy" in refusal(ada, "say", "hello", "--yes")
+    assert ada.draft() == ""
 
 
 def test_a_message_is_only_ever_a_message(world):
