@@ -41,7 +41,7 @@ class Run:
         session = self.session
         if session is None or self._seen.clients:
             return False
-        if session.successor:
+        if session.handed_at and (session.last_at or 0) <= session.handed_at + WRITE_LAG:
             return self.just_now(session.handed_at, HANDOVER_TIME)
         is_armed = session.jobs or (session.wake and session.wake.fate is Fate.PENDING)
         return bool(is_armed) and self.just_now(session.left_at or session.last_at)

@@ -91,6 +91,19 @@ def test_each_trouble_is_journalled_once_and_by_its_own_cause(world):
     assert "It exited." in leads_to("dead", "process-gone")["verdict"]["summary"]
 
 
+def test_the_list_of_agents_takes_the_loop_to_the_background(world):
+    ada = world.claude(loop="plain")
+    name = ada.wait_for("sleeping")["name"]
+    world.watch()
+    ada.pane.press("Left")
+    job = eventually(lambda: [each["parkedJobId"] for each in ada.registry() if "parkedJobId" in each], "the move")[0]
+    eventually(lambda: any(each.get("jobId") == job for each in ada.registry()), "the background client")
+    status = ada.wait_until(lambda status: status["verdict"]["confidence"] == "proven")
+    assert status["verdict"]["state"] == "sleeping"
+    assert status["name"] == name
+    assert troubles(world) == []
+
+
 def test_going_back_to_the_session_before_a_branch_loses_the_wake(world):
     ada = world.claude(loop="plain")
     original, name = ada.session_id, ada.wait_for("sleeping")["name"]

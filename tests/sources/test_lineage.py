@@ -5,7 +5,9 @@ import os
 import pytest
 
 from console.host.host import this_host
-from console.model.settings import Target
+from console.judge import judge
+from console.model.memory import Memory
+from console.model.settings import AgentSettings, Limits, Target
 from console.probe.reader import HomeReader
 from tests.builders import ruling
 
@@ -144,3 +146,12 @@ def test_a_branch_is_no_death_before_the_registry_names_it(ada):
     os.utime(original.path, (ada.now - 60,) * 2)
     assert ruling(ada.report()) == "sleeping"
     assert ada.report().seen.session.id == original.id
+
+
+def test_a_copy_that_is_written_before_its_background_client_starts_is_no_death(ada, loop):
+    copy = loop.path.read_bytes()
+    moved = loop.background(-10)
+    moved.path.write_bytes(copy)
+    (seen,) = reader_of(ada, loop.id).look()
+    assert seen.session.id == moved.id
+    assert ruling(judge(seen, Memory(), AgentSettings(), Limits(), ada.now)) == "sleeping"

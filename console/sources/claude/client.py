@@ -166,7 +166,11 @@ class Sessions:
         """The client that a session was handed to has its wake and tasks. Until it is there, the old one holds it."""
         if not clients:
             return [live] if (live := self._live(old.id)) else []
-        return [replace(each, took_over=each.started < (old.handed_at or 0) + HANDOVER) for each in clients]
+        deadline = (old.handed_at or 0) + HANDOVER
+        return [
+            replace(each, took_over=True, came_back=False) if max(each.started, each.session_since) < deadline else each
+            for each in clients
+        ]
 
     def _clients_of(self, session: str, seen: Session) -> list[Client]:
         """Without the entries of clients that crashed before the last one ran, and with a crash that was tidied up."""
@@ -203,6 +207,10 @@ class Sessions:
         session = self.glance(look, path, needs)
         if session.status is not Status.PRESENT:
             return session
+        if not session.handed_at and needs.inherited and needs.inherited.successor == name:
+            session = replace(
+                session, handed_at=needs.inherited.handed_at
+            )  # `←` writes the copy before any client runs
         successor = clients[0].session if clients else session.successor
         successor = "" if successor == name else successor
         session = replace(session, predecessors=tuple(earlier), earlier_paths=tuple(unrepeated), successor=successor)
