@@ -130,7 +130,7 @@ def test_dialog(console, five, picture, monkeypatch, name):
     assert picture(console(*five), SMALL, *DIALOGS[name])
 
 
-@pytest.mark.parametrize("steps", [[("r", "Type it")], [("f", "Crash")]], ids=["revive", "faults"])
+@pytest.mark.parametrize("steps", [[("r", "Revive it")], [("f", "Crash")]], ids=["revive", "faults"])
 def test_dialog_in_the_demo(picture, steps):
     with Show("forgotten-rearm", at=NOW) as show:
         show.advance(200)
