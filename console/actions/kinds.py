@@ -15,6 +15,7 @@ from console.actions import (
     resume,
     revive,
     steward,
+    stop_hook,
     talk,
 )
 from console.actions.context import ActionContext, try_writing
@@ -52,6 +53,7 @@ def _support(action: Action) -> Support | None:
             return Support(
                 _on(requests.TryWriting, try_writing, *Kind)
                 | _on(requests.TryWriting, aspirations.try_writing, Kind.ASPIRATIONS)
+                | _on(requests.FindStopHook, stop_hook.find_stop_hook, Kind.ENGRAM)
             )
         case Action.ATTACH:
             return Support(_on(requests.FindPane, attach.find_pane, *_IN_A_TERMINAL), _NO_TERMINAL)

@@ -23,6 +23,8 @@ from console.views.alerts import alert_document
 NO_CHANNEL = ""  # such an alert waits for a channel, or for a watcher that has one
 GONE_AFTER = 10  # so that a home which is still being read is not taken for an empty one
 
+Tried = Callable[[Report, float], list[str]]  # what unattended mending has done for an agent, a line each
+
 
 def _bare_report(key: str, name: str, seen: Observation, verdict: Verdict, now: float) -> Report:
     """A verdict, and nothing else of the agent."""
@@ -46,11 +48,12 @@ def _gone_report(key: str, episode: Episode, now: float) -> Report:
 class Alerter:
     """For one thread. `say` must not block."""
 
-    def __init__(self, outbox: Outbox, say: Callable[[str], None]) -> None:
+    def __init__(self, outbox: Outbox, say: Callable[[str], None], tried: Tried = lambda *_: []) -> None:
         self.outbox = outbox
         self.episodes: dict[str, Episode] = {}
         self.faulty = False  # the last review lost an agent or an alert to a fault of ours
         self._say = say
+        self._tried = tried
         self._watched: set[str] = set()
         self._held: dict[str, str] = {}  # why each agent's first alert waits
         self._reasons_said: dict[str, set[str]] = {}
@@ -136,7 +139,8 @@ class Alerter:
 
     def _worded(self, alert: Alert, now: float) -> tuple[str, str]:
         try:
-            document = alert_document(alert.event, alert.agents, now, repeat=alert.repeat)
+            tried = {report.key: self._tried(report, now) for report in alert.agents}
+            document = alert_document(alert.event, alert.agents, now, repeat=alert.repeat, tried=tried)
         except Exception as error:
             note_failure("describing an agent in an alert", error)
             stripped = [_stripped(report, now) for report in alert.agents]

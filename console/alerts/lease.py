@@ -37,6 +37,7 @@ class Lease:
         self.held: frozenset[str] = frozenset()
         self.others: dict[str, WatcherNote] = {}  # of watchers that run, and of those that have gone
         self.imported: frozenset[str] = frozenset()
+        self.channels: dict[str, str] = {}
         self.trouble = ""
         self._host = host
         self._alerter = alerter
@@ -77,6 +78,7 @@ class Lease:
             state=self._alerter.state,
             alerts=self._alerter.alerts(self.held),
             imported=self.imported,
+            channels=self.channels,
         )
         self._write(note, self._note.renewed)  # only `claim` renews
         if not self.trouble:

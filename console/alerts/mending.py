@@ -1,21 +1,33 @@
-"""Unattended mending: `auto_revive`."""
+"""Unattended mending: `auto_revive`. The rules are in `judge/unattended.py`."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
 from console.host.background import run_once
-from console.judge.alerts import wants_revive
-from console.model.action import Revive
+from console.judge.alerts import quiet
+from console.judge.unattended import NextTry, is_mended, needs_resume, next_try
+from console.model.action import Outcome, Result, refused
 from console.model.alerts import Episode
-from console.model.memory import Memory
+from console.model.memory import Memory, Try
 from console.model.report import Report
 from console.model.settings import AlertSettings
-from console.model.times import DAY
+from console.model.text import masked, safe_line
+from console.model.times import DAY, clock
+
+FIRST_TRY_AFTER = 10
+MOST_AT_ONCE = 4
+TRIES_KEPT = 8  # by then the back-off is at its longest
+
+
+class _Running(NamedTuple):
+    work: Future[None]
+    resumes: bool
 
 
 class Mender:
@@ -24,27 +36,87 @@ class Mender:
     def __init__(self, fleet: Fleet, say: Callable[[str], None]) -> None:
         self._fleet = fleet
         self._say = say
-        self._tries: dict[str, Future[None]] = {}
+        self._running: dict[str, _Running] = {}
+        self._left: dict[str, str] = {}  # why each agent was last said to be left to a person
 
     @property
     def busy(self) -> bool:
-        return not all(each.done() for each in self._tries.values())
+        return not all(each.work.done() for each in self._running.values())
 
-    def consider(self, episode: Episode, report: Report, settings: AlertSettings, now: float) -> Episode:
-        """Begins a try if one is due, and returns the episode with that noted."""
-        self._tries = {key: each for key, each in self._tries.items() if not each.done()}
-        tries_a_day = self._fleet.settings_of(report).auto_revive
-        if report.key in self._tries or not wants_revive(episode, report, tries_a_day, settings, now):
-            return episode
-        self._tries[report.key] = run_once(f"reviving {report.name}", partial(self._revive, report, now))
-        return replace(episode, revived_for=report.verdict.since)
+    def consider(self, report: Report, episode: Episode | None, settings: AlertSettings, now: float) -> None:
+        """Begins a try if one is due."""
+        running = self._running.get(report.key)
+        if running and not running.work.done():
+            return
+        self._running.pop(report.key, None)
+        if is_mended(report):
+            self._left.pop(report.key, None)
+            if report.memory.tries:
+                self._fleet.amend(report.key, lambda memory: replace(memory, tries=()))
+        elif episode and now - max(episode.noticed, episode.changed) >= min(settings.hold, FIRST_TRY_AFTER):
+            current = self._fleet.report(report.key) or report  # with the try that has just ended
+            if self._is_due(current, now) and self._has_room(current):
+                work = run_once(f"reviving {current.name}", partial(self._try, current, now))
+                self._running[report.key] = _Running(work, needs_resume(current))
 
-    def _revive(self, report: Report, now: float) -> None:
-        self._fleet.amend(report.key, partial(_with_try, now=now))
-        outcome = Operator(self._fleet).perform(report, Revive())
+    def account(self, report: Report, now: float) -> list[str]:
+        """What was tried, and what comes next, for an alert."""
+        lines = [f"auto_revive at {clock(each.at, now)}: {each.outcome}" for each in report.memory.tries[-3:]]
+        planned = self._next(report, now)
+        if planned and planned.at is None:
+            lines.append(f"auto_revive leaves it to you: {planned.why_not}")
+        elif planned and planned.at and planned.at > now:
+            lines.append(f"auto_revive tries at {clock(planned.at, now)}")
+        elif planned:
+            lines.append("auto_revive is about to try")
+        return lines
+
+    def _next(self, report: Report, now: float) -> NextTry | None:
+        return None if self._fleet.read_only else next_try(report, self._fleet.settings_of(report), now)
+
+    def _is_due(self, report: Report, now: float) -> bool:
+        planned = self._next(report, now)
+        if planned and planned.why_not and self._left.get(report.key) != planned.why_not:
+            self._left[report.key] = planned.why_not
+            self._say(f"{report.name}: auto_revive leaves it to a person: {planned.why_not}")
+        return bool(planned and planned.at is not None and planned.at <= now and not quiet(report, now))
+
+    def _has_room(self, report: Report) -> bool:
+        """After a reboot, clients that all started at once would starve each other."""
+        running = [each for each in self._running.values() if not each.work.done()]
+        if needs_resume(report) and any(each.resumes for each in running):
+            return False
+        return len(running) < MOST_AT_ONCE
+
+    def _try(self, report: Report, began: float) -> None:
+        self._fleet.amend(report.key, partial(_with_try, at=began))
+        outcome = self._revive(report)
+        self._fleet.amend(report.key, partial(_with_outcome, at=began, outcome=outcome))
         self._say(f"{report.name}: auto_revive: {outcome.message}")
 
+    def _revive(self, report: Report) -> Outcome:
+        """Planning takes a fresh look, and what that finds must still be ours to mend."""
+        operator = Operator(self._fleet)
+        planned = operator.plan_revive(report)
+        if not planned.done:
+            return planned
+        fresh = self._fleet.report(report.key)
+        as_before_this_try = fresh and replace(fresh, memory=report.memory)
+        if not (as_before_this_try and self._is_due(as_before_this_try, self._fleet.now())):
+            return refused("it changed while we looked, so nothing was typed")
+        return operator.revive(report, planned.plan, may_resume=needs_resume(report))
 
-def _with_try(memory: Memory, now: float) -> Memory:
-    recent = [at for at in memory.revives if now - at < DAY]
-    return replace(memory, revives=(*recent, now))
+
+def _with_try(memory: Memory, at: float) -> Memory:
+    """Counted before it is made, so that a watcher which is killed in a try does not forget it."""
+    recent = [each for each in memory.revives if at - each < DAY]
+    return replace(memory, revives=(*recent, at), tries=(*memory.tries, Try(at, "under way"))[-TRIES_KEPT:])
+
+
+def _with_outcome(memory: Memory, at: float, outcome: Outcome) -> Memory:
+    """A refused try typed nothing, so it does not count toward the day's cap. It does lengthen the back-off."""
+    ended = Try(at, safe_line(masked(outcome.message)))
+    memory = replace(memory, tries=tuple(ended if each.at == at else each for each in memory.tries))
+    if outcome.result is Result.REFUSED:
+        return replace(memory, revives=tuple(each for each in memory.revives if each != at))
+    return memory

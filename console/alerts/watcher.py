@@ -22,7 +22,7 @@ from console.alerts.vital_signs import Metrics, Ping
 from console.config.discovery import identity
 from console.config.settings import state_folder
 from console.fleet.fleet import Fleet
-from console.fleet.tested_channels import PING, record_pass
+from console.fleet.tested_channels import PING, note_names, record_pass
 from console.host import background
 from console.judge.alerts import Alert
 from console.model.alerts import Fitness, home_in
@@ -58,11 +58,11 @@ class Watcher:
         self._output = Output()
         self._journal_writes = Backlog("writing the watcher's notes to the journal")
         self._outbox = Outbox(self._start_send, time.monotonic)
-        self._alerter = Alerter(self._outbox, self._output.say)
+        self._mender = Mender(fleet, self._output.say)
+        self._alerter = Alerter(self._outbox, self._output.say, self._mender.account)
         folder = os.path.dirname(fleet.journal.path) if fleet.journal.path else state_folder()
         self._lease = Lease(folder, fleet.host, self._alerter)
         self._older = OlderRelease(fleet, folder)
-        self._mender = Mender(fleet, self._output.say)
         self._ping = Ping()
         self._metrics = Metrics(flags.metrics_file) if flags.metrics_file else None
         self._wake = threading.Event()
@@ -152,6 +152,7 @@ class Watcher:
             self._settings_trouble = f"{error}; alerts go where they went before"
             return
         self._channels_from = settings
+        self._lease.channels = note_names(settings)
         self._output.say(f"watching; alerts go to {', '.join(self._outbox.channels) or 'this output only'}")
 
     def _collect(self) -> None:
@@ -215,9 +216,10 @@ class Watcher:
         gone = self._sort_out_unlisted(reports, now)
         self._alerter.review(reports, gone, self._settings, now)
         for report in reports:
-            if episode := self._alerter.episodes.get(report.key):
+            episode = self._alerter.episodes.get(report.key)
+            if episode or report.memory.tries:
                 try:
-                    self._alerter.episodes[report.key] = self._mender.consider(episode, report, self._settings, now)
+                    self._mender.consider(report, episode, self._settings, now)
                 except Exception as error:
                     background.note_failure(f"mending {report.name}", error)
 

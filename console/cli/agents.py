@@ -1,13 +1,12 @@
-"""`agents` and `doctor`: the fleet in the settings, and what can be seen of it."""
+"""`agents`: the fleet in the settings."""
 
 import os
-import sys
 
 import click
 import msgspec
 from rich.cells import cell_len, set_cell_size
 
-from console.cli.common import Scope, agent_options, fleet_in, json_option, nobody_found, refuse_if_read_only, settings
+from console.cli.common import json_option, refuse_if_read_only, settings
 from console.config.discovery import identity, resolved, roster
 from console.config.editing import add_agent, remove_agent
 from console.config.settings import read_document, settings_path
@@ -90,25 +89,3 @@ def remove(name: str) -> None:
         names = ", ".join(map(_label, known)) or "none"
         raise Refusal(f"{len(matches) or 'no'} agents in the settings match {name}; they are: {names}")
     _say_saved(f"removed {safe_line(name)}", remove_agent(settings_path(), document["agents"][matches[0]]))
-
-
-@click.command()
-@agent_options
-def doctor(scope: Scope) -> None:
-    """Say what can be seen and done for each agent, and how to mend the rest. Exits 1 if anything needs mending."""
-    from console.fleet.doctor import examine
-
-    with fleet_in(scope) as fleet:
-        click.echo(f"settings: {settings_path()}\njournal:  {fleet.journal.trouble or fleet.journal.path}")
-        if not fleet.reports():
-            raise Refusal(nobody_found(fleet))
-        ailing = bool(fleet.journal.trouble)
-        for report in fleet.reports():
-            checkup = examine(fleet, report)
-            ailing |= any(ok is False for ok, _ in checkup.checks)
-            click.echo(f"\n{report.name}: {safe_line(checkup.where, 1000)}")
-            for ok, words in checkup.checks:
-                click.echo(f"  {'–' if ok is None else '✓' if ok else '✗'} {safe_line(words, 1000)}")
-            for remedy in checkup.remedies:
-                click.echo(f"    {safe_line(remedy, 2000)}")
-    sys.exit(int(ailing))

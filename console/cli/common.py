@@ -4,6 +4,7 @@ import functools
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -155,3 +156,19 @@ def act(scope: Scope, deed: Callable[["Operator", "Report"], "Outcome"], *, quie
             for detail in () if quiet else outcome.details:
                 click.echo(f"  {safe_line(detail, 2000)}")
     sys.exit(int(failed))
+
+
+def coming_time(text: str) -> float:
+    """A duration from now, the next such time of day, or a date and time; with no zone, ours."""
+    now = datetime.now()
+    try:
+        return now.timestamp() + parse_duration(text)
+    except ValueError:
+        pass
+    try:
+        if len(text) > 8:
+            return datetime.fromisoformat(text).timestamp()
+        today = datetime.combine(now.date(), datetime.strptime(text, "%H:%M").time())
+        return (today + timedelta(days=today <= now)).timestamp()
+    except (ValueError, OverflowError):
+        raise click.UsageError("--until takes a duration (2h), a time of day (18:30) or an ISO 8601 time") from None

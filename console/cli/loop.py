@@ -6,19 +6,17 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from datetime import datetime, timedelta
 from typing import Any
 
 import click
 
-from console.cli.common import DURATION, json_option, outer_scope, refuse_if_read_only
+from console.cli.common import DURATION, coming_time, json_option, outer_scope, refuse_if_read_only
 from console.config.discovery import declared_home
 from console.host.files import Look, strict_json
 from console.judge import cadence as pace
 from console.loop import marker as steps
 from console.model.base import Refusal
 from console.model.engram import MARKER_FILE
-from console.model.times import parse_duration
 
 
 def _given_home(given: str | None) -> str | None:
@@ -54,22 +52,6 @@ def in_home(command: Callable[..., None]) -> Callable[..., None]:
     return located
 
 
-def _until(text: str) -> float:
-    """A duration from now, the next such time of day, or a date and time; with no zone, ours."""
-    now = datetime.now()
-    try:
-        return now.timestamp() + parse_duration(text)
-    except ValueError:
-        pass
-    try:
-        if len(text) > 8:
-            return datetime.fromisoformat(text).timestamp()
-        today = datetime.combine(now.date(), datetime.strptime(text, "%H:%M").time())
-        return (today + timedelta(days=today <= now)).timestamp()
-    except (ValueError, OverflowError):
-        raise click.UsageError("--until takes a duration (2h), a time of day (18:30) or an ISO 8601 time") from None
-
-
 @click.group()
 def loop() -> None:
     """Run a loop from the inside, with or without ENGRAM."""
@@ -85,7 +67,7 @@ def loop() -> None:
 def start(home: str, topic: str, instructions: str, kind: str, cadence: float | None, until: str | None) -> None:
     """Declare a loop, before its first wake is armed."""
     refuse_if_read_only()
-    end_at = _until(until) if until else None
+    end_at = coming_time(until) if until else None
     if cadence is not None and cadence < 1:
         raise click.UsageError("--cadence must be a second or more")
     if end_at and end_at <= time.time():

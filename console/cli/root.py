@@ -24,8 +24,8 @@ _MODULES = {
     "steward": "steward",
     "watch": "watch",
     "agents": "agents",
-    "doctor": "agents",
-    "probe": "watch",
+    "doctor": "doctor",
+    "probe": "probe",
     "loop": "loop",
     "demo": "screen",
 }

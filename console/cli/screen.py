@@ -38,17 +38,26 @@ def _take_terminal() -> None:
         signal.signal(number, lambda *_: sys.exit(0))
 
 
-def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
-    os.environ.setdefault("TEXTUAL_FPS", "240")  # only how long a repaint may wait: nothing here animates
-    from widgets.app import THEMES, ConsoleApp
-    from widgets.tasks import finish_writes
+def screen_trouble(chosen: Settings) -> str:
+    """What in the settings would keep the screen from opening. Empty if nothing would."""
+    from widgets.app import THEMES
 
     try:
-        chosen_keys(fleet.settings.keys)
-        if fleet.settings.theme not in THEMES:
-            raise ValueError(f"theme must be one of Textual's; {nearest(fleet.settings.theme, THEMES)}")
+        chosen_keys(chosen.keys)
+        if chosen.theme not in THEMES:
+            raise ValueError(f"theme must be one of Textual's; {nearest(chosen.theme, THEMES)}")
     except ValueError as error:
-        click.echo(f"engram-console: {settings_path()}: {error}", err=True)
+        return f"{settings_path()}: {error}"
+    return ""
+
+
+def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
+    os.environ.setdefault("TEXTUAL_FPS", "240")  # only how long a repaint may wait: nothing here animates
+    from widgets.app import ConsoleApp
+    from widgets.tasks import finish_writes
+
+    if wrong := screen_trouble(fleet.settings):
+        click.echo(f"engram-console: {wrong}", err=True)
         sys.exit(2)
     fleet.ready.wait(0.1)
     sys.setswitchinterval(0.001)  # a key must not wait behind a thread that is reading

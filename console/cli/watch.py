@@ -1,4 +1,4 @@
-"""`watch` and `probe`: the commands that run with no screen and no person."""
+"""`watch`: alerts, with no screen and no person."""
 
 import gc
 import json
@@ -11,9 +11,9 @@ from contextlib import closing, suppress
 
 import click
 
-from console.cli.common import DURATION, Scope, agent_options, fleet_in, nobody_found, outer_scope, settings
+from console.cli.common import DURATION, Scope, agent_options, fleet_in, nobody_found, settings
 from console.model.base import Refusal
-from console.model.settings import AlertSettings, Target
+from console.model.settings import AlertSettings
 
 
 def _test(alerts: AlertSettings) -> None:
@@ -94,30 +94,3 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
             watcher.start()
             while not stop_signals:
                 time.sleep(1)
-
-
-@click.command()
-@click.option("--read-only", is_flag=True, help="Refuse every action, so that this can be granted by itself.")
-@click.option("--attach", "home", metavar="HOME", help="Instead, open the tmux pane of the agent in this home.")
-@click.option("--member", default="", help="With --attach, which of the home's agents.")
-def probe(read_only: bool, home: str | None, member: str) -> None:
-    """Observe and act as this user, speaking JSON lines on stdin and stdout. The console runs this itself."""
-    read_only = read_only or outer_scope().read_only
-    if home is None:
-        from console.probe.serve import Server
-
-        gc.enable()
-        Server(sys.stdout.buffer, read_only=read_only).serve(sys.stdin.buffer)
-        return
-    from console.fleet.operator import take_over
-    from console.host.host import this_host
-    from console.model.action import FindPane
-    from console.probe.interface import Order
-    from console.probe.reader import HomeReader
-
-    if read_only:
-        raise Refusal("this probe is read-only")
-    watched = HomeReader(Target(home), this_host())
-    outcome = watched.perform(Order(member, FindPane()), lambda _: None)
-    if not (outcome := take_over(outcome.command, watched.target.home) if outcome.done else outcome).done:
-        raise Refusal(outcome.message)

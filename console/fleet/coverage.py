@@ -26,6 +26,7 @@ class Coverage:
     fitness: dict[str, Fitness] = field(default_factory=dict)  # of each claimed agent's watcher
     alerts: dict[str, AgentAlert] = field(default_factory=dict)
     troubles: tuple[str, ...] = ()  # of the watchers that answer for our agents, such as a failing channel
+    channels: dict[str, dict[str, str]] = field(default_factory=dict)  # `WatcherNote.channels`, by agent
 
     def covers(self, report: Report) -> bool:
         return self.fitness.get(report.key, Fitness.STALLED) >= Fitness.IMPAIRED
@@ -62,6 +63,7 @@ def read_coverage(fleet: Fleet) -> Coverage:
     reports = fleet.reports()
     fitness: dict[str, Fitness] = {}
     alerts: dict[str, AgentAlert] = {}
+    channels: dict[str, dict[str, str]] = {}
     troubles = []
     with closing(HomeLocks(folder)) as locks:
         homes = locks.share({report.home_key for report in reports}) if locks.any_taken() else set()
@@ -74,6 +76,8 @@ def read_coverage(fleet: Fleet) -> Coverage:
     for note in sorted(notes, key=lambda note: note.fitness):
         fitness |= dict.fromkeys(note.claims, note.fitness)
         alerts |= note.alerts
+        channels |= dict.fromkeys(note.claims, note.channels)
         if any(report.key in note.claims for report in reports):
             troubles.append(note.trouble)
-    return Coverage(len(notes) + (older is not None), fitness, alerts, tuple(dict.fromkeys(filter(None, troubles))))
+    said = tuple(dict.fromkeys(filter(None, troubles)))
+    return Coverage(len(notes) + (older is not None), fitness, alerts, said, channels)

@@ -11,7 +11,7 @@ from console.fleet.fleet import Fleet
 from console.fleet.grants import lines_to_reach
 from console.fleet.operator import Operator
 from console.judge import RULE_SETS
-from console.model.action import FindPane, TryResuming, TryTyping, TryWriting
+from console.model.action import FindPane, Outcome, TryResuming, TryTyping, TryWriting
 from console.model.base import Status
 from console.model.keys import Action
 from console.model.report import Report
@@ -25,6 +25,8 @@ class Checkup(NamedTuple):
     where: str
     checks: list[tuple[bool | None, str]]  # None: worth knowing, and nothing to mend
     remedies: list[str]
+    typing: Outcome | None  # whether a revive could type; None where that cannot be tried
+    resuming: Outcome | None
 
 
 def _other_owner(home: str) -> str | None:
@@ -75,6 +77,7 @@ def _untested_versions(report: Report) -> list[tuple[bool | None, str]]:
 
 def examine(fleet: Fleet, report: Report) -> Checkup:
     agent, operator, checks = fleet.settings_of(report), Operator(fleet), _sight(report)
+    typing = resuming = None
     if not report.seen.blind:
         writable = operator.ask(report, TryWriting())
         checks.append((writable.done, f"act: {writable.message}"))
@@ -99,4 +102,4 @@ def examine(fleet: Fleet, report: Report) -> Checkup:
         for how, value in (("ssh to", agent.host), ("sudo as", agent.user))
         if value and not is_local(agent)
     )
-    return Checkup(f"{agent.home}{route}", checks, remedies)
+    return Checkup(f"{agent.home}{route}", checks, remedies, typing, resuming)

@@ -14,7 +14,7 @@ def notify_name(number: int) -> str:
     return f"alerts.notify[{number}]"
 
 
-def _note_names(settings: AlertSettings) -> dict[str, str]:
+def note_names(settings: AlertSettings) -> dict[str, str]:
     """A note is named by a digest of the command or address, so a changed channel is untested and no token is kept."""
     targets = {EXEC: "\0".join(settings.exec)}
     targets |= {notify_name(number): address for number, address in enumerate(settings.notify, 1)}
@@ -28,10 +28,10 @@ def _note_names(settings: AlertSettings) -> dict[str, str]:
 
 def record_pass(journal: Journal, settings: AlertSettings, channels: Iterable[str], now: float) -> bool:
     """Blocks. Returns whether it was kept."""
-    notes = _note_names(settings)
+    notes = note_names(settings)
     return journal.keep_notes({notes[name]: now for name in channels if name in notes})
 
 
 def last_passed(journal: Journal, settings: AlertSettings) -> dict[str, float | None]:
     """For each channel in the settings, by its name. Blocks."""
-    return {name: journal.note(note, float, 0) or None for name, note in _note_names(settings).items()}
+    return {name: journal.note(note, float, 0) or None for name, note in note_names(settings).items()}

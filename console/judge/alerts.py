@@ -7,25 +7,15 @@ from msgspec.structs import replace
 
 from console.model.alerts import Episode
 from console.model.engram import Config
-from console.model.keys import Action
 from console.model.report import Report
 from console.model.settings import AlertSettings
-from console.model.times import DAY, MINUTE
+from console.model.times import MINUTE
 from console.model.verdict import Cause, State
 
 UNKNOWN_HOLD = 5 * MINUTE
 GATHER = 2  # so that agents which fall together are seen together
 LONGEST_SETTLING = 30
-REVIVE_AFTER = 10
 _SHARED = (Cause.USAGE_LIMIT, Cause.API_ERROR, Cause.AUTH, Cause.BILLING, Cause.UNREACHABLE, Cause.PROCESS_GONE)
-_REVIVABLE = (
-    Cause.NO_REARM,
-    Cause.WAKE_LOST,
-    Cause.WAKE_MISSED,
-    Cause.API_ERROR,
-    Cause.USAGE_LIMIT,
-    Cause.MONITOR_DOWN,
-)
 
 
 class Alert(NamedTuple):
@@ -151,13 +141,3 @@ def ripe_alerts(waiting: list[Waiting], now: float) -> list[Alert]:
 def told(episode: Episode, now: float) -> Episode:
     troubles = episode.told if episode.trouble in episode.told else (*episode.told, episode.trouble)
     return replace(episode, told=troubles, told_at=now)
-
-
-def wants_revive(episode: Episode, report: Report, tries_a_day: int, settings: AlertSettings, now: float) -> bool:
-    """Once for each death, within the day's cap. A cancelled wake is left alone: someone may have meant it."""
-    verdict = report.verdict
-    curable = verdict.state is State.DEAD and verdict.cause in _REVIVABLE and verdict.remedy == Action.REVIVE
-    tries = sum(now - at < DAY for at in report.memory.revives)
-    lasted = now - max(episode.noticed, episode.changed)
-    ripe = lasted >= min(settings.hold, REVIVE_AFTER) and episode.revived_for != verdict.since
-    return curable and ripe and tries < tries_a_day and not quiet(report, now)

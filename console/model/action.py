@@ -150,6 +150,10 @@ class FindPane(Query, frozen=True, tag="find-pane"):
     action: ClassVar[Action] = Action.ATTACH
 
 
+class FindStopHook(Query, frozen=True, tag="find-stop-hook"):
+    action: ClassVar[Action] = Action.DOCTOR
+
+
 class TryWriting(BaseRequest, frozen=True, tag="try-writing"):
     """Asks whether actions would be allowed, and changes nothing."""
 
@@ -172,7 +176,7 @@ Request = (
     SetMode | PlanEnd | EndLoop | UndoEnd | StewardPass | StewardApply | StewardClear
     | Revive | PlanRevive | FindPane | TryWriting | Recall | ReadRecord
     | StopLoop | TryTyping | TryResuming | Peek | PeekWhole | Answer
-    | PlanSay | Say | PlanInterrupt | Interrupt
+    | PlanSay | Say | PlanInterrupt | Interrupt | FindStopHook
 )  # fmt: skip
 
 

@@ -14,7 +14,6 @@ class Episode(Frozen, frozen=True):
     told: tuple[str, ...] = ()  # each trouble that has been alerted
     told_at: float = 0
     well_since: float | None = None
-    revived_for: float | None = None  # the death for which a revive has been tried
     changed: float = 0  # when the present trouble followed another
     needed_person: bool = False  # at some time it was worse than `unknown`
     sent_at: float = 0  # when a channel last accepted an alert of it
@@ -87,6 +86,7 @@ class WatcherNote(Frozen, frozen=True):
     state: AlertState = AlertState()
     alerts: dict[str, AgentAlert] = {}  # for agents in trouble
     imported: frozenset[str] = frozenset()  # homes whose state in the journal has been taken over
+    channels: dict[str, str] = {}  # each channel's name -> the journal's note of when it last worked
 
 
 def home_in(key: str, homes: set[str]) -> bool:

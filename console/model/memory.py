@@ -12,6 +12,13 @@ class End(Frozen, frozen=True):
     stamp: int = 0
 
 
+class Try(Frozen, frozen=True):
+    """One go of `auto_revive`."""
+
+    at: Time
+    outcome: str
+
+
 class Memory(Frozen, frozen=True):
     declared: bool = False  # a loop was there at the last look
     end: End | None = None
@@ -19,6 +26,7 @@ class Memory(Frozen, frozen=True):
     steward_pass: Pass | None = None
     muted_until: Time = 0
     revives: tuple[Time, ...] = ()  # automatic tries in the last day
+    tries: tuple[Try, ...] = ()  # the newest of them since it was last well, refused ones too
     running_as: str = ""  # its kind, while its loop runs: such an agent is not forgotten when its files vanish
     host_slept: Time = 0  # the host's last sleep, which only a running console or watcher notices
     host_woke: Time = 0

@@ -33,24 +33,32 @@ def _names(agents: list[Report]) -> str:
     return f"{names} and {len(agents) - _MOST_NAMES} more" if len(agents) > _MOST_NAMES else names
 
 
-def _trouble_lines(agents: list[Report], now: float) -> list[str]:
+def _trouble_lines(agents: list[Report], now: float, tried: dict[str, list[str]]) -> list[str]:
     lines = []
     for report in agents[:_MOST_LINES]:
         lines.append(f"{headline(report, now)} {report.verdict.summary}")
         if words := _words(report):
             lines.append(f"Its last words: “{words}”")
+        lines += tried.get(report.key, ())
     return [*lines, advice(agents[0])]
 
 
-def alert_document(event: str, agents: list[Report], now: float, *, repeat: bool = False) -> Document:
+def alert_document(
+    event: str, agents: list[Report], now: float, *, repeat: bool = False, tried: dict[str, list[str]] | None = None
+) -> Document:
+    """`tried` holds, by an agent's key, what unattended mending did."""
+    tried = tried or {}
     verdict = agents[0].verdict
     if event == "recovered":
         title = f"{_names(agents)}: recovered"
         lines = [headline(report, now) for report in agents]
     else:
         title = f"{_names(agents)}: {'still ' if repeat else ''}{verdict.state} ({verdict.cause})"
-        lines = _trouble_lines(agents, now)
-    described = [agent_document(report, now) | {"last_words": _words(report) or None} for report in agents]
+        lines = _trouble_lines(agents, now, tried)
+    described = [
+        agent_document(report, now) | {"last_words": _words(report) or None, "tried": tried.get(report.key, [])}
+        for report in agents
+    ]
     return {
         "schema": SCHEMA,
         "event": event,

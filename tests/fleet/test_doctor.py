@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from console.fleet.doctor import TESTED
-from tests.builders import PROGRAM, configure, install, run
+from tests.builders import PROGRAM, configure, eventually, install, run
 
 
 @pytest.mark.parametrize(
@@ -36,3 +36,45 @@ def test_a_tilde_in_probe_is_the_remote_home(ada):
     (folder / "engram-console").symlink_to(PROGRAM)
     configure(f'[[agents]]\nhost = "up"\nhome = "{ada.home}"\nprobe = ["~/my $bin/engram-console"]')
     assert "1 well" in run("status", "--line").stdout
+
+
+def noes(agent, *options):
+    """Each no of the night's checks, all of which must come with a fix."""
+    rows = agent.run("doctor", *options).stdout.splitlines()
+    found = [number for number, row in enumerate(rows) if row.startswith("    ✗")]
+    assert all(rows[number + 1].startswith("      fix: ") for number in found)
+    return "\n".join(rows[number] for number in found)
+
+
+def test_each_thing_that_would_spoil_the_night_is_named_with_its_fix(ada):
+    ada.marker(end_at=ada.iso(7200))
+    ada.session().looping(-60, due=840).cron(-50, "7 * * * *", "Poll.", 600, maxAgeMs=3_600_000).ended(-49).live()
+    ada.write("presence-mode.json", {"mode": "auto", "expires_at": ada.iso(1800)})
+    said = noes(ada, "--until", "8h")
+    for words in ("no watcher", "no alert channel", "could not be revived", "no Stop hook", "cron job", "override"):
+        assert words in said
+    assert "its loop ends at" in said
+    assert "its loop ends at" not in noes(ada, "--until", "1h")
+    assert ada.run("doctor").returncode == 0
+    assert ada.run("doctor", "--strict").returncode == 1
+
+
+def test_a_watcher_a_tested_channel_and_the_hook_each_take_their_no_away(ada, spawn, monkeypatch):
+    ada.healthy()
+    spawn(PROGRAM, "watch", "--exec", "true", "--home", ada.home)
+    eventually(lambda: "no watcher" not in noes(ada))
+    assert "has been tested" in noes(ada)
+    assert run("watch", "--test", "--exec", "true").returncode == 0
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(ada.client))
+    assert run("loop", "hook", "--install").returncode == 0
+    said = noes(ada)
+    assert "channel" not in said
+    assert "Stop hook" not in said
+
+
+def test_a_mistyped_theme_is_caught(ada):
+    ada.healthy()
+    configure('theme = "nrod"')
+    done = ada.run("doctor")
+    assert done.returncode == 1
+    assert "nord" in done.stdout

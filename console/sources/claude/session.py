@@ -43,7 +43,11 @@ class Call(NamedTuple):
 
 
 def _shown(turn: Turn | None) -> Turn | None:
-    return turn and replace(turn, words=paragraphs(masked(turn.words), 1000))
+    """With the end of its words, which is where a question stands."""
+    if turn is None:
+        return None
+    words = paragraphs(masked(turn.words))
+    return replace(turn, words=words if len(words) <= 1000 else f"…{words[-999:]}")
 
 
 class SessionState:

@@ -1,0 +1,120 @@
+"""Can I go to bed? For each agent, what must hold until morning, and the fix where it does not."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from console.fleet.coverage import read_coverage
+from console.fleet.fleet import Fleet
+from console.fleet.operator import Operator
+from console.fleet.tested_channels import PING, note_names
+from console.model.action import FindStopHook, Outcome
+from console.model.engram import Mode, Pacer
+from console.model.report import Report
+from console.model.times import clock
+from console.model.verdict import Code, State
+
+
+class Answer(NamedTuple):
+    ok: bool | None  # None: worth knowing, and no reason to stay up
+    words: str
+    fix: str = ""
+
+
+class Night:
+    """Blocks."""
+
+    def __init__(self, fleet: Fleet, morning: float) -> None:
+        self.morning = morning
+        self._fleet, self._now = fleet, fleet.now()
+        self._coverage = read_coverage(fleet)
+
+    def answers(self, report: Report, typing: Outcome | None, resuming: Outcome | None) -> list[Answer]:
+        """`typing` and `resuming` are what doctor's trials gave; None where its kind has no such thing."""
+        found = [*self._state(report), self._watcher(report), self._channel(report)]
+        if not report.seen.blind and report.verdict.state is not State.OFF:
+            found += [*self._mending(report, typing, resuming), *self._stop_hook(report)]
+            found += list(self._running_out(report)) or [Answer(True, "no job, override or end time runs out")]
+        return found
+
+    def _at(self, time: float) -> str:
+        return clock(time, self._now)
+
+    def _state(self, report: Report) -> Iterator[Answer]:
+        verdict = report.verdict
+        if verdict.state.troubled:
+            yield Answer(False, f"it is {verdict.state} now. {verdict.summary}", verdict.advice)
+        elif verdict.state is State.OFF:
+            yield Answer(None, "it runs no loop")
+
+    def _watcher(self, report: Report) -> Answer:
+        if not self._coverage.covers(report):
+            why = self._coverage.alert_of(report, self._now).reason.partition(";")[0]
+            fix = "set alerts.notify or alerts.exec, and keep `engram-console watch` running, as docs/alerts.md shows"
+            return Answer(False, f"nobody would be alerted: {why}", fix)
+        if report.memory.muted_until > self._now:
+            words = f"its alerts are muted until {self._at(report.memory.muted_until)}"
+            return Answer(False, words, "in the console, press m and turn them on")
+        if self._coverage.troubles:
+            return Answer(
+                False, f"its watcher is in trouble: {self._coverage.troubles[0]}", "read the watcher's output"
+            )
+        return Answer(True, "a watcher covers it")
+
+    def _channel(self, report: Report) -> Answer:
+        """Of the watcher that covers it, whose --exec may not be in the settings."""
+        notes = self._coverage.channels.get(report.key) or note_names(self._fleet.settings.alerts)
+        passed = {name: self._fleet.journal.note(note, float, 0) for name, note in notes.items() if name != PING}
+        if not passed:
+            return Answer(False, "there is no alert channel", "set alerts.notify or alerts.exec in the settings")
+        name = max(passed, key=passed.__getitem__)
+        if not passed[name]:
+            fix = "run `engram-console watch --test`, with the watcher's own --exec if it has one"
+            return Answer(False, "no alert channel has been tested", fix)
+        return Answer(True, f"{name} last worked at {self._at(passed[name])}")
+
+    def _mending(self, report: Report, typing: Outcome | None, resuming: Outcome | None) -> Iterator[Answer]:
+        agent = self._fleet.settings_of(report)
+        if typing is None or resuming is None:
+            yield Answer(None, f"a loop of kind {report.seen.kind} cannot be revived from here")
+            return
+        if typing.done:
+            yield Answer(True, "it could be revived")
+        elif report.client and report.client.alive:
+            fix = "run its client in tmux (`attach` opens it), and leave its input box empty, with no dialog open"
+            yield Answer(False, f"it could not be revived: {typing.message}", fix)
+        if resuming.done:
+            yield Answer(True, "it could be resumed after a crash")
+        else:
+            fix = 'set its launch in the settings to the command that starts its client, such as ["claude"]'
+            yield Answer(False, f"it could not be resumed: {resuming.message}", fix)
+        if not agent.auto_revive:
+            yield Answer(None, "a death would wait for you; auto_revive lets the watcher mend it")
+        elif not agent.launch:
+            yield Answer(None, "a crash would wait for you; the watcher resumes only where launch is set")
+
+    def _stop_hook(self, report: Report) -> Iterator[Answer]:
+        marker = report.seen.marker
+        if report.seen.unclaimed:
+            yield Answer(None, "the Stop hook guards only a loop with a marker; see docs/own-loop.md")
+        elif marker and marker.declared and marker.pacer is Pacer.WAKEUP and not marker.on_call:
+            found = Operator(self._fleet).ask(report, FindStopHook())
+            fix = "as the agent, run `engram-console loop hook --install`, then restart its client"
+            yield Answer(found.done, found.message, "" if found.done else fix)
+
+    def _running_out(self, report: Report) -> Iterator[Answer]:
+        seen, override = report.seen, report.gate and report.gate.override
+        for job in seen.session.jobs if seen.session else ():
+            if job.recurring and job.expires and job.expires < self.morning:
+                words = f"its cron job {job.cron} expires at {self._at(job.expires)}"
+                yield Answer(False, words, "with `say`, ask it to create the job anew")
+        if override and override.expires and override.expires < self.morning:
+            fix = f"run `engram-console mode {override.mode}` with a longer --ttl, or `mode clear`"
+            yield Answer(False, f"its {override.mode} override runs out at {self._at(override.expires)}", fix)
+        elif override and override.mode is Mode.USER:
+            yield Answer(False, "a user override holds its wakes back all night", "run `engram-console mode clear`")
+        if seen.marker and seen.marker.declared and seen.marker.end_at and seen.marker.end_at < self.morning:
+            fix = "if it should go on, have it move end_at in its marker"
+            yield Answer(False, f"its loop ends at {self._at(seen.marker.end_at)}", fix)
+        for finding in report.findings:
+            if finding.code is Code.QUOTA_PACE:
+                yield Answer(False, finding.summary, "lengthen the interval of this account's loops, or end one")
