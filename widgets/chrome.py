@@ -4,7 +4,7 @@ from rich.cells import cell_len
 
 from console.fleet.coverage import Coverage
 from console.model.history import Entry
-from console.model.keys import Action
+from console.model.keys import Action, key_warnings
 from console.model.report import Report
 from console.model.text import count
 from console.model.times import clock, span
@@ -52,7 +52,8 @@ def trouble_lines(context: ScreenContext) -> list[Line]:
     """What is wrong with the console itself, worst first."""
     stall = context.fleet.stall
     lines = [text((f"! Out of date: {stall}", Tone.BAD))] if stall else []
-    notices = dict.fromkeys((*failures(), *context.fleet.notices, *context.feed.coverage.troubles))
+    odd_keys = key_warnings(context.fleet.settings.keys)
+    notices = dict.fromkeys((*failures(), *context.fleet.notices, *context.feed.coverage.troubles, *odd_keys))
     return lines + [text((f"! {notice}", Tone.WARN)) for notice in notices if notice]
 
 

@@ -8,6 +8,7 @@ import click
 from console.cli.common import Scope, agent_options, coming_time, fleet_in, nobody_found
 from console.config.settings import settings_path
 from console.model.base import Refusal
+from console.model.keys import key_warnings
 from console.model.text import safe_line
 from console.model.times import clock
 
@@ -35,9 +36,7 @@ def _print_night(morning: str, answers: list["Answer"], ready: bool) -> None:
 
 
 @click.command()
-@click.option(
-    "--until", default="08:00", metavar="TIME", help="When you will be back: 08:00, 10h, or an ISO 8601 time."
-)
+@click.option("--until", default="08:00", metavar="TIME", help="When you are back: 08:00, 10h, or an ISO 8601 time.")
 @click.option("--strict", is_flag=True, help="Also exit 1 if an agent is not ready for the night.")
 @agent_options
 def doctor(scope: Scope, until: str, strict: bool) -> None:
@@ -54,6 +53,8 @@ def doctor(scope: Scope, until: str, strict: bool) -> None:
         click.echo(f"settings: {settings_path()}\njournal:  {fleet.journal.trouble or fleet.journal.path}")
         if wrong := screen_trouble(fleet.settings):
             click.echo(f"✗ the screen would not open: {wrong}")
+        for warning in key_warnings(fleet.settings.keys):
+            click.echo(f"– {warning}")
         if not fleet.reports():
             raise Refusal(nobody_found(fleet))
         ailing, night, unready = bool(fleet.journal.trouble or wrong), Night(fleet, morning), []

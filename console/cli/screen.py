@@ -12,7 +12,6 @@ from console.cli.common import Scope, fleet_in, settings
 from console.config.settings import nearest, settings_path
 from console.fleet.fleet import Fleet
 from console.model.base import Refusal
-from console.model.keys import chosen_keys
 from console.model.settings import Settings
 from console.views.extension import Extension
 
@@ -42,13 +41,9 @@ def screen_trouble(chosen: Settings) -> str:
     """What in the settings would keep the screen from opening. Empty if nothing would."""
     from widgets.app import THEMES
 
-    try:
-        chosen_keys(chosen.keys)
-        if chosen.theme not in THEMES:
-            raise ValueError(f"theme must be one of Textual's; {nearest(chosen.theme, THEMES)}")
-    except ValueError as error:
-        return f"{settings_path()}: {error}"
-    return ""
+    if chosen.theme in THEMES:
+        return ""
+    return f"{settings_path()}: theme must be one of Textual's; {nearest(chosen.theme, THEMES)}"
 
 
 def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:

@@ -12,7 +12,6 @@ from console.model.times import DAY, MINUTE
 from console.model.verdict import Cause, State
 
 LONGEST_BACK_OFF = 30 * MINUTE
-AFTER_RESET = 30  # the API's clock is not ours
 _MENDABLE = (
     Cause.NO_REARM,
     Cause.WAKE_LOST,
@@ -77,13 +76,11 @@ def _after_back_off(memory: Memory) -> float:
     return memory.tries[-1].at + min(MINUTE * 2.0 ** (len(memory.tries) - 1), LONGEST_BACK_OFF)
 
 
-def _after_quota_reset(report: Report) -> float:
-    turn = report.seen.session and report.seen.session.turn
-    return turn.error.resets_at + AFTER_RESET if turn and turn.error and turn.error.resets_at else 0
-
-
 def next_try(report: Report, agent: AgentSettings, now: float) -> NextTry | None:
-    """None if `auto_revive` has nothing to do with this agent as it is."""
+    """None if `auto_revive` has nothing to do with this agent as it is.
+
+    One that waits for a quota's reset is not dead until that has passed, so the reset is waited for.
+    """
     verdict = report.verdict
     mendable = verdict.state is State.DEAD and verdict.cause in _MENDABLE and verdict.remedy == Action.REVIVE
     if not (agent.auto_revive and mendable):
@@ -92,4 +89,4 @@ def next_try(report: Report, agent: AgentSettings, now: float) -> NextTry | None
         return NextTry(None, why)
     if sum(now - at < DAY for at in report.memory.revives) >= agent.auto_revive:
         return NextTry(None, "its tries for the day are used up")
-    return NextTry(max(_after_back_off(report.memory), _after_quota_reset(report)))
+    return NextTry(_after_back_off(report.memory))

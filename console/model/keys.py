@@ -81,17 +81,24 @@ def as_sent(key: str) -> str:
 
 
 def chosen_keys(setting: dict[str, str]) -> dict[Action, str]:
-    """The `keys` setting, by action. Raises ValueError for a key that could never work on the screen."""
+    """The `keys` setting, by action. Of two spellings of one key, the first has it."""
     chosen: dict[Action, str] = {}
+    for name, key in setting.items():
+        if as_sent(key) not in chosen.values():
+            chosen[OTHER_NAMES.get(name) or Action(name)] = as_sent(key)
+    return chosen
+
+
+def key_warnings(setting: dict[str, str]) -> list[str]:
+    """The keys that may do nothing. They are not refused: the first release took them, and some terminals can."""
+    warnings, holders = [], dict[str, str]()
     for name, key in setting.items():
         sent = as_sent(key)
         if not _SENDABLE.fullmatch(sent):
-            raise ValueError(f'keys.{name}: most terminals cannot send "{key}" as a key of its own; choose another')
-        for other, taken in chosen.items():
-            if taken == sent:
-                raise ValueError(f"keys.{name} is already the key for {other}; choose another, or move that one")
-        chosen[OTHER_NAMES.get(name) or Action(name)] = sent
-    return chosen
+            warnings.append(f'keys.{name}: most terminals cannot send "{key}" as a key of its own; choose another')
+        elif holders.setdefault(sent, name) != name:
+            warnings.append(f"keys.{name} is already the key for {holders[sent]}; choose another")
+    return warnings
 
 
 def keys_in_force(setting: dict[str, str]) -> dict[Action, str]:

@@ -51,7 +51,7 @@ def test_doctor_says_yes_once_each_of_its_fixes_is_made(world):
     ada.wait_for("sleeping")
     assert world.run("doctor", "--strict").returncode == 1
     world.configure(alerts={"exec": ["true"]})
-    world.operator.start("engram-console", "watch")
+    world.operator.start("sh", "-c", "exec engram-console watch >/dev/null")
     ada.wait_until(lambda status: status["alert"]["state"] == "none")
     assert world.run("watch", "--test").returncode == 0
     ready = world.run("doctor", "--strict")

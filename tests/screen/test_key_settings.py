@@ -3,7 +3,7 @@
 import pytest
 
 from console.demo.show import Show
-from console.model.keys import chosen_keys
+from console.model.keys import chosen_keys, key_warnings
 from console.model.settings import Settings
 from tests.builders import configure
 from tests.screen.conftest import NOW
@@ -49,11 +49,12 @@ def test_an_actions_other_name_is_valid(console, ada):
 
 
 @pytest.mark.parametrize("key", ["ctrl+i", "ctrl+m", "ctrl+1", "shift+enter", "f0", "f99", "ctrl+ctrl+x", "alt+b"])
-def test_a_key_that_would_never_arrive_is_refused(key):
-    with pytest.raises(ValueError, match=r"keys\.end: most terminals cannot send"):
-        chosen_keys({"end": key})
+def test_a_key_that_may_never_arrive_is_warned_of(key):
+    (warning,) = key_warnings({"end": key})
+    assert warning.startswith("keys.end: most terminals cannot send")
 
 
-def test_two_spellings_of_one_key_clash():
-    with pytest.raises(ValueError, match="already the key for end"):
-        chosen_keys({"end": "X", "mute": "shift+x"})
+def test_of_two_spellings_of_one_key_the_first_has_it():
+    setting = {"end": "X", "mute": "shift+x"}
+    assert chosen_keys(setting) == {"end": "X"}
+    assert key_warnings(setting) == ["keys.mute is already the key for end; choose another"]

@@ -70,9 +70,9 @@ def test_a_terminal_of_20_by_5_survives_every_screen(ada, tmux):
     assert tmux.sees(pane, "exit 0")
 
 
-def test_a_key_setting_that_cannot_work_is_refused_with_the_cause(ada, tmux):
+def test_a_key_setting_that_may_not_work_is_named_and_the_screen_still_opens(ada, tmux):
     ada.healthy()
     configure('keys = { auto = "ctrl+i" }')
-    pane = tmux.open(PROGRAM, "--home", ada.home, size=(240, 24), then='echo "exit $?"; sleep 60')
+    pane = tmux.open(PROGRAM, "--home", ada.home)
     tmux.sees(pane, 'cannot send "ctrl+i"')
-    assert tmux.sees(pane, "exit 2")
+    assert tmux.sees(pane, "1 well")
