@@ -126,7 +126,8 @@ def test_dialog(console, five, picture, monkeypatch, name):
         "nothing was typed: its pane is in copy mode", "refused", ("At its idle prompt, type it yourself.",)
     )
     if name in answers:  # the real ones hold a pid or a session id
-        monkeypatch.setattr(Operator, "perform", lambda *_: answers[name])
+        method = "plan_revive" if name == "refusal" else "perform"
+        monkeypatch.setattr(Operator, method, lambda *_: answers[name])
     assert picture(console(*five), SMALL, *DIALOGS[name])
 
 
