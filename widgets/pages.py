@@ -4,6 +4,7 @@ from console.model.keys import Shortcut
 from console.model.observation import Kind
 from console.model.report import Report
 from console.model.verdict import State
+from console.views.glossary import GLOSSARY
 from console.views.tones import Line, Tone, badge, muted, text
 from console.views.triage import Section, doing
 from widgets import chrome
@@ -35,7 +36,6 @@ _SIGNS = {
     "!": "something about it is worth a look; select it to see what",
     "▁▃✖·": "the last hour, 3 minutes a cell: rest, a turn, a death, and the time it stayed dead",
     "│ ◦ →": "now; its next wake; a wake that is further off",
-    "watcher": "engram-console watch, which sends alerts. With no watcher, only this screen tells you of a death",
 }
 _TRIAGE_MOVES = {"← → ↑ ↓": "Move from event to event", "tab": "Go between the events and the story"}
 _LANES = {
@@ -72,6 +72,7 @@ def main_help(shortcuts: list[Shortcut], report: Report | None) -> list[Line]:
         *(text(badge(state, f"{state:<11}"), meaning) for state, meaning in _STATES.items()),
         *_table("Signs", _SIGNS),
         *_table("Panels, for the selected agent", {panel.title: panel.about for panel in panels}),
+        *_table("Words", GLOSSARY),
     ]
 
 
