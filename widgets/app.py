@@ -223,6 +223,10 @@ class ConsoleApp(App[str]):
             case Action.TRIAGE:
                 if report:
                     await self.push_screen(TriageScreen(context, report))
+            case Action.REPORT:
+                from widgets.report import ReportScreen
+
+                await self.push_screen(ReportScreen(context))
             case Action.DETAILS:
                 await self.main.show_details()
             case Action.EVENTS:

@@ -39,7 +39,7 @@ class ScreenContext:
 
     def obstacle(self, action: Action, report: Report | None) -> str:
         """Why an action cannot be tried. Empty if it can."""
-        if action in (Action.EVENTS, Action.FILTER, Action.HELP, Action.QUIT):
+        if action in (Action.REPORT, Action.EVENTS, Action.FILTER, Action.HELP, Action.QUIT):
             return ""
         if report is None:
             return "no agent is selected"

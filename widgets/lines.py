@@ -35,6 +35,12 @@ def button(key: str, label: str) -> Line:
     return text((key_sign(key), Tone.BUTTON), (f" {label}", Tone.LABEL)) if key else ()
 
 
+def progress_line(share: float, width: int) -> Line:
+    length = max(width - 28, 1)
+    done = int(share * length)
+    return text("Reading the history  ", ("━" * done, Tone.KEY), ("─" * (length - done), Tone.MUTED), f" {share:4.0%}")
+
+
 def _click_button(widget: Widget, line: Line, column: int) -> None:
     sign = ""
     for words, tone in line:

@@ -45,6 +45,15 @@ _LANES = {
     "monitors": "├─┤ a watcher that can wake it",
     "presence": "● a person typed to it",
     "▲": "the event under the cursor",
+    "◆ ■ ◔": "blocked, stuck or late, and for how long. This incident is in colour, and earlier ones are dim",
+}
+_REPORT_SIGNS = {
+    "▁▃▅": "tokens spent, against its own busiest time; blank where it had no loop",
+    "✖· ◆ ■ ◔": "a death, and the dark after it; held up: blocked, stuck, or late after an API error",
+    "alive": "the share of its loop's time in which it was neither dark nor held up",
+    "dark": "how long nothing was going to wake it",
+    "empty": "wakes in which it only looked around, and set the next wake",
+    "?": "not known, because we could not see it or its past",
 }
 
 
@@ -81,6 +90,14 @@ def triage_help(shortcuts: list[Shortcut]) -> list[Line]:
         text("How one agent came to its state: the verdict, a timeline, each event in its files, and the evidence."),
         *_table("The timeline", _LANES),
         *_keys(shortcuts, _TRIAGE_MOVES),
+    ]
+
+
+def report_help(shortcuts: list[Shortcut]) -> list[Line]:
+    return [
+        text("How a period went for each agent, from its own files and the journal. It ends with what to change."),
+        *_table("The table", _REPORT_SIGNS),
+        *_keys(shortcuts, {"↑ ↓ j k": "Scroll"}),
     ]
 
 

@@ -12,15 +12,14 @@ from console.model.history import Event, EventKind, History, Incident
 from console.model.keys import Action, Shortcut
 from console.model.report import Report
 from console.model.times import clock
-from console.model.verdict import State
-from console.views import lanes, triage
+from console.views import lanes, timeline, triage
 from console.views.tones import Line, Tone, muted, text
 from widgets import chrome
 from widgets.context import ScreenContext
 from widgets.dialogs import Question, numbered
 from widgets.fitting import hanging
 from widgets.footer import Footer
-from widgets.lines import UNDRAWABLE, Lines, Page, Rows
+from widgets.lines import UNDRAWABLE, Lines, Page, Rows, progress_line
 from widgets.pages import section_lines, triage_help
 from widgets.screen import ConsoleScreen
 from widgets.tasks import contained, off_thread
@@ -31,11 +30,15 @@ _BACK = Shortcut("back", "escape", "back", "Back to the fleet")
 class EventList(Rows):
     events: list[Event] = []
     now = 0.0
+    incident_began = 0.0  # what came before is dim
 
     def row(self, index: int) -> Line:
         event = self.events[index]
         glyph, tone = lanes.mark_of(event).point
-        words = (event.text, Tone.BAD if tone is Tone.BAD else Tone.PLAIN)
+        is_loud = tone is Tone.BAD or event.what is EventKind.VERDICT
+        words = (event.text, tone if is_loud else Tone.PLAIN)
+        if event.at < self.incident_began:
+            tone, words = Tone.MUTED, muted(event.text)
         return text(muted(clock(event.at, self.now, seconds=True)), (f" {glyph.replace('█', '▪')} ", tone), words)
 
 
@@ -45,7 +48,7 @@ class TriageScreen(ConsoleScreen):
     OWN_KEYS = (
         Shortcut("record", "enter", "record", "Open the record of the event under the cursor"),
         Shortcut("evidence", "v", "evidence", "Open a record that the verdict rests on"),
-        Shortcut("incidents", "i", "incidents", "Go to an earlier gap"),
+        Shortcut("incidents", "i", "incidents", "Go to an earlier incident"),
         Shortcut("export", "x", "export", "Save an incident report"),
         Shortcut("zoom(0.5)", "+", "zoom in", "Show less time"),
         Shortcut("zoom(2)", "-", "zoom out", "Show more time"),
@@ -53,7 +56,7 @@ class TriageScreen(ConsoleScreen):
         _BACK,
         Shortcut("back", "q", "", ""),
     )
-    LEFT_OUT = (Action.TRIAGE, Action.DETAILS, Action.FILTER)
+    LEFT_OUT = (Action.TRIAGE, Action.REPORT, Action.DETAILS, Action.FILTER)
 
     def __init__(self, context: ScreenContext, report: Report) -> None:
         super().__init__(context)
@@ -62,6 +65,7 @@ class TriageScreen(ConsoleScreen):
         self.progress: float | None = 0
         self._trouble = ""
         self._gone = False
+        self._drawn_events: list[Event] = []  # with the monitors' own, which the list folds away
         self._window = lanes.Window(0, 1)
         self._verdict, self._lanes, self._footer = Lines(id="summary"), Lines(id="lanes"), Footer()
         self._events, self._story = EventList(), Page(id="story")
@@ -115,9 +119,12 @@ class TriageScreen(ConsoleScreen):
         outcome = await off_thread("reading the history", lambda: self.context.operator.recall(report, self._advanced))
         self.history, self.progress = outcome.history or History(), None
         self._trouble = "" if outcome.done else outcome.message
-        events = self._events.events = triage.timeline(report, self.history)
+        self._drawn_events = timeline.timeline(report, self.history)
+        events = self._events.events = timeline.story(report, self.history)
+        self._events.incident_began = timeline.incident_began(report, self.history)
         self._events.redraw(len(events))
-        verdict = next((i for i, event in enumerate(events) if event.what is EventKind.VERDICT), len(events) - 1)
+        present = (i for i, event in enumerate(events) if event.what is EventKind.VERDICT and not event.until)
+        verdict = next(present, len(events) - 1)
         self._window = lanes.opening_window(events, events[verdict].at if events else self._now, self._now)
         self.repaint()
         self.call_after_refresh(self._go_to, verdict)
@@ -136,6 +143,7 @@ class TriageScreen(ConsoleScreen):
             self._read_history()
         with contained("drawing the timeline"):
             self._lanes.show(self._drawing(now))
+            self._lanes.styles.height = len(self._lanes.lines) + 2
             self._events.now = now
             left_out = self.history.left_out
             self._events.border_subtitle = f"{left_out:,} older left out" if left_out else None
@@ -148,18 +156,20 @@ class TriageScreen(ConsoleScreen):
         summary = [UNDRAWABLE]
         with contained("drawing the verdict"):
             step = chrome.next_step(report, chrome.remedy_button(report, self.context))
-            summary = [chrome.sentence(report, now), *step]
+            again = triage.recurrence(report, self.history, now)
+            summary = [chrome.sentence(report, now), *([text((f"↻ {again}", Tone.WARN))] if again else []), *step]
         lines = chrome.trouble_lines(self.context)[:2] + summary
         self._verdict.show([row for line in lines for row in hanging(line, width)][:6])
         self._verdict.styles.height = len(self._verdict.lines)
 
     def _list_keys(self, width: int) -> None:
         actions = self.context.keys.actions
-        fixes = [actions[fix] for fix in (Action.REVIVE, Action.ATTACH) if self.context.offers(fix, self.report)]
+        wanted = dict.fromkeys((self.report.verdict.remedy, Action.REVIVE, Action.ATTACH))
+        fixes = [actions[fix] for fix in wanted if fix and fix in actions and self.context.offers(fix, self.report)]
         useful = {
             "record": self._current,
             "evidence": self.history.evidence or self.report.verdict.evidence,
-            "incidents": self.history.incidents,
+            "incidents": triage.earlier_incidents(self.history),
         }
         own = [key for key in self.own_keys() if useful.get(key.name, True) and key.name != _BACK.name]
         self._footer.list_keys([*fixes, *own], [actions[Action.HELP], _BACK], width)
@@ -167,20 +177,13 @@ class TriageScreen(ConsoleScreen):
     def _drawing(self, now: float) -> list[Line]:
         width = self._lanes.size.width
         if self.progress is not None:
-            length = max(width - 28, 1)
-            done = int(self.progress * length)
-            bar = text(
-                "Reading the history  ", ("━" * done, Tone.KEY), muted("─" * (length - done)), f" {self.progress:4.0%}"
-            )
-            return [(), (), (), bar]
+            return [(), progress_line(self.progress, width), ()]
         if not (current := self._current):
-            return [(), (), (), text(muted(self._trouble or "Its files hold no history."))]
-        verdict, gaps = self.report.verdict, [(each.began, each.ended) for each in self.history.incidents]
-        gaps += [(verdict.since, now)] if verdict.state is State.DEAD and verdict.since else []
-        return lanes.draw(self._events.events, gaps, self._window, current.at, now, width)
+            return [(), text(muted(self._trouble or "Its files hold no history.")), ()]
+        return lanes.draw(self._drawn_events, self.history.troubles, self._window, current.at, now, width)
 
     def _incidents(self) -> dict[str, Incident]:
-        found = reversed(self.history.incidents)
+        found = triage.earlier_incidents(self.history)
         return {triage.incident_line(each, clock(each.began, self._now, seconds=True)): each for each in found}
 
     def on_rows_moved(self) -> None:
@@ -231,7 +234,7 @@ class TriageScreen(ConsoleScreen):
 
     async def _pick_incident(self) -> None:
         if not (options := self._incidents()):
-            self.context.toast(self.report.name, "this transcript has no earlier gap")
+            self.context.toast(self.report.name, "it has had no earlier incident")
         elif gap := await self.context.ask(Question("Earlier incidents", [], numbered(options))):
             events = self._events.events
             self._window = lanes.opening_window(events, gap.began, gap.ended + (gap.ended - gap.began) / 4)
@@ -245,7 +248,7 @@ class TriageScreen(ConsoleScreen):
             self.context.toast(self.report.name, "the history is still being read")
             return
         report = triage.markdown(self.report, self.history, self._now)
-        save = partial(self.context.operator.export, self.report, report)
+        save = partial(self.context.operator.export, self.report.name, report)
         outcome = await off_thread("saving a report", save, writes=True)
         self.context.app.copy_to_clipboard(report)
         self.context.toast(self.report.name, outcome.message, "information" if outcome.done else "error")

@@ -49,6 +49,8 @@ def _support(action: Action) -> Support | None:
             return Support(
                 _on(requests.Recall, recall.recall, *Kind) | _on(requests.ReadRecord, recall.read_record, *Kind)
             )
+        case Action.REPORT:
+            return Support(_on(requests.Recount, recall.recount, *Kind))
         case Action.DOCTOR:
             return Support(
                 _on(requests.TryWriting, try_writing, *Kind)

@@ -1,4 +1,4 @@
-"""Reading a loop's past for triage. It writes nothing, but like the actions it must run as the agent."""
+"""Reading a loop's past, for triage and the report. It writes nothing, but like the actions it runs as the agent."""
 
 from collections.abc import Iterator
 
@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from console.actions.context import ActionContext
 from console.judge import RULE_SETS
 from console.judge.history import Historian
-from console.model.action import Outcome, ReadRecord, Recall
+from console.model.action import Outcome, ReadRecord, Recall, Recount
 from console.model.base import Refusal, Status
-from console.model.history import Event, EventKind
+from console.model.history import Event, EventKind, History
 from console.model.observation import Observation
 from console.model.verdict import State
-from console.sources.claude.history import located, record_at, replay
+from console.sources.claude.history import located, record_at
+from console.sources.meter import Meter
+from console.sources.past import PASTS
 
 
 def _other_events(seen: Observation) -> Iterator[Event]:
@@ -41,25 +43,39 @@ def _other_events(seen: Observation) -> Iterator[Event]:
             yield Event(client.started, EventKind.PROCESS, f"client started, pid {client.pid}", client.path, line=1)
 
 
-def recall(context: ActionContext, request: Recall) -> Outcome:
-    seen, tokens = context.seen, 0
-    historian = Historian(request.grace, monitor_paced=bool(seen.marker and seen.marker.on_call))
+def _history(context: ActionContext, since: float, grace: float) -> History:
+    seen, past, now = context.seen, PASTS[context.seen.kind], context.host.now()
+    historian, meter = Historian(grace, self_paced=past.self_paced(seen)), Meter(since, now)
     if seen.session and seen.session.status is Status.PRESENT:
-        tokens = replay((*seen.session.earlier_paths, seen.session.path), historian.add, context.progress)
+        caveats = past.replay(seen, seen.session, historian.add, meter, context.progress)
+        usage = meter.usage()
+    else:
+        caveats = ["No transcript of it can be read, so its wakes and tokens are unknown, and past deaths may be too."]
+        usage = None
     verdict = context.report.verdict
-    history = historian.history(tokens, context.host.now(), verdict.since if verdict.state is State.DEAD else None)
+    history = historian.history(usage, now, verdict.since if verdict.state is State.DEAD else None)
+    return replace(history, caveats=tuple(caveats))
+
+
+def recall(context: ActionContext, request: Recall) -> Outcome:
+    history = _history(context, 0, request.grace)
     lines = {(event.path, event.offset): event.line for event in history.timeline if event.line}
     allowed = _readable(context)
     evidence = tuple(located(each, lines) if each.path in allowed else each for each in request.evidence)
-    timeline = sorted((*history.timeline, *_other_events(seen)), key=lambda event: event.at)
+    timeline = sorted((*history.timeline, *_other_events(context.seen)), key=lambda event: event.at)
     return Outcome("history read", history=replace(history, timeline=tuple(timeline), evidence=evidence))
 
 
+def recount(context: ActionContext, request: Recount) -> Outcome:
+    return Outcome("history read", history=replace(_history(context, request.since, request.grace), timeline=()))
+
+
 def _readable(context: ActionContext) -> set[str]:
-    """A probe shows the files that its verdicts rest on, and is no way to read any other."""
+    """A probe shows the files that its verdicts and histories rest on, and is no way to read any other."""
     seen = context.seen
     paths = {event.path for event in _other_events(seen)} | {each.path for each in context.report.verdict.evidence}
-    paths.update(seen.session.earlier_paths if seen.session else ())
+    if seen.session:
+        paths.update(PASTS[seen.kind].files(seen, seen.session))
     return paths | {part.path for part in (seen.session, seen.marker, *seen.clients) if part}
 
 

@@ -83,7 +83,7 @@ class Alerter:
         """Returns what the channels have accepted since the last call."""
         accepted = self.outbox.collect(now)
         for alert in accepted:
-            for key in alert.agents:
+            for key in () if alert.daily_report else alert.agents:
                 episode = self.episodes.get(key)
                 if episode and episode.told and not alert.recovery and alert.written >= episode.noticed:
                     self.episodes[key] = replace(episode, sent_at=now)

@@ -72,7 +72,8 @@ def _notifier(name: str, address: str) -> Send:
 
     def send(body: str) -> None:
         alert = json.loads(body)
-        tone = apprise.NotifyType.SUCCESS if alert["event"] == "recovered" else apprise.NotifyType.FAILURE
+        tones = {"recovered": apprise.NotifyType.SUCCESS, "report": apprise.NotifyType.INFO}
+        tone = tones.get(alert["event"], apprise.NotifyType.FAILURE)
         if not service.notify(alert["text"], alert["title"], tone, body_format=apprise.NotifyFormat.TEXT):
             raise Refusal("the service did not accept it")
 

@@ -157,7 +157,8 @@ class Outbox:
         """A recovery that arrived after a later alert would say that all is well."""
         later_news = rejected.alert.written < accepted.alert.written and rejected.shares_agents(accepted)
         given_up = rejected.overtaken and now - rejected.alert.written > DAY
-        return given_up or (later_news and (rejected.alert.recovery or rejected.alert.repeat))
+        is_superseded = later_news and not accepted.alert.daily_report
+        return given_up or (is_superseded and (rejected.alert.recovery or rejected.alert.repeat))
 
     def _readdress(self) -> None:
         """An alert whose channel has left the settings goes to the present ones, unless it has reached someone."""

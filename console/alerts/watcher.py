@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from console.alerts.alerter import Alerter
 from console.alerts.backlog import Backlog, Output
 from console.alerts.channels import COMMAND_TIMEOUT, channels
+from console.alerts.daily import DailyReporter
 from console.alerts.lease import Lease
 from console.alerts.mending import Mender
 from console.alerts.older_release import OlderRelease
@@ -63,6 +64,7 @@ class Watcher:
         folder = os.path.dirname(fleet.journal.path) if fleet.journal.path else state_folder()
         self._lease = Lease(folder, fleet.host, self._alerter)
         self._older = OlderRelease(fleet, folder)
+        self._daily = DailyReporter(fleet, self._outbox, self._output.say)
         self._ping = Ping()
         self._metrics = Metrics(flags.metrics_file) if flags.metrics_file else None
         self._wake = threading.Event()
@@ -85,6 +87,7 @@ class Watcher:
     def close(self) -> None:
         """Waits for what is being sent, so that the next watcher does not send it again."""
         self._closed.set()
+        self._daily.close()
         self._wake.set()
         if self._thread:
             self._thread.join(COMMAND_TIMEOUT + 5)
@@ -101,7 +104,7 @@ class Watcher:
             self._collect()
             self._lease.claim(set(self._lease.held), self._fitness())
             self._lease.publish(self._trouble())
-            if not (self._outbox.busy or self._mender.busy):
+            if not (self._outbox.busy or self._daily.busy or self._mender.busy):
                 return
             time.sleep(0.1)
 
@@ -117,6 +120,9 @@ class Watcher:
             self._claim(self._fleet.reports())
         with self._part("reviewing agents"):
             self._review()
+        with self._part("beginning the daily report"):
+            if self._fleet.ready.is_set() and self._lease.valid:
+                self._daily.consider(self._settings.daily_report, self._held_reports())
         with self._part("storing alerts"):
             self._lease.publish(self._trouble())
         with self._part("sending alerts"):
@@ -157,6 +163,7 @@ class Watcher:
 
     def _collect(self) -> None:
         now = self._fleet.now()
+        self._daily.collect()
         accepted = {alert.channel for alert in self._alerter.collect(now)}
         if accepted and self._channels_from:
             self._journal_writes.add(partial(record_pass, self._fleet.journal, self._channels_from, accepted, now))

@@ -13,6 +13,7 @@ from console.model.text import safe_line
 _MODULES = {
     "status": "status",
     "triage": "triage",
+    "report": "report",
     "revive": "mending",
     "peek": "mending",
     "answer": "mending",

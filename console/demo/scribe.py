@@ -61,7 +61,12 @@ class Scribe:
 
     def reply(self, block: Fields, stop: str, message: str | None = None, **fields: Any) -> None:
         usage = {"input_tokens": 9, "cache_read_input_tokens": self.context, "output_tokens": 240}
-        body = {"id": message or self.fresh("msg_"), "role": "assistant", "content": [block], "stop_reason": stop}
+        body = {
+            "id": message or self.fresh(f"msg_{self.id}_"),
+            "role": "assistant",
+            "content": [block],
+            "stop_reason": stop,
+        }
         self.add("assistant", message=body | {"usage": usage}, **fields)
 
     def call(self, name: str, given: Fields, result: Fields | str | None = None, message: str | None = None) -> None:

@@ -12,6 +12,7 @@ from console.fleet.recorder import Change
 from console.model import action
 from console.model.action import Outcome, Request, Result, refused
 from console.model.base import Refusal
+from console.model.history import History
 from console.model.keys import Action
 from console.model.memory import End, Memory
 from console.model.report import Report
@@ -186,14 +187,27 @@ class Operator:
         return self._logged(agent, "mute", outcome) if outcome.done else outcome
 
     def recall(self, agent: Report, progress: Progress = lambda _: None) -> Outcome:
-        return self.ask(agent, action.Recall(agent.verdict.evidence, self.fleet.settings.limits.grace), progress)
+        """Its `history` is there even if the files could not be read, from the journal and the verdict."""
+        outcome = self.ask(agent, action.Recall(agent.verdict.evidence, self.fleet.settings.limits.grace), progress)
+        return self._completed(agent, outcome, 0)
 
-    def export(self, agent: Report, report: str) -> Outcome:
-        """Keeps an incident report beside the journal."""
+    def recount(self, agent: Report, since: float, progress: Progress = lambda _: None) -> Outcome:
+        """The same for a period, with no timeline."""
+        outcome = self.ask(agent, action.Recount(since, self.fleet.settings.limits.grace), progress)
+        return self._completed(agent, outcome, since)
+
+    def _completed(self, agent: Report, outcome: Outcome, since: float) -> Outcome:
+        from console.judge.incidents import completed
+
+        entries = self.fleet.journal.entries_of(agent.key, since)
+        return replace(outcome, history=completed(outcome.history or History(), entries, agent, self.fleet.now()))
+
+    def export(self, subject: str, report: str) -> Outcome:
+        """Keeps a report on an agent or the fleet beside the journal."""
         from console.host import writing
 
         folder = f"{os.path.dirname(self.fleet.journal.path or '.')}/reports"
-        name = re.sub(r"[^\w.-]", "_", f"{agent.name[:40]}-{iso(self.fleet.now()).replace(':', '')}.md")
+        name = re.sub(r"[^\w.-]", "_", f"{subject[:40]}-{iso(self.fleet.now()).replace(':', '')}.md")
         try:
             with writing.explained(f"make {folder}"):
                 os.makedirs(folder, 0o700, exist_ok=True)

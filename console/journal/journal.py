@@ -138,6 +138,25 @@ class Journal(Database):
             for row in self._rows(f"{query} LIMIT ?", since, not wanted, msgspec.json.encode(wanted).decode(), limit)
         ]
 
+    def entries_of(self, key: str, since: float) -> list[Entry]:
+        """One agent's, in the order written, from the verdict that stood at that time."""
+        standing = "SELECT coalesce(max(id), 0) FROM events WHERE agent = ?1 AND state != '' AND at < ?2"
+        columns = "at, agent, name, state, text, cause, since"
+        query = f"SELECT {columns} FROM events WHERE agent = ?1 AND (at >= ?2 OR id = ({standing})) ORDER BY id"
+        return [Entry(*row) for row in self._rows(query, key, since)]
+
+    def claim_note(self, name: str, keys: Iterable[str], moment: float) -> bool:
+        """Notes that moment for these agents, unless one already has it. Of two processes that try, one succeeds."""
+        with self.transaction(sync=True) as db:
+            row = db.execute("SELECT value FROM notes WHERE name = ?", (name,)).fetchone()
+            noted = _decode(row[0], dict[str, float], {}) if row else {}
+            noted = {key: at for key, at in noted.items() if at == moment}
+            claimed = dict.fromkeys(map(storable, keys), moment)
+            if not noted.keys().isdisjoint(claimed):
+                return False
+            db.execute("REPLACE INTO notes VALUES (?, ?)", (name, as_json(noted | claimed)))
+        return True
+
     def save_markers(self, key: str, files: tuple[SavedFile, ...]) -> int:
         """Call before the files are removed. Returns the copy's id."""
         if not self.durable:

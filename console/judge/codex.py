@@ -277,9 +277,6 @@ def threads(case: Case, ruling: Verdict) -> Iterator[Finding]:
 def events(seen: Observation) -> Iterator[Event]:
     if (bridge := seen.bridge) and bridge.cycled:
         yield Event(bridge.cycled, EventKind.MARKER, f"the bridge's last cycle: {bridge.mode}", bridge.path, line=1)
-    if seen.session and (turn := seen.session.turn):
-        text = f"the last turn: {safe_line(turn.error.text if turn.error else turn.words)}"
-        yield Event(turn.started, EventKind.TURN, text, seen.session.path, turn.offset, until=turn.last_at)
 
 
 def sight(seen: Observation) -> Sight:

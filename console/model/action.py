@@ -166,6 +166,14 @@ class Recall(Query, frozen=True, tag="history"):
     grace: float = 300
 
 
+class Recount(Query, frozen=True, tag="recount"):
+    """Asks for the history of a period, with no timeline."""
+
+    action: ClassVar[Action] = Action.REPORT
+    since: Time
+    grace: float = 300
+
+
 class ReadRecord(Query, frozen=True, tag="record"):
     action: ClassVar[Action] = Action.TRIAGE
     path: str
@@ -174,7 +182,7 @@ class ReadRecord(Query, frozen=True, tag="record"):
 
 Request = (
     SetMode | PlanEnd | EndLoop | UndoEnd | StewardPass | StewardApply | StewardClear
-    | Revive | PlanRevive | FindPane | TryWriting | Recall | ReadRecord
+    | Revive | PlanRevive | FindPane | TryWriting | Recall | Recount | ReadRecord
     | StopLoop | TryTyping | TryResuming | Peek | PeekWhole | Answer
     | PlanSay | Say | PlanInterrupt | Interrupt | FindStopHook
 )  # fmt: skip

@@ -34,6 +34,7 @@ class PendingAlert(Frozen, frozen=True):
     recovery: bool = False
     repeat: bool = False
     reached: bool = False  # another channel has accepted it
+    daily_report: bool = False  # it says nothing of any agent's episode
 
 
 class AlertState(Frozen, frozen=True):

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from console.model.base import Evidence, Frozen, Time
 
+SLICES = 48  # of a report's period, for its charts
+
 
 class EventKind(StrEnum):
     TURN = "turn"
@@ -26,6 +28,23 @@ class EventKind(StrEnum):
     VERDICT = "verdict"
 
 
+OPENINGS = (EventKind.FIRE, EventKind.HUMAN, EventKind.TURN)
+ENDINGS = (EventKind.END, EventKind.ERROR)
+
+
+class MendedBy(StrEnum):
+    """What ended an incident. The values are a public contract, and are sent as text, so that there can be more."""
+
+    PERSON = "person"
+    REVIVE = "revive"
+    AUTO_REVIVE = "auto_revive"
+    FALLBACK = "fallback"
+    WAKE = "wake"
+    NOTICE = "notice"
+    END = "end"
+    UNKNOWN = "unknown"
+
+
 class Event(Frozen, frozen=True):
     at: Time
     what: EventKind
@@ -37,15 +56,51 @@ class Event(Frozen, frozen=True):
     due: Time | None = None  # at a turn's end, when the next wake is due; at a fire, when it was
     awaiting: bool = False  # at a turn's end: a fairy will wake the session
     task: str = ""
+    cause: str = ""  # at a turn's end or a cancel: what a trouble that began here would be called
+    by: str = ""  # at a turn's opening: a `MendedBy`
 
 
 class Incident(Frozen, frozen=True):
-    """A time in which nothing was going to wake the loop, and something else then did."""
+    """A death, in which nothing was going to wake the loop; or a hold-up, in which it was blocked, stuck or late."""
 
     began: Time
     ended: Time
     why: str
     ended_by: str
+    state: str = "dead"
+    cause: str = ""
+    mended_by: str = ""  # a `MendedBy`
+    lasting: bool = False  # `ended` is then only when we last looked
+
+    def seconds_after(self, since: float) -> float:
+        return max(self.ended - max(self.began, since), 0)
+
+
+class Tokens(Frozen, frozen=True):
+    """As the client counted them. A reply's input includes what it read from the cache."""
+
+    total: int = 0
+    output: int = 0
+    cache_read: int = 0
+    subagents: int = 0
+    empty_wakes: int = 0
+
+
+class Cost(Frozen, frozen=True):
+    """What the client said that a whole session had cost."""
+
+    usd: float
+    read_at: Time
+
+
+class Usage(Frozen, frozen=True):
+    wakes: int = 0
+    empty_wakes: int = 0
+    failed_wakes: int = 0
+    cadence: float | None = None  # the median time from wake to wake
+    tokens: Tokens = Tokens()
+    token_slices: tuple[int, ...] = ()
+    cost: Cost | None = None
 
 
 class TrackRecord(Frozen, frozen=True):
@@ -65,6 +120,17 @@ class History(Frozen, frozen=True):
     record: TrackRecord = TrackRecord()
     evidence: tuple[Evidence, ...] = ()  # the verdict's, with line numbers
     left_out: int = 0
+    holdups: tuple[Incident, ...] = ()  # `incidents` has only the deaths
+    unmended: Incident | None = None  # the files end in it; only the verdict can say whether it is a death
+    runs: tuple[tuple[Time, Time], ...] = ()  # when there was a loop; an end of 0 is still to come
+    openings: tuple[tuple[Time, str], ...] = ()  # when the newest turns began, and by what
+    usage: Usage | None = None  # None: its files do not tell
+    caveats: tuple[str, ...] = ()
+
+    @property
+    def troubles(self) -> list[Incident]:
+        """Deaths and hold-ups, oldest first."""
+        return sorted((*self.incidents, *self.holdups), key=lambda each: each.began)
 
 
 class Entry(Frozen, frozen=True):
@@ -75,3 +141,5 @@ class Entry(Frozen, frozen=True):
     name: str
     state: str  # a verdict's state; empty for an action
     text: str
+    cause: str = ""
+    since: Time | None = None

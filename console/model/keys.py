@@ -39,6 +39,7 @@ class Action(StrEnum):
     STEWARD = "steward", "s", "See what upkeep its memory needs, then ask for it", True
     MUTE = "mute", "m", "Hold back its alerts for a time", True
     DETAILS = "details", "enter", "Open the verdict, or the chosen panel, in full"
+    REPORT = "report", "R", "How the last day went for every agent, and what to change"
     EVENTS = "events", "l", "Show every recorded change and action"
     FILTER = "filter", "/", "Show only agents whose name, state, cause or topic matches"
     HELP = "help", "?", "Explain the screen that is open"

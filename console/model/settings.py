@@ -12,6 +12,7 @@ Address = Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*\Z", description="an
 Command = Annotated[tuple[str, ...], Meta(description='a command as a list of words, such as ["/bin/prog", "-x"]')]
 _TIME = r"(?:(?:[01]?\d|2[0-3]):[0-5]\d|24:00)"
 Hours = Annotated[str, Meta(pattern=rf"^{_TIME} *[-–] *{_TIME}\Z", description='hours such as "08:30-23:00"')]
+TimeOfDay = Annotated[str, Meta(pattern=r"^(?:[01]?\d|2[0-3]):[0-5]\d\Z", description='a time such as "08:00"')]
 User = Annotated[str, Meta(pattern=r"^\w[\w.@$-]*\Z", description="a Unix user name")]
 HostName = Annotated[str, Meta(pattern=r"^\w[\w.@:%-]*\Z", description="a host name that ssh knows")]
 
@@ -43,6 +44,7 @@ class AlertSettings(Table, frozen=True):
     ping: Address | None = None
     hold: Duration = 120
     repeat: Duration = 1800
+    daily_report: TimeOfDay | None = None
 
 
 class AgentSettings(Table, frozen=True):

@@ -15,11 +15,11 @@ _MOST_LINES = 20
 _masked = lru_cache(1024)(masked)  # most values, such as states and advice, come again for each agent
 
 
-def _masked_throughout(value: Any) -> Any:
+def masked_throughout(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _masked_throughout(each) for key, each in value.items()}
+        return {key: masked_throughout(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_masked_throughout(each) for each in value]
+        return [masked_throughout(each) for each in value]
     return _masked(value) if isinstance(value, str) else value
 
 
@@ -67,7 +67,7 @@ def alert_document(
         "test": False,
         "title": _masked(title),
         "text": "\n".join(map(_masked, lines)),
-        "agents": _masked_throughout(described),
+        "agents": masked_throughout(described),
     }
 
 

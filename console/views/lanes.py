@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from console.model.history import Event, EventKind
+from console.model.history import Event, EventKind, Incident
 from console.model.times import DAY, HOUR, MINUTE, clock, span
 from console.model.verdict import State
+from console.views.incidents import length_words, look_of
 from console.views.tones import LOOKS, Line, Span, Tone, muted
 
 LABEL = 9
@@ -40,9 +41,11 @@ _TICKS = (10, 30, MINUTE, 300, 600, 900, 1800, HOUR, 2 * HOUR, 6 * HOUR, 12 * HO
 
 
 def mark_of(event: Event) -> Mark:
-    """A verdict's text begins with its state, whose glyph it takes."""
+    """A verdict's text begins with its state, whose glyph it takes. One that has ended is dim."""
     if event.what is EventKind.VERDICT:
-        return Mark(1, LOOKS[State(event.text.partition(" ")[0])])
+        state = State(event.text.partition(" ")[0])
+        glyph, tone = LOOKS[state]
+        return Mark(1 if state is State.DEAD else 0, (glyph, Tone.MUTED if event.until else tone))
     return MARKS[event.what]
 
 
@@ -71,9 +74,9 @@ def opening_window(events: list[Event], focus: float, until: float) -> Window:
 
 
 def draw(
-    events: list[Event], gaps: list[tuple[float, float]], window: Window, cursor: float | None, now: float, width: int
+    events: list[Event], incidents: list[Incident], window: Window, cursor: float | None, now: float, width: int
 ) -> list[Line]:
-    """The lanes, the cursor and the axis. `gaps` are the times when nothing was going to wake the loop."""
+    """The lanes that have anything in them, the cursor and the axis. Only the incident that lasts is in colour."""
     columns = max(width - LABEL, 1)
 
     def column(at: float) -> int:
@@ -91,18 +94,20 @@ def draw(
     for event, mark in marked:
         if mark.stretch:
             fill(rows[mark.lane], column(event.at), column(min(event.until or now, now)), mark.stretch)
-    for began, ended in gaps:
-        first, last = max(column(began), 0), min(column(ended), columns - 1)
-        fill(rows[1], first, last, ("╌", Tone.BAD))
-        labels = (f" dark for {span(ended - began)} ", f" {span(ended - began)} ")
-        if words := next((label for label in labels if len(label) < last - first), ""):
-            write(rows[1], (first + last - len(words)) // 2 + 1, words, Tone.BAD)
-    for event, mark in sorted(
-        marked, key=lambda pair: (pair[1].point[1] is Tone.BAD, pair[1].point[1] is not Tone.MUTED)
-    ):
-        fill(rows[mark.lane], column(event.at), column(event.at), mark.point)
+    for event, mark in sorted(marked, key=lambda pair: pair[1].point[1] is not Tone.MUTED):
         if event.what is EventKind.HUMAN:
-            fill(rows[0], column(event.at), column(event.until or event.at), ("█", Tone.BUSY))
+            fill(rows[0], column(event.at), column(min(event.until or now, now)), ("█", Tone.BUSY))
+        fill(rows[mark.lane], column(event.at), column(event.at), mark.point)
+    for incident in incidents:
+        glyph, tone = look_of(incident)
+        ended, tone = (now, tone) if incident.lasting else (incident.ended, Tone.MUTED)
+        row = rows[1 if incident.state == State.DEAD else 0]
+        first, last = max(column(incident.began), 0), min(column(ended) - (not incident.lasting), columns - 1)
+        fill(row, first, last, ("╌", tone))
+        labels = (f" {length_words(incident, ended - incident.began)} ", f" {span(ended - incident.began)} ")
+        if words := next((label for label in labels if len(label) < last - first), ""):
+            write(row, (first + last - len(words)) // 2 + 1, words, tone)
+        fill(row, column(incident.began), column(incident.began), (glyph, tone))
     axis, times = rows[-2:]
     fill(axis, 0, columns, muted("─"))
     step = next((tick for tick in _TICKS if column(window.start + tick) >= 14), _TICKS[-1])
@@ -112,4 +117,5 @@ def draw(
             write(times, first, words, Tone.MUTED)
     if cursor is not None:
         fill(axis, column(cursor), column(cursor), ("▲", Tone.KEY))
-    return [(muted(label.ljust(LABEL)), *row) for label, row in zip((*LANES, "", ""), rows, strict=True)]
+    lanes = [(label, row) for label, row in zip(LANES, rows, strict=False) if any(cell[0] != " " for cell in row)]
+    return [(muted(label.ljust(LABEL)), *row) for label, row in (*lanes, ("", axis), ("", times))]

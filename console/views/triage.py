@@ -11,14 +11,17 @@ from console.model.keys import Action
 from console.model.report import Report
 from console.model.session import Fate, TaskKind
 from console.model.text import count, masked, safe_line
-from console.model.times import HOUR, clock, iso, span
+from console.model.times import DAY, HOUR, clock, iso, span
 from console.model.verdict import Cause, Confidence, State
 from console.views.document import SCHEMA, Document, stamp, verdict_document
 from console.views.fleet import headline
+from console.views.incidents import ending_words, incident_document, length_words
+from console.views.timeline import incident_began, story, timeline
 
 _COMMAND_FOR = {Action.ANSWER: "peek", Action.SAY: "say TEXT"}  # a prompt is read before it is answered
 
 RECENT_EVENTS = 30
+MOST_EARLIER = 100
 
 
 class Section(NamedTuple):
@@ -33,16 +36,6 @@ def place(where: Evidence | Event) -> str:
 def short_place(where: Evidence | Event) -> str:
     name = "transcript" if len(name := where.path.rpartition("/")[2]) > 36 else name
     return f"{name}, line {where.line}" if where.line else name
-
-
-def timeline(report: Report, history: History) -> list[Event]:
-    """The history's events, and the verdict itself where it belongs among them."""
-    verdict, events = report.verdict, [each for each in history.timeline if each.what is not EventKind.VERDICT]
-    if verdict.since and verdict.state.rank <= State.LATE.rank:
-        first = next(iter(history.evidence or verdict.evidence), Evidence("", ""))
-        said = f"{verdict.state} ({verdict.cause}): {verdict.summary}"
-        events.append(Event(verdict.since, EventKind.VERDICT, said, first.path, first.offset, first.line))
-    return sorted(events, key=lambda event: event.at)
 
 
 def last_words(report: Report) -> str:
@@ -123,8 +116,37 @@ def track_record(record: TrackRecord) -> list[str]:
     return lines
 
 
+def earlier_incidents(history: History) -> list[Incident]:
+    """Newest first."""
+    return [each for each in reversed(history.troubles) if not each.lasting][:MOST_EARLIER]
+
+
 def incident_line(incident: Incident, when: str) -> str:
-    return f"{when}, dark for {span(incident.ended - incident.began)}: {incident.why}. Then {incident.ended_by}"
+    what = ", ".join(filter(None, (when, incident.cause, length_words(incident, incident.ended - incident.began))))
+    ending = ending_words(incident) or (incident.ended_by and f"then {incident.ended_by}")
+    return f"{what}{ending and ', '}{ending}: {incident.why}"
+
+
+def recurrence(report: Report, history: History, now: float) -> str:
+    """Empty unless the present trouble's cause has been seen before."""
+    cause = report.verdict.cause
+    same = [each for each in history.troubles if cause and each.cause == cause and not each.lasting]
+    if not same:
+        return ""
+    today = [each for each in same if each.ended > now - DAY]
+    times = f"{len(today) + 1:,} times in 24h" if today else f"{len(same) + 1:,} times in all"
+    return f"This has happened before: {cause}, {times}; last at {clock(same[-1].began, now)}."
+
+
+def _timeline_lines(report: Report, history: History, now: float, when: Callable[[float], str]) -> list[str]:
+    events, began = story(report, history)[-RECENT_EVENTS:], incident_began(report, history)
+    lines = [f"{when(event.at)}  {event.text}" for event in events]
+    if 0 < (earlier := sum(event.at < began for event in events)) < len(events):
+        lines.insert(earlier, "── this incident ──")
+    for each in history.troubles:
+        if each.lasting:
+            lines.append(f"{when(now)}  now: {length_words(each, now - each.began)}")
+    return lines
 
 
 def _times_forgotten(history: History) -> int:
@@ -179,18 +201,21 @@ def sections(report: Report, history: History, now: float, *, utc: bool = False)
     def when(at: float) -> str:
         return iso(at) if utc else clock(at, now, seconds=True)
 
-    verdict = report.verdict
-    events = [f"{when(event.at)}  {event.text}" for event in timeline(report, history)[-RECENT_EVENTS:]]
-    if verdict.state is State.DEAD and verdict.since:
-        events.append(f"{when(now)}  now: dark for {span(now - verdict.since)}")
+    earlier = [incident_line(each, when(each.began)) for each in earlier_incidents(history)]
     found = [
+        Section("Again", list(filter(None, [recurrence(report, history, now)]))),
         Section("Next step", list(filter(None, (advice(report), next_command(report))))),
         *doing(report),
-        Section("Timeline", events),
+        Section("Timeline", _timeline_lines(report, history, now, when)),
         *grounds(report, history),
-        Section("Earlier incidents", [incident_line(each, when(each.began)) for each in reversed(history.incidents)]),
+        Section("Earlier incidents", earlier),
     ]
     return [section for section in found if section.lines]
+
+
+def _incident_document(incident: Incident) -> Document:
+    told = {"began": iso(incident.began), "why": incident.why, "ended_by": incident.ended_by}
+    return told | incident_document(incident, 0)
 
 
 def triage_document(report: Report, history: History) -> Document:
@@ -213,10 +238,9 @@ def triage_document(report: Report, history: History) -> Document:
         "unreadable": unread(report),
         "next_command": next_command(report),
         "prevention": prevention(report, history),
-        "incidents": [
-            {"began": stamp(report, i.began), "ended": stamp(report, i.ended), "why": i.why, "ended_by": i.ended_by}
-            for i in history.incidents
-        ],
+        "incidents": [_incident_document(each) for each in history.incidents if not each.lasting],
+        "holdups": [_incident_document(each) for each in history.holdups if not each.lasting],
+        "recurrence": recurrence(report, history, record.ended or 0) or None,
         "track_record": {
             "wakes_armed": record.armed,
             "wakes_fired": record.fired,
@@ -229,7 +253,7 @@ def triage_document(report: Report, history: History) -> Document:
     }
 
 
-def _fenced(lines: list[str]) -> str:
+def fenced(lines: list[str]) -> str:
     """In a code block, so that an agent's words cannot become a link, an image or a mention."""
     body = masked("\n".join(lines))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
@@ -244,7 +268,7 @@ def markdown(report: Report, history: History, now: float) -> str:
         verdict.summary,
         f"Since {stamp(report, verdict.since)}; confidence: {verdict.confidence}.",
     ]
-    parts = [f"# {name}: {verdict.state}" + (f" ({verdict.cause})" if verdict.cause else ""), _fenced(facts)]
+    parts = [f"# {name}: {verdict.state}" + (f" ({verdict.cause})" if verdict.cause else ""), fenced(facts)]
     for section in sections(report, history, now, utc=True):
-        parts += [f"## {section.title}", _fenced(section.lines)]
+        parts += [f"## {section.title}", fenced(section.lines)]
     return "\n\n".join([*parts, f"Written by engram-console at {iso(now)}."]) + "\n"

@@ -87,6 +87,13 @@ def timed(argv, environment, stdin=b""):
     return time.perf_counter() - began
 
 
+def cpu_seconds(argv, environment):
+    before = os.times()
+    subprocess.run(argv, env=environment, stdout=subprocess.DEVNULL, check=True)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
 def spread(name, seconds):
     print(
         f"{name:<28} median {median(seconds) * 1000:5.0f} ms   p90 {quantiles(seconds, n=10, method='inclusive')[-1] * 1000:5.0f} ms   worst {max(seconds) * 1000:5.0f} ms"
@@ -151,6 +158,17 @@ def triage(bench):
         print(
             f"500 MB, dead: first frame {opened:.2f} s; triage's verdict {verdict:.2f} s, its history {whole:.1f} s; {terminal.megabytes():.0f} MB"
         )
+
+
+def report(bench):
+    """In CPU seconds, which a busy machine disturbs less than the clock."""
+    for size in (56 * MB, 560 * MB):
+        _, environment = bench.fleet(f"report{size}", [size] * 10)
+        runs = [cpu_seconds([PROGRAM, "report", "--json"], environment) for _ in range(5)]
+        print(
+            f"report, 10 agents, {size * 10 // MB:>5} MB   median {median(runs):.2f} s of CPU   worst {max(runs):.2f} s"
+        )
+        shutil.rmtree(bench.folder / f"report{size}")
 
 
 def scale(bench):
@@ -222,7 +240,7 @@ def soak(bench):
                 )
 
 
-PARTS = {part.__name__: part for part in (history, latency, triage, scale, busy, soak, alone)}
+PARTS = {part.__name__: part for part in (history, latency, triage, report, scale, busy, soak, alone)}
 
 if not shutil.which("tmux"):
     sys.exit("the benchmark needs tmux")

@@ -105,3 +105,59 @@ def test_after_a_second_forgotten_wake_triage_points_to_the_hook(ada):
     assert "hook --install" not in ada.run("triage").stdout
     session.looping(-500, due=-400).fired(-400).ended(-390).live()
     assert "engram-console loop hook --install" in ada.run("triage").stdout
+
+
+def test_a_wait_at_a_prompt_is_an_incident_and_a_slow_command_is_not(ada):
+    ada.marker()
+    session = ada.session().looping(-5000, due=-4100).fired(-4100)
+    for asked, source in ((-4000, "user_temporary"), (-2700, "config")):
+        call = {"type": "tool_use", "id": source, "name": "Bash", "input": {"command": "git push"}}
+        session.reply(asked, call, "tool_use")
+        result = [{"type": "tool_result", "tool_use_id": source}]
+        session.user(asked + 1200, result, permissionDecision={"decision": "accept", "source": source})
+    session.arm(-1400, -500).ended(-1400).fired(-500).live("waiting", waitingFor="permission prompt")
+    told = ada.run("triage").stdout
+    assert [(each["cause"], each["seconds"]) for each in triage(ada)["holdups"]] == [("permission", 1200)]
+    assert "permission, blocked for 20m, mended by a person: it asked to run Bash git push" in told
+    assert "now: blocked for 8m" in told
+
+
+def test_a_cause_that_has_come_back_is_said_first_and_this_incident_is_marked(ada):
+    session = ada.forgetful()
+    assert "happened before" not in ada.run("triage").stdout
+    session.looping(-500, due=-400).fired(-400).ended(-390).live()
+    told = ada.run("triage").stdout
+    assert told.index("happened before: no-rearm, 2 times in 24h") < told.index("Next step")
+    assert told.index("earlier: dark for 3m") < told.index("this incident") < told.index("dead (no-rearm): ")
+
+
+def test_no_event_is_doubled_and_a_command_reads_as_it_was_typed(ada):
+    ada.marker()
+    command = "<command-message>loop</command-message>\n<command-name>/loop</command-name>"
+    session = ada.session().typed(-3000, f" {command}\n<command-args>check</command-args>")
+    session.reply(-2999, {"type": "text", "text": "Bye."}, "end_turn").user(-2998, "Stop hook feedback: arm a wake")
+    session.arm(-2997, -2100).ended(-2996).fired(-2100).ended(-2090).looping(-60, due=840).live()
+    events = [each for each in triage(ada)["timeline"] if each["path"].endswith(".jsonl")]
+    assert [each["event"] for each in events] == [
+        "human",
+        "arm",
+        "turn-end",
+        "fire",
+        "turn-end",
+        "human",
+        "arm",
+        "turn-end",
+    ]
+    assert events[0]["text"] == "a person typed: /loop check"
+
+
+def test_monitor_chatter_is_folded_into_its_turn(ada):
+    ada.marker()
+    session = ada.session().typed(-900, "Go.").monitor(-899, "b1", "bell", "./bell").arm(-898, 100).ended(-898)
+    for at in range(-800, -300, 100):
+        session.notified(at, "b1", event="ding").noticed(at).ended(at + 1)
+    session.live("shell")
+    told = ada.run("triage").stdout
+    assert "a person typed: Go. · bell started" in told
+    assert told.count("woken by") == 1
+    assert "(5 times in a row)" in told

@@ -24,7 +24,7 @@ from console.probe import protocol
 from console.probe.interface import Order
 from console.probe.reader import HomeReader
 from console.sources.steward import parse_debt
-from console.views import lanes, triage
+from console.views import lanes, timeline, triage
 from console.views.alerts import alert_document
 from console.views.fleet import COLUMNS, status_line
 from console.views.metrics import metrics_text
@@ -55,7 +55,7 @@ def everything_said(seen, history=None):
         *(column.cell(report, NOW) for column in COLUMNS),
         *(row for each in panels for row in packed(each, 20, 9)),
     ]
-    events = triage.timeline(report, history)
+    events = timeline.story(report, history)
     lines += lanes.draw(events, [], lanes.opening_window(events, NOW, NOW + 300), NOW, NOW + 300, 60)
     documents = (alert_document("alert", [report], NOW), triage.triage_document(report, history))
     json.dumps(documents, allow_nan=False)

@@ -8,7 +8,7 @@ from console.demo.show import Show
 from console.fleet.operator import Operator
 from console.model.action import Outcome
 from console.model.settings import Settings
-from console.views import triage
+from console.views import timeline, triage
 from tests.builders import HOSTILE, configure, install
 from tests.screen.conftest import NOW
 from tests.screen.driving import press, ready, until
@@ -51,9 +51,9 @@ def one_pid(words):
 def picture(snap_compare, monkeypatch):
     """Compares the screen after some keys, each of which waits for some words."""
     monkeypatch.setattr(triage, "place", triage.short_place)
-    ruled_out, timeline = triage.ruled_out, triage.timeline
+    ruled_out, events = triage.ruled_out, timeline.timeline
     monkeypatch.setattr(triage, "ruled_out", lambda report: map(one_pid, ruled_out(report)))
-    monkeypatch.setattr(triage, "timeline", lambda *of: [replace(e, text=one_pid(e.text)) for e in timeline(*of)])
+    monkeypatch.setattr(timeline, "timeline", lambda *of: [replace(e, text=one_pid(e.text)) for e in events(*of)])
 
     def compare(app, size, *steps):
         async def before(pilot):
@@ -150,3 +150,13 @@ def test_steward_dialog(console, ada, picture, tmp_path, monkeypatch, steps):
 @pytest.mark.parametrize("size", [SMALL, LARGE], ids=str)
 def test_triage(console, five, picture, size):
     assert picture(console(*five), size, ("t", "dark for"))
+
+
+def test_triage_of_a_block(console, five, picture, monkeypatch):
+    monkeypatch.setattr(triage, "short_place", lambda _: "4242.json, line 1")
+    assert picture(console(*five), SMALL, ("j t", "Events"), ("", "turns "))
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE], ids=str)
+def test_report(console, five, picture, size):
+    assert picture(console(*five), size, ("R", "24h since"), ("+", "12h since"), ("+", "6h since"))

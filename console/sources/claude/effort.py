@@ -16,12 +16,14 @@ _LOOKING_COMMAND = re.compile(
 )
 
 
-def _only_looks(block: records.Block) -> bool:
+def only_looks(block: records.Block) -> bool:
     if block.name != "Bash":
         return block.name in _LOOKING_TOOLS
-    command = re.sub(
-        r"""'[^']*'|"[^"]*"|\d?>\s*(?:&\d|/dev/null)""", "", str(records.fields(block.input).get("command"))
-    )
+    return command_only_looks(str(records.fields(block.input).get("command")))
+
+
+def command_only_looks(command: str) -> bool:
+    command = re.sub(r"""'[^']*'|"[^"]*"|\d?>\s*(?:&\d|/dev/null)""", "", command)
     return ">" not in command and all(map(_LOOKING_COMMAND.match, re.split(r"[;&|\n]+", command)))
 
 
@@ -34,7 +36,7 @@ def was_quiet_wake(path: str) -> bool:
                     continue
                 if origin := records.opener(record):
                     return origin in (Origin.WAKE, Origin.CRON)
-                if not all(_only_looks(block) for block in record.blocks if block.type == "tool_use"):
+                if not all(only_looks(block) for block in record.blocks if block.type == "tool_use"):
                     return False
     except (OSError, ValueError):
         pass

@@ -41,7 +41,7 @@ def _records_back(descriptor: int, end: int, floor: int = 0, needle: bytes = b""
             yield offset, record
 
 
-def _offset_at(descriptor: int, end: int, time: float) -> int:
+def offset_at(descriptor: int, end: int, time: float) -> int:
     """A line at or before which every record newer than `time` lies."""
 
     def stamp(block: int) -> float:
@@ -63,7 +63,7 @@ def _last_arm(descriptor: int, end: int) -> int:
     return found
 
 
-def _lead_up(descriptor: int, offset: int, fires_wanted: int = 0) -> int:
+def lead_up(descriptor: int, offset: int, fires_wanted: int = 0) -> int:
     """Back from `offset` to the opening of its turn, and over some wakes before, or all of a recent storm."""
     start, fires, recent, replies, newest = offset, 0, 0, set[str | None](), 0.0
     for start, record in _records_back(descriptor, offset):
@@ -99,7 +99,7 @@ def _oldest_launch(descriptor: int, start: int, end: int, floor: int) -> int:
     for begin in range(floor, start, lines.CHUNK):
         data = os.pread(descriptor, min(lines.CHUNK + _SEAL, start - begin), begin)
         if hits := [hit for needle in needles if (hit := data.find(needle)) >= 0]:
-            return _lead_up(descriptor, lines.line_start(descriptor, begin + min(hits)))
+            return lead_up(descriptor, lines.line_start(descriptor, begin + min(hits)))
     return start
 
 
@@ -109,10 +109,10 @@ def _oldest_job(descriptor: int, end: int, floor: int) -> int:
     for offset, record in _records_back(descriptor, end, floor, b'"cron'):
         result = records.fields(record.tool_use_result)
         if "jobs" in result:
-            return _lead_up(descriptor, offset)
+            return lead_up(descriptor, offset)
         if record.type in ("assistant", "attachment"):
             oldest = offset
-    return oldest if oldest == end else _lead_up(descriptor, oldest)
+    return oldest if oldest == end else lead_up(descriptor, oldest)
 
 
 class Transcript:
@@ -136,7 +136,7 @@ class Transcript:
                 if self._rewritten(descriptor, info):
                     self._forget()
                     self._inode = info.st_ino
-                    self._start = self._end = _lead_up(descriptor, _last_arm(descriptor, info.st_size), fires_wanted=3)
+                    self._start = self._end = lead_up(descriptor, _last_arm(descriptor, info.st_size), fires_wanted=3)
                 self._advance(descriptor, info.st_size)
                 if needs:
                     self._reach_back(descriptor, needs, look.shallow)
@@ -184,19 +184,19 @@ class Transcript:
         if not shallow or decisive:
             floor = 0 if decisive else lines.line_start(descriptor, max(end - FAR, 0))
             if needs.tasks_since is not None and met.tasks_since is None:
-                since = max(floor, _offset_at(descriptor, end, needs.tasks_since))
+                since = max(floor, offset_at(descriptor, end, needs.tasks_since))
                 start = _oldest_launch(descriptor, start, end, since) if since < start else start
                 met = met._replace(tasks_since=needs.tasks_since)
             if (needs.jobs or unarmed) and not met.jobs and not self._state.schedule.listed:
                 # The first frame does not wait on a long search for a job of which there is no sign.
                 partly = shallow and not self._state.schedule.unknown_job
-                since = _offset_at(descriptor, end, (turn.last_at if turn else 0) - JOB_LIFE)
+                since = offset_at(descriptor, end, (turn.last_at if turn else 0) - JOB_LIFE)
                 since = max(since, floor, lines.line_start(descriptor, max(end - 4 * NEAR, 0)) * partly)
                 start = min(start, _oldest_job(descriptor, self._start, since))
                 met = met._replace(jobs=not partly)
         if needs.recall_since is not None and met.recall_since is None and not shallow:
             nearest = lines.line_start(descriptor, max(end - FAR // 4, 0))
-            start = min(start, max(nearest, _offset_at(descriptor, end, needs.recall_since)))
+            start = min(start, max(nearest, offset_at(descriptor, end, needs.recall_since)))
             met = met._replace(recall_since=needs.recall_since)
         count_since = met.count_since if needs.count_since is None else needs.count_since
         needs = needs._replace(count_since=count_since, inherited=needs.inherited or met.inherited)
@@ -204,7 +204,7 @@ class Transcript:
         if again and needs.inherited and needs.inherited.tasks:
             start = 0
         elif again and needs.count_since is not None:
-            start = min(start, _offset_at(descriptor, end, needs.count_since))
+            start = min(start, offset_at(descriptor, end, needs.count_since))
         self._met = met._replace(count_since=needs.count_since, inherited=needs.inherited)
         if again or start < self._start:
             self._state, self._session = SessionState(None if start else needs.inherited, needs.count_since), None

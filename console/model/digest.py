@@ -1,0 +1,41 @@
+"""The report on a period: how it went for each agent, and what to change."""
+
+from typing import NamedTuple
+
+from console.model.history import Incident, Usage
+from console.model.report import Report
+
+
+class AgentDigest(NamedTuple):
+    report: Report  # as it is now
+    deaths: tuple[Incident, ...]
+    holdups: tuple[Incident, ...]
+    runs: tuple[tuple[float, float], ...]
+    alive: float  # seconds, all of them within the period
+    dark: float
+    held_up: float
+    usage: Usage | None  # None: not known
+    caveats: tuple[str, ...]
+    unseen: bool  # we cannot see it now, or could not read its past, so its figures are only the least
+
+    @property
+    def name(self) -> str:
+        return self.report.name
+
+    @property
+    def troubles(self) -> list[Incident]:
+        return sorted((*self.deaths, *self.holdups), key=lambda each: each.began)
+
+
+class Suggestion(NamedTuple):
+    agent: str
+    evidence: str
+    change: str
+    weight: float  # about how many seconds of an agent's time are at stake
+
+
+class Digest(NamedTuple):
+    since: float
+    until: float
+    agents: tuple[AgentDigest, ...]  # worst first
+    suggestions: tuple[Suggestion, ...]
