@@ -55,7 +55,9 @@ def test_a_read_only_footer_offers_nothing_that_writes(console, ada):
     ada.forgetful()
 
     async def story(pilot):
-        assert rows(pilot.app)[-1].strip() == "t triage  ⏎ details  l events  / filter  ? help  q quit"
+        assert (
+            rows(pilot.app)[-1].strip() == "t triage  v peek  ⏎ details  R report  l events  / filter  ? help  q quit"
+        )
 
     drive(console(ada, read_only=True), story)
 
