@@ -1,35 +1,153 @@
-"""The area to the right of the panels, which takes whatever room is spare."""
+"""The area to the right of the panels: the selected agent's recent turns, or its live pane."""
+
+import time
+from functools import partial
+from typing import NamedTuple
 
 from textual.geometry import Size
 
+from console.model.action import Outcome
+from console.model.activity import RecentTurn
 from console.model.history import Entry
+from console.model.keys import Action
+from console.model.report import Report, TurnState
 from console.model.times import HOUR
-from console.views.tones import Line, muted, plain, text
+from console.views.activity import step_lines, turn_lines
+from console.views.tones import Line, Tone, muted, plain, text
 from widgets import chrome
 from widgets.context import ScreenContext
-from widgets.fitting import packed
-from widgets.lines import Lines
+from widgets.fitting import hanging, packed, shared_out, wrapped
+from widgets.lines import Lines, key_sign
+from widgets.tasks import off_thread
+
+LEAST_PANE = Size(50, 8)  # in less room, a pane cannot be read
+_RULES = ("───", "╌╌╌", "▔▔▔")
+
+
+class Wanted(NamedTuple):
+    """What is to be shown. The agent's side is asked again only when this changes."""
+
+    key: str
+    pane: bool
+    size: Size
+    progress: object
 
 
 class Activity(Lines):
-    """Shows the fleet's newest notable events."""
-
-    BORDER_TITLE = "Activity"
-
     def __init__(self, context: ScreenContext) -> None:
         super().__init__()
-        self._feed = context.feed
-        self._built_from: tuple[list[Entry], Size, float] | None = None
+        self.shows_pane = False
+        self._context = context
+        self._wanted: Wanted | None = None
+        self._answered: Wanted | None = None
+        self._outcome = Outcome("")
+        self._built_from: object = None
 
-    def repaint(self, now: float) -> None:
-        source = (self._feed.recent, self.size, now // (HOUR / 4))  # at midnight, in any zone, times gain their date
+    @property
+    def has_room_for_pane(self) -> bool:
+        return self.region.area > 0 and self.size.width >= LEAST_PANE.width and self.size.height >= LEAST_PANE.height
+
+    @property
+    def is_current(self) -> bool:
+        return self._wanted in (None, self._answered)
+
+    def repaint(self, report: Report | None, now: float) -> None:
+        self.shows_pane = self.shows_pane and self.has_room_for_pane
+        in_sight = self.region.area > 0 and report is not None and not report.seen.blind
+        self._wanted = self._want(report) if report and in_sight else None
+        if report and self._wanted and not self.is_current:
+            probe = report.home_key.partition(":")[0]  # one question at a time, and a slow host holds up no other
+            self._context.start("reading an agent's activity", partial(self._ask, report, self._wanted), probe)
+        quarter = now // (HOUR / 4)  # at midnight, in any zone, times gain their date
+        source = (report, self._outcome, self._answered, self.shows_pane, self._context.feed.recent, self.size, quarter)
         if source != self._built_from and self.size.area:
-            self.show(_event_rows(self._feed.recent, now, self.size))
             self._built_from = source
+            self._name_frame()
+            self.show(self._rows(report, now))
+
+    def _want(self, report: Report) -> Wanted:
+        session, view = report.seen.session, self._outcome.view
+        progress: object = session and (session.path, session.last_offset, session.turn)
+        if self.shows_pane:
+            is_paneless = self._has_answer(report) and not (view and view.pane)
+            progress = (report.client, report.turn) if is_paneless else int(time.monotonic())
+        return Wanted(report.key, self.shows_pane, self.size, progress)
+
+    def _has_answer(self, report: Report) -> bool:
+        return self._answered is not None and self._answered[:2] == (report.key, self.shows_pane)
+
+    async def _ask(self, report: Report, wanted: Wanted) -> None:
+        operator, (width, height) = self._context.operator, wanted.size
+        ask = partial(operator.pane, report) if wanted.pane else partial(operator.recent_turns, report, height, width)
+        try:
+            self._outcome = await off_thread("reading an agent's activity", ask)
+        except Exception:
+            self._outcome = Outcome("")  # the banner names the fault
+            raise
+        finally:
+            self._answered = wanted
+
+    def _name_frame(self) -> None:
+        key = key_sign(self._context.keys.actions[Action.PEEK].key)
+        title, other = ("Live pane", "activity") if self.shows_pane else ("Activity", "live pane")
+        hint = f"{key} {other}" if key and self.has_room_for_pane else ""
+        if (title, hint) != self._frame_words:
+            self._frame_words = (title, hint)
+            self.border_title, self.border_subtitle = title, Content(hint)
+
+    def _rows(self, report: Report | None, now: float) -> list[Line]:
+        rows = self._agent_rows(report, now) if report else []
+        room = Size(self.size.width, self.size.height - len(rows) - 2)
+        if self.shows_pane or room.height < 1 or not self._context.feed.recent:
+            return rows
+        heading = text(muted("Events in the fleet "), ("─" * (room.width - 20), Tone.FAINT))
+        events = _event_rows(self._context.feed.recent, now, room)
+        return [*rows, *[()] * (room.height - len(events) + 1), heading, *events]
+
+    def _agent_rows(self, report: Report, now: float) -> list[Line]:
+        outcome = self._outcome
+        if report.seen.blind:
+            return self._note("Nothing can be shown while it cannot be seen.")
+        if not self._has_answer(report):
+            return []
+        if not outcome.done:
+            return self._note(f"{'Its pane' if self.shows_pane else 'Its turns'} cannot be shown: {outcome.message}.")
+        if outcome.view:
+            return _pane_rows(outcome.view.text, self.size)
+        running = report.turn in (TurnState.WORKING, TurnState.WAITING)
+        return _turn_rows(outcome.turns, now, self.size, running=running) or self._note("No turn to show yet.")
+
+    def _note(self, words: str) -> list[Line]:
+        return packed([text(muted(words))], *self.size)
+
+
+def _turn_rows(turns: tuple[RecentTurn, ...], now: float, size: Size, *, running: bool) -> list[Line]:
+    """A call has one row. Words wrap, at the cost of older turns while more than a third of the rows are theirs."""
+    heads = turn_lines(turns, now, size.width, running=running)
+    steps = turns[-1].steps if turns else ()
+    lines = step_lines(steps, size.width, running=running)
+    wanted = [1 if step.tool else len(hanging(line, size.width)) for step, line in zip(steps, lines, strict=True)]
+    shares = shared_out(wanted, size.height - min(len(heads), 1 + size.height // 3))
+    opened = [
+        row
+        for step, line, share in zip(steps, lines, shares, strict=True)
+        for row in ([line] if step.tool else packed([line], size.width, share))
+    ]
+    return [*heads, *opened][-size.height :]
+
+
+def _pane_rows(shown: str, size: Size) -> list[Line]:
+    """Its bottom, where the prompt is. The pane may be wider than we are: rules are cut, and words are wrapped."""
+    rows: list[Line] = []
+    for row in shown.split("\n")[-size.height :]:
+        if row.startswith(_RULES):
+            rows.append(text((row[-size.width :], Tone.FAINT)))
+        else:
+            indent = len(row) - len(row.lstrip())
+            rows += wrapped(text(row if indent < size.width // 2 else row.lstrip()), size.width, min(indent + 2, 8))
+    return rows[-size.height :]
 
 
 def _event_rows(entries: list[Entry], now: float, size: Size) -> list[Line]:
-    if not entries:
-        return packed([text(muted("Deaths, recoveries and your actions will be listed here."))], *size)
     lines = chrome.entry_lines(entries[: size.height], now, align=size.width >= 60)
     return [row for line in lines for row in packed([line], size.width, 3) if plain(row).strip()][: size.height]

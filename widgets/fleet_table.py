@@ -6,13 +6,14 @@ from rich.cells import cell_len
 
 from console.model.report import Report
 from console.views import strip
-from console.views.fleet import COLUMNS, Column, columns_for, squeezed
+from console.views.fleet import COLUMNS, Column, columns_for, fitting, squeezed
 from console.views.tones import LOOKS, Line, Tone, muted, plain, text
 from widgets.fitting import fitted
 from widgets.lines import Rows
 from widgets.tasks import contained
 
 _LONGEST_NAME = 48
+_ROOMY = 110
 _MOST_KEPT_ROWS = 200
 
 
@@ -65,10 +66,8 @@ class FleetTable(Rows):
         room = self.scrollable_content_region.width - 1
         name = max(min(self._name_width, _LONGEST_NAME, room // 4), 5)
         columns = [self._offered[0]._replace(width=name), *self._offered[1:]]
-        while sum(column.width + 1 for column in columns) > room and len(columns) > 2:
-            columns.remove(max(columns, key=lambda column: column.keep))
-        gap = min(max((room - sum(column.width for column in columns)) // len(columns), 1), 4)
-        columns = [column._replace(width=column.width + gap) for column in columns]
+        gap = 2 if room >= _ROOMY else 1
+        columns = [column._replace(width=column.width + gap) for column in fitting(columns, room, gap)]
         if columns != self._columns:
             self._columns, self._built = columns, {}
             self._titles = text(muted("".join(f" {column.title}".ljust(column.width) for column in columns)))

@@ -145,6 +145,7 @@ def _check_requests() -> None:
     handled = {
         request for action, support in _SUPPORT.items() for _, request in support.handlers if request.action is action
     }
+    handled.add(requests.ReadTurns)  # by the home's reader, which keeps its place in the transcript
     if half_added := handled.symmetric_difference(get_args(Request)):
         raise TypeError(f"these must be both in Request and under their action's handlers: {half_added}")
 

@@ -126,6 +126,10 @@ def fleet_in(scope: Scope, *, follow: bool = False) -> Iterator["Fleet"]:
 def nobody_found(fleet: "Fleet") -> str:
     if fleet.roster.names and (known := fleet.all_names()):
         return f"no agent is called {' or '.join(fleet.roster.names)}; there are: {', '.join(known)}"
+    if sessions := fleet.sessions():
+        from console.views.doing import no_loop_among
+
+        return f"no agent found: {no_loop_among(sessions)}. Type /loop in one to start a loop"
     return f"no agent found; we looked in {'; '.join(fleet.roster.looked)}. Pass --home PATH, or try the demo"
 
 

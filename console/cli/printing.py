@@ -7,14 +7,17 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from console.model.activity import OtherSession
 from console.model.report import Report
 from console.model.text import printable
 from console.model.verdict import State
-from console.views.fleet import COLUMNS, columns_for, forum_line, headline, squeezed
+from console.views.doing import session_cells, sessions_heading
+from console.views.fleet import COLUMNS, DOING, columns_for, fitting, forum_line, headline, squeezed
 from console.views.quota import account_line, accounts
 from console.views.tones import Line, Tone, badge, muted, text
 from console.views.triage import Section, advice
 
+_WIDEST_DOING = 70
 _STYLES = {
     Tone.STRONG: "bold",
     Tone.MUTED: "dim",
@@ -37,20 +40,30 @@ def verdict_line(report: Report, now: float) -> Line:
     return text(badge(report.verdict.state, headline(report, now)), f" {report.verdict.summary}")
 
 
-def print_fleet(reports: list[Report], now: float) -> None:
+def print_sessions(sessions: list[OtherSession]) -> None:
+    table = Table.grid(padding=(0, 2))
+    for session in sessions:
+        table.add_row(*(styled(text(cell)) for cell in session_cells(session)))
+    if sessions:
+        terminal().print(Padding(table, (0, 0, 0, 2), expand=False))
+
+
+def print_fleet(reports: list[Report], sessions: list[OtherSession], now: float) -> None:
     console, table = terminal(), Table(box=None, pad_edge=False, header_style="dim")
     filled = columns_for(reports, now)
     shown = [column for column in COLUMNS[:-1] if column.keep <= 2 or column in filled]
-    cells = {column: [column.cell(report, now) for report in reports] for column in shown}
-    names = cells[shown[0]] = [squeezed(name, console.width // 4) for name in cells[shown[0]]]
-    room = console.width - max(styled(name).cell_len for name in names)
-    while sum(column.width + 2 for column in shown[1:]) > room and len(shown) > 2:
-        shown.remove(max(shown, key=lambda column: column.keep))
+    names = [styled(squeezed(shown[0].cell(report, now), console.width // 4)) for report in reports]
+    shown[0] = shown[0]._replace(width=max(len(shown[0].title), *(name.cell_len for name in names)))
+    shown = fitting(shown, console.width, gap=2)
     for column in shown:
-        table.add_column(column.title, no_wrap=True)
-    for row in zip(*(cells[column] for column in shown), strict=True):
-        table.add_row(*map(styled, row))
+        most = min(column.width, _WIDEST_DOING) if column.title == DOING.title else None
+        table.add_column(column.title, no_wrap=True, max_width=most)
+    for name, report in zip(names, reports, strict=True):
+        table.add_row(name, *(styled(column.cell(report, now)) for column in shown[1:]))
     console.print(table)
+    if sessions:
+        console.print(styled(text(muted("+ "), *sessions_heading(sessions))))
+        print_sessions([session for session in sessions if session.waits])
     if quotas := accounts(reports):
         console.print()
     for account in quotas:

@@ -7,7 +7,7 @@ import click
 from console.cli.common import Scope, agent_options, fleet_in, json_option, nobody_found
 from console.model.report import Report
 from console.model.verdict import State
-from console.views.document import dumps, status_document
+from console.views.document import dumps, sessions_document, status_document
 from console.views.quota import accounts_document
 
 
@@ -31,7 +31,7 @@ def status(scope: Scope, as_json: bool, as_line: bool) -> None:
     with fleet_in(scope) as fleet:
         if fleet.settings.forum and not as_line and not fleet.forum.heard.wait(7):
             click.echo("engram-console: the forum is slow to answer, and is not shown", err=True)
-        reports, now = fleet.reports(), fleet.now()
+        reports, sessions, now = fleet.reports(), fleet.sessions(), fleet.now()
         if as_json:
             from console.fleet.coverage import read_coverage
 
@@ -40,6 +40,7 @@ def status(scope: Scope, as_json: bool, as_line: bool) -> None:
             click.echo(
                 dumps(
                     status_document(reports, now, alerts)
+                    | {"sessions": sessions_document(sessions)}
                     | {"quotas": accounts_document(reports, now), "notices": fleet.notices}
                 )
             )
@@ -47,10 +48,13 @@ def status(scope: Scope, as_json: bool, as_line: bool) -> None:
             from console.views.fleet import status_line
 
             click.echo(status_line(reports))
-        elif reports:
-            from console.cli.printing import print_fleet
+        elif reports or sessions:
+            from console.cli.printing import print_fleet, print_sessions
 
-            print_fleet(reports, now)
+            if reports:
+                print_fleet(reports, sessions, now)
+            else:
+                print_sessions(sessions)
         if not reports and not as_line:
             click.echo(f"engram-console: {nobody_found(fleet)}", err=True)
     sys.exit(exit_code(reports))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from console.config.discovery import Roster
 from console.config.reload import SettingsFollower
 from console.fleet.forum import ForumFeed
-from console.fleet.listing import with_forum, without_doubles, worst_first
+from console.fleet.listing import other_sessions, with_forum, without_doubles, worst_first
 from console.fleet.recorder import Change, Recorder
 from console.fleet.routes import ProbedHome, Routes
 from console.fleet.stalls import Stall, Stalls
@@ -20,6 +20,7 @@ from console.host import background
 from console.host.host import Host
 from console.journal.journal import Journal
 from console.model.action import Outcome, Request, refused
+from console.model.activity import OtherSession
 from console.model.forum import Board
 from console.model.keys import keys_in_force
 from console.model.observation import Blindness
@@ -35,6 +36,7 @@ SETTINGS_EVERY = 1.0
 class _Listing(NamedTuple):
     made_from: object
     reports: list[Report]
+    sessions: list[OtherSession]
 
 
 class Fleet:
@@ -59,7 +61,7 @@ class Fleet:
         self._unheard = set(self._routes.homes)
         self._follower: SettingsFollower | None = None
         self._chosen: set[str] = set()  # the agents that --agent has matched, under whatever name they have now
-        self._listing = _Listing(None, [])
+        self._listing = _Listing(None, [], [])
 
     @property
     def probes(self) -> list[Probe]:
@@ -111,8 +113,16 @@ class Fleet:
         stalls = self._stalls.current()
         made_from, listing = (self._verdicts.version, self.forum.board, stalls), self._listing
         if listing.made_from != made_from:
-            listing = self._listing = _Listing(made_from, self._listed(stalls))
+            reports = self._listed(stalls)
+            in_sight = (home for key, home in self._routes.homes.items() if key not in stalls)
+            sessions = [] if self.roster.names else other_sessions(in_sight, reports)
+            listing = self._listing = _Listing(made_from, reports, sessions)
         return listing.reports
+
+    def sessions(self) -> list[OtherSession]:
+        """Those that are no loop. They are never judged, counted or alerted for."""
+        self.reports()
+        return self._listing.sessions
 
     def _listed(self, stalls: dict[str, Stall]) -> list[Report]:
         homes = self._routes.homes
@@ -124,8 +134,8 @@ class Fleet:
             listed = self._with_stall(listed, homes[key], stalls[key])
         if names := {name.casefold() for name in self.roster.names}:
             if self.ready.is_set():  # until then, namesakes have not been told apart
-                self._chosen |= {each.key for each in listed if each.name.casefold() in names}
-            listed = [each for each in listed if each.key in self._chosen or each.name.casefold() in names]
+                self._chosen |= {each.key for each in listed if each.is_called(names)}
+            listed = [each for each in listed if each.key in self._chosen or each.is_called(names)]
         return sorted(listed, key=worst_first)
 
     def _with_stall(self, listed: list[Report], home: ProbedHome, stall: Stall) -> list[Report]:

@@ -1,10 +1,12 @@
 """From every agent's report to the list that is shown."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
+from console.fleet.routes import ProbedHome
 from console.judge.together import together
+from console.model.activity import OtherSession
 from console.model.forum import Board
 from console.model.report import Report
 from console.model.settings import AgentSettings
@@ -45,6 +47,21 @@ def _is_claimed(plain: Report, claims: Mapping[tuple[str, str], Report]) -> bool
         arms.append((session.wake.prompt, session.wake.armed_at))
     ended = claimant.memory.end.at + _LAST_TURN if claimant.memory.end else 0
     return bool(arms) and all(has_tag(prompt) or at <= ended for prompt, at in arms)
+
+
+def other_sessions(homes: Iterable[ProbedHome], reports: list[Report]) -> list[OtherSession]:
+    """Without those in which another home's agent runs its loop. Any that wait for a person come first."""
+    found = {(home.key.partition(":")[0], each.id): (home, each) for home in homes for each in home.sessions}
+    for report in reports if found else ():
+        if report.verdict.state is not State.OFF:
+            host, session = _session_of(report)
+            for each in (session, *(client.session for client in report.seen.clients)):
+                found.pop((host, each), None)
+    sessions = [
+        replace(each, name=f"{each.name}@{where}") if (where := home.agent.host or home.agent.user) else each
+        for home, each in found.values()
+    ]
+    return sorted(sessions, key=lambda each: (not each.waits, each.name.casefold(), each.id))
 
 
 def with_forum(reports: list[Report], board: Board, settings: Mapping[str, AgentSettings]) -> list[Report]:

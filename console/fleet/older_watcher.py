@@ -22,7 +22,7 @@ class OlderWatcher(NamedTuple):
     trouble: str = ""
 
     def watches(self, report: Report) -> bool:
-        return not self.names or report.name.casefold() in self.names
+        return not self.names or report.is_called(self.names)
 
 
 def running_older_watcher(journal: Journal, host: Host) -> OlderWatcher | None:

@@ -85,6 +85,9 @@ class Operator:
         """If it is done, `view` has the pane, and any open prompt. `whole` may resize its window, to fit that."""
         return self.ask(agent, action.PeekWhole() if whole else action.Peek())
 
+    def recent_turns(self, agent: Report, rows: int, width: int) -> Outcome:
+        return self.fleet.perform(agent.key, action.ReadTurns(rows, width), lambda _: None)
+
     def answer(self, agent: Report, number: int, *, showing: str = "", identity: str = "") -> Outcome:
         """`identity` is that of the prompt which `peek` gave, and the person read."""
         return self.perform(agent, action.Answer(number, printable(showing), printable(identity)))

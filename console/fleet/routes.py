@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from console.config.discovery import identity, is_local
 from console.host.host import Host
+from console.model.activity import OtherSession
 from console.model.observation import Observation
 from console.model.settings import AgentSettings, Target
 from console.model.text import storable
@@ -26,6 +27,7 @@ class ProbedHome:
     heard: bool = False
     nap: tuple[float, float] = (0, 0)
     agents: dict[str, Observation] = field(default_factory=dict)  # by key
+    sessions: tuple[OtherSession, ...] = ()
 
     @property
     def out_of_sight(self) -> bool:

@@ -6,13 +6,14 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from console.fleet.naming import given_name, unique_names
+from console.fleet.naming import given_name, is_running, other_names, unique_names
 from console.fleet.recorder import Recorder
 from console.fleet.routes import ProbedHome
 from console.host import background
 from console.host.sleep import HostSleep
 from console.judge import judge
 from console.judge.continuity import continued, runs_as, same_ruling, unknown_report, vanished
+from console.judge.doing import with_trouble
 from console.judge.remember import remember
 from console.model.keys import Action
 from console.model.observation import Blindness, Kind, Observation
@@ -53,6 +54,9 @@ class Verdicts:
                 else:
                     self._forget(key, seen)
             home.agents, home.nap = agents, update.nap
+            if home.sessions != update.sessions:
+                home.sessions = update.sessions
+                self.version += 1
             for key, seen in agents.items():
                 self.homes[key] = home
                 self._judge(key, now, partial(self._learn, key, seen, before.get(key), now))
@@ -126,7 +130,10 @@ class Verdicts:
             background.note_failure("judging an agent", error)
             report = self.unseen(home, seen, our_fault("judging", error), None)
             report = replace(report, holds_until=now + SLACK)
+        if with_trouble(known := self._recorder.memory(key), report) is not known:
+            self._recorder.change(key, partial(with_trouble, report=report))
         name = self._names.get(key) or given_name(home.agent, seen)
+        report = replace(report, other_names=other_names(home.agent, seen))
         remedy_key = self.keys.get(report.verdict.remedy, "") if report.verdict.remedy else ""
         report = replace(continued(report, old, now), key=key, home_key=home.key, name=name, remedy_key=remedy_key)
         if not (old and same_ruling(old, report) and old.verdict.since == report.verdict.since):
@@ -141,12 +148,14 @@ class Verdicts:
         (blind,) = blinded(home.agent.home, (seen,) if seen else None, blindness)
         key = home.key_of(blind)
         report = unknown_report(blind, self._recorder.memory(key), blindness.why, since)
-        return replace(report, key=key, home_key=home.key, name=self._names.get(key) or given_name(home.agent, blind))
+        name = self._names.get(key) or given_name(home.agent, blind)
+        return replace(report, key=key, home_key=home.key, name=name, other_names=other_names(home.agent, blind))
 
     def _keep(self, report: Report) -> None:
         self.reports[report.key] = report
         self.version += 1
 
 
-def _own_names(agents: dict[str, Observation]) -> dict[str, str]:
-    return {key: seen.name for key, seen in agents.items()}
+def _own_names(agents: dict[str, Observation]) -> dict[str, tuple[str, str, bool]]:
+    """All that their names in the fleet depend on."""
+    return {key: (seen.name, seen.own_name, bool(seen.own_name) and is_running(seen)) for key, seen in agents.items()}

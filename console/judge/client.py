@@ -1,6 +1,7 @@
 """Rules for any loop that Claude Code paces: spending, the process, the turn, the wake."""
 
 from console.judge.case import Case, verdict
+from console.judge.doing import at_work
 from console.model.base import Evidence
 from console.model.keys import Action
 from console.model.session import (
@@ -91,8 +92,11 @@ def waiting_on_person(case: Case) -> Verdict | None:
     if client.waiting_for == "dialog open" and case.run.just_now(client.activity_at, OWN_DIALOG):
         return None
     asks = client.waiting_for.endswith(("permission prompt", "request"))
+    cause = Cause.PERMISSION if asks else Cause.QUESTION
     evidence = Evidence(client.path, f"the client is waiting: {client.waiting_for or 'it does not say for what'}")
-    return verdict(State.BLOCKED, Cause.PERMISSION if asks else Cause.QUESTION, client.activity_at, evidence)
+    return verdict(
+        State.BLOCKED, cause, client.activity_at, evidence, detail=client.asks and f"It asks: “{client.asks}”"
+    )
 
 
 def process_gone(case: Case) -> Verdict | None:
@@ -154,7 +158,7 @@ def working(case: Case) -> Verdict | None:
     if not (turn := case.run.open_turn):
         return None
     evidence = case.run.at(turn.offset, "the turn's newest record")
-    return verdict(State.WORKING, None, turn.started, evidence, doubt=process_doubt(case))
+    return verdict(State.WORKING, None, turn.started, evidence, summary=at_work(turn), doubt=process_doubt(case))
 
 
 def _what_it_said(case: Case, error: ApiError) -> str:

@@ -188,7 +188,7 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
         "Wait for the deadman, which is often some minutes late.",
     ),
     (State.STOPPING, None): Words("The loop has ended; its last wake will find no marker and stop.", _NOTHING),
-    (State.WORKING, None): Words("A turn is running.", _NOTHING),
+    (State.WORKING, None): Words("It is between two turns.", _NOTHING),
     (State.SUSPENDED, None): Words("A wake is armed, and will defer to the person who is present.", _NOTHING),
     (State.SLEEPING, None): Words("A wake is armed.", _NOTHING),
     (State.ON_CALL, None): Words("No timer is armed; a monitor will wake it, by design.", _NOTHING),

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import ClassVar
 
+from console.model.activity import RecentTurn
 from console.model.base import Evidence, Frozen, Time
 from console.model.engram import Mode
 from console.model.history import History
@@ -121,6 +122,14 @@ class PeekWhole(BaseRequest, frozen=True, tag="peek-whole"):
     action: ClassVar[Action] = Action.ANSWER
 
 
+class ReadTurns(Query, frozen=True, tag="turns"):
+    """Its recent turns, and no more of them than fit in this room."""
+
+    action: ClassVar[Action] = Action.PEEK
+    rows: int
+    width: int
+
+
 class Answer(BaseRequest, frozen=True, tag="answer"):
     action: ClassVar[Action] = Action.ANSWER
     number: int
@@ -185,6 +194,7 @@ Request = (
     | Revive | PlanRevive | FindPane | TryWriting | Recall | Recount | ReadRecord
     | StopLoop | TryTyping | TryResuming | Peek | PeekWhole | Answer
     | PlanSay | Say | PlanInterrupt | Interrupt | FindStopHook
+    | ReadTurns
 )  # fmt: skip
 
 
@@ -222,6 +232,7 @@ class Outcome(Frozen, frozen=True):
     command: tuple[str, ...] = ()  # opens the agent's terminal, on its own host
     plan: Plan | None = None  # of an action that types
     view: View | None = None
+    turns: tuple[RecentTurn, ...] = ()  # oldest first
 
     @property
     def done(self) -> bool:

@@ -19,6 +19,11 @@ class Try(Frozen, frozen=True):
     outcome: str
 
 
+class Trouble(Frozen, frozen=True):
+    cause: str
+    since: Time
+
+
 class Memory(Frozen, frozen=True):
     declared: bool = False  # a loop was there at the last look
     end: End | None = None
@@ -33,3 +38,4 @@ class Memory(Frozen, frozen=True):
     sensed: Sensed | None = None
     launch: Launch | None = None  # how its client was last seen to run
     stopped_at: Time = 0  # when the operator stopped this plain loop
+    troubles: tuple[Trouble, ...] = ()  # of the day before the newest

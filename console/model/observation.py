@@ -47,4 +47,5 @@ class Observation(Frozen, frozen=True):
     registry: Status = Status.ABSENT
     clients: tuple[Client, ...] = ()  # those that name the loop's session
     quota: Quota | None = None  # its account's, where its client states one
+    own_name: str = ""  # what a person named its session; `name` stays as a released console knows it
     skew: float = 0  # its host's clock minus ours; every time here is already on ours

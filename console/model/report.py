@@ -1,5 +1,6 @@
 """What the judge says of one agent. The screen, `status`, triage, alerts and metrics all show this."""
 
+from collections.abc import Collection
 from enum import StrEnum
 
 from console.model.base import Frozen
@@ -76,4 +77,9 @@ class Report(Frozen, frozen=True):
     key: str = ""  # the agent's identity in the fleet
     home_key: str = ""  # its home's
     name: str = ""  # unique in the fleet
+    other_names: tuple[str, ...] = ()  # those that a release gave it
     remedy_key: str = ""  # the key, in these settings, of the verdict's remedy
+
+    def is_called(self, names: Collection[str]) -> bool:
+        """`names` are case-folded."""
+        return any(name.casefold() in names for name in (self.name, *self.other_names))

@@ -66,6 +66,9 @@ class Turn(Frozen, frozen=True):
     tool: str = ""  # a call with no result yet
     words: str = ""  # the last thing that the agent said
     rejected_arm: bool = False
+    argument: str = ""  # of that call, masked
+    retry: int = 0  # how often the client has sent its present request again
+    most_retries: int = 0  # where it says
 
 
 class WakeSource(StrEnum):
@@ -196,6 +199,12 @@ class Session(Frozen, frozen=True):
     dropped_at: Time | None = None  # when the client itself last dropped a wake or a job
     failures: Failures | None = None
     hook_at: Time | None = None  # when a Stop hook last ran for it
+    title: str = ""  # the name that a person gave it
+    model: str = ""
+    version: str = ""  # of the client that last wrote in it
+    context_window: int | None = None  # where its client states one
+    earlier_words: str = ""  # the last that it said, if its newest turn has said nothing
+    forgot: tuple[Time, ...] = ()  # when earlier turns left it dead by arming no wake
 
     @property
     def has_ended(self) -> bool:
@@ -244,6 +253,7 @@ class Client(Frozen, frozen=True):
     launch: Launch | None = None  # while it lives, and its process may be looked at
     prompted_at: Time = 0  # when a person last submitted a prompt
     session_since: Time = 0  # when it changed to this session, if it began on another
+    asks: str = ""  # what its open prompt shows, masked
     took_over: bool = False  # it was handed a running session, with its wake and tasks
     came_back: bool = False  # to this session, by /resume, which keeps the process and loses the wake
 

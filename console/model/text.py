@@ -52,6 +52,11 @@ def masked(text: str) -> str:
     return text
 
 
+def excerpt(text: str, limit: int = 200) -> str:
+    """The start of an agent's text, on one line. It is masked before it is cut, so no part of a credential stays."""
+    return safe_line(masked(printable(text[: 10 * limit])), limit)
+
+
 def unescaped(text: str) -> str:
     if "&" not in text:  # nearly always, and the table of entities is slow to load
         return text

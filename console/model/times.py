@@ -63,6 +63,11 @@ def clock(at: float, now: float, *, seconds: bool = False) -> str:
     return day + local.strftime("%H:%M:%S" if seconds else "%H:%M")
 
 
+def start_of_day(now: float) -> float:
+    """The last local midnight."""
+    return _datetime(now).astimezone().replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
+
+
 def span(seconds: float) -> str:
     """A length of time at a glance: `40s`, `12m`, `3h05m`, `2d`."""
     whole = int(min(max(seconds, 0), LAST_MOMENT))

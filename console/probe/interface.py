@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from console.model.action import Outcome, Request
+from console.model.activity import OtherSession
 from console.model.base import Frozen, Time
 from console.model.memory import Memory
 from console.model.observation import Observation
@@ -17,6 +18,7 @@ class Update(Frozen, frozen=True):
     agents: tuple[Observation, ...]
     at: Time  # when the look began
     nap: tuple[Time, Time] = (0, 0)  # when their host last slept and woke
+    sessions: tuple[OtherSession, ...] = ()  # those that are no loop
 
 
 class Checked(NamedTuple):

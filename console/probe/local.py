@@ -8,7 +8,8 @@ from console.host import background
 from console.host.host import Host
 from console.host.pauses import pauses_so_far, running_time
 from console.host.sleep import HostSleep
-from console.model.action import Outcome, refused
+from console.model.action import Outcome, ReadTurns, refused
+from console.model.activity import OtherSession
 from console.model.observation import Blindness, Observation
 from console.model.settings import Target
 from console.model.times import HOUR
@@ -32,6 +33,7 @@ class LocalProbe:
         self._host, self._targets = host, targets
         self._homes: dict[str, HomeReader] = {}
         self._sent: dict[str, tuple[Observation, ...]] = {}
+        self._sessions_sent: dict[str, tuple[OtherSession, ...]] = {}
         self._due: dict[str, bool] = {}  # home -> whether a shallow look will do
         self._looking: dict[str, float] = {}  # home -> since when, in running time
         self._looked: dict[str, float] = {}
@@ -96,6 +98,8 @@ class LocalProbe:
             return refused("this probe does not watch that home")
         if self._hung(home):
             return refused("reading its files hangs, so nothing was done")
+        if isinstance(order.request, ReadTurns):  # it reads only what a look does, and takes no look of its own
+            return reader.recent_turns(order.member, order.request)
         owner = 0
         with suppress(OSError):
             owner = os.stat(reader.target.home).st_uid
@@ -143,7 +147,8 @@ class LocalProbe:
         reader = self._homes[home]
         with reader.lock:
             began = self._moment()
-            self._send(home, reader.look(shallow=shallow), began.at)
+            agents = reader.look(shallow=shallow)
+            self._send(home, agents, began.at, reader.sessions)
             self._looked[home] = running_time()
             if self._follow:
                 self._file_events.want(home, reader.last_look.watched)
@@ -153,10 +158,13 @@ class LocalProbe:
                 else:
                     self._owed.pop(home, None)
 
-    def _send(self, home: str, agents: tuple[Observation, ...], at: float) -> None:
-        if agents != self._sent.get(home) and not self._closed.is_set():
-            self._deliver(Update(home, agents, at, self._sleep.last()))
-            self._sent[home] = agents
+    def _send(
+        self, home: str, agents: tuple[Observation, ...], at: float, sessions: tuple[OtherSession, ...] = ()
+    ) -> None:
+        is_news = agents != self._sent.get(home) or sessions != self._sessions_sent.get(home)
+        if is_news and not self._closed.is_set():
+            self._deliver(Update(home, agents, at, self._sleep.last(), sessions))
+            self._sent[home], self._sessions_sent[home] = agents, sessions
 
     def _make_rounds(self) -> None:
         """A process's exit raises no file event, and neither does a hung read or a pause of our own."""

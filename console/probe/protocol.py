@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from console.model.action import Outcome, Request
+from console.model.activity import OtherSession
 from console.model.base import Frozen, Problem, Status
 from console.model.encoding import as_json
 from console.model.observation import Blindness, Kind, Observation
@@ -43,6 +44,7 @@ class Seen(Message, frozen=True, tag="seen"):
     agents: tuple[Observation, ...]
     nap: tuple[float, float] = (0, 0)
     clock: float = 0  # when the look began
+    sessions: tuple[OtherSession, ...] = ()  # never among the agents, where a released console would judge them
 
 
 class Working(Message, frozen=True, tag="progress"):
@@ -98,7 +100,7 @@ def decode(data: bytes) -> FromProbe | None:
         if isinstance(fields.get("type"), str) and fields["type"] not in _KNOWN:
             return None
         if fields.get("type") == "seen" and isinstance(agents := fields.get("agents"), list):
-            seen = msgspec.convert(_tamed(fields | {"agents": []}), Seen)
+            seen = msgspec.convert(with_known_values(_tamed(fields | {"agents": []}), shape_of(Seen), []), Seen)
             return replace(seen, agents=tuple(map(_observation, agents)))
         if fields.get("type") == "outcome":
             return msgspec.convert(with_known_values(_tamed(fields), shape_of(Done), []), Done)

@@ -12,15 +12,19 @@ from console.host.files import Look
 from console.host.host import Host
 from console.judge import judge
 from console.judge.remember import remember
-from console.model.action import Outcome, refused
+from console.model.action import Outcome, ReadTurns, refused
+from console.model.activity import OtherSession
 from console.model.base import Refusal
 from console.model.observation import Blindness, Kind, Observation
 from console.model.report import Report
 from console.model.settings import Target
 from console.model.text import storable
 from console.probe.interface import JudgeInputs, Order, Progress
+from console.sources.claude.asking import Asking
+from console.sources.claude.plain import PlainSource, as_other_session
 from console.sources.engram.home import default_name
 from console.sources.kinds import Quotas, Source, source_for
+from console.sources.recent_turns import RecentTurns
 
 _DEFAULT_INPUTS = JudgeInputs()
 
@@ -28,7 +32,9 @@ _DEFAULT_INPUTS = JudgeInputs()
 def blinded(home: str, known: tuple[Observation, ...] | None, blindness: Blindness) -> tuple[Observation, ...]:
     """The agents last known in a home, with nothing left of them but their names."""
     named = known or (Observation(default_name(home), Kind.ENGRAM, home),)
-    return tuple(Observation(seen.name, seen.kind, seen.home, seen.member, blindness) for seen in named)
+    return tuple(
+        Observation(seen.name, seen.kind, seen.home, seen.member, blindness, own_name=seen.own_name) for seen in named
+    )
 
 
 def our_fault(doing: str, error: Exception) -> Blindness:
@@ -42,16 +48,25 @@ def remembering(target: Target, known: tuple[Observation, ...]) -> Target:
     return replace(target, remembered=tuple(seen.member for seen in known if seen.member))
 
 
+def _member_of(agents: tuple[Observation, ...], member: str) -> Observation:
+    seen = next((seen for seen in agents if storable(seen.member) == storable(member)), None)
+    if seen is None:
+        raise Refusal("that agent is no longer there")
+    return seen
+
+
 class HomeReader:
     def __init__(self, target: Target, host: Host, recall: float = 0) -> None:
         self.name = target.home
         self.target = replace(target, home=self._absolute(target.home))
         self.agents: tuple[Observation, ...] | None = None
+        self.sessions: tuple[OtherSession, ...] = ()
         self.last_look = Look(0)
         self.lock = threading.RLock()
         self._host, self._recall = host, recall
         self._source: Source | None = None
-        self._quotas = Quotas()
+        self._quotas, self._asking = Quotas(), Asking(host.panes)
+        self._turns, self._reading_turns = RecentTurns(), threading.Lock()
 
     @staticmethod
     def _absolute(home: str) -> str:
@@ -64,11 +79,15 @@ class HomeReader:
     def look(self, *, shallow: bool = False) -> tuple[Observation, ...]:
         with self.lock:
             look = Look(self._host.now(), shallow=shallow, recall=self._recall)
+            self._asking.begin_look()
+            self.sessions = ()
             try:
                 if self._source is None:
                     target = self.target if self.agents is None else remembering(self.target, self.agents)
                     self._source = source_for(target, self._host)
-                agents = tuple(self._quotas.added(look, seen) for seen in self._source.observe(look))
+                agents = tuple(self._completed(look, seen) for seen in self._source.observe(look))
+                if isinstance(self._source, PlainSource):
+                    self.sessions = tuple(as_other_session(self._asking.added(each)) for each in self._source.others)
                 if blindness := next((seen.blind for seen in agents if not seen.member), None):
                     agents = blinded(self.target.home, self.agents or agents, blindness)
                     self._source = None  # it may be back as another kind
@@ -79,17 +98,26 @@ class HomeReader:
             self.agents, self.last_look = agents, look
             return agents
 
+    def _completed(self, look: Look, seen: Observation) -> Observation:
+        return replace(self._quotas.added(look, seen), clients=tuple(map(self._asking.added, seen.clients)))
+
     @property
     def needs_reread(self) -> bool:
         """Whether the last look left something out, or failed in a way whose end may raise no file event."""
-        return self.last_look.shallow or any(seen.blind for seen in self.agents or ())
+        return self.last_look.shallow or self._asking.unfinished or any(seen.blind for seen in self.agents or ())
 
     def report(self, member: str, inputs: JudgeInputs = _DEFAULT_INPUTS) -> Report:
-        seen = next((seen for seen in self.look() if storable(seen.member) == storable(member)), None)
-        if seen is None:
-            raise Refusal("that agent is no longer there")
-        now = self._host.now()
+        seen, now = _member_of(self.look(), member), self._host.now()
         return judge(seen, remember(inputs.memory, seen, None, now), inputs.agent, inputs.limits, now)
+
+    def recent_turns(self, member: str, request: ReadTurns) -> Outcome:
+        """Beside the looks, so that it holds up no verdict."""
+        try:
+            with self._reading_turns:
+                turns = self._turns.read(_member_of(self.agents or (), member), request.rows, request.width)
+        except Refusal as error:
+            return refused(str(error))
+        return Outcome("its recent turns", turns=turns)
 
     def perform(self, order: Order, progress: Progress) -> Outcome:
         from console.actions import kinds

@@ -173,4 +173,4 @@ class RemoteProbe:
         skew = self._clock.skew
         at = seen.clock or self._checked.at + skew + protocol.HEARTBEAT  # an older probe does not say
         agents = tuple(replace(agent, skew=skew) for agent in seen.agents)
-        self._deliver(shifted(Update(seen.home, agents, at, seen.nap), -skew))
+        self._deliver(shifted(Update(seen.home, agents, at, seen.nap, seen.sessions), -skew))

@@ -6,12 +6,15 @@ from typing import Any
 import msgspec
 
 from console.judge.gate import gate
+from console.model.activity import OtherSession
 from console.model.alerts import AgentAlert
 from console.model.encoding import storable_values
 from console.model.engram import Config
 from console.model.report import Report
 from console.model.times import iso
+from console.views.doing import doing, last_words, session_doing, session_state
 from console.views.quota import quota_document
+from console.views.tones import plain
 
 SCHEMA = 1
 Document = dict[str, Any]
@@ -74,6 +77,31 @@ def _forum_document(report: Report) -> Document | None:
     }
 
 
+def _activity_document(report: Report, now: float) -> Document:
+    session, client = report.seen.session, report.client
+    return {
+        "doing": plain(doing(report, now)) or None,
+        "last_words": last_words(report) or None,
+        "context_tokens": session and session.context_tokens,
+        "model": (session and session.model) or None,
+        "client_version": (client and client.version) or (session and session.version) or None,
+    }
+
+
+def sessions_document(sessions: list[OtherSession]) -> list[Document]:
+    return [
+        {
+            "id": each.id,
+            "name": each.name,
+            "cwd": each.cwd or None,
+            "state": session_state(each),
+            "since": iso(each.since) if each.since else None,
+            "doing": session_doing(each) or None,
+        }
+        for each in sessions
+    ]
+
+
 def agent_document(report: Report, now: float) -> Document:
     seen, wake = report.seen, report.wake
     marker = seen.marker and {
@@ -88,6 +116,7 @@ def agent_document(report: Report, now: float) -> Document:
         "home": seen.home,
         "turn": report.turn,
         "verdict": verdict_document(report),
+        "activity": _activity_document(report, now),
         "findings": [{"code": finding.code, "summary": finding.summary} for finding in report.findings],
         "marker": marker,
         "wake": {"source": wake.source if wake else "none", "due": wake and stamp(report, wake.due)},

@@ -11,10 +11,11 @@ from console.model.report import Report
 from console.model.session import TaskKind, WakeSource
 from console.model.times import clock, span
 from console.model.verdict import Confidence, State
-from console.views import strip
+from console.views import doing, strip
 from console.views.tones import LOOKS, Line, Tone, badge, dotted, muted, text
 
 NONE = text(muted("–"))
+_DOING_WANTS = 24  # beyond its least width
 
 
 def estimated(report: Report) -> str:
@@ -66,6 +67,14 @@ def _wake(report: Report, now: float) -> Line:
     return text(
         (f"{estimated(report)}{span(now - wake.due)} overdue", LOOKS[state][1] if state.needs_person else Tone.WARN)
     )
+
+
+def _doing(report: Report, now: float) -> Line:
+    return doing.doing(report, now) or NONE
+
+
+def _context(report: Report, _: float) -> Line:
+    return doing.context(report) or NONE
 
 
 def _marker(report: Report, now: float) -> Line:
@@ -122,13 +131,16 @@ class Column(NamedTuple):
     blank: tuple[Line, ...] = (NONE,)  # the column gives way if every agent's cell is one of these
 
 
+DOING = Column("DOING", 24, _doing, 1)  # at least so wide: it takes the room that the others leave
 COLUMNS = (
     Column("AGENT", 8, _name, 0),
     Column("STATE", 13, _state, 0),
     Column("FORUM SAYS", 10, _forum, 4),
     Column("KIND", 11, _kind, 6, blank=(text(muted(Kind.ENGRAM)),)),
     Column("FOR", 5, _for, 1, ticks=True),
+    DOING,
     Column("NEXT WAKE", 14, _wake, 2, ticks=True),
+    Column("CONTEXT", 7, _context, 3),
     Column("MARKER", 7, _marker, 7, ticks=True),
     Column("PRESENCE", 9, _presence, 4, ticks=True),
     Column("MONITORS", 8, _monitors, 5),
@@ -145,6 +157,21 @@ def columns_for(reports: list[Report], now: float) -> list[Column]:
         for column in COLUMNS
         if column.keep == 0 or any(column.cell(report, now) not in column.blank for report in reports)
     ]
+
+
+def fitting(columns: list[Column], room: int, gap: int) -> list[Column]:
+    """As many as fit, with DOING as wide as is left. The lesser columns go before it is cut short."""
+    kept = list(columns)
+
+    def spare() -> int:
+        return room - sum(column.width + gap for column in kept)
+
+    while len(kept) > 2:
+        least = max(reversed(kept), key=lambda column: column.keep)
+        if spare() >= (_DOING_WANTS if least.keep > 3 and DOING in kept else 0):
+            break
+        kept.remove(least)
+    return [column._replace(width=column.width + spare()) if column is DOING else column for column in kept]
 
 
 def forum_line(report: Report, now: float) -> Line:

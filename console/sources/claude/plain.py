@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from console.host.files import Look
 from console.host.host import Host
+from console.model.activity import OtherSession
 from console.model.base import Status
 from console.model.observation import Blindness, Kind, Observation
 from console.model.session import Client, Fate, Session
 from console.model.settings import Target
-from console.model.text import safe_line
+from console.model.text import masked, safe_line
 from console.model.times import DAY
 from console.sources.claude.client import Sessions, Thread
 from console.sources.claude.edges import opening
@@ -25,6 +26,7 @@ class _Loop(NamedTuple):
     session: str  # the newest
     name: str = ""
     count_since: float = 0
+    own_name: str = ""
 
 
 class PlainSource:
@@ -33,6 +35,7 @@ class PlainSource:
         self._sessions = Sessions(host.processes)
         # A clean exit deletes the registry entry, and that death must be seen.
         self._loops = {member: _Loop(member) for member in target.remembered}
+        self.others: list[Client] = []  # at the last look, the running clients whose session was no loop
 
     @staticmethod
     def claims(home: str) -> bool:
@@ -44,6 +47,7 @@ class PlainSource:
     def observe(self, look: Look) -> list[Observation]:
         root = self._target.home
         look.watch(root)
+        self.others = []
         registry = self._sessions.registry(look, root)
         if not os.path.isdir(root) or (registry.status is Status.UNREADABLE and not registry.value):
             why = look.problems[0].why if look.problems else "no such folder"
@@ -62,7 +66,7 @@ class PlainSource:
             else:
                 session = Session(loop.session, f"{root}/projects/*/{loop.session}.jsonl", Status.ABSENT)
                 clients = [client for client in registry.value or () if client.session == loop.session]
-            loops[member] = loop
+            loop = loops[member] = loop._replace(own_name=_own_name(session, clients) or loop.own_name)
             found.append(
                 Observation(
                     loop.name or _name(member, "", clients),
@@ -74,10 +78,13 @@ class PlainSource:
                     session=session,
                     registry=registry.status,
                     clients=tuple(clients),
+                    own_name=loop.own_name,
                 )
             )
         self._sessions.forget_unused()
         self._loops = loops
+        looping = {client.pid for seen in found for client in seen.clients if client.alive}
+        self.others = [client for client in registry.value or () if client.alive and client.pid not in looping]
         return found
 
     def _threads(self, look: Look) -> dict[str, Thread | None]:
@@ -119,7 +126,28 @@ class PlainSource:
         first = self._sessions.find(look, self._target.home, member) or thread.path
         name = loop.name or _name(member, opening(first).cwd, thread.clients)
         live = thread.live
-        return _Loop(thread.ids[0], name, live.started if live and not live.took_over else loop.count_since)
+        count_since = live.started if live and not live.took_over else loop.count_since
+        return _Loop(thread.ids[0], name, count_since, loop.own_name)
+
+
+def _own_name(session: Session, clients: list[Client]) -> str:
+    """From --name or /rename. The registry has a new one first, and the transcript has it after the client has gone."""
+    named = [client for client in clients if client.name_source == "user"]
+    live = next((client.name for client in named if client.alive), "")
+    return masked(live or session.title or (named[0].name if named else ""))
+
+
+def as_other_session(client: Client) -> OtherSession:
+    name = client.name if client.name_source != "derived" else ""
+    return OtherSession(
+        client.session,
+        masked(name) or _name(client.session, "", [client]),
+        client.cwd,
+        client.activity,
+        client.activity_at or client.started,
+        client.waiting_for,
+        client.asks,
+    )
 
 
 def _name(member: str, cwd: str, clients: list[Client]) -> str:

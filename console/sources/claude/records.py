@@ -90,6 +90,11 @@ class Record(Struct, rename="camel", gc=False):
     continued_in_session_id: Any = None
     start_time: Any = None
     total_duration: Any = None
+    custom_title: Any = None
+    query_source: Any = None
+    tail: Raw = NOTHING
+    retry_attempt: Any = None
+    max_retries: Any = None
 
     @property
     def is_real_reply(self) -> bool:
@@ -105,6 +110,11 @@ class Record(Struct, rename="camel", gc=False):
         """A client writes its costs as it lets go of a session: at an exit, /clear, /branch or /background."""
         began = as_time(self.start_time, 1000) if self.type == "cost-state" else None
         return began and began + (as_time(self.total_duration, 1000) or 0)
+
+    @property
+    def repeats_a_request(self) -> bool:
+        """An `api-request` lists the messages that it adds to the one before, and a retry adds none."""
+        return self.type == "api-request" and unpack(self.tail) == []
 
     def is_before(self, *release: int) -> bool:
         """Whether a client older than this release wrote it."""

@@ -14,11 +14,12 @@ from console.model.settings import Limits
 from console.model.text import has_tag, leads_with_tag, masked, paragraphs, safe_line
 from console.model.times import parse_iso
 from console.sources.claude import records
+from console.sources.claude.details import Details
 from console.sources.claude.errors import api_error
 from console.sources.claude.records import Block, Record
 from console.sources.claude.schedule import Schedule
 from console.sources.claude.signs import Queue, Unmarked
-from console.sources.claude.tally import SCHEDULED, Tally
+from console.sources.claude.tally import SCHEDULED, SHORTEST_GAP, Tally
 from console.sources.claude.tasks import Tasks
 
 _TASK_TOOLS = frozenset(
@@ -60,7 +61,7 @@ class SessionState:
         self.schedule, self.tasks, self.tally = Schedule(self._note), Tasks(self._note), Tally(count_since)
         self.turn: Turn | None = None
         self._queue, self._unmarked = Queue(), Unmarked()
-        self._listener = listener
+        self._listener, self._details = listener, Details(inherited)
         self._at = self._first_at = self._last_at = 0.0
         self._offset = self._no_ops = 0
         self._cwd: object = None
@@ -90,6 +91,7 @@ class SessionState:
     def add(self, record: Record, offset: int) -> None:
         if record.is_sidechain:
             return
+        self._details.add(record)
         if not (record.conversational or record.operation == "enqueue"):
             self._bookkeeping(record)
             return
@@ -123,7 +125,7 @@ class SessionState:
 
     def snapshot(self, name: str, path: str) -> Session:
         schedule, tally = self.schedule, self.tally
-        return Session(
+        session = Session(
             name,
             path,
             cwd=safe_line(self._cwd, 1000),
@@ -158,6 +160,7 @@ class SessionState:
             left_at=self._left_at,
             last_left_at=self._last_left_at,
         )
+        return self._details.added_to(session, next((call.input for call in reversed(self._calls.values())), None))
 
     def _note(self, what: EventKind, text: str, at: float = 0, **more: Any) -> None:
         if self._listener:
@@ -173,10 +176,17 @@ class SessionState:
             )
         return max(turn.last_at, wake.fate_at) if self._fatal or wake.fate is not Fate.FIRED else None
 
+    def _has_forgotten(self) -> bool:
+        wake, fatal = self.schedule.wake, self._fatal
+        ended_well = fatal and fatal.ending in (Ending.ANSWERED, Ending.CLOSED)
+        return bool(ended_well and wake and wake.fate is Fate.FIRED)
+
     def _open(self, origin: Origin, job: object = None, prompt: str = "") -> Turn:
         due = None
         if since := self._dark_since():
             self.tally.was_dark(since, self._at)
+            if self._has_forgotten() and self._at - since > SHORTEST_GAP:
+                self._details.forgot.append(since)
         if origin is Origin.WAKE:
             due = (wake := self.schedule.pending) and wake.due + wake.slack
             self.schedule.settle(Fate.FIRED, self._at, self._offset)

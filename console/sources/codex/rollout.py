@@ -1,5 +1,6 @@
 """The turns in a Codex rollout file."""
 
+import re
 from collections import deque
 
 from msgspec.structs import replace
@@ -13,12 +14,13 @@ from console.model.text import masked, paragraphs, safe_line
 from console.model.times import parse_iso
 from console.sources.claude.paths import SESSION_ID
 from console.sources.codex.errors import api_error
+from console.sources.turn_log import argument_of
 
 _REACH = 16 * MEGABYTE
 _KEPT_TURNS = 200
 _ENDS = ("task_complete", "turn_aborted")
-_CALLS = ("function_call", "custom_tool_call")
-_RESULTS = ("function_call_output", "custom_tool_call_output")
+CALLS = ("function_call", "custom_tool_call")
+RESULTS = ("function_call_output", "custom_tool_call_output")
 _FIRST_RESULT_MS = (
     10_000  # a command that is still running reports back after this long, unless its call says otherwise
 )
@@ -36,16 +38,28 @@ def find_rollout(codex_home: str, thread: str) -> str | None:
     return max((path for path in paths if path.endswith(f"-{thread}.jsonl")), default=None)
 
 
-def _parsed(data: bytes) -> Document:
+def parsed(data: bytes) -> Document:
     try:
         return strict_json(data)
     except (ValueError, RecursionError):
         return {}
 
 
+def usage_in(token_count: Document, which: str) -> int:
+    return as_int(as_dict(as_dict(token_count.get("info")).get(which)).get("total_tokens")) or 0
+
+
+def call_argument(call: Document) -> str:
+    """A function's arguments are JSON in a string. A custom tool's input, such as a patch, is free text."""
+    if isinstance(text := call.get("arguments"), str):
+        return argument_of(parsed(text.encode(errors="replace")))
+    text = paragraphs(call.get("input"))
+    return argument_of({"input": re.findall(r"^\*\*\* \w+ File: (.+)", text, re.MULTILINE) or text})
+
+
 def _client_version(descriptor: int, size: int) -> str:
     _, _, first = next(lines.forwards(descriptor, 0, size), (0, 0, b""))
-    return safe_line(as_dict(_parsed(first).get("payload")).get("cli_version"), 40)
+    return safe_line(as_dict(parsed(first).get("payload")).get("cli_version"), 40)
 
 
 def _first_needed(descriptor: int, size: int, wanted_from: float) -> int:
@@ -53,7 +67,7 @@ def _first_needed(descriptor: int, size: int, wanted_from: float) -> int:
     floor = lines.line_start(descriptor, max(size - _REACH, 0))
     ended_well = False
     for offset, data in lines.backwards(descriptor, size, floor, b'"task_'):
-        record = _parsed(data)
+        record = parsed(data)
         payload = as_dict(record.get("payload"))
         if payload.get("type") == "task_complete":
             ended_well = not payload.get("error")
@@ -63,7 +77,7 @@ def _first_needed(descriptor: int, size: int, wanted_from: float) -> int:
     return floor
 
 
-class _Turns:
+class Turns:
     """What a rollout's records add up to, as they are fed in order."""
 
     def __init__(self, *, from_the_start: bool) -> None:
@@ -71,6 +85,9 @@ class _Turns:
         self.failures: Failures | None = None
         self.open_calls: dict[str, Approval | None] = {}  # None for a call that may rightly take long
         self.earlier: deque[Turn] = deque(maxlen=_KEPT_TURNS)
+        self.model = self.words = ""
+        self.context: int | None = None
+        self.window: int | None = None
         self._may_be_in_a_turn = not from_the_start
         self._limits: Document = {}
         self._asks_a_person = True
@@ -90,7 +107,10 @@ class _Turns:
             self.turn = self._ended(self.turn, payload)
         elif event == "token_count":
             self._limits = as_dict(payload.get("rate_limits")) or self._limits
+            self.context = usage_in(payload, "last_token_usage") or self.context
+            self.window = as_int(as_dict(payload.get("info")).get("model_context_window")) or self.window
         elif record.get("type") == "turn_context":
+            self.model = safe_line(payload.get("model"), 80) or self.model
             reviewer = payload.get("approvals_reviewer") or "user"
             self._asks_a_person = payload.get("approval_policy") != "never" and reviewer == "user"
         elif record.get("type") == "compacted":  # an open call is dropped with the rest of the history
@@ -115,7 +135,8 @@ class _Turns:
 
     def _ended(self, turn: Turn, payload: Document) -> Turn:
         self.open_calls.clear()
-        turn = replace(turn, replied=True, tool="", words=paragraphs(payload.get("last_agent_message"), 1000))
+        words = paragraphs(masked(paragraphs(payload.get("last_agent_message"))), 1000)
+        turn, self.words = replace(turn, replied=True, tool="", argument="", words=words), words or self.words
         if payload["type"] == "turn_aborted":
             return replace(turn, ending=Ending.INTERRUPTED)
         if not as_dict(payload.get("error")):
@@ -128,12 +149,12 @@ class _Turns:
 
     def _with_item(self, turn: Turn, item: Document) -> Turn:
         kind, call = item.get("type"), safe_line(item.get("call_id"))
-        if kind in _RESULTS:
+        if kind in RESULTS:
             self.open_calls.pop(call, None)
-            return replace(turn, tool="")
-        if kind in _CALLS:
+            return replace(turn, tool="", argument="")
+        if kind in CALLS:
             self.open_calls[call] = _approval(item, turn) if self._asks_a_person else None
-            turn = replace(turn, tool=safe_line(item.get("name"), 60))
+            turn = replace(turn, tool=safe_line(item.get("name"), 60), argument=call_argument(item))
         elif kind != "reasoning" and item.get("role") != "assistant":
             return turn
         self.failures = None
@@ -142,7 +163,7 @@ class _Turns:
 
 def _approval(call: Document, turn: Turn) -> Approval | None:
     text = call.get("arguments")
-    arguments = _parsed(text.encode(errors="replace")) if isinstance(text, str) else {}
+    arguments = parsed(text.encode(errors="replace")) if isinstance(text, str) else {}
     escalated = arguments.get("sandbox_permissions") == "require_escalated"
     if not escalated and call.get("name") != "exec_command":
         return None
@@ -161,7 +182,7 @@ class Rollout:
 
     def __init__(self) -> None:
         self._bookmark = Bookmark()
-        self._turns = _Turns(from_the_start=True)
+        self._turns = Turns(from_the_start=True)
         self._version = ""
 
     def read(self, look: Look, path: str, thread: str) -> tuple[Session, Thread]:
@@ -171,10 +192,10 @@ class Rollout:
                 if not self._bookmark.holds(descriptor, info):
                     start = _first_needed(descriptor, info.st_size, look.now - look.recall)
                     self._bookmark.move_to(descriptor, info, start)
-                    self._turns = _Turns(from_the_start=start == 0)
+                    self._turns = Turns(from_the_start=start == 0)
                     self._version = _client_version(descriptor, info.st_size)
                 for offset, data in self._bookmark.new_lines(descriptor, info):
-                    self._turns.add(offset, _parsed(data))
+                    self._turns.add(offset, parsed(data))
         except (OSError, ValueError) as error:
             look.note(path, failure(error), reason(error))
             return Session(thread, path, failure(error)), Thread()
@@ -191,5 +212,10 @@ class Rollout:
             known_since=every[0].started,
             busy=busy,
             failures=turns.failures,
+            model=turns.model,
+            version=self._version,
+            context_tokens=turns.context,
+            context_window=turns.window,
+            earlier_words="" if turn.words else turns.words,
         )
         return session, Thread(approval=turns.approval, version=self._version)

@@ -1,0 +1,58 @@
+"""What a transcript tells that no verdict hangs on: the session's name and model, its open call, a retry."""
+
+from collections import deque
+
+from msgspec import Raw
+from msgspec.structs import replace
+
+from console.host.files import as_int
+from console.model.session import Session, Turn
+from console.model.text import excerpt, masked, paragraphs, safe_line
+from console.sources.claude import records
+from console.sources.claude.records import Record
+from console.sources.turn_log import argument_of
+
+_MAIN_THREAD = ("repl_main_thread", "sdk")
+
+
+class Details:
+    def __init__(self, inherited: Session | None) -> None:
+        before = inherited or Session("", "")
+        self.forgot = deque(before.forgot, maxlen=20)
+        self._title, self._model, self._version = before.title, before.model, before.version
+        self._words = (before.turn and before.turn.words) or before.earlier_words
+        self._retry = self._most_retries = 0
+
+    def add(self, record: Record) -> None:
+        if record.type == "custom-title" and isinstance(record.custom_title, str):
+            self._title = excerpt(record.custom_title, 80)
+        elif record.type == "api-request" and str(record.query_source).startswith(_MAIN_THREAD):
+            self._retry = self._retry + 1 if record.repeats_a_request else 0
+        elif record.subtype == "api_error":
+            self._retry = as_int(record.retry_attempt) or self._retry + 1
+            self._most_retries = as_int(record.max_retries) or 0
+        elif record.type in ("user", "assistant"):
+            self._retry = self._most_retries = 0
+            if record.is_real_reply and record.message:
+                self._model = record.message.model or self._model
+                self._version = record.version or self._version
+                self._words = record.text[-2000:] or self._words
+
+    def added_to(self, session: Session, open_input: Raw | None) -> Session:
+        """`open_input` is that of the call which has no result yet."""
+        turn = session.turn and self._with_present_step(session.turn, open_input, session.cwd)
+        return replace(
+            session,
+            turn=turn,
+            title=self._title,
+            model=safe_line(self._model, 80),
+            version=safe_line(self._version, 40),
+            earlier_words="" if turn and turn.words else paragraphs(masked(self._words), 1000),
+            forgot=tuple(self.forgot),
+        )
+
+    def _with_present_step(self, turn: Turn, open_input: Raw | None, cwd: str) -> Turn:
+        if turn.ending:
+            return replace(turn, argument="", retry=0)
+        argument = argument_of(records.fields(open_input), cwd) if turn.tool and open_input else ""
+        return replace(turn, argument=argument, retry=self._retry, most_retries=self._most_retries)

@@ -1,0 +1,56 @@
+"""An agent's recent turns, cut to the room that a screen has for them."""
+
+import os
+
+from msgspec.structs import replace
+
+from console.host.files import reason
+from console.model.activity import RecentTurn
+from console.model.base import Refusal
+from console.model.observation import Kind, Observation
+from console.model.text import safe_line
+from console.sources.claude.activity import TranscriptTurns
+from console.sources.codex.activity import RolloutTurns
+from console.sources.turn_log import MOST_ROWS, TurnLog
+
+
+class RecentTurns:
+    """It follows only the agent that was last asked about."""
+
+    def __init__(self) -> None:
+        self._logs: dict[str, TurnLog] = {}
+
+    def read(self, seen: Observation, rows: int, width: int) -> tuple[RecentTurn, ...]:
+        """Oldest first. Raises Refusal."""
+        if (session := seen.session) is None:
+            raise Refusal("it has no transcript that we know of")
+        rows, reader = min(max(rows, 1), MOST_ROWS), RolloutTurns if seen.kind is Kind.CODEX else TranscriptTurns
+        earlier = (f"{os.path.dirname(session.path)}/{name}.jsonl" for name in session.predecessors[:1])
+        self._logs = {path: self._logs.get(path) or TurnLog(path, reader) for path in (session.path, *earlier)}
+        turns: list[RecentTurn] = []
+        for path, log in self._logs.items():
+            try:
+                found = log.read(rows)
+            except (OSError, ValueError) as error:
+                if path == session.path:
+                    raise Refusal(f"its transcript cannot be read: {reason(error)}") from None
+                break
+            turns = [each for each in found if not turns or each.started < turns[0].started] + turns
+            if len(turns) >= rows or not log.from_the_start:
+                break
+        return _fitted(turns, rows, max(width, 10))
+
+
+def _fitted(turns: list[RecentTurn], rows: int, width: int) -> tuple[RecentTurn, ...]:
+    """The newest turn's steps get their rows before the older turns do, but for a third."""
+    if not turns:
+        return ()
+    older_rows = min(len(turns) - 1, rows // 3)
+    room = rows - 1 - older_rows
+    steps = turns[-1].steps[-room:] if room else ()
+    steps = tuple(replace(step, text=safe_line(step.text, width)) if step.tool else step for step in steps)
+    *older, newest = (
+        replace(each, prompt=safe_line(each.prompt, width), words=safe_line(each.words, width), steps=())
+        for each in turns[len(steps) - rows :]
+    )
+    return (*older, replace(newest, steps=steps))

@@ -1,0 +1,68 @@
+"""An agent's recent turns as lines: one for each turn, and one for each step of the newest."""
+
+from console.model.activity import RecentTurn, Step
+from console.model.session import Ending, Origin
+from console.model.text import count
+from console.model.times import clock
+from console.views.doing import thousands
+from console.views.tones import Line, Span, Tone, muted, text
+
+_OPENERS = {
+    Origin.HUMAN: "typed",
+    Origin.WAKE: "wake",
+    Origin.CRON: "cron",
+    Origin.NOTICE: "notice",
+    Origin.REVIVE: "revive",
+    Origin.UNKNOWN: "turn",
+}
+ROOM_FOR_FIGURES = 52
+_TOOL_WIDTH = 14
+
+
+def _outcome(turn: RecentTurn, *, running: bool) -> Line:
+    """An opened turn's words stand below it, so its row has what was asked of it."""
+    said = text(muted(f"❯ {turn.prompt}")) if turn.prompt and (turn.steps or not turn.words) else ()
+    if turn.ending is Ending.ERROR:
+        return text((turn.words or "API error", Tone.WARN))
+    words = said if turn.steps else text(turn.words) or said
+    mark: Span | None = None
+    if turn.ending is None:
+        mark = ("running", Tone.BUSY) if running else ("cut short", Tone.WARN)
+    elif turn.ending is Ending.INTERRUPTED:
+        mark = ("interrupted", Tone.WARN)
+    elif turn.unarmed:
+        mark = ("no wake armed", Tone.WARN)
+    return text(mark, "  " if mark and words else None, *words)
+
+
+def turn_lines(turns: tuple[RecentTurn, ...], now: float, width: int, *, running: bool) -> list[Line]:
+    """`running` is whether the newest still runs: a killed client writes no end to its turn."""
+    times = [clock(turn.started, now) for turn in turns]
+    time_width = max(map(len, times), default=0)
+    lines = []
+    for time, turn in zip(times, turns, strict=True):
+        figures = f"{count(turn.calls, 'call'):>8} {thousands(turn.tokens) if turn.tokens else '–':>5}  "
+        lines.append(
+            text(
+                muted(f"{time:>{time_width}} {_OPENERS[turn.origin]:<7}"),
+                muted(figures) if width >= ROOM_FOR_FIGURES else None,
+                *_outcome(turn, running=running and turn is turns[-1]),
+            )
+        )
+    return lines
+
+
+def step_lines(steps: tuple[Step, ...], width: int, *, running: bool) -> list[Line]:
+    """Each begins with its indent, as a span of its own, so that words wrap to it."""
+    indent = " " * (4 if width >= ROOM_FOR_FIGURES else 0)
+    tool_width = min(max((len(step.tool) for step in steps), default=0), _TOOL_WIDTH) if indent else 0
+    lines = []
+    for step in steps:
+        if not step.tool:
+            lines.append(text(f"{indent}  ", f"“{' '.join(step.text.split())}”"))
+            continue
+        is_running = step.open and running
+        mark = ("▶ ", Tone.BUSY) if is_running else ("× ", Tone.WARN) if step.failed else muted("  ")
+        argument = (step.text, Tone.PLAIN if is_running else Tone.MUTED)
+        lines.append(text(indent, mark, (f"{step.tool:<{tool_width}} ", Tone.BUSY), argument))
+    return lines

@@ -1,0 +1,143 @@
+"""The DOING and CONTEXT cells, and the rows of sessions that are no loop."""
+
+from console.judge.doing import asks, open_call, retrying, times_since
+from console.model.activity import OtherSession
+from console.model.report import Report, TurnState
+from console.model.session import Activity, TaskKind
+from console.model.text import count, masked, safe_line
+from console.model.times import clock, start_of_day
+from console.model.verdict import Cause, State
+from console.views.tones import LOOKS, Line, Span, Tone, muted, text
+
+_TROUBLES = {
+    Cause.TWIN: "two clients run it",
+    Cause.ZOMBIE: "ended, and still waking",
+    Cause.WAKE_STORM: "waking far too often",
+    Cause.OVER_BUDGET: "over its budget",
+    Cause.PROCESS_GONE: "its client has gone",
+    Cause.NO_REARM: "forgot to re-arm",
+    Cause.WAKE_LOST: "lost its wake in a restart",
+    Cause.WAKE_CANCELLED: "its wake was cancelled",
+    Cause.WAKE_MISSED: "its wake never came",
+    Cause.API_ERROR: "API error",
+    Cause.USAGE_LIMIT: "hit its usage limit",
+    Cause.MONITOR_DOWN: "no monitor is left to wake it",
+    Cause.BRIDGE_DOWN: "its bridge is down",
+    Cause.RECOVERED: "stopped by crash recovery",
+    Cause.SILENT: "gone silent",
+    Cause.NO_LOOP: "its loop is not running",
+    Cause.PERMISSION: "asks for permission",
+    Cause.QUESTION: "waits for an answer",
+    Cause.AUTH: "its login is refused",
+    Cause.BILLING: "out of credit",
+    Cause.CONTEXT_FULL: "its context is full",
+    Cause.HUNG_TURN: "hung",
+    Cause.CLIENT_STOPPED: "its client is stopped",
+    Cause.HUNG_COMPACTION: "hung in a compaction",
+    Cause.NO_PROGRESS: "making no progress",
+    Cause.BRIDGE_TROUBLE: "its bridge cannot deliver",
+    Cause.UNREADABLE: "its files cannot be read",
+    Cause.UNREACHABLE: "its probe does not answer",
+    Cause.NO_EVIDENCE: "no sign of it either way",
+    Cause.WAKE_OVERDUE: "its wake is overdue",
+    Cause.NO_REENTRY: "did not re-enter its loop",
+}
+_ORDINALS = {2: "second", 3: "third", 4: "fourth", 5: "fifth"}
+_LONGEST = 200
+
+
+def last_words(report: Report) -> str:
+    """Masked again, since a released probe sends them as they are."""
+    session = report.seen.session
+    return masked((session.turn and session.turn.words) or session.earlier_words) if session else ""
+
+
+def _quoted(words: str) -> Line:
+    return text(muted(f"“{safe_line(words, _LONGEST)}”")) if words else ()
+
+
+def _trouble(report: Report, cause: Cause, now: float) -> Line:
+    tone, turn = LOOKS[report.verdict.state][1], report.seen.session and report.seen.session.turn
+    if cause in (Cause.PERMISSION, Cause.QUESTION) and (asked := asks(report)):
+        return text(("asks: ", tone), asked)
+    words = _TROUBLES.get(cause, cause.replace("-", " "))
+    if turn and turn.retry:
+        words += f"; {retrying(turn)}"
+    elif turn and turn.tool and cause is Cause.HUNG_TURN:
+        words += f" in {open_call(turn)}"
+    elif turn and turn.error and turn.error.resets_at and cause is Cause.USAGE_LIMIT:
+        words += f"; resets {clock(turn.error.resets_at, now)}"
+    elif cause is Cause.API_ERROR and report.verdict.state is State.LATE and report.wake:
+        words += f"; tries again at {clock(report.wake.due, now)}"
+    if (times := times_since(report, start_of_day(now))) > 1:
+        words += f"; {_ORDINALS[times]} time today" if times in _ORDINALS else f"; {times} times today"
+    return text((words, tone))
+
+
+def doing(report: Report, now: float) -> Line:
+    """Empty if nothing is known."""
+    verdict, turn = report.verdict, report.seen.session and report.seen.session.turn
+    if verdict.cause and verdict.state.rank <= State.LATE.rank:
+        return _trouble(report, verdict.cause, now)
+    if report.turn is TurnState.WORKING and turn and turn.ending is None:
+        if turn.retry:
+            return text((f"the API failed; {retrying(turn)}", Tone.WARN))
+        if turn.tool:
+            return text((turn.tool, Tone.BUSY), turn.argument and f" {turn.argument}")
+        return _quoted(masked(turn.words)) or text(muted("waiting on the model"))
+    fairies = [task for task in report.tasks if task.kind is TaskKind.FAIRY]
+    if verdict.state is State.ON_CALL and fairies:
+        return text(muted(f"waiting for {masked(fairies[-1].description)}"))
+    if (mind := report.seen.mind) and mind.goal and verdict.state is State.WORKING:
+        return text(muted(f"goal {masked(mind.goal)}"))
+    return _quoted(last_words(report))
+
+
+def thousands(tokens: int) -> str:
+    """`950`, `41k`, `1.2M`."""
+    if tokens < 1000:
+        return str(tokens)
+    return f"{tokens / 1000:.0f}k" if tokens < 999_500 else f"{tokens / 1e6:.1f}M"
+
+
+def context(report: Report) -> Line:
+    """A share where the ceiling is known, and otherwise the tokens: we do not guess a model's window."""
+    session = report.seen.session
+    if not (session and (tokens := session.context_tokens)):
+        return ()
+    if session.context_window:
+        return text(muted(f"{tokens / session.context_window:.0%}".rjust(4)))
+    if level := report.drowsiness:
+        return text((f"{level.share:.0%}".rjust(4), Tone.WARN if level.top else Tone.MUTED))
+    return text(muted(thousands(tokens).rjust(4)))
+
+
+def session_state(session: OtherSession) -> str:
+    if session.waits:
+        return "waiting"
+    return "working" if session.activity is Activity.BUSY else "idle"
+
+
+def session_doing(session: OtherSession) -> str:
+    if not session.waits:
+        return ""
+    return f"asks: {session.asks}" if session.asks else session.waiting_for
+
+
+def session_cells(session: OtherSession) -> tuple[Span, Span, Span]:
+    """Its name, its state, and what it asks or else where it runs."""
+    if session.waits:
+        return (session.name, Tone.STRONG), ("◇ waiting", Tone.WARN), (session_doing(session), Tone.PLAIN)
+    return muted(session.name), muted(f"· {session_state(session)}"), muted(session.cwd)
+
+
+def sessions_heading(sessions: list[OtherSession]) -> Line:
+    waiting = sum(session.waits for session in sessions)
+    heading = muted(count(len(sessions), "other session"))
+    return text(heading, (f", {waiting} waiting for you", Tone.WARN) if waiting else None)
+
+
+def no_loop_among(sessions: list[OtherSession]) -> str:
+    if len(sessions) == 1:
+        return "1 Claude Code session is running, and it is not a loop"
+    return f"{len(sessions):,} Claude Code sessions are running, and none is a loop"
