@@ -4,6 +4,7 @@ import time
 from functools import partial
 from typing import NamedTuple
 
+from textual.content import Content
 from textual.geometry import Size
 
 from console.model.action import Outcome
@@ -37,11 +38,12 @@ class Activity(Lines):
     def __init__(self, context: ScreenContext) -> None:
         super().__init__()
         self.shows_pane = False
-        self._context = context
+        self._shared = context
         self._wanted: Wanted | None = None
         self._answered: Wanted | None = None
         self._outcome = Outcome("")
         self._built_from: object = None
+        self._frame_words = ("", "")
 
     @property
     def has_room_for_pane(self) -> bool:
@@ -57,9 +59,9 @@ class Activity(Lines):
         self._wanted = self._want(report) if report and in_sight else None
         if report and self._wanted and not self.is_current:
             probe = report.home_key.partition(":")[0]  # one question at a time, and a slow host holds up no other
-            self._context.start("reading an agent's activity", partial(self._ask, report, self._wanted), probe)
+            self._shared.start("reading an agent's activity", partial(self._ask, report, self._wanted), probe)
         quarter = now // (HOUR / 4)  # at midnight, in any zone, times gain their date
-        source = (report, self._outcome, self._answered, self.shows_pane, self._context.feed.recent, self.size, quarter)
+        source = (report, self._outcome, self._answered, self.shows_pane, self._shared.feed.recent, self.size, quarter)
         if source != self._built_from and self.size.area:
             self._built_from = source
             self._name_frame()
@@ -77,7 +79,7 @@ class Activity(Lines):
         return self._answered is not None and self._answered[:2] == (report.key, self.shows_pane)
 
     async def _ask(self, report: Report, wanted: Wanted) -> None:
-        operator, (width, height) = self._context.operator, wanted.size
+        operator, (width, height) = self._shared.operator, wanted.size
         ask = partial(operator.pane, report) if wanted.pane else partial(operator.recent_turns, report, height, width)
         try:
             self._outcome = await off_thread("reading an agent's activity", ask)
@@ -88,7 +90,7 @@ class Activity(Lines):
             self._answered = wanted
 
     def _name_frame(self) -> None:
-        key = key_sign(self._context.keys.actions[Action.PEEK].key)
+        key = key_sign(self._shared.keys.actions[Action.PEEK].key)
         title, other = ("Live pane", "activity") if self.shows_pane else ("Activity", "live pane")
         hint = f"{key} {other}" if key and self.has_room_for_pane else ""
         if (title, hint) != self._frame_words:
@@ -98,10 +100,10 @@ class Activity(Lines):
     def _rows(self, report: Report | None, now: float) -> list[Line]:
         rows = self._agent_rows(report, now) if report else []
         room = Size(self.size.width, self.size.height - len(rows) - 2)
-        if self.shows_pane or room.height < 1 or not self._context.feed.recent:
+        if self.shows_pane or room.height < 1 or not self._shared.feed.recent:
             return rows
         heading = text(muted("Events in the fleet "), ("─" * (room.width - 20), Tone.FAINT))
-        events = _event_rows(self._context.feed.recent, now, room)
+        events = _event_rows(self._shared.feed.recent, now, room)
         return [*rows, *[()] * (room.height - len(events) + 1), heading, *events]
 
     def _agent_rows(self, report: Report, now: float) -> list[Line]:

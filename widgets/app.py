@@ -199,7 +199,10 @@ class ConsoleApp(App[str]):
             case Action.ATTACH:
                 on_agent(ActionDialogs.attach)
             case Action.PEEK:
-                on_agent(ActionDialogs.peek)
+                if screen is self.main and self.main.activity.has_room_for_pane:
+                    self.main.swap_pane()
+                else:
+                    on_agent(ActionDialogs.peek)
             case Action.ANSWER:
                 on_agent(ActionDialogs.answer)
             case Action.SAY:
@@ -231,6 +234,8 @@ class ConsoleApp(App[str]):
                 await self.main.show_details()
             case Action.EVENTS:
                 context.start("reading the events", self._show_events)
+            case Action.SESSIONS:
+                self.main.fold_sessions()
             case Action.FILTER:
                 await self.main.ask_filter()
             case Action.HELP:

@@ -41,6 +41,8 @@ class ScreenContext:
         """Why an action cannot be tried. Empty if it can."""
         if action in (Action.REPORT, Action.EVENTS, Action.FILTER, Action.HELP, Action.QUIT):
             return ""
+        if action is Action.SESSIONS:
+            return "" if self.fleet.sessions() else "there are no other sessions"
         if report is None:
             return "no agent is selected"
         return self.operator.obstacle(report, action, dangerous=action.dangerous)

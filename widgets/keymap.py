@@ -38,8 +38,8 @@ class Keymap:
     def around_settings(self, shortcuts: Iterable[Shortcut]) -> list[Shortcut]:
         return [shortcut._replace(key=self._if_free(shortcut.key)) for shortcut in shortcuts]
 
-    def button(self, action: Action) -> Line:
-        return button(self.actions[action].key, action)
+    def button(self, action: Action, label: str = "") -> Line:
+        return button(self.actions[action].key, label or action)
 
 
 def applies(action: Action, report: Report) -> bool:

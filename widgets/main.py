@@ -20,6 +20,7 @@ from widgets.layout import Layout, arrange
 from widgets.lines import TONES, UNDRAWABLE, Lines, Page
 from widgets.panels.column import PanelColumn
 from widgets.screen import ConsoleScreen
+from widgets.sessions import SessionGroup
 from widgets.tasks import contained
 
 if TYPE_CHECKING:
@@ -57,9 +58,10 @@ class MainScreen(ConsoleScreen):
         self.panels = PanelColumn()
         self._header = Lines(id="header")
         self._banner = Lines(id="banner")
+        self._sessions = SessionGroup()
         self._verdict = Lines(id="verdict")
-        self._activity = Activity(context)
-        self._lower = Horizontal(self.panels, self._activity)
+        self.activity = Activity(context)
+        self._lower = Horizontal(self.panels, self.activity)
         self._empty = Page(id="empty")
         self._footer = Footer()
         self._filter_bar: FilterBar | None = None
@@ -73,7 +75,8 @@ class MainScreen(ConsoleScreen):
         self._footer_for: object = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._banner, self.table, self._verdict, self._lower, self._empty, self._footer)
+        yield from (self._header, self._banner, self.table, self._sessions)
+        yield from (self._verdict, self._lower, self._empty, self._footer)
 
     @property
     def subject(self) -> Report | None:
@@ -111,6 +114,17 @@ class MainScreen(ConsoleScreen):
     async def on_panel_column_opened(self) -> None:
         await self.show_details()
         self.panels.chosen = None
+
+    def on_session_group_toggled(self) -> None:
+        self.fold_sessions()
+
+    def fold_sessions(self) -> None:
+        self._sessions.unfolded = not self._sessions.unfolded
+        self.repaint()
+
+    def swap_pane(self) -> None:
+        self.activity.shows_pane = not self.activity.shows_pane
+        self.repaint()
 
     def action_step(self, rows: int) -> None:
         self.table.action_step(rows)
@@ -183,7 +197,10 @@ class MainScreen(ConsoleScreen):
         with contained("drawing the panels"):
             self.panels.repaint(self.subject, now, self._shares.panel_width, self._shares.panels)
         with contained("drawing the activity"):
-            self._activity.repaint(now)
+            self.activity.repaint(self.subject, now)
+        with contained("drawing the other sessions"):
+            key = self.context.keys.button(Action.SESSIONS, "fold" if self._sessions.unfolded else "unfold")
+            self._sessions.repaint(self.context.fleet.sessions(), key, now, self._shares.sessions)
         with contained("drawing the footer"):
             self._list_keys(width)
 
@@ -229,11 +246,12 @@ class MainScreen(ConsoleScreen):
             self._footer.list_keys([], _FILTER_KEYS, width)
             return
         always = (Action.HELP, Action.QUIT)
+        shown_elsewhere = (*always, Action.SESSIONS)
         remedy = [report.verdict.remedy] if report and report.verdict.remedy else []
         offered = [
             action
             for action in dict.fromkeys((*remedy, *_FIRST_IN_FOOTER, *keys.actions))
-            if action in keys.actions and action not in always and self.context.offers(action, report)
+            if action in keys.actions and action not in shown_elsewhere and self.context.offers(action, report)
         ]
         first = [keys.actions[action] for action in offered if action in (*remedy, *_FIRST_IN_FOOTER)]
         rest = [keys.actions[action] for action in offered if action not in (*remedy, *_FIRST_IN_FOOTER)]
@@ -244,23 +262,34 @@ class MainScreen(ConsoleScreen):
         width, height = self.app.size
         banner = len(self._banner.lines)
         rows = height - 2 - banner - (1 if self._filter_bar and self._filter_bar.display else 0)
-        shares = Layout() if self._nobody else arrange(width, rows, len(self._everyone or ()))
-        if (source := (shares, banner, rows, width)) == self._arranged_for:
+        sessions = self.context.fleet.sessions()
+        shares = arrange(width, rows, len(self._everyone or ()), self._sessions.rows_wanted(sessions))
+        if self._nobody:
+            shares = Layout(sessions=shares.sessions)
+        risen = any(session.waits for session in sessions)
+        if (source := (shares, banner, rows, width, len(sessions), risen)) == self._arranged_for:
             return
         self._arranged_for, self._shares = source, shares
         heights = {
             self._banner: banner,
             self.table: shares.table,
+            self._sessions: shares.sessions,
             self._verdict: shares.verdict,
             self._lower: shares.panels,
-            self._empty: rows if self._nobody else 0,
+            self._empty: rows - shares.sessions if self._nobody else 0,
         }
         for widget, share in heights.items():
             widget.display = share > 0
             widget.styles.height = max(share, 0)
         self.panels.styles.width = shares.panel_width
-        self._activity.display = shares.panel_width < width
-        if self._nobody:
+        self.activity.display = shares.panel_width < width
+        if risen:
+            self.move_child(self._sessions, after=self._banner)
+        else:
+            self.move_child(self._sessions, after=self.table)
+        if self._nobody and sessions:
+            self._empty.show(pages.no_loop_page(sessions, self.own_keys()[0].key))
+        elif self._nobody:
             fleet = self.context.fleet
             self._empty.show(pages.empty_page(fleet.roster.looked, fleet.all_names(), self.own_keys()[0].key))
         elif not self.typing:

@@ -1,9 +1,11 @@
 """Pages of text: the help for each screen, the first screen with no agents, and an agent's details."""
 
+from console.model.activity import OtherSession
 from console.model.keys import Shortcut
 from console.model.observation import Kind
 from console.model.report import Report
 from console.model.verdict import State
+from console.views.doing import no_loop_among
 from console.views.glossary import GLOSSARY
 from console.views.tones import Line, Tone, badge, muted, text
 from console.views.triage import Section, doing
@@ -36,6 +38,9 @@ _SIGNS = {
     "!": "something about it is worth a look; select it to see what",
     "▁▃✖·": "the last hour, 3 minutes a cell: rest, a turn, a death, and the time it stayed dead",
     "│ ◦ →": "now; its next wake; a wake that is further off",
+    "DOING": "its open call, what its prompt asks, its trouble, or its “last words”",
+    "CONTEXT": "how full its context is; in tokens where its client states no ceiling",
+    "Activity": "its recent turns: when, what opened each, its calls and tokens, and its last words",
 }
 _TRIAGE_MOVES = {"← → ↑ ↓": "Move from event to event", "tab": "Go between the events and the story"}
 _LANES = {
@@ -101,10 +106,24 @@ def report_help(shortcuts: list[Shortcut]) -> list[Line]:
     ]
 
 
+def no_loop_page(sessions: list[OtherSession], demo_key: str) -> list[Line]:
+    return [
+        text((f"{no_loop_among(sessions)}.", Tone.WARN)),
+        (),
+        text("Type ", ("/loop", Tone.STRONG), " and a task in one, and it will be watched here from that moment."),
+        (),
+        _demo_line(demo_key),
+    ]
+
+
+def _demo_line(key: str) -> Line:
+    demo = button(key, "demo") or text(("engram-console demo", Tone.STRONG))
+    return text(*demo, " shows simulated agents, one of which dies.")
+
+
 def empty_page(looked: list[str], others: list[str], demo_key: str) -> list[Line]:
     if others:
         return [text(("No agent has that name.", Tone.WARN)), (), text(f"There are: {', '.join(others)}")]
-    demo = button(demo_key, "demo") or text(("engram-console demo", Tone.STRONG))
     return [
         text(("No agents found.", Tone.WARN), " Nothing is being watched."),
         (),
@@ -113,7 +132,7 @@ def empty_page(looked: list[str], others: list[str], demo_key: str) -> list[Line
         (),
         text("To watch one, run ", ("engram-console --home PATH", Tone.STRONG), "."),
         (),
-        text(*demo, " shows simulated agents, one of which dies."),
+        _demo_line(demo_key),
     ]
 
 

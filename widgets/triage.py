@@ -56,7 +56,7 @@ class TriageScreen(ConsoleScreen):
         _BACK,
         Shortcut("back", "q", "", ""),
     )
-    LEFT_OUT = (Action.TRIAGE, Action.REPORT, Action.DETAILS, Action.FILTER)
+    LEFT_OUT = (Action.TRIAGE, Action.REPORT, Action.DETAILS, Action.FILTER, Action.SESSIONS)
 
     def __init__(self, context: ScreenContext, report: Report) -> None:
         super().__init__(context)

@@ -115,7 +115,7 @@ def _support(action: Action) -> Support | None:
                 | _on(requests.StewardClear, steward.clear, Kind.ENGRAM, Kind.CODEX),
                 "has no ENGRAM home, so it has no steward",
             )
-        case Action.MUTE | Action.DETAILS | Action.EVENTS | Action.FILTER | Action.HELP | Action.QUIT:
+        case Action.MUTE | Action.DETAILS | Action.EVENTS | Action.SESSIONS | Action.FILTER | Action.HELP | Action.QUIT:
             return None
         case _:
             assert_never(action)

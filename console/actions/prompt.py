@@ -35,13 +35,15 @@ def _open_prompt(client: Client | None, screen: Screen) -> Prompt | None:
     return Prompt(masked(prompt.text), options, prompt.cut, hashlib.sha256(facts.encode()).hexdigest()[:16])
 
 
-def peek(context: ActionContext, _: Peek) -> Outcome:
+def peek(context: ActionContext, request: Peek) -> Outcome:
     report = context.report
     try:
         starting = resume.starting_pid(context) if report.turn is TurnState.GONE else None
         pane = context.host.panes.find(starting or client_in_a_terminal(report).pid)
         screen = Screen(context.host.panes.screen(pane))
     except Refusal as error:
+        if request.pane_only:
+            raise
         view = View(_last_turns(context), why_no_pane=str(error), last_words=last_words(report))
         return Outcome(f"its last turns, as {error}", view=view)
     view = View(masked(screen.text), pane.id, prompt=_open_prompt(report.client, screen), last_words=last_words(report))

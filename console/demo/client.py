@@ -10,16 +10,19 @@ from console.model.text import leads_with_tag
 from console.sources.claude.schedule import FALLBACK_DELAY
 
 Faults = dict[str, Callable[[], object]]
-_RULE = "─" * 60
+_RULE, _DASHES = "─" * 60, "╌" * 60
 
 
 class Client:
     """A subclass says what the model does in a turn."""
 
-    def __init__(self, world: World, name: str) -> None:
-        self.world, self.name, self.login = world, name, f"{world.root}/{name}"
+    def __init__(self, world: World, name: str, login: str = "") -> None:
+        self.world, self.name, self.login = world, name, login or f"{world.root}/{name}"
         path = f"{self.login}/.claude/projects/-work/{world.uuid()}.jsonl"
         self.scribe = Scribe(path, world.now, f"/srv/{name}")
+        self.scribe.model = "simulated"
+        self.title = ""  # as given with --name
+        self.command = "git push origin main"  # what it asks leave to run
         self.pid = 0
         self.prompt = ""
         self.aim: float | None = None  # the script wants a wake to land at this time
@@ -74,6 +77,8 @@ class Client:
         )
         entry = {"pid": self.pid, "sessionId": self.scribe.id, "procStart": "1", "startedAt": self._started * 1000}
         entry |= {"status": status, "waitingFor": self._waiting, "statusUpdatedAt": self.world.time * 1000}
+        if self.title:
+            entry |= {"name": self.title, "nameSource": "user", "cwd": f"/srv/{self.name}"}
         put(f"{self.login}/.claude/sessions/{self.pid}.json", entry, self.world.time)
 
     def begin(self, why: str, opening: Callable[[], None]) -> None:
@@ -152,10 +157,12 @@ class Client:
         self.world.play(errand(), lambda: task in self.fairies)
 
     def screen(self) -> str:
+        above = "".join(f"{row}\n\n" for row in self.scribe.drawn)
         if self._waiting:
-            return f"{_RULE}\n Bash command\n   git push origin main\n\n Do you want to proceed?\n ❯ 1. Yes\n   2. No\n"
+            call = f" Bash command\n{_DASHES}\n {self.command}\n{_DASHES}"
+            return f"{above}{_RULE}\n{call}\n Do you want to proceed?\n ❯ 1. Yes\n   2. No\n"
         doing = "working" if self._turn else "idle"
-        return f"● {self.name}'s session, {doing}\n\n{_RULE}\n❯\u00a0{self._draft}\n{_RULE}\n"
+        return f"{above}● {self.name}'s session, {doing}\n\n{_RULE}\n❯\u00a0{self._draft}\n{_RULE}\n"
 
     def keys(self, text: str) -> None:
         if self._waiting:
@@ -186,18 +193,33 @@ class Client:
         self._waiting = ""
         self._register()
 
-    def _ask_permission(self) -> Routine:
-        yield 5
+    def wait_for_leave(self) -> Routine:
         self._waiting = "permission prompt"
         self._register()
         while self._waiting:
             yield 2
         self._register()
+        self.scribe.call("Bash", {"command": self.command}, {})
+
+    def _ask_permission(self) -> Routine:
+        self.scribe.call("Bash", {"command": "git commit -am 'Freeze the clock in test_expiry'"}, {})
+        yield 5
+        yield from self.wait_for_leave()
+        yield from self.work("wake")
+
+    def _retry(self) -> Routine:
+        self.scribe.requested()
+        for pause in (10, 20, 40, 60):
+            self.scribe.requested(again=True)
+            yield pause
         yield from self.work("wake")
 
     def _forget(self) -> Routine:
-        self.scribe.call("Bash", {"command": "make test"}, {})
+        self.scribe.call("Read", {"file_path": "src/queue.py"}, {})
+        self.scribe.call("Edit", {"file_path": "src/queue.py"}, {})
+        self.scribe.call("Bash", {"command": "pytest -q"})
         yield 40
+        self.scribe.answered({})
         self.scribe.ended("All 212 tests pass. I will pick up the next item on my next wake.")
 
     def _hang(self) -> Routine:
@@ -233,7 +255,7 @@ class Client:
 
     def next_wake(self, mishap: str) -> None:
         mishaps = {"forget": self._forget, "ask": self._ask_permission, "hang": self._hang, "auth": self._lose_key}
-        self.mishap = (mishaps | {"storm": self._storm})[mishap]
+        self.mishap = (mishaps | {"storm": self._storm, "retry": self._retry})[mishap]
 
     def faults(self) -> Faults:
         def now(mishap: str) -> Callable[[], None]:
@@ -252,5 +274,6 @@ class Client:
             "Hang in a tool call": now("hang"),
             "Lose its API key": now("auth"),
             "Start a wake storm": now("storm"),
+            "Meet an overloaded API": now("retry"),
             "A person types to it": lambda: self.type("How is it going?"),
         }

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from console.demo.client import Client, Faults
 from console.demo.scribe import put
+from console.demo.work import CHORES
 from console.demo.world import Routine, World
 from console.judge import cadence
 from console.loop import marker as loop
@@ -15,12 +16,7 @@ from console.sources.claude.tasks import MONITOR_LIFE
 from console.sources.engram.monitors import KNOWN
 
 TURN = 90
-_HANDOFFS = (
-    "PR {n} is merged; PR {m} is next",
-    "Left two comments on PR {n}; PR {m} needs a rebase",
-    "Bisected the flaky test in job {n}; a fix is in PR {m}",
-    "Answered thread {n}; drafting the notes for {m}",
-)
+_QUICK_CALL = 8
 _FORUM_MONITORS = [known for known in KNOWN if known.cursor]
 
 
@@ -80,16 +76,23 @@ class EngramAgent(Client):
             return self.scribe.ended("Deferring.")
         self._awaiting = False
         self._start_monitors(restart=True)
-        self.scribe.call("Bash", {"command": "make test"})
-        yield TURN
-        return self._hand_off()
-
-    def _hand_off(self) -> None:
         self._item += 1
+        chores, numbers = CHORES[self.topic], {"n": self._item, "m": self._item + 1}
+        chore = chores[self._item % len(chores)]
+        self.scribe.says(chore.plan.format(**numbers))
+        for tool, given in chore.quick:
+            self.scribe.call(tool, {name: value.format(**numbers) for name, value in given.items()})
+            yield _QUICK_CALL
+            self.scribe.answered({})
+        self.scribe.call("Bash", {"command": chore.slow})
+        yield TURN - _QUICK_CALL * len(chore.quick)
+        self.scribe.answered({})
+        return self._hand_off(chore.outcome.format(**numbers))
+
+    def _hand_off(self, state: str) -> None:
         self.scribe.context = (
             21_000 + (self.scribe.context + self.world.random.randrange(4000, 9000) - 21_000) % 100_000
         )
-        state = self.world.random.choice(_HANDOFFS).format(n=self._item, m=self._item + 1)
         self._set("state", state)
         heartbeat = not self.on_call
         if errand := self.errand:
@@ -115,7 +118,7 @@ class EngramAgent(Client):
             old = self.monitors.get(known.name)
             ageing = restart and self.world.time + self.pace + 2 * TURN > self._expires.get(known.name, 0)
             if old and ageing:
-                self.scribe.call("TaskStop", {}, {"task_id": old, "task_type": "local_bash"})
+                self.scribe.call("TaskStop", {"task_id": old}, {"task_id": old, "task_type": "local_bash"})
             if ageing or (not old and (restart or known.name not in self.wedged)):
                 self._expires[known.name] = self.world.time + MONITOR_LIFE
                 self.wedged.discard(known.name)
@@ -160,16 +163,34 @@ class PlainLoop(Client):
         self.settings = AgentSettings(home=f"{self.login}/.claude")
         self.prompt, self.signal, self.quiet_ticks = "/loop watch the release build", signal, 0
         self.changing = True
+        self._stage = 0
 
     def start(self) -> None:
+        self.scribe.named(self.name)
         self.launch()
         self.world.play(self.listen())
         self.type(self.prompt)
 
     def work(self, why: str) -> Routine:
+        self.scribe.call("Bash", {"command": "gh run view --json jobs"})
         yield 10
+        self.scribe.answered({})
+        self._stage += self.changing
         if why in ("wake", "human"):
             self.quiet_ticks = 0 if self.changing else self.quiet_ticks + 1
             interval = cadence.adapted(self.signal, self.quiet_ticks, miss_cost=4, back_off_after=2)
             self.arm(interval.seconds, interval.reason.partition(": ")[2] or interval.reason, noop=not self.changing)
-        self.scribe.ended("The build has moved on." if self.changing else "No change.")
+        self.scribe.ended(f"{self._stage} of 40 jobs have passed." if self.changing else "No change.")
+
+
+class Chat(Client):
+    """A person's own session beside a plain loop. It is no loop, and now and then it asks to run a command."""
+
+    def __init__(self, world: World, name: str, beside: PlainLoop) -> None:
+        super().__init__(world, name, beside.login)
+        self.title = name
+        self.command = "alembic upgrade head"
+
+    def work(self, why: str) -> Routine:
+        yield from self.wait_for_leave()
+        self.scribe.ended("The schema is up to date.")

@@ -1,5 +1,6 @@
 """Simulated agents that Claude Code's wake does not pace: one on Codex, and one of the aspirations loop."""
 
+import json
 import os
 from contextlib import suppress
 
@@ -24,6 +25,7 @@ class CodexAgent:
         self.home = f"{world.root}/{name}/.engram"
         self.settings = settings_for(name, self.home)
         self._thread, self._mode, self._pid = world.uuid(), "idle", 0
+        self._papers = self._tokens = 0
         self._rollout = f"{world.root}/{name}/.codex/sessions/rollout-{self._thread}.jsonl"
 
     def start(self) -> None:
@@ -54,9 +56,31 @@ class CodexAgent:
             put(f"{self.home}/codex-wake/status.json", status, self.world.time)
             yield 15
 
-    def _event(self, **payload: object) -> None:
-        record = {"timestamp": stamp(self.world.time), "type": "event_msg", "payload": payload}
+    def _write(self, kind: str, **payload: object) -> None:
+        record = {"timestamp": stamp(self.world.time), "type": kind, "payload": payload}
         put(self._rollout, record, self.world.time, append=True)
+
+    def _turn(self) -> Routine:
+        self._papers += 3
+        self._write("event_msg", type="task_started")
+        commands = ("rg -l 'status: unread' papers/", f"pdftotext papers/{self._papers:03}.pdf -")
+        for number, command in enumerate(commands):
+            call_id = f"call_{self._papers}_{number}"
+            given = json.dumps({"cmd": command})
+            self._write("response_item", type="function_call", name="exec_command", arguments=given, call_id=call_id)
+            yield 5
+            self._write("response_item", type="function_call_output", call_id=call_id)
+        yield 90
+        state = f"{self._papers} papers summarised; two disagree on the baseline"
+        with suppress(Refusal):
+            loop.set_key(f"{self.home}/{MARKER_FILE}", "state", state, self.world.time)
+        used = 30_000 + 2500 * self._papers % 150_000
+        self._tokens += used
+        usage = {"last_token_usage": {"total_tokens": used}, "total_token_usage": {"total_tokens": self._tokens}}
+        self._write("event_msg", type="token_count", info=usage | {"model_context_window": 258_400})
+        said = [{"type": "output_text", "text": f"{state}."}]
+        self._write("response_item", type="message", role="assistant", content=said)
+        self._write("event_msg", type="task_complete", last_agent_message=f"{state}.")
 
     def _heartbeat(self) -> Routine:
         while True:
@@ -64,13 +88,8 @@ class CodexAgent:
             if delivered := self._pid in self.world.processes and self._mode == "idle":
                 delivered = loop.enter(self.home, self.world.time).decision != "stop"
             if delivered:
-                self._event(type="task_started")
-            yield 100
-            if delivered:
-                with suppress(Refusal):
-                    loop.set_key(f"{self.home}/{MARKER_FILE}", "state", "Three more papers summarised", self.world.time)
-                self._event(type="task_complete", last_agent_message="Three more papers summarised.")
-            yield 1100
+                self.world.play(self._turn())
+            yield 1200
 
     def faults(self) -> Faults:
         return {

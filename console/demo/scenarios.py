@@ -1,6 +1,6 @@
 """The scenarios. A test plays each one, and holds every caption to its promise."""
 
-from console.demo.loops import EngramAgent, PlainLoop
+from console.demo.loops import Chat, EngramAgent, PlainLoop
 from console.demo.others import CodexAgent, MindAgent
 from console.demo.script import Beat, Scenario, Stage
 from console.fleet.operator import Operator
@@ -31,7 +31,12 @@ def fleet(stage: Stage) -> list[Beat]:
     iris = stage.cast(EngramAgent(world, "iris", "Answer the forum"), 40)
     stage.cast(CodexAgent(world, "finch", "Survey the literature"))
     alpha = stage.cast(MindAgent(world, "alpha"))
-    stage.cast(PlainLoop(world, "build", 480))
+    build = stage.cast(PlainLoop(world, "release-bot", 480))
+    notes, migration = Chat(world, "notes", build), Chat(world, "db-migration", build)
+    stage.earlier(41, notes.launch)
+    stage.earlier(12, migration.launch)
+    stage.earlier(-7, lambda: migration.type("Apply the migration."))
+    stage.earlier(-10, migration.approve)
     world.debt["wren"] = 40
     stage.earlier(50, lambda: ada.next_wake("forget"))
     stage.earlier((2 * ada.period - 170) / 60, lambda: ada.type(ada.prompt))

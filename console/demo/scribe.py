@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -24,11 +25,18 @@ def put(path: str, content: str | Fields, at: float, *, append: bool = False) ->
         os.replace(written, path)
 
 
+def _as_drawn(call: Fields) -> str:
+    given = call.get("input")
+    return f"{call.get('name')}({next(iter(given.values()), '') if isinstance(given, dict) else ''})"
+
+
 class Scribe:
     def __init__(self, path: str, now: Callable[[], float], cwd: str = "/work") -> None:
         self.path, self._now, self._cwd = path, now, cwd
         self.id = os.path.basename(path).removesuffix(".jsonl")
         self.context = 21_000
+        self.model = self._last_call = ""
+        self.drawn: deque[str] = deque(maxlen=6)  # what its terminal shows of the last replies
         self._count = 0
 
     def add(self, kind: str, **fields: Any) -> None:
@@ -67,15 +75,32 @@ class Scribe:
             "content": [block],
             "stop_reason": stop,
         }
+        self.drawn.append(f"● {block.get('text') or _as_drawn(block)}")
+        body |= {"model": self.model} if self.model else {}
         self.add("assistant", message=body | {"usage": usage}, **fields)
+
+    def says(self, words: str) -> None:
+        """In the middle of a turn."""
+        self.reply({"type": "text", "text": words}, "tool_use")
+
+    def requested(self, *, again: bool = False) -> None:
+        self.add("api-request", querySource="repl_main_thread", tail=[] if again else [self.fresh("")])
+
+    def named(self, name: str) -> None:
+        put(self.path, {"type": "custom-title", "customTitle": name, "sessionId": self.id}, self._now(), append=True)
 
     def call(self, name: str, given: Fields, result: Fields | str | None = None, message: str | None = None) -> None:
         """With no result the call is still running; a string is an error."""
-        call = self.fresh("toolu_")
+        call = self._last_call = self.fresh("toolu_")
         self.reply({"type": "tool_use", "id": call, "name": name, "input": given}, "tool_use", message)
         if result is not None:
-            block = {"type": "tool_result", "tool_use_id": call, "content": "", "is_error": isinstance(result, str)}
-            self.user([block], toolUseResult=result)
+            self.answered(result)
+
+    def answered(self, result: Fields | str) -> None:
+        """The result of the last call."""
+        failed = isinstance(result, str)
+        block = {"type": "tool_result", "tool_use_id": self._last_call, "content": "", "is_error": failed}
+        self.user([block], toolUseResult=result)
 
     def armed(self, due: float, prompt: str, delay: float, reason: str = "heartbeat", **more: Any) -> None:
         given = {"delaySeconds": delay, "prompt": prompt, "reason": reason, **more}

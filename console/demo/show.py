@@ -78,7 +78,7 @@ class Show:
         return (self.world.time - self.stage.curtain) / self.stage.speed
 
     def report_of(self, name: str) -> Report | None:
-        return next((report for report in self.fleet.reports() if report.name.partition("-")[0] == name), None)
+        return next((report for report in self.fleet.reports() if report.name == name), None)
 
     def holds(self, beat: Beat) -> bool:
         return all(

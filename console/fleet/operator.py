@@ -85,6 +85,9 @@ class Operator:
         """If it is done, `view` has the pane, and any open prompt. `whole` may resize its window, to fit that."""
         return self.ask(agent, action.PeekWhole() if whole else action.Peek())
 
+    def pane(self, agent: Report) -> Outcome:
+        return self.ask(agent, action.Peek(pane_only=True))
+
     def recent_turns(self, agent: Report, rows: int, width: int) -> Outcome:
         return self.fleet.perform(agent.key, action.ReadTurns(rows, width), lambda _: None)
 

@@ -114,6 +114,7 @@ class TryResuming(Query, frozen=True, tag="try-resuming"):
 
 class Peek(Query, frozen=True, tag="peek"):
     action: ClassVar[Action] = Action.PEEK
+    pane_only: bool = False  # with no pane it is refused, and the transcript is not read in its place
 
 
 class PeekWhole(BaseRequest, frozen=True, tag="peek-whole"):

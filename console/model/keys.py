@@ -27,7 +27,7 @@ class Action(StrEnum):
     TRIAGE = "triage", "t", "Why it died: the timeline, the evidence and the next step"
     REVIVE = "revive", "r", "Wake a dead loop, and first resume its client if that is gone", True
     ATTACH = "attach", "o", "Go to its terminal, in tmux", True
-    PEEK = "peek", "v", "Read what its terminal shows"
+    PEEK = "peek", "v", "Read what its terminal shows, live; again for its activity"
     ANSWER = "answer", "y", "Read the prompt that it waits at, and choose an option", True
     SAY = "say", "w", "Send it a message of your own", True
     INTERRUPT = "interrupt", "i", "Stop its running turn with Esc, which also cancels its wake", True
@@ -41,6 +41,7 @@ class Action(StrEnum):
     DETAILS = "details", "enter", "Open the verdict, or the chosen panel, in full"
     REPORT = "report", "R", "How the last day went for every agent, and what to change"
     EVENTS = "events", "l", "Show every recorded change and action"
+    SESSIONS = "sessions", "g", "Unfold or fold the group of sessions that are no loop"
     FILTER = "filter", "/", "Show only agents whose name, state, cause or topic matches"
     HELP = "help", "?", "Explain the screen that is open"
     QUIT = "quit", "q", "Leave the console; no agent is affected"

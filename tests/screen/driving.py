@@ -52,6 +52,7 @@ async def press(pilot, keys, then=""):
 async def ready(pilot):
     await until(pilot, lambda: pilot.app.feed.missed is not None and pilot.app.query_one("#header", Lines).lines)
     await pilot.pause(0.1)
+    await until(pilot, lambda: pilot.app.main.activity.is_current)
 
 
 def drive(app, story, size=(120, 40), *, faulty=False):

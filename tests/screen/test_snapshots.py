@@ -61,6 +61,7 @@ def picture(snap_compare, monkeypatch):
             await until(pilot, lambda: app.feed.recent == app.feed.entries(40))
             for keys, words in steps:
                 await press(pilot, keys, words)
+            await until(pilot, lambda: app.main.activity.is_current)
             await pilot.pause(0.2)
 
         return snap_compare(app, terminal_size=size, run_before=before)
