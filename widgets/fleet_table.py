@@ -13,7 +13,7 @@ from widgets.lines import Rows
 from widgets.tasks import contained
 
 _LONGEST_NAME = 48
-_ROOMY = 110
+_ROOMY = 150
 _MOST_KEPT_ROWS = 200
 
 

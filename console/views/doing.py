@@ -71,7 +71,7 @@ def _trouble(report: Report, cause: Cause, now: float) -> Line:
         words += f"; tries again at {clock(report.wake.due, now)}"
     if (times := times_since(report, start_of_day(now))) > 1:
         words += f"; {_ORDINALS[times]} time today" if times in _ORDINALS else f"; {times} times today"
-    return text((words, tone))
+    return text((words, Tone.STRONG if tone is Tone.BAD else tone))
 
 
 def doing(report: Report, now: float) -> Line:
@@ -106,10 +106,10 @@ def context(report: Report) -> Line:
     if not (session and (tokens := session.context_tokens)):
         return ()
     if session.context_window:
-        return text(muted(f"{tokens / session.context_window:.0%}".rjust(4)))
+        return text(muted(f"{tokens / session.context_window:.0%}"))
     if level := report.drowsiness:
-        return text((f"{level.share:.0%}".rjust(4), Tone.WARN if level.top else Tone.MUTED))
-    return text(muted(thousands(tokens).rjust(4)))
+        return text((f"{level.share:.0%}", Tone.WARN if level.top else Tone.MUTED))
+    return text(muted(thousands(tokens)))
 
 
 def session_state(session: OtherSession) -> str:

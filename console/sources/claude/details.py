@@ -6,7 +6,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from console.host.files import as_int
-from console.model.session import Session, Turn
+from console.model.session import Ending, Fate, Session, Turn, Wake
 from console.model.text import excerpt, masked, paragraphs, safe_line
 from console.sources.claude import records
 from console.sources.claude.records import Record
@@ -18,7 +18,7 @@ _MAIN_THREAD = ("repl_main_thread", "sdk")
 class Details:
     def __init__(self, inherited: Session | None) -> None:
         before = inherited or Session("", "")
-        self.forgot = deque(before.forgot, maxlen=20)
+        self._forgot = deque(before.forgot, maxlen=20)
         self._title, self._model, self._version = before.title, before.model, before.version
         self._words = (before.turn and before.turn.words) or before.earlier_words
         self._retry = self._most_retries = 0
@@ -38,6 +38,13 @@ class Details:
                 self._version = record.version or self._version
                 self._words = record.text[-2000:] or self._words
 
+    def was_dark(self, wake: Wake | None, fatal: Turn | None) -> None:
+        """A turn has opened after a time with no wake coming. Notices can open several before the loop is mended."""
+        if not (wake and fatal) or fatal.last_at in self._forgot:
+            return
+        if wake.fate is Fate.FIRED and fatal.ending in (Ending.ANSWERED, Ending.CLOSED):
+            self._forgot.append(fatal.last_at)
+
     def added_to(self, session: Session, open_input: Raw | None) -> Session:
         """`open_input` is that of the call which has no result yet."""
         turn = session.turn and self._with_present_step(session.turn, open_input, session.cwd)
@@ -48,7 +55,7 @@ class Details:
             model=safe_line(self._model, 80),
             version=safe_line(self._version, 40),
             earlier_words="" if turn and turn.words else paragraphs(masked(self._words), 1000),
-            forgot=tuple(self.forgot),
+            forgot=tuple(self._forgot),
         )
 
     def _with_present_step(self, turn: Turn, open_input: Raw | None, cwd: str) -> Turn:

@@ -176,17 +176,12 @@ class SessionState:
             )
         return max(turn.last_at, wake.fate_at) if self._fatal or wake.fate is not Fate.FIRED else None
 
-    def _has_forgotten(self) -> bool:
-        wake, fatal = self.schedule.wake, self._fatal
-        ended_well = fatal and fatal.ending in (Ending.ANSWERED, Ending.CLOSED)
-        return bool(ended_well and wake and wake.fate is Fate.FIRED)
-
     def _open(self, origin: Origin, job: object = None, prompt: str = "") -> Turn:
         due = None
         if since := self._dark_since():
             self.tally.was_dark(since, self._at)
-            if self._has_forgotten() and self._at - since > SHORTEST_GAP:
-                self._details.forgot.append(since)
+            if self._at - since > SHORTEST_GAP:
+                self._details.was_dark(self.schedule.wake, self._fatal)
         if origin is Origin.WAKE:
             due = (wake := self.schedule.pending) and wake.due + wake.slack
             self.schedule.settle(Fate.FIRED, self._at, self._offset)
