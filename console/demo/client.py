@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
+from console.actions.plain import REQUEST as STOP_REQUEST
 from console.demo.scribe import Scribe, put
 from console.demo.world import Routine, World
 from console.model.text import leads_with_tag
@@ -75,7 +76,8 @@ class Client:
             if self.monitors
             else "idle"
         )
-        entry = {"pid": self.pid, "sessionId": self.scribe.id, "procStart": "1", "startedAt": self._started * 1000}
+        entry: dict[str, object] = {"pid": self.pid, "sessionId": self.scribe.id, "version": "2.1.358"}
+        entry |= {"procStart": "1", "startedAt": self._started * 1000}
         entry |= {"status": status, "waitingFor": self._waiting, "statusUpdatedAt": self.world.time * 1000}
         if self.title:
             entry |= {"name": self.title, "nameSource": "user", "cwd": f"/srv/{self.name}"}
@@ -166,17 +168,48 @@ class Client:
 
     def keys(self, text: str) -> None:
         if self._waiting:
-            self.approve()
+            self._choose(text)
         elif text == "Escape":
-            self._turn = None
-            self.escape()
-            self._register()
+            self._interrupt()
         elif text in ("Enter", "C-u", "C-k"):
             typed, self._draft = self._draft, ""
             if text == "Enter":
-                self.type(typed)
+                self._submit(typed)
         else:
             self._draft += text
+
+    def _choose(self, key: str) -> None:
+        """A refusal ends the turn, as Esc does."""
+        if key == "Escape" or f"{key}. No\n" in self.screen():
+            self._interrupt()
+        elif f" {key}. Yes" in self.screen():
+            self.approve()
+
+    def _interrupt(self) -> None:
+        if self._turn:
+            self.scribe.user([{"type": "text", "text": "[Request interrupted by user]"}])
+        self._turn, self._waiting, self._queue = None, "", []
+        self.escape()
+        self._register()
+
+    def _submit(self, text: str) -> None:
+        if text == STOP_REQUEST:
+            self._obey_stop()
+            return
+        if self._turn:
+            self.scribe.add("queue-operation", operation="enqueue", content=text)
+            self._queue.append(lambda: self.scribe.add("queue-operation", operation="dequeue"))
+        self.type(text)
+
+    def _obey_stop(self) -> None:
+        """At once, since whoever asked waits for it, and the clock may be paused."""
+        self._turn, self._queue = None, []
+        self.scribe.typed(STOP_REQUEST)
+        if self.storming:
+            self.storming = False
+            self.scribe.call("CronDelete", {"id": "c0ffee01"}, {"id": "c0ffee01"})
+        self.scribe.ended("No job is left, and I have armed no wake.")
+        self._register()
 
     def listen(self) -> Routine:
         """Takes what a person typed while attached."""
@@ -243,11 +276,6 @@ class Client:
 
         yield from self.work("wake")
         self.world.play(fires(), lambda: self.storming and self.pid == pid)
-
-    def calm(self) -> None:
-        self.storming = False
-        self.type("Delete that inbox job.")
-        self.scribe.call("CronDelete", {"id": "c0ffee01"}, {"id": "c0ffee01"})
 
     def escape(self) -> None:
         self._wake = None

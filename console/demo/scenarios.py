@@ -4,7 +4,7 @@ from console.demo.loops import Chat, EngramAgent, PlainLoop
 from console.demo.others import CodexAgent, MindAgent
 from console.demo.script import Beat, Scenario, Stage
 from console.fleet.operator import Operator
-from console.model.action import Revive, StewardPass
+from console.model.action import StewardPass
 from console.model.forum import Baton
 from console.model.report import Report
 
@@ -13,11 +13,12 @@ ANYWAY = "If you have not pressed it, we just did."
 
 
 def _revive(operator: Operator, agent: Report) -> object:
-    return agent.verdict.state.needs_person and operator.perform(agent, Revive())
+    return agent.verdict.state.needs_person and operator.revive(agent)
 
 
 def _end(operator: Operator, agent: Report) -> object:
-    return agent.verdict.state in ("working", "sleeping") and operator.end(agent)
+    running = agent.verdict.state in ("working", "sleeping", "runaway")
+    return running and operator.end(agent, operator.plan_end(agent).plan)
 
 
 def _ada(stage: Stage, wakes_at: float, pace: int = 900) -> EngramAgent:
@@ -50,7 +51,7 @@ def fleet(stage: Stage) -> list[Beat]:
         Beat(0, "Seven loops of four kinds, an hour into their day. ↑ ↓ select one; ? explains the rest.", {}),
         Beat(
             6,
-            "wren has stopped at a permission prompt. Press o to open its terminal, and answer 1.",
+            "wren has stopped at a permission prompt. Press y to read the prompt, and answer it here.",
             {"wren": "blocked"},
         ),
         Beat(15, "Now watch ada. Its wake is about to fire, and this turn will go wrong.", {"ada": WELL}),
@@ -79,7 +80,7 @@ def healthy(stage: Stage) -> list[Beat]:
             "The marker is only a claim. The countdown is read from what the client really armed.",
             {"ada": "sleeping"},
         ),
-        Beat(49, "And again. Press t to see the last hour as a timeline, or f to break something.", {"ada": WELL}),
+        Beat(49, "And again. Press v to watch it, w to write to it, i to interrupt, f to break it.", {"ada": WELL}),
     ]
 
 
@@ -111,12 +112,11 @@ def crash(stage: Stage) -> list[Beat]:
         ),
         Beat(
             28,
-            "Someone resumes the session. It looks mended, but a wake does not survive a restart.",
-            {"ada": "dead/wake-lost"},
-            ada.launch,
+            "Resuming it by hand would not be enough: a wake does not survive a restart.",
+            {"ada": "dead/process-gone"},
         ),
-        Beat(45, "Press r to revive it.", {"ada": "dead"}),
-        Beat(62, f"{ANYWAY} Resume, then revive: it takes both.", {"ada": WELL}, press=_revive),
+        Beat(40, "Press r. One key resumes the session in its tmux, and wakes the loop.", {"ada": "dead/process-gone"}),
+        Beat(60, f"{ANYWAY} It has a new client, and its loop goes on.", {"ada": WELL}, press=_revive),
     ]
 
 
@@ -209,51 +209,55 @@ def mutual_wait(stage: Stage) -> list[Beat]:
 
 def quota_wall(stage: Stage) -> list[Beat]:
     world, ada = stage.world, _ada(stage, 6)
-    stage.cast(EngramAgent(world, "wren", "Keep CI green"), 9)
+    wren = stage.cast(EngramAgent(world, "wren", "Keep CI green"), 8)
+    iris = stage.cast(EngramAgent(world, "iris", "Answer the forum"), 10)
     stage.cast(EngramAgent(world, "moss", "Write the release notes"), 12)
-    ada.resumes_after_quota = ada.uses_monitors = False
-    everyone = dict.fromkeys(("ada", "wren", "moss"), "late/usage-limit")
+    for older in (ada, wren, iris):
+        older.resumes_after_quota = older.uses_monitors = False
+    felled = ("ada", "wren", "iris")
     return [
         Beat(
             0,
-            "Three agents share one subscription, and it has just run out.",
+            "Four agents share one subscription, and it has just run out.",
             {},
             lambda: setattr(world, "quota_resets", stage.curtain + 1150),
         ),
-        Beat(13, "Each wake hits the wall. They are late, not dead: the reset is known, and is near.", everyone),
+        Beat(
+            13,
+            "Each wake hits the wall. They are late, not dead: the reset is known, and is near.",
+            dict.fromkeys((*felled, "moss"), "late/usage-limit"),
+        ),
         Beat(
             39,
-            "The quota resets, and two carry on. ada's older client does not.",
-            {"ada": "late", "wren": WELL, "moss": WELL},
+            "The quota resets, and moss carries on. The three older clients do not.",
+            dict.fromkeys(felled, "late|dead") | {"moss": WELL},
         ),
         Beat(
-            59,
-            "The reset, its one retry and the grace have all passed. Now it is dead. Press r.",
-            {"ada": "dead/usage-limit"},
+            63,
+            "Now all three are dead. Press * to mark all that this felled, and r to revive them at once.",
+            dict.fromkeys(felled, "dead/usage-limit"),
         ),
-        Beat(80, ANYWAY, {"ada": WELL}, press=_revive),
+        Beat(90, f"{ANYWAY} One confirmation, and one result for each.", dict.fromkeys(felled, WELL), press=_revive),
     ]
 
 
 def runaway(stage: Stage) -> list[Beat]:
-    ada = _ada(stage, 3)
+    build = stage.cast(PlainLoop(stage.world, "build", 240), 3)
     return [
         Beat(
-            0, "ada is about to set up a job that fires far too often.", {"ada": WELL}, lambda: ada.next_wake("storm")
+            0,
+            "A plain /loop is about to set up a job that fires far too often.",
+            {"build": WELL},
+            lambda: build.next_wake("storm"),
         ),
-        Beat(10, "Every fire is a paid turn, and each one looks healthy by itself.", {"ada": WELL}),
+        Beat(10, "Every fire is a paid turn, and each one looks healthy by itself.", {"build": WELL}),
         Beat(
-            30,
-            "More than 20 fires in ten minutes: a runaway. Press t to see them, or o to go and stop it.",
-            {"ada": "runaway/wake-storm"},
+            23,
+            "More than 20 fires in ten minutes: a runaway. Press t to see them, and e to end it.",
+            {"build": "runaway/wake-storm"},
         ),
-        Beat(
-            52,
-            "A person has told it to delete the job. The verdict clears as the fires age.",
-            {"ada": "runaway|suspended|working"},
-            ada.calm,
-        ),
-        Beat(66, "max_wakes and max_tokens in the settings catch slower runaways.", {"ada": f"{WELL}|suspended"}),
+        Beat(46, f"{ANYWAY} Esc cancelled its wake, and it deleted its job.", {"build": "off"}, press=_end),
+        Beat(60, "max_wakes and max_tokens in the settings catch slower runaways.", {"build": "off"}),
     ]
 
 

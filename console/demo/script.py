@@ -34,9 +34,7 @@ class Beat(NamedTuple):
     caption: str
     promise: dict[str, str]  # agent -> such as "dead/no-rearm", "sleeping|working" or "sleeping +monitor-stale"
     do: Callable[[], object] | None = None
-    press: Callable[[Operator, Report], object] | None = (
-        None  # a key pressed for the viewer, on the first agent promised
-    )
+    press: Callable[[Operator, Report], object] | None = None  # a key pressed for the viewer, on each agent promised
 
 
 def keeps(report: Report, promise: str) -> bool:

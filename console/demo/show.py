@@ -107,8 +107,11 @@ class Show:
         self._spotlight = subject.name if subject else self._spotlight
         if beat.do:
             self._meddle(beat.do)
-        if beat.press and subject:
-            beat.press(Operator(self.fleet), subject)
+        if press := beat.press:
+            pressing = partial(press, Operator(self.fleet))
+            agents = filter(None, map(self.report_of, beat.promise))
+            for pressed in [background.run_once("pressing a key", partial(pressing, agent)) for agent in agents]:
+                pressed.result()
 
     def _meddle(self, deed: Callable[[], object]) -> str:
         with self.world.lock:

@@ -26,3 +26,34 @@ def test_a_blocked_agent_is_answered(show):
     outcome = Operator(show.fleet).answer(show.report_of("wren"), 1, showing="git push")
     assert outcome.done, outcome.message
     assert show.report_of("wren").verdict.state == "working"
+
+
+def test_a_refused_prompt_ends_the_turn(show):
+    show.advance(15 * show.speed)
+    operator, wren = Operator(show.fleet), show.report_of("wren")
+    refusal = operator.peek(wren).view.prompt.options[-1]
+    assert operator.answer(wren, refusal.number, showing="git push").done
+    show.advance(30)
+    assert show.report_of("wren").verdict.state == "dead"
+
+
+def test_a_working_agent_queues_a_message_and_is_interrupted(show):
+    show.advance(4 * show.speed)
+    operator = Operator(show.fleet)
+    assert operator.say(show.report_of("moss"), "Mind the\ndates.").message.endswith("it waits for the running turn")
+    outcome = operator.interrupt(show.report_of("moss"))
+    assert outcome.done, outcome.message
+    assert show.report_of("moss").turn != "working"
+
+
+def test_a_resting_agent_takes_a_message(show):
+    assert Operator(show.fleet).say(show.report_of("wren"), "Hello.").message.endswith("a turn began")
+
+
+def test_a_live_plain_loop_is_ended(show):
+    operator = Operator(show.fleet)
+    loop = next(report for report in show.fleet.reports() if report.seen.kind == "claude")
+    outcome = operator.end(loop, operator.plan_end(loop).plan)
+    assert outcome.done, outcome.message
+    show.advance(1000)
+    assert show.fleet.report(loop.key).verdict.state == "off"
