@@ -162,9 +162,12 @@ class Client:
         above = "".join(f"{row}\n\n" for row in self.scribe.drawn)
         if self._waiting:
             call = f" Bash command\n{_DASHES}\n {self.command}\n{_DASHES}"
-            return f"{above}{_RULE}\n{call}\n Do you want to proceed?\n ❯ 1. Yes\n   2. No\n"
+            program = " ".join(self.command.split()[:2])
+            options = f" ❯ 1. Yes\n   2. Yes, and don't ask again for {program} commands\n   3. No\n"
+            return f"{above}{_RULE}\n{call}\n Do you want to proceed?\n{options}"
         doing = "working" if self._turn else "idle"
-        return f"{above}● {self.name}'s session, {doing}\n\n{_RULE}\n❯\u00a0{self._draft}\n{_RULE}\n"
+        draft = self._draft.replace("\n", "\n  ")
+        return f"{above}● {self.name}'s session, {doing}\n\n{_RULE}\n❯\u00a0{draft}\n{_RULE}\n"
 
     def keys(self, text: str) -> None:
         if self._waiting:
