@@ -70,8 +70,11 @@ test-system: $(VENV)/.dev
 screenshots: $(VENV)/.run
 	$(BIN)/python screenshots/make.py
 
+# Measures a wheel built from this tree, in an environment that has nothing else.
 bench: $(VENV)/.dev
-	$(BIN)/python -m tests.bench $(ARGS)
+	test -d .venv-bench || $(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python -m pip install --quiet --constraint constraints.txt .
+	ENGRAM_CONSOLE=$(CURDIR)/.venv-bench/bin/engram-console $(BIN)/python -m tests.bench $(ARGS)
 
 fuzz: $(VENV)/.dev
 	HYPOTHESIS_PROFILE=fuzz $(BIN)/python -m pytest -q -n auto tests/properties $(ARGS)

@@ -14,4 +14,5 @@ class Bare(App):
         self.set_interval(1, lambda: self.query_one(Static).update(f"ticking {time.strftime('%X')}"))
 
 
-Bare().run()
+if __name__ == "__main__":
+    Bare().run()

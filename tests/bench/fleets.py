@@ -1,12 +1,21 @@
 """Generated fleets: a wake every 15 minutes, each with 8 tool calls and about 30 kB of transcript."""
 
 import json
-import os
+import subprocess
+import tempfile
 import time
+import uuid
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
-from console.demo.scribe import stamp
-from tests.builders import PROMPT, Agent
+from console.demo.scribe import Scribe, stamp
+from console.model.times import DAY
+from tests.builders import PROMPT, Agent, Session
 
+MB = 1_000_000
+WAKE_EVERY = 900
+NO_SUCH_PID = 5_000_000  # above Linux's highest
 CALLS = 8
 OUTPUT = "tests/test_queue.py::test_orders_by_age PASSED                      [ 42%]\n" * 18
 
@@ -52,48 +61,119 @@ def _wake_turn():
 TURN = _wake_turn()
 
 
-def fleet(folder, sizes, spawn):
-    """An agent for each size in bytes. In each ten, one is dead, one is in a turn, and three have a monitor."""
-    sessions, shared = [], spawn() if len(sizes) > 20 else None
-    for number, size in enumerate(sizes):
-        agent, turns = Agent(folder / f"agent{number:04}", spawn), max(size // len(TURN), 1)
-        last = -700 - number % 100
-        session = agent.session(began=last - 900 * turns)
-        with session.path.open("w") as file:
-            for turn in range(turns):
-                at = agent.now + last - 900 * (turns - 1 - turn)
-                file.write(
-                    TURN.replace("@AT@", stamp(at))
-                    .replace("@DUE@", str((at + 900) * 1000))
-                    .replace("@ID@", f"{number}_{turn}")
-                )
-        agent.marker(at=-30, cadence_seconds=1800)
-        session.fired(-60)
-        status = {1: "busy", 2: "shell", 3: "shell", 4: "shell"}.get(number % 10, "idle")
-        if status == "shell":
-            session.monitor(-55, "b1", "bell", "./bell")
-        if number % 10 > 1:
-            session.arm(-50, 1700 + number % 50)
-        if status != "busy":
-            session.ended(-50)
-        sessions.append(session.live(status, pid=shared and shared.pid))
-    return sessions
+def write_history(session, turns, last):
+    """Wake turns 15 minutes apart, of which the last is at this time."""
+    with session.path.open("a") as file:
+        for turn in range(turns):
+            at = session.agent.now + last - WAKE_EVERY * (turns - 1 - turn)
+            due = (at + WAKE_EVERY) * 1000
+            file.write(TURN.replace("@AT@", stamp(at)).replace("@DUE@", str(due)).replace("@ID@", str(at)))
 
 
-def settings(folder, sessions):
-    """The environment of an operator whose settings name these agents, and whose ~/.claude has their transcripts."""
-    home = folder / "operator"
-    (home / ".config/engram-console").mkdir(parents=True)
-    (home / ".config/engram-console/config.toml").write_text(
-        "".join(f'[[agents]]\nhome = "{each.agent.home}"\n' for each in sessions)
-    )
-    (home / ".claude/projects/-work").mkdir(parents=True)
-    for each in sessions:
-        os.link(each.path, home / ".claude/projects/-work" / each.path.name)
-    return {"HOME": str(home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "TERM": "xterm-256color"}
+class Fleet(NamedTuple):
+    sessions: list[Session]
+    environment: dict[str, str]  # of an operator whose settings name these agents
+
+    @property
+    def tally(self):
+        """What the header says once every agent has its verdict."""
+        return f"{len(self.sessions) - len(self.sessions[::10])} well"
 
 
-def request_repaint(session):
-    """Appends one ordinary record, dated now."""
-    session.last = time.time() - session.agent.now
-    session.scribe.reply({"type": "text", "text": OUTPUT}, "tool_use")
+class Fixtures:
+    """The files and processes of one run. What is cached is shared by cases, which must then leave it as it is."""
+
+    def __init__(self, folder, cleanup):
+        self.folder = folder
+        self._cleanup = cleanup
+
+    def spawn(self):
+        child = self._cleanup.enter_context(subprocess.Popen(["sleep", "7200"]))
+        self._cleanup.callback(child.kill)
+        return child
+
+    def agent(self, name):
+        return Agent(self.folder / name, self.spawn)
+
+    def operator(self, homes):
+        """The environment of an operator whose settings name these homes, with a journal of its own."""
+        login = Path(tempfile.mkdtemp(prefix="operator-", dir=self.folder))
+        settings = login / ".config/engram-console/config.toml"
+        settings.parent.mkdir(parents=True)
+        settings.write_text("".join(f'[[agents]]\nhome = "{home}"\n' for home in homes))
+        return {"HOME": str(login), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "TERM": "xterm-256color"}
+
+    def fleet(self, name, sizes):
+        """An agent for each size in bytes. In each ten, one is dead, one is in a turn, and three have a monitor."""
+        shared_pid = self.spawn().pid if len(sizes) > 20 else None
+        sessions = [
+            _looping(self.agent(f"{name}/agent{number:04}"), number, size, shared_pid)
+            for number, size in enumerate(sizes)
+        ]
+        return Fleet(sessions, self.operator(each.agent.home for each in sessions))
+
+    @cached_property
+    def small(self):
+        return self.fleet("small", [56 * MB // 10] * 10)
+
+    @cached_property
+    def medium(self):
+        return self.fleet("medium", [56 * MB] * 10)
+
+    @cached_property
+    def ten_agents(self):
+        return {
+            "10 agents, 56 MB of transcripts": self.small,
+            "10 agents, 560 MB": self.medium,
+            "10 agents, one with 2 GB": self.fleet("large", [56 * MB // 10] * 9 + [2000 * MB]),
+        }
+
+    @cached_property
+    def hundred(self):
+        return self.fleet("hundred", [100_000] * 100)
+
+    @cached_property
+    def thousand(self):
+        return self.fleet("thousand", [100_000] * 1000)
+
+    def long_used_home(self):
+        """A plain loop in a turn, among 1,000 other projects and the registry entries of 100 clients that crashed."""
+        agent = self.agent("long-used")
+        for number in range(1000):
+            at, session = -40 * DAY + number * 3000, str(uuid.uuid4())
+            scribe = Scribe(f"{agent.client}/projects/-p{number}/{session}.jsonl", lambda at=at: agent.now + at)
+            scribe.typed("Hello.")
+            scribe.ended()
+            if number % 10 == 0:
+                pid = NO_SUCH_PID + number
+                entry = {"pid": pid, "sessionId": session, "procStart": "1", "startedAt": (agent.now + at) * 1000}
+                agent.write(agent.client / f"sessions/{pid}.json", entry | {"cwd": f"/p{number}"}, at)
+        session = agent.session(began=-2 * DAY, in_engram=False)
+        write_history(session, 100, last=-960)
+        return session.fired(-60).live("busy")
+
+
+def _looping(agent, number, size, pid):
+    turns, last = max(size // len(TURN), 1), -700 - number % 100
+    session = agent.session(began=last - WAKE_EVERY * turns)
+    write_history(session, turns, last)
+    agent.marker(at=-30, cadence_seconds=1800)
+    session.fired(-60)
+    status = {1: "busy", 2: "shell", 3: "shell", 4: "shell"}.get(number % 10, "idle")
+    if status == "shell":
+        session.monitor(-55, "b1", "bell", "./bell")
+    if number % 10 > 1:
+        session.arm(-50, 1700 + number % 50)
+    if status != "busy":
+        session.ended(-50)
+    return session.live(status, pid=pid)
+
+
+def append_reply(session):
+    """One ordinary record, dated now."""
+    session.reply(time.time() - session.agent.now, {"type": "text", "text": OUTPUT}, "tool_use")
+
+
+def append_call(session):
+    """A tool call and its result, dated now."""
+    session.call(time.time() - session.agent.now, "Bash", {"command": "make test"}, {"stdout": OUTPUT})

@@ -6,8 +6,11 @@ import shlex
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 
 import psutil
+
+PATIENCE = 60
 
 
 class Terminal:
@@ -31,21 +34,22 @@ class Terminal:
         self._tmux = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, cwd="/", bufsize=0
         )
-        self._heard = b""
+        self._heard, self.started = b"", time.perf_counter()
         self._say("refresh-client -C 120x40")
         self._say("display-message -p 'pid=#{pane_pid}.'")
-        self.wait("pid="), self.wait(".")
+        self.wait("pid=", ".")
         self.process = psutil.Process(int(self._heard.partition(b"pid=")[2].partition(b".")[0]))
-        time.sleep(0.1)
+        time.sleep(0.03)
         self._say(f"send-keys -l {shlex.quote('exec ' + shlex.join(map(str, argv)))}")
-        self.drain(0.1)
+        self.drain(0.05)
         self.press("Enter")
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self.process.kill()
+        with suppress(psutil.NoSuchProcess):
+            self.process.kill()
         self._say("kill-server")
         self._tmux.communicate()
         self._folder.cleanup()
@@ -72,11 +76,11 @@ class Terminal:
 
     def wait(self, *words):
         """Seconds on the stopwatch when all of the words had been drawn."""
-        deadline = time.perf_counter() + 120
+        deadline = time.perf_counter() + PATIENCE
         while not all(word.encode() in self._heard for word in words):
             if not self._read(deadline - time.perf_counter()):
                 raise TimeoutError(f"{words} never appeared; the last output was {self._heard[-2000:]}")
-        return time.perf_counter() - getattr(self, "started", 0)
+        return time.perf_counter() - self.started
 
     def cpu(self):
         times = self.process.cpu_times()
