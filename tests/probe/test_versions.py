@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from console.fleet.operator import Operator
 from console.model.action import Result
 from console.model.session import Origin
 from console.probe import protocol
@@ -138,3 +139,24 @@ def test_a_released_console_never_resumes_a_client_through_this_probe(ada, relea
     done = subprocess.run([*released, "revive", "--yes"], capture_output=True, text=True, timeout=60)
     assert done.returncode == 1
     assert f"claude --resume {session.id}" in done.stdout
+
+
+def test_recent_turns_come_through_this_probe_and_a_released_one_says_why_not(ada, released):
+    def turns_through(program):
+        reach(ada, program)
+        with fleet_of() as fleet:
+            return Operator(fleet).recent_turns(fleet.reports()[0], 10, 80)
+
+    ada.healthy()
+    assert turns_through([PROGRAM]).turns[-1].steps[0].tool == "ScheduleWakeup"
+    assert "upgrade engram-console there" in turns_through(released).message
+
+
+def test_a_released_console_sees_its_old_names_and_takes_no_session_for_an_agent(ada, released):
+    ada.target = ada.client
+    ada.session(in_engram=False, name="5e55").looping(-60, 1200, "/loop go").live(name="bot", nameSource="user")
+    ada.session(in_engram=False, name="c4a7").typed(-60, "Hi.").live("waiting", waitingFor="permission prompt")
+    reach(ada, [PROGRAM])
+    old = subprocess.run([*released, "status", "--json"], capture_output=True, text=True, timeout=60)
+    assert [agent["name"] for agent in json.loads(old.stdout)["agents"]] == ["work-5e55"]
+    assert [each["name"] for each in json.loads(run("status", "--json").stdout)["sessions"]] == ["work-c4a7@build"]

@@ -103,6 +103,18 @@ def test_mixed_fleet(picture):
         assert picture(ConsoleApp(show.fleet, show.extension), (200, 50), ("j j", "heartbeat"))
 
 
+@pytest.mark.parametrize(
+    ("size", "steps"),
+    [(SMALL, [("g", "/srv/notes")]), (LARGE, []), (LARGE, [("j v", "Do you want to proceed?")])],
+    ids=["sessions", "activity", "pane"],
+)
+def test_what_the_demos_agents_are_doing(picture, size, steps):
+    with Show(None, at=NOW, settings=Settings()) as show:
+        for _ in range(9):
+            show.advance(5 * show.speed)
+        assert picture(ConsoleApp(show.fleet, show.extension), size, *steps)
+
+
 DIALOGS = {
     "user": [("u", "30 minutes")],
     "auto": [("a", "30 minutes")],
