@@ -22,7 +22,7 @@ SLACK = 2
 
 def completed(history: History, entries: list[Entry], report: Report, now: float) -> History:
     """No two incidents overlap in the result, and one that goes on now is `lasting`."""
-    journalled = list(_journalled(entries, history))
+    journalled = list(_journalled([*entries, _as_entry(report, now)], history))
     deaths = _merged(list(history.incidents), [each for each in journalled if each.state == State.DEAD])
     ends = _deliberate_ends(entries, report)
     if history.unmended and report.verdict.state in _OVER:
@@ -41,6 +41,12 @@ def completed(history: History, entries: list[Entry], report: Report, now: float
     return replace(history, incidents=tuple(deaths), holdups=tuple(_apart(holdups, deaths)), record=record, runs=runs)
 
 
+def _as_entry(report: Report, now: float) -> Entry:
+    """The present verdict, which may not have reached the journal yet."""
+    verdict = report.verdict
+    return Entry(now, report.key, report.name, verdict.state, verdict.summary, verdict.cause or "", verdict.since)
+
+
 def _journalled(entries: list[Entry], history: History) -> Iterator[Incident]:
     """The troubles that a console or watcher saw end. It may have looked again only much later, so a turn ends one."""
     first: Entry | None = None
@@ -50,6 +56,8 @@ def _journalled(entries: list[Entry], history: History) -> Iterator[Incident]:
         if first:
             began = min(first.since or first.at, first.at)
             ended, by = entry.at, str(MendedBy.END if entry.state in _OVER else MendedBy.UNKNOWN)
+            if entry.since and first.at < entry.since < ended:
+                ended = entry.since
             opening = _opening_after(history, began)
             if opening and opening[0] <= ended + SLACK and first.cause not in _OUTAGES:
                 ended, by = opening

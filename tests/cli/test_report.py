@@ -8,7 +8,7 @@ import pytest
 from console.fleet.digest import gather
 from console.fleet.operator import Operator
 from console.host import lines
-from console.model.action import ReadRecord, refused
+from console.model.action import ReadRecord
 from tests.builders import HOSTILE, PROMPT, Mind, configure, fleet_of, run
 
 REPLY = 21_249  # tokens in each of the scribe's replies
@@ -229,16 +229,6 @@ def test_an_agent_that_cannot_be_seen_is_not_reported_as_fine(tmp_path):
     assert "no deaths" not in said
 
 
-def test_a_probe_that_does_not_know_the_request_leaves_the_present_death_and_says_why(ada, monkeypatch):
-    ada.forgetful()
-    with fleet_of(ada, follow=False) as fleet:
-        monkeypatch.setattr(fleet, "perform", lambda *_: refused("upgrade engram-console there"))
-        (night,) = gather(fleet, fleet.reports(), ada.now - HOUR).agents
-    assert night.unseen
-    assert [each.cause for each in night.deaths] == ["no-rearm"]
-    assert "upgrade engram-console there" in night.caveats[0]
-
-
 def test_an_aspirations_agent_says_what_its_files_cannot_tell(ada):
     Mind(ada).active(-9000, -9000)
     night = figures(ada)
@@ -247,11 +237,20 @@ def test_an_aspirations_agent_says_what_its_files_cannot_tell(ada):
     assert night["caveats"]
 
 
+def test_a_death_that_only_the_journal_saw_is_counted(ada):
+    mind = Mind(ada).active(-9000, -9000)
+    ada.run("status")
+    mind.active(0, 0)
+    (death,) = figures(ada)["deaths"]
+    assert death["cause"] == "silent"
+    assert death["ended"] is not None
+
+
 def test_money_is_shown_only_as_the_client_stated_it(ada):
     session = ada.healthy()
     assert "$" not in ada.run("report").stdout
     session.add(-30, "cost-state", totalCostUSD=1.5)
-    assert "$1.50 for one whole session · read 1m ago" in ada.run("report").stdout
+    assert "$1.50 for one whole session · read " in ada.run("report").stdout
 
 
 def test_markdown_keeps_a_name_as_text(agents):

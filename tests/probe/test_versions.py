@@ -133,6 +133,25 @@ def test_a_released_probe_refuses_the_newer_actions_and_says_why(ada, released):
         assert "upgrade engram-console there" in done.stderr
 
 
+def test_the_report_through_a_released_probe_says_what_it_lacks(ada, released):
+    ada.forgetful()
+    reach(ada, released)
+    (night,) = json.loads(run("report", "--json").stdout)["agents"]
+    assert not night["complete"]
+    assert night["wakes"] is None
+    assert [death["cause"] for death in night["deaths"]] == ["no-rearm"]
+    assert "upgrade engram-console there" in night["caveats"][0]
+
+
+def test_the_report_through_this_probe_is_as_it_is_locally(ada):
+    ada.forgetful().looping(-60, due=840).live()
+    (local,) = json.loads(ada.run("report", "--json").stdout)["agents"]
+    reach(ada, [PROGRAM])
+    (remote,) = json.loads(run("report", "--json").stdout)["agents"]
+    assert remote["deaths"] == local["deaths"] != []
+    assert remote["tokens"] == local["tokens"]
+
+
 def test_a_released_console_never_resumes_a_client_through_this_probe(ada, released):
     session = ada.healthy().kill()
     reach(ada, [PROGRAM])

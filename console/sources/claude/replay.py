@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from console.host.files import as_dict, as_int
 from console.model.history import ENDINGS, OPENINGS, Cost, Event, EventKind, Incident, MendedBy
-from console.model.observation import Observation
+from console.model.observation import Kind, Observation
 from console.model.session import Ending, Fate, Fault, Origin, Task, TaskKind
 from console.model.settings import Limits
 from console.model.text import has_tag, masked, safe_line
@@ -56,7 +56,7 @@ def count_reply(meter: Meter, record: Record, *, by_subagent: bool) -> None:
 class Replay:
     def __init__(self, seen: Observation, listener: Listener, meter: Meter) -> None:
         self._listener, self._meter = listener, meter
-        self._is_plain = seen.marker is None
+        self._is_plain = seen.kind is Kind.CLAUDE
         self._state = SessionState(listener=self._heard)
         self._client_starts = [client.started for client in seen.clients if not client.took_over]
         self._older_jobs = [job for job in seen.session.jobs if job.recurring] if seen.session else []
@@ -205,7 +205,9 @@ class Replay:
         if wake := schedule.pending:
             dues.append(wake.due + wake.slack)
         on_call = self._is_plain and any(_may_report(task, event.at) for task in tasks.running.values())
-        awaiting = tasks.fairy_out or on_call or (self._is_plain and schedule.unknown_job and not schedule.listed)
+        turn = self._state.turn
+        is_its_job = self._is_plain or bool(turn and turn.tagged and turn.origin is Origin.CRON)
+        awaiting = tasks.fairy_out or on_call or (is_its_job and schedule.unknown_job and not schedule.listed)
         text = event.text.replace(", no wake armed", "", 1) if dues else event.text
         return replace(event, text=text, due=min(dues, default=None), awaiting=awaiting, cause=cause.value)
 
