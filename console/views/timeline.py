@@ -1,6 +1,8 @@
 """A history's events as triage tells them: each thing once, in plain words, with the incidents among them."""
 
+import math
 import re
+from bisect import bisect_right
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -49,19 +51,20 @@ def timeline(report: Report, history: History) -> list[Event]:
     return sorted(events, key=lambda event: event.at)
 
 
-def _as_event(incident: Incident) -> Event:
+def _as_event(incident: Incident, events: list[Event]) -> Event:
+    """Its record is the last one before it. `events` begin no later than it does."""
     words = ", ".join(filter(None, (length_words(incident, incident.ended - incident.began), ending_words(incident))))
     cause = f" ({incident.cause})" if incident.cause else ""
-    return Event(
-        incident.began, EventKind.VERDICT, f"{state_of(incident)}{cause} earlier: {words}", until=incident.ended
-    )
+    said = f"{state_of(incident)}{cause} earlier: {words}"
+    last = events[bisect_right(events, incident.began, key=lambda event: event.at) - 1]
+    return Event(incident.began, EventKind.VERDICT, said, last.path, last.offset, last.line, until=incident.ended)
 
 
 def story(report: Report, history: History) -> list[Event]:
     """The timeline for a person: with the earlier incidents marked, and monitors' chatter folded into its turns."""
     events = timeline(report, history)
-    oldest = events[0].at if events else 0
-    earlier = [_as_event(each) for each in history.troubles if not each.lasting and each.began >= oldest]
+    oldest = events[0].at if events else math.inf
+    earlier = [_as_event(each, events) for each in history.troubles if not each.lasting and each.began >= oldest]
     return _without_idle_notices(_folded(sorted([*events, *earlier], key=lambda event: event.at)))
 
 
