@@ -126,7 +126,7 @@ class TriageScreen(ConsoleScreen):
         present = (i for i, event in enumerate(events) if event.what is EventKind.VERDICT and not event.until)
         verdict = next(present, len(events) - 1)
         self._window = lanes.opening_window(events, events[verdict].at if events else self._now, self._now)
-        self.repaint()
+        self._go_to(verdict)  # now for the next key, and again once the list has its new height
         self.call_after_refresh(self._go_to, verdict)
 
     def _go_to(self, index: int) -> None:

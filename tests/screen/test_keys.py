@@ -4,9 +4,9 @@ import json
 import threading
 from pathlib import Path
 
-from console.actions import recall
 from console.config.settings import state_folder
 from console.demo.show import Show
+from console.sources import past
 from tests.builders import HOSTILE, configure, install, rulings, tree
 from tests.screen.conftest import NOW
 from tests.screen.driving import click, drive, press, shown, toasts, until
@@ -230,12 +230,14 @@ def test_on_opening_it_says_what_happened_since_it_was_last_open(console, ada):
 
 def test_triage_shows_its_verdict_with_the_keys_live_while_the_history_is_read(console, ada, monkeypatch):
     ada.forgetful()
-    release, real = threading.Event(), recall.replay
-    monkeypatch.setattr(
-        recall,
-        "replay",
-        lambda path, listener, progress: (progress(0.4), release.wait(), real(path, listener, progress))[-1],
-    )
+    release, real = threading.Event(), past.replay_all
+
+    def slowly(paths, replay, meter, progress):
+        progress(0.4)
+        release.wait()
+        return real(paths, replay, meter, progress)
+
+    monkeypatch.setattr(past, "replay_all", slowly)
 
     async def story(pilot):
         await press(pilot, "t", "40%")

@@ -125,10 +125,10 @@ DIALOGS = {
     "events": [("l", "A wake is armed")],
     "filter": [("/ s u s", "1 of 5")],
     "refusal": [("r", "At its idle prompt")],
-    "record": [("t", "dark for"), ("enter", "turn_duration")],
-    "evidence": [("t", "dark for"), ("v", "Cancel")],
-    "triage-help": [("t", "dark for"), ("?", "The timeline")],
-    "incidents": [("t", "dark for"), ("i", "Cancel")],
+    "record": [("t", "▌08:20:05"), ("enter", "turn_duration")],
+    "evidence": [("t", "▌08:20:05"), ("v", "Cancel")],
+    "triage-help": [("t", "▌08:20:05"), ("?", "The timeline")],
+    "incidents": [("t", "▌08:20:05"), ("i", "Cancel")],
 }
 
 
@@ -162,12 +162,12 @@ def test_steward_dialog(console, ada, picture, tmp_path, monkeypatch, steps):
 
 @pytest.mark.parametrize("size", [SMALL, LARGE], ids=str)
 def test_triage(console, five, picture, size):
-    assert picture(console(*five), size, ("t", "dark for"))
+    assert picture(console(*five), size, ("t", "▌08:20:05"))
 
 
 def test_triage_of_a_block(console, five, picture, monkeypatch):
     monkeypatch.setattr(triage, "short_place", lambda _: "4242.json, line 1")
-    assert picture(console(*five), SMALL, ("j t", "Events"), ("", "turns "))
+    assert picture(console(*five), SMALL, ("j t", "▌08:28:55"))
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE], ids=str)
