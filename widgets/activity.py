@@ -57,6 +57,8 @@ class Activity(Lines):
         self.shows_pane = self.shows_pane and self.has_room_for_pane
         in_sight = self.region.area > 0 and report is not None and not report.seen.blind
         self._wanted = self._want(report) if report and in_sight else None
+        if report and report.seen.blind:  # what it answered as it was lost must not stand once it is back
+            self._answered = None
         if report and self._wanted and not self.is_current:
             probe = report.home_key.partition(":")[0]  # one question at a time, and a slow host holds up no other
             self._shared.start("reading an agent's activity", partial(self._ask, report, self._wanted), probe)
@@ -116,18 +118,17 @@ class Activity(Lines):
             return self._note(f"{'Its pane' if self.shows_pane else 'Its turns'} cannot be shown: {outcome.message}.")
         if outcome.view:
             return _pane_rows(outcome.view.text, self.size)
-        running = report.turn in (TurnState.WORKING, TurnState.WAITING)
-        return _turn_rows(outcome.turns, now, self.size, running=running) or self._note("No turn to show yet.")
+        return _turn_rows(outcome.turns, now, self.size, report.turn) or self._note("No turn to show yet.")
 
     def _note(self, words: str) -> list[Line]:
         return packed([text(muted(words))], *self.size)
 
 
-def _turn_rows(turns: tuple[RecentTurn, ...], now: float, size: Size, *, running: bool) -> list[Line]:
+def _turn_rows(turns: tuple[RecentTurn, ...], now: float, size: Size, state: TurnState) -> list[Line]:
     """A call has one row. Words wrap, at the cost of older turns while more than a third of the rows are theirs."""
-    heads = turn_lines(turns, now, size.width, running=running)
+    heads = turn_lines(turns, now, size.width, state)
     steps = turns[-1].steps if turns else ()
-    lines = step_lines(steps, size.width, running=running)
+    lines = step_lines(steps, size.width, state)
     wanted = [1 if step.tool else len(hanging(line, size.width)) for step, line in zip(steps, lines, strict=True)]
     shares = shared_out(wanted, size.height - min(len(heads), 1 + size.height // 3))
     opened = [

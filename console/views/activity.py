@@ -1,6 +1,7 @@
 """An agent's recent turns as lines: one for each turn, and one for each step of the newest."""
 
 from console.model.activity import RecentTurn, Step
+from console.model.report import TurnState
 from console.model.session import Ending, Origin
 from console.model.text import count
 from console.model.times import clock
@@ -17,9 +18,12 @@ _OPENERS = {
 }
 ROOM_FOR_FIGURES = 52
 _TOOL_WIDTH = 14
+# For a turn with no recorded end. In any other state it was cut short: a killed client writes none.
+_UNDER_WAY = {TurnState.WORKING: ("running", Tone.BUSY), TurnState.WAITING: ("waiting for you", Tone.WARN)}
+_OPEN_CALL = {TurnState.WORKING: ("▶ ", Tone.BUSY), TurnState.WAITING: ("◆ ", Tone.WARN)}
 
 
-def _outcome(turn: RecentTurn, *, running: bool) -> Line:
+def _outcome(turn: RecentTurn, state: TurnState) -> Line:
     """An opened turn's words stand below it, so its row has what was asked of it."""
     said = text(muted(f"❯ {turn.prompt}")) if turn.prompt and (turn.steps or not turn.words) else ()
     if turn.ending is Ending.ERROR:
@@ -27,7 +31,7 @@ def _outcome(turn: RecentTurn, *, running: bool) -> Line:
     words = said if turn.steps else text(turn.words) or said
     mark: Span | None = None
     if turn.ending is None:
-        mark = ("running", Tone.BUSY) if running else ("cut short", Tone.WARN)
+        mark = _UNDER_WAY.get(state, ("cut short", Tone.WARN))
     elif turn.ending is Ending.INTERRUPTED:
         mark = ("interrupted", Tone.WARN)
     elif turn.unarmed:
@@ -35,8 +39,8 @@ def _outcome(turn: RecentTurn, *, running: bool) -> Line:
     return text(mark, "  " if mark and words else None, *words)
 
 
-def turn_lines(turns: tuple[RecentTurn, ...], now: float, width: int, *, running: bool) -> list[Line]:
-    """`running` is whether the newest still runs: a killed client writes no end to its turn."""
+def turn_lines(turns: tuple[RecentTurn, ...], now: float, width: int, state: TurnState) -> list[Line]:
+    """`state` is the agent's at present, so it speaks for the newest turn."""
     times = [clock(turn.started, now) for turn in turns]
     time_width = max(map(len, times), default=0)
     lines = []
@@ -46,13 +50,13 @@ def turn_lines(turns: tuple[RecentTurn, ...], now: float, width: int, *, running
             text(
                 muted(f"{time:>{time_width}} {_OPENERS[turn.origin]:<7}"),
                 muted(figures) if width >= ROOM_FOR_FIGURES else None,
-                *_outcome(turn, running=running and turn is turns[-1]),
+                *_outcome(turn, state if turn is turns[-1] else TurnState.IDLE),
             )
         )
     return lines
 
 
-def step_lines(steps: tuple[Step, ...], width: int, *, running: bool) -> list[Line]:
+def step_lines(steps: tuple[Step, ...], width: int, state: TurnState) -> list[Line]:
     """Each begins with its indent, as a span of its own, so that words wrap to it."""
     indent = " " * (4 if width >= ROOM_FOR_FIGURES else 0)
     tool_width = min(max((len(step.tool) for step in steps), default=0), _TOOL_WIDTH) if indent else 0
@@ -61,8 +65,8 @@ def step_lines(steps: tuple[Step, ...], width: int, *, running: bool) -> list[Li
         if not step.tool:
             lines.append(text(f"{indent}  ", f"“{' '.join(step.text.split())}”"))
             continue
-        is_running = step.open and running
-        mark = ("▶ ", Tone.BUSY) if is_running else ("× ", Tone.WARN) if step.failed else muted("  ")
-        argument = (step.text, Tone.PLAIN if is_running else Tone.MUTED)
+        mark, argument = ("× ", Tone.WARN) if step.failed else muted("  "), muted(step.text)
+        if step.open and state in _OPEN_CALL:
+            mark, argument = _OPEN_CALL[state], (step.text, Tone.PLAIN)
         lines.append(text(indent, mark, (f"{step.tool:<{tool_width}} ", Tone.BUSY), argument))
     return lines

@@ -1,7 +1,7 @@
 """The screen, in tmux, beside real clients."""
 
 from tests.live.harness import responses_api
-from tests.live.harness.replies import OVERLOADED, bash, say
+from tests.live.harness.replies import SERVER_ERROR, bash, say
 from tests.live.harness.waiting import eventually
 
 
@@ -15,17 +15,17 @@ def test_the_screen_shows_a_name_a_running_command_and_a_permission_request(worl
     console = world.console(size=(160, 40))
     wait_for_row(console, "billing-bot", "sleeping")
 
-    bot.wake(bash("touch report.txt"), bash("tail -f /dev/null"))
+    bot.wake(bash("touch report.txt"), bash("tail -f report.txt"))
     wait_for_row(console, "billing-bot", "asks: Bash touch report.txt")
     console.press("v")
     console.wait_for("Do you want to proceed?")
     bot.pane.press("1")
     console.wait_until_gone("Do you want to proceed?")
     console.press("v")
-    wait_for_row(console, "billing-bot", "Bash tail -f /dev/null")
-    console.wait_for("▶ Bash tail -f /dev/null")
+    wait_for_row(console, "billing-bot", "Bash tail -f report.txt")
+    console.wait_for("▶ Bash tail -f report.txt")
     activity = bot.status()["activity"]
-    assert activity["doing"] == "Bash tail -f /dev/null"
+    assert activity["doing"] == "Bash tail -f report.txt"
     assert activity["client_version"] == bot.entry()["version"]
     assert activity["model"].startswith("claude-")
 
@@ -38,6 +38,8 @@ def test_the_screen_shows_a_name_a_running_command_and_a_permission_request(worl
     bot.submit("/clear")
     eventually(lambda: bot.session_id != before, "a new session")
     bot.submit("/exit")
+    bot.pane.wait_for("Exit and stop tasks")
+    bot.pane.press("1")
     wait_for_row(console, "invoices", "its client has gone")
     assert "invoices" in world.run("status", released_name).stdout
 
@@ -56,7 +58,7 @@ def test_a_session_that_is_no_loop_rises_when_it_asks_and_changes_no_exit_code(w
 
 def test_a_retry_shows_while_it_is_under_way(world):
     ada = world.claude(env={"CLAUDE_CODE_MAX_RETRIES": "10"})
-    ada.wake(OVERLOADED)
+    ada.wake(SERVER_ERROR)
     ada.wait_until(lambda status: "retry" in status["activity"]["doing"])
     assert ada.status()["verdict"]["state"] == "working"
 
