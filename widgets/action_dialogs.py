@@ -1,10 +1,8 @@
-"""What each key that acts on an agent does. The agent is the one that was selected when the key was pressed."""
+"""What each key that acts does: to the agents that were marked when it was pressed, or else to the selected one."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 from msgspec.structs import replace
 from textual.app import SuspendNotSupported
@@ -14,136 +12,164 @@ from console.model.action import Outcome, refused
 from console.model.engram import Mode
 from console.model.keys import Action
 from console.model.report import Report
-from console.model.steward import PassStep, Regime
 from console.model.terminal import Plan
-from console.model.times import HOUR, MINUTE, span
-from console.views.terminal import CUT, option_label, view_lines
+from console.model.text import masked, safe_line
+from console.model.times import HOUR, MINUTE
 from console.views.tones import Line, Tone, muted, text
+from widgets import prompts
+from widgets.acting import Acting, Deed, names, roll_call, tell, whom
 from widgets.context import ScreenContext
-from widgets.dialogs import Choice, Question, TextQuestion, numbered
-from widgets.tasks import contained, off_thread
-
-T = TypeVar("T")
+from widgets.dialogs import Question, numbered
+from widgets.message_box import Draft, MessageBox
+from widgets.steward_dialog import StewardDialog
+from widgets.tasks import contained
 
 _FOR_EVER = -1.0
 _LENGTHS = {"30 minutes": 30.0 * MINUTE, "2 hours": 2.0 * HOUR, "8 hours": 8.0 * HOUR}
-_FIRST_WORD, _NEXT_WORD = 0.3, 3.5  # seconds; a toast lasts 4
-_CLEAR: Choice[action.Request] = Choice("c", "Clear the active adjustment", action.StewardClear())
-
-
-def _body(outcome: Outcome) -> list[Line]:
-    message = outcome.message
-    if " " in message.partition(":")[0]:  # a sentence, and not a name that a colon follows
-        message = message[:1].upper() + message[1:]
-    return [text((message, Tone.STRONG)), *(text(muted("· "), detail) for detail in outcome.details)]
 
 
 class ActionDialogs:
-    def __init__(self, context: ScreenContext, agent: Report) -> None:
+    def __init__(self, context: ScreenContext, selected: Report, marked: list[Report]) -> None:
         self._context = context
-        self._agent = agent
         self._operator = context.operator
+        self._agent = selected
+        self._marked = bool(marked)
+        self._agents = marked or [selected]
+        self._acting = Acting(context, self._agents, marked=self._marked)
+        self._began = time.monotonic()
+        self.about = frozenset(agent.key for agent in self._agents)
 
     async def _tell(self, outcome: Outcome) -> None:
-        """A refusal that says what to do by hand stays on the screen until it is closed."""
-        if outcome.details and not outcome.done:
-            await self._context.show_page(self._agent.name, _body(outcome))
-        else:
-            self._context.toast(self._agent.name, outcome.message, "information" if outcome.done else "error")
+        await tell(self._context, self._agent, outcome)
 
-    async def _call(self, work: Callable[[], T], *, writes: bool = True) -> T:
-        return await off_thread(f"acting on {self._agent.name}", work, writes=writes)
+    async def _confirm_and_do(
+        self, deed: Deed, planner: Callable[[Report], Outcome] | None, title: str, label: str, *, wary: bool
+    ) -> None:
+        """With no planner, one agent needs no confirmation."""
+        steps = await self._acting.plan(deed.action, planner)
+        if not await self._acting.any_can_go(steps):
+            return
+        if (planner is None and not self._marked) or await self._acting.confirm(steps, title, label, wary=wary):
+            await self._acting.carry_out(deed, steps)
 
-    async def _perform(self, request: action.Request) -> Outcome:
-        return await self._call(lambda: self._operator.perform(self._agent, request), writes=request.writes)
+    async def _for_a_time(
+        self, deed_for: Callable[[float], Deed], title: str, body: list[Line], lengths: dict[str, float]
+    ) -> None:
+        steps = await self._acting.plan(deed_for(0).action)
+        if not await self._acting.any_can_go(steps):
+            return
+        title = title.format(whom([step.agent for step in steps if step.planned.done]))
+        body = [*roll_call(steps), *body] if self._marked else body
+        if (seconds := await self._context.ask(Question(title, body, numbered(lengths)))) is not None:
+            await self._acting.carry_out(deed_for(seconds), steps)
 
-    async def _confirmed(
-        self, planner: Callable[[Report], Outcome], title: str, label: str, *, wary: bool
-    ) -> Plan | None:
-        """What the person agreed to. That is an empty plan for an action that types nothing."""
-        outcome = await self._call(lambda: planner(self._agent), writes=False)
-        if not outcome.done:
-            await self._tell(outcome)
-            return None
-        choice = Choice("y", label, outcome.plan or Plan())
-        return await self._context.ask(Question(title, _body(outcome), [choice], wary=wary))
+    def _setting(self, name: Action, mode: Mode | None, seconds: float = _FOR_EVER) -> Deed:
+        request = action.SetMode(mode, None if seconds == _FOR_EVER else seconds)
+        return Deed(name, "overriding", lambda agent, _: self._operator.perform(agent, request))
 
-    async def _override(self, mode: Mode, title: str, effect: str) -> None:
-        choices = numbered(_LENGTHS | {"For ever, until it is cleared": _FOR_EVER})
-        if seconds := await self._context.ask(Question(title, [text(effect)], choices)):
-            await self._tell(await self._perform(action.SetMode(mode, None if seconds == _FOR_EVER else seconds)))
+    async def _override(self, name: Action, mode: Mode, title: str, effect: str) -> None:
+        lengths = _LENGTHS | {"For ever, until it is cleared": _FOR_EVER}
+        await self._for_a_time(partial(self._setting, name, mode), title, [text(effect)], lengths)
 
     async def user(self) -> None:
-        title = f"A person is with {self._agent.name} for…"
-        await self._override(Mode.USER, title, "For that long, its wakes wait and do no work.")
+        effect = "For that long, its wakes wait and do no work."
+        await self._override(Action.USER, Mode.USER, "A person is with {} for…", effect)
 
     async def auto(self) -> None:
-        title = f"Nobody is with {self._agent.name} for…"
-        await self._override(Mode.AUTO, title, "For that long, its wakes go ahead even if someone types to it.")
+        effect = "For that long, its wakes go ahead even if someone types to it."
+        await self._override(Action.AUTO, Mode.AUTO, "Nobody is with {} for…", effect)
 
     async def clear(self) -> None:
-        await self._tell(await self._perform(action.SetMode(None)))
+        deed = self._setting(Action.CLEAR, None)
+        await self._confirm_and_do(deed, None, "Clear the override of {}?", "Clear it", wary=True)
+
+    async def mute(self) -> None:
+        def muting(seconds: float) -> Deed:
+            return Deed(Action.MUTE, "muting", lambda agent, _: self._operator.mute(agent, seconds))
+
+        title = "Mute the alerts of {} for…" if self._marked else "Mute {}'s alerts for…"
+        await self._for_a_time(muting, title, [], _LENGTHS | {"Not at all: unmute": 0.0})
+
+    def _end(self, agent: Report, plan: Plan) -> Outcome:
+        outcome = self._operator.end(agent, plan)
+        if outcome.done and not self._context.obstacle(Action.UNDO, agent):
+            undo = self._context.keys.actions[Action.UNDO]
+            return replace(outcome, message=f"{outcome.message}; {undo.key} undoes it")
+        return outcome
 
     async def end(self) -> None:
-        title = f"End {self._agent.name}'s loop?"
-        if plan := await self._confirmed(self._operator.plan_end, title, "End the loop", wary=True):
-            outcome = await self._call(lambda: self._operator.end(self._agent, plan))
-            if outcome.done and not self._context.obstacle(Action.UNDO, self._agent):
-                undo = self._context.keys.actions[Action.UNDO]
-                outcome = replace(outcome, message=f"{outcome.message}; {undo.key} undoes it")
-            await self._tell(outcome)
+        title, label = ("End {}?", "End {}") if self._marked else ("End {}'s loop?", "End the loop")
+        deed = Deed(Action.END, "ending", self._end)
+        await self._confirm_and_do(deed, self._operator.plan_end, title, label, wary=True)
 
     async def undo(self) -> None:
-        await self._tell(await self._call(lambda: self._operator.undo(self._agent)))
+        deed = Deed(Action.UNDO, "restoring", lambda agent, _: self._operator.undo(agent))
+        await self._confirm_and_do(deed, None, "Take back the last end of {}?", "Take it back", wary=True)
 
     async def revive(self) -> None:
-        title = f"Revive {self._agent.name}?"
-        if plan := await self._confirmed(self._operator.plan_revive, title, "Revive it", wary=False):
-            await self._tell(await self._call(lambda: self._operator.revive(self._agent, plan)))
+        deed, label = (
+            Deed(Action.REVIVE, "reviving", self._operator.revive),
+            "Revive {}" if self._marked else "Revive it",
+        )
+        await self._confirm_and_do(deed, self._operator.plan_revive, "Revive {}?", label, wary=False)
+
+    async def interrupt(self) -> None:
+        deed = Deed(Action.INTERRUPT, "interrupting", lambda agent, _: self._operator.interrupt(agent))
+        await self._confirm_and_do(deed, self._operator.plan_interrupt, "Interrupt {}?", "Press Esc", wary=True)
+
+    async def say(self, trouble: list[Line] | None = None) -> None:
+        """The box is open when this returns, so that the next key is text and no shortcut."""
+        session = self._agent.seen.session
+        body = [text(muted("To "), names(self._agents))] if self._marked else []
+        if not self._marked and session and session.turn and session.turn.words:
+            body = [text(muted(f"Its last words: “{safe_line(masked(session.turn.words), 200)}”"))]
+        box = MessageBox(f"Say to {whom(self._agents)}", trouble or body, self._context.drafts.get(self.about, ""))
+        await self._context.app.push_screen(box, self._keep)
+
+    def _keep(self, draft: Draft | None) -> None:
+        self._context.drafts[self.about] = draft.text if draft else ""
+        if draft and draft.finished:
+            self._context.start("running say", partial(self._send, draft.text), (self.about, draft.text))
+
+    async def _send(self, message: str) -> None:
+        """A message that is not sent is not lost: the box comes back with it, or has it the next time."""
+        acting = Acting(self._context, self._agents, marked=self._marked)
+        steps = await acting.plan(Action.SAY, lambda agent: self._operator.plan_say(agent, message))
+        if not any(step.planned.done for step in steps):
+            await self.say(roll_call(steps) if self._marked else [text((steps[0].planned.message, Tone.BAD))])
+        elif not await acting.confirm(steps, "Say this to {}?", "Send it", wary=True):
+            await self.say()
+        else:
+            self._context.drafts.pop(self.about, None)
+            deed = Deed(Action.SAY, "writing to", lambda agent, _: self._operator.say(agent, message))
+            if not await acting.carry_out(deed, steps):
+                still_marked = self.about & self._context.marks.keys
+                self._context.drafts.setdefault(still_marked if self._marked else self.about, message)
 
     async def peek(self) -> None:
-        outcome = await self._call(lambda: self._operator.peek(self._agent), writes=False)
+        agent = self._agent
+        outcome = await self._context.call("looking at", agent, lambda: self._operator.peek(agent), writes=False)
         if outcome.view is None:
             await self._tell(outcome)
             return
-        lines = [text(line) for line in view_lines(outcome.view)]
-        await self._context.show_page(f"{self._agent.name}: {outcome.message}", lines)
+        key = "" if self._context.obstacle(Action.ANSWER, agent) else self._context.keys.actions[Action.ANSWER].key
+        await self._context.ask(prompts.pane_page(f"{agent.name}: {outcome.message}", outcome.view, key))
 
     async def answer(self) -> None:
-        outcome = await self._call(lambda: self._operator.peek(self._agent, whole=True))
+        agent, call = self._agent, self._context.call
+        outcome = await call("looking at", agent, lambda: self._operator.peek(agent, whole=True))
         if outcome.view is None or (prompt := outcome.view.prompt) is None:
             why = outcome.view.why_no_pane if outcome.view else outcome.message
             await self._tell(refused(why or "no prompt is open"))
-            return
-        body = [text(line) for line in prompt.text.split("\n")]
-        if prompt.cut:
-            body.append(text((CUT, Tone.WARN)))
-        choices = [Choice(str(option.number), option_label(option), option.number) for option in prompt.options]
-        if number := await self._context.ask(Question(f"{self._agent.name} asks", body, choices, wary=True)):
-            await self._tell(
-                await self._call(lambda: self._operator.answer(self._agent, number, identity=prompt.identity))
-            )
-
-    async def say(self) -> None:
-        title = f"Say to {self._agent.name}"
-        if not (message := await self._context.ask(TextQuestion(title, []))):
-            return
-        if await self._confirmed(lambda agent: self._operator.plan_say(agent, message), title, "Send it", wary=False):
-            await self._tell(await self._call(lambda: self._operator.say(self._agent, message)))
-
-    async def interrupt(self) -> None:
-        title = f"Interrupt {self._agent.name}?"
-        if await self._confirmed(self._operator.plan_interrupt, title, "Press Esc", wary=True):
-            await self._tell(await self._call(lambda: self._operator.interrupt(self._agent)))
-
-    async def mute(self) -> None:
-        choices = numbered(_LENGTHS | {"Not at all: unmute": 0.0})
-        seconds = await self._context.ask(Question(f"Mute {self._agent.name}'s alerts for…", [], choices))
-        if seconds is not None:
-            await self._tell(await self._call(lambda: self._operator.mute(self._agent, seconds)))
+        elif not prompt.options:
+            await self._tell(refused("this prompt has no numbers; attach and answer it", *prompt.text.split("\n")))
+        elif number := await self._context.confirm(prompts.prompt_question(agent.name, prompt), self._began):
+            choose = partial(self._operator.answer, agent, number, identity=prompt.identity)
+            await self._tell(await call("answering", agent, choose))
 
     async def attach(self) -> None:
-        outcome, take_over = await self._call(lambda: self._operator.terminal(self._agent), writes=False)
+        find = partial(self._operator.terminal, self._agent)
+        outcome, take_over = await self._context.call("looking at", self._agent, find, writes=False)
         if take_over:
             try:
                 with self._context.app.suspend(), contained("attaching"):  # the terminal comes back whatever happens
@@ -153,60 +179,5 @@ class ActionDialogs:
             self._context.app.refresh(layout=True)
         await self._tell(outcome)
 
-    async def _pass(self, request: action.StewardPass) -> Outcome:
-        """The real program can take 15 s to sense, and far longer to mop, so we keep saying where it is."""
-        shares, began = [0.0], time.monotonic()
-        work = partial(self._operator.steward_pass, self._agent, request, shares.append)
-        running = asyncio.ensure_future(self._call(work, writes=request.writes))
-        await asyncio.wait([running], timeout=_FIRST_WORD)
-        while not running.done():
-            doing = PassStep.at(shares[-1]).doing
-            self._context.toast(self._agent.name, f"steward pass: {doing}… {span(time.monotonic() - began)}")
-            await asyncio.wait([running], timeout=_NEXT_WORD)
-        return running.result()
-
     async def steward(self) -> None:
-        preview = await self._pass(action.StewardPass(dry_run=True))
-        if preview.steward is None:
-            await self._tell(preview)
-            return
-        body, too_soon = _body(preview), preview.steward.too_soon
-        if too_soon:
-            body.append(text(("The last pass was under 4 hours ago.", Tone.WARN)))
-        title = f"Steward pass for {self._agent.name}"
-        request = await self._context.ask(Question(title, body, self._steward_choices(preview.steward), wary=too_soon))
-        if isinstance(request, action.StewardPass):
-            request = await self._apply_pass(request, preview, title)
-        if request:
-            await self._tell(await self._perform(request))
-
-    def _steward_choices(self, preview: action.PassResult) -> list[Choice[action.Request]]:
-        apply = action.StewardPass(preview.debt, sensed=True, force=preview.too_soon)
-        choices: list[Choice[action.Request]]
-        if preview.adjustment.regime == Regime.HEALTHY:
-            choices = [Choice("y", "Record the pass", apply)]
-        else:
-            choices = [Choice("y", "Apply it anyway" if preview.too_soon else "Apply it", apply)]
-            if preview.by_program:
-                check = "Apply, then check continuity (writes a probe to memory)"
-                choices.append(Choice("v", check, replace(apply, continuity=True)))
-                choices.append(Choice("m", "Apply, then mop (deletes memories)…", replace(apply, mop=True)))
-        if self._agent.steward and self._agent.steward.active:
-            choices.append(_CLEAR)
-        return choices
-
-    async def _apply_pass(self, request: action.StewardPass, preview: Outcome, title: str) -> action.Request | None:
-        """Returns what the person wants done about a pass that made things worse."""
-        if request.mop:
-            danger = [text("A mop rejects low-value evidence whatever its age. ", ("Nothing undoes it.", Tone.BAD))]
-            question = Question(f"Mop {self._agent.name}'s memory?", danger, [Choice("y", "Mop", True)], wary=True)
-            if not await self._context.ask(question):
-                return None
-        outcome = await self._pass(request)
-        if outcome.steward and outcome.steward.regressed:
-            return await self._context.ask(Question(title, _body(outcome), [_CLEAR]))
-        if outcome.done:
-            checks = [line for line in outcome.details if line not in preview.details]
-            outcome = replace(outcome, message=". ".join((outcome.message, *checks)))
-        await self._tell(outcome)
-        return None
+        await StewardDialog(self._context, self._agent).run()

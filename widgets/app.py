@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -26,6 +27,7 @@ from widgets.context import ScreenContext
 from widgets.keymap import key_name
 from widgets.lines import key_sign
 from widgets.main import MainScreen
+from widgets.marks import FOR_MANY, felled_with
 from widgets.screen import ConsoleScreen
 from widgets.tasks import contained, off_thread
 
@@ -137,6 +139,7 @@ class ConsoleApp(App[str]):
         """Our shortcuts come before any widget's, and each has taken effect before the next key is read."""
         screen, last = self.screen, self._last_answer
         self._last_answer = None
+        self.context.last_key_at = time.monotonic()
         if last and last.key == event.key and event.time - last.time < _DOUBLE_PRESS:
             self._last_answer = event  # an answer pressed twice must not act on what lay beneath the dialog
             return
@@ -185,13 +188,16 @@ class ConsoleApp(App[str]):
         from widgets.triage import TriageScreen
 
         context, report = self.context, screen.subject
-        if obstacle := context.obstacle(action, report):
+        marked = context.marks.among(self.fleet.reports()) if screen is self.main and action in FOR_MANY else []
+        report = marked[0] if marked else report
+        if (obstacle := context.obstacle(action, report)) and (not marked or self.fleet.read_only):
             context.toast(report.name if report else action, obstacle, "warning")
             return
 
         def on_agent(dialog: Callable[[ActionDialogs], Awaitable[None]]) -> None:
             if report:
-                context.start(f"running {action}", partial(dialog, ActionDialogs(context, report)), report.key)
+                dialogs = ActionDialogs(context, report, marked)
+                context.start(f"running {action}", partial(dialog, dialogs), dialogs.about)
 
         match action:
             case Action.REVIVE:
@@ -206,7 +212,8 @@ class ConsoleApp(App[str]):
             case Action.ANSWER:
                 on_agent(ActionDialogs.answer)
             case Action.SAY:
-                on_agent(ActionDialogs.say)
+                if report:
+                    await ActionDialogs(context, report, marked).say()
             case Action.INTERRUPT:
                 on_agent(ActionDialogs.interrupt)
             case Action.USER:
@@ -223,6 +230,12 @@ class ConsoleApp(App[str]):
                 on_agent(ActionDialogs.steward)
             case Action.MUTE:
                 on_agent(ActionDialogs.mute)
+            case Action.MARK | Action.ALIKE:
+                if report:
+                    context.marks.toggle(
+                        [report] if action is Action.MARK else felled_with(report, self.fleet.reports())
+                    )
+                    self.main.repaint()
             case Action.TRIAGE:
                 if report:
                     await self.push_screen(TriageScreen(context, report))

@@ -1,8 +1,10 @@
 """What the screens and dialogs share, so that none of them needs to know the app."""
 
 import asyncio
+import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.app import App
 from textual.notifications import SeverityLevel
@@ -15,14 +17,22 @@ from console.model.base import Refusal
 from console.model.keys import Action
 from console.model.report import Report
 from console.model.text import safe_line
+from console.model.times import span
 from console.views.extension import Extension
-from console.views.tones import Line
+from console.views.tones import Line, Tone, text
 from widgets.keymap import Keymap, applies
-from widgets.tasks import contained
+from widgets.marks import Marks
+from widgets.tasks import contained, off_thread
+
+if TYPE_CHECKING:
+    from widgets.dialogs import Question
 
 T = TypeVar("T")
 
 ALARM_SECONDS = 6
+_QUIET = 0.3  # seconds with no key, before a confirmation shows
+_SLOW = 0.3  # seconds, after which an action is said to be under way
+_MOST_AT_ONCE = 8
 
 
 class ScreenContext:
@@ -36,6 +46,13 @@ class ScreenContext:
         self.keys = Keymap(fleet.settings.keys, (shortcut for shortcut, _ in extension.commands))
         self._under_way: set[Hashable] = set()
         self._asking = asyncio.Lock()
+        self._calls: list[tuple[str, str, float]] = []  # what is being done, to whom, and since when
+        self.marks = Marks()
+        self.drafts: dict[frozenset[str], str] = {}  # messages not yet sent, by the agents that they are for
+        self.last_key_at = 0.0
+        self.resuming = asyncio.Lock()
+        self.home_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.few_at_once = asyncio.Semaphore(_MOST_AT_ONCE)
 
     def obstacle(self, action: Action, report: Report | None) -> str:
         """Why an action cannot be tried. Empty if it can."""
@@ -45,6 +62,8 @@ class ScreenContext:
             return "" if self.fleet.sessions() else "there are no other sessions"
         if report is None:
             return "no agent is selected"
+        if action is Action.ALIKE and report.verdict.cause is None:
+            return "nothing has felled it; select an agent that is in trouble"
         return self.operator.obstacle(report, action, dangerous=action.dangerous)
 
     def offers(self, action: Action, report: Report | None) -> bool:
@@ -68,13 +87,43 @@ class ScreenContext:
 
         self.app.run_worker(run)  # type: ignore[arg-type]  # Textual calls it
 
-    async def ask(self, question: Screen[T]) -> T:
+    async def call(self, doing: str, agent: Report, work: Callable[[], T], *, writes: bool = True) -> T:
+        """Runs what blocks. If that takes a while, the footer says "`doing` the agent"."""
+        self._calls.append(call := (doing, agent.name, time.monotonic()))
+        self.app.set_timer(_SLOW + 0.02, self.request_repaint)
+        try:
+            return await off_thread(f"acting on {agent.name}", work, writes=writes)
+        finally:
+            self._calls.remove(call)
+            self.request_repaint()
+
+    def progress_line(self) -> Line:
+        if not self._calls or (waited := time.monotonic() - self._calls[0][2]) < _SLOW:
+            return ()
+        doing, name, _ = self._calls[0]
+        others = f" and {len(self._calls) - 1} more" if len(self._calls) > 1 else ""
+        return text((f"{doing} {safe_line(name, 24)}{others}… {span(waited)}", Tone.WARN))
+
+    def _is_typing(self) -> bool:
+        return bool(self.app.focused and self.app.focused.check_consume_key("y", "y"))
+
+    async def ask(self, question: Screen[T], ready: Callable[[], bool] = lambda: True) -> T:
         """One at a time, and not while text is being typed: it would take keys that were meant for something else."""
         async with self._asking:
-            while self.app.focused and self.app.focused.check_consume_key("y", "y"):
-                await asyncio.sleep(0.1)
+            while self._is_typing() or not ready():
+                await asyncio.sleep(0.05)
             self.app.clear_notifications()
             return await self.app.push_screen_wait(question)
+
+    async def confirm(self, question: "Question[T]", asked_for_at: float) -> T | None:
+        """For a question whose answer acts. It shows only when the keys rest, so none that was typed ahead answers."""
+
+        def keys_rest() -> bool:
+            if self.last_key_at > asked_for_at:  # the person has gone on to something else
+                question.note_stray_key()
+            return time.monotonic() - self.last_key_at > _QUIET
+
+        return await self.ask(question, keys_rest)
 
     async def show_page(self, title: str, lines: list[Line]) -> None:
         from widgets.dialogs import Reader

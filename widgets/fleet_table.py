@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from rich.cells import cell_len
+from textual import events
+from textual.message import Message
 
 from console.model.report import Report
 from console.views import strip
@@ -28,9 +30,13 @@ class BuiltRow(NamedTuple):
 class FleetTable(Rows):
     heading = 1
 
+    class MarkClicked(Message):
+        pass
+
     def __init__(self) -> None:
         super().__init__()
         self.reports: list[Report] = []
+        self._marked: frozenset[str] = frozenset()
         self._now = 0.0
         self._name_width = 0
         self._offered = list(COLUMNS[:2])
@@ -62,8 +68,31 @@ class FleetTable(Rows):
     def select(self, name: str) -> None:
         self.move_to(next((index for index, report in enumerate(self.reports) if report.name == name), self.cursor))
 
+    def show_marks(self, keys: frozenset[str]) -> None:
+        if keys != self._marked:
+            self._marked = keys
+            self.on_resize()
+
+    def on_click(self, event: events.Click) -> None:
+        """A click at the left edge, or with ctrl, marks the row."""
+        spot = event.get_content_offset(self)
+        if spot is None or not (event.ctrl or spot.x <= (2 if self._marked else 1)):
+            return
+        event.prevent_default()
+        if spot.y >= self.heading and (index := spot.y - self.heading + self.scroll_offset.y) < self.count:
+            self.move_to(index)
+            self.post_message(self.MarkClicked())
+
+    def _mark(self, index: int) -> Line:
+        """A column that is there only while something is marked."""
+        if not self._marked:
+            return ()
+        if index < 0:
+            return text("  ")
+        return text(("✓ ", Tone.KEY) if self.reports[index].key in self._marked else ("· ", Tone.FAINT))
+
     def on_resize(self) -> None:
-        room = self.scrollable_content_region.width - 1
+        room = self.scrollable_content_region.width - (3 if self._marked else 1)
         name = max(min(self._name_width, _LONGEST_NAME, room // 4), 5)
         columns = [self._offered[0]._replace(width=name), *self._offered[1:]]
         gap = 2 if room >= _ROOMY else 1
@@ -75,7 +104,7 @@ class FleetTable(Rows):
 
     def row(self, index: int) -> Line:
         if index < 0:
-            return self._titles
+            return self._mark(index) + self._titles
         report, step = self.reports[index], self._now // strip.STEP
         built = self._built.get(report.key)
         if built and built.report is report and built.step == step:
@@ -87,7 +116,7 @@ class FleetTable(Rows):
                 self._built.clear()
             cells = [self._cell(place, report) for place in range(len(self._columns))]
             built = self._built[report.key] = BuiltRow(report, step, cells)
-        return tuple(span for cell in built.cells for span in cell)
+        return self._mark(index) + tuple(span for cell in built.cells for span in cell)
 
     def _cell(self, place: int, report: Report) -> Line:
         """With the space before it. The name and state of an agent that is dead or running away make one red bar."""

@@ -11,15 +11,15 @@ def buttons(*each: Line) -> Line:
 
 
 class Footer(Lines):
-    _listed: tuple[list[Shortcut], list[Shortcut], int] | None = None
+    _listed: tuple[list[Shortcut], list[Shortcut], int, Line] | None = None
 
-    def list_keys(self, wanted: list[Shortcut], always: list[Shortcut], width: int) -> None:
-        """As many of the wanted keys as fit, the first of them first."""
-        if self._listed == (wanted, always, width):
+    def list_keys(self, wanted: list[Shortcut], always: list[Shortcut], width: int, news: Line = ()) -> None:
+        """As many of the wanted keys as fit, the first of them first, after any news."""
+        if self._listed == (wanted, always, width, news):
             return
-        self._listed = (wanted, always, width)
+        self._listed = (wanted, always, width, news)
         first = [button(shortcut.key, shortcut.label) for shortcut in wanted if shortcut.label]
         last = [button(shortcut.key, shortcut.label) for shortcut in always]
-        while first and width_of(buttons(*first, *last)) > width:
+        while first and width_of(buttons(news, *first, *last)) > width:
             first.pop()
-        self.show([buttons(*first, *last)])
+        self.show([buttons(news, *first, *last)])

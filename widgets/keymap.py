@@ -56,6 +56,8 @@ def applies(action: Action, report: Report) -> bool:
             return report.turn is TurnState.WORKING
         case Action.ATTACH | Action.SAY:
             return report.client is not None
+        case Action.ALIKE:
+            return False  # the footer offers it only where it would mark more than one
         case Action.CLEAR:
             return bool(report.gate and report.gate.override)
         case Action.END:

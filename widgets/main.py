@@ -15,9 +15,10 @@ from widgets.activity import Activity
 from widgets.context import ScreenContext
 from widgets.fitting import hanging, packed
 from widgets.fleet_table import FleetTable
-from widgets.footer import Footer
+from widgets.footer import Footer, buttons
 from widgets.layout import Layout, arrange
 from widgets.lines import TONES, UNDRAWABLE, Lines, Page
+from widgets.marks import FOR_MANY, felled_with
 from widgets.panels.column import PanelColumn
 from widgets.screen import ConsoleScreen
 from widgets.sessions import SessionGroup
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 _DEMO = Shortcut("demo", "d", "demo", "Watch simulated agents, one of which dies")
 _FILTER_KEYS = [Shortcut("keep", "enter", "keep", ""), Shortcut("show all", "escape", "show all", "")]
+_UNMARK = Shortcut("unmark", "escape", "unmark", "")
 _MOST_BANNER_ROWS = 5
 # The footer drops keys from the end when it runs out of room. An action that is not named here comes last.
 _FIRST_IN_FOOTER = (Action.TRIAGE, Action.USER, Action.AUTO, Action.CLEAR, Action.END, Action.UNDO, Action.STEWARD)
@@ -107,6 +109,10 @@ class MainScreen(ConsoleScreen):
     def on_rows_moved(self) -> None:
         self.repaint()
 
+    def on_fleet_table_mark_clicked(self) -> None:
+        self.context.marks.toggle([self.subject] if self.subject else [])
+        self.repaint()
+
     async def on_rows_opened(self) -> None:
         self.panels.chosen = None
         await self.show_details()
@@ -168,6 +174,8 @@ class MainScreen(ConsoleScreen):
 
     async def action_show_all(self) -> None:
         self.panels.chosen = None
+        if not (self._filter or self.typing):
+            self.context.marks.clear()
         if self._filter_bar:
             await self._filter_bar.caught_up()
             self._filter_bar.box.clear()
@@ -211,6 +219,7 @@ class MainScreen(ConsoleScreen):
             self._shown = [each for each in everyone if _matches(each, self._filter)] if self._filter else everyone
             self._everyone = everyone
         self._nobody = not everyone and fleet.ready.is_set()
+        self.table.show_marks(frozenset(each.key for each in self.context.marks.among(everyone)))
         self.table.show(self._shown, now)
         if self._spotlight != (name := self.context.extension.spotlight()):
             self._spotlight = name
@@ -239,11 +248,18 @@ class MainScreen(ConsoleScreen):
 
     def _list_keys(self, width: int) -> None:
         report, keys = self.subject, self.context.keys
-        if (source := (report, self._nobody, self.typing, width)) == self._footer_for:
+        everyone, marks = self._everyone or [], self.context.marks
+        news = buttons(self.context.progress_line(), marks.tally(everyone, self._shown))
+        if (source := (report, self._nobody, self.typing, width, news, self._counts, marks.keys)) == self._footer_for:
             return
         self._footer_for = source
         if self.typing:
             self._footer.list_keys([], _FILTER_KEYS, width)
+            return
+        if marked := marks.among(everyone):
+            offered = [action for action in FOR_MANY if any(self.context.offers(action, each) for each in marked)]
+            last = [_FILTER_KEYS[1] if self._filter else _UNMARK, keys.actions[Action.HELP]]
+            self._footer.list_keys([keys.actions[action] for action in offered], last, width, news)
             return
         always = (Action.HELP, Action.QUIT)
         shown_elsewhere = (*always, Action.SESSIONS)
@@ -255,8 +271,10 @@ class MainScreen(ConsoleScreen):
         ]
         first = [keys.actions[action] for action in offered if action in (*remedy, *_FIRST_IN_FOOTER)]
         rest = [keys.actions[action] for action in offered if action not in (*remedy, *_FIRST_IN_FOOTER)]
+        if report and len(alike := felled_with(report, everyone)) > 1:
+            first.insert(1, keys.actions[Action.ALIKE]._replace(label=f"mark all {len(alike)}"))
         wanted = self.own_keys() if self._nobody else [*first, *keys.extras, *rest]
-        self._footer.list_keys(wanted, [keys.actions[action] for action in always], width)
+        self._footer.list_keys(wanted, [keys.actions[action] for action in always], width, news)
 
     def _arrange(self) -> None:
         width, height = self.app.size

@@ -56,7 +56,7 @@ class TriageScreen(ConsoleScreen):
         _BACK,
         Shortcut("back", "q", "", ""),
     )
-    LEFT_OUT = (Action.TRIAGE, Action.REPORT, Action.DETAILS, Action.FILTER, Action.SESSIONS)
+    LEFT_OUT = (Action.TRIAGE, Action.REPORT, Action.DETAILS, Action.FILTER, Action.SESSIONS, Action.MARK, Action.ALIKE)
 
     def __init__(self, context: ScreenContext, report: Report) -> None:
         super().__init__(context)
@@ -172,7 +172,7 @@ class TriageScreen(ConsoleScreen):
             "incidents": triage.earlier_incidents(self.history),
         }
         own = [key for key in self.own_keys() if useful.get(key.name, True) and key.name != _BACK.name]
-        self._footer.list_keys([*fixes, *own], [actions[Action.HELP], _BACK], width)
+        self._footer.list_keys([*fixes, *own], [actions[Action.HELP], _BACK], width, self.context.progress_line())
 
     def _drawing(self, now: float) -> list[Line]:
         width = self._lanes.size.width

@@ -117,6 +117,8 @@ def _support(action: Action) -> Support | None:
             )
         case Action.MUTE | Action.DETAILS | Action.EVENTS | Action.SESSIONS | Action.FILTER | Action.HELP | Action.QUIT:
             return None
+        case Action.MARK | Action.ALIKE:
+            return None
         case _:
             assert_never(action)
 

@@ -15,7 +15,7 @@ from widgets.main import MainScreen
 NOISE = (
     *["up", "down", "left", "right", "pageup", "pagedown", "home", "end", "tab", "shift+tab", "enter", "escape"] * 2,
     *["backspace", "delete", "space", "ctrl+c", "ctrl+p", "ctrl+home", "ctrl+end", "f1"],
-    *"jkyn124trouacezsml/?qvix+-=fp<>d[é",
+    *"jkyn124trouacezsml/?qvixw*+-=fp<>d[é",
 )
 SIZES = ((80, 24), (120, 40), (20, 5), (45, 14), (3, 2))
 OPENERS = (

@@ -151,6 +151,29 @@ def test_dialog_in_the_demo(picture, steps):
         assert picture(ConsoleApp(show.fleet, show.extension), SMALL, *steps)
 
 
+MENDING = {
+    "marks": ("quota-wall", 64, [("* space", "2 marked")]),
+    "plans": ("quota-wall", 64, [("* end space r", "Revive 3 agents")]),
+    "results": ("quota-wall", 64, [("* end space m", "unmute"), ("1", "4 of 4 done")]),
+    "answer": ("fleet", 9, [("y", "lasting right")]),
+    "message": ("healthy", 1, [("w H i enter t h e r e", "there")]),
+    "review": ("healthy", 1, [("w / x enter y ctrl+s", "Send it")]),
+    "interrupt": ("healthy", 17, [("i", "Press Esc")]),
+    "peek": ("fleet", 9, [("v", "Do you want to proceed?")]),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "size"), [*((name, SMALL) for name in MENDING), ("plans", LARGE), ("answer", LARGE)], ids=str
+)
+def test_mending_dialog(picture, name, size):
+    scenario, seconds, steps = MENDING[name]
+    with Show(scenario, at=NOW) as show:
+        for _ in range(seconds):
+            show.advance(show.speed)
+        assert picture(ConsoleApp(show.fleet, show.extension), size, *steps)
+
+
 @pytest.mark.parametrize(
     "steps", [[("s", "Apply it")], [("s", "Apply it"), ("m", "Nothing undoes")]], ids=["preview", "mop"]
 )

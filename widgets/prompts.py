@@ -1,0 +1,47 @@
+"""An agent's pane, and the prompt that is open in it, as dialogs."""
+
+import re
+
+from console.model.terminal import Option, Prompt, View
+from console.views.tones import Line, Tone, muted, text
+from widgets.dialogs import Choice, Question, Reader
+
+_RULE = re.compile(r"([─╌▔])\1{40,}")
+_KEY_HINTS = re.compile(r"(Esctocancel|Entertoselect)[\w·/↑↓+]{0,80}")  # the client's keys, which are not ours
+_CUT = "Only the end of this prompt fits its pane, so it can only be refused here. Attach to read it all."
+
+
+def _pane_lines(rows: list[str]) -> list[Line]:
+    """A rule is as wide as the agent's pane, and would wrap in ours."""
+    return [text((_RULE.sub(r"\1" * 40, row), Tone.FAINT if _RULE.fullmatch(row) else Tone.PLAIN)) for row in rows]
+
+
+def _above_the_options(prompt: Prompt) -> list[str]:
+    """The options become our choices. Their rows are left out only if they hold nothing else."""
+    rows = prompt.text.split("\n")
+    options = "".join("".join(f"{each.number}.{each.label}".split()) for each in prompt.options)
+    for at in (at for at, row in enumerate(rows) if re.match(r"[ ❯]*1\. ", row)):
+        below = "".join("".join(rows[at:]).split()).replace("❯", "", 1)
+        if below == options or (below.startswith(options) and _KEY_HINTS.fullmatch(below, len(options))):
+            return rows[:at]
+    return rows
+
+
+def _choice(option: Option) -> Choice[int]:
+    warning = "grants a lasting right" if option.lasting else "attach to type it" if option.needs_typing else ""
+    return Choice(str(option.number), option.label, option.number, warning)
+
+
+def prompt_question(name: str, prompt: Prompt) -> Question[int]:
+    body = _pane_lines(_above_the_options(prompt))
+    if prompt.cut:
+        body.append(text((_CUT, Tone.WARN)))
+    choices = [_choice(option) for option in prompt.options]
+    return Question(f"{name} asks", body, choices, wary=True, wide=True, must_read=True)
+
+
+def pane_page(title: str, view: View, answer_key: str) -> Reader:
+    lines = _pane_lines(view.text.split("\n"))
+    if view.prompt and view.prompt.options and answer_key:
+        lines += [(), text(muted(f"It waits for an answer. Close this, and press {answer_key}."))]
+    return Reader(title, lines, from_the_end=True)
