@@ -95,6 +95,8 @@ class Activity(Lines):
         key = key_sign(self._shared.keys.actions[Action.PEEK].key)
         title, other = ("Live pane", "activity") if self.shows_pane else ("Activity", "live pane")
         hint = f"{key} {other}" if key and self.has_room_for_pane else ""
+        if self.shows_pane and (whole := key_sign(self._shared.keys.actions[Action.DETAILS].key)):
+            hint = f"{whole} scroll it  {hint}"
         if (title, hint) != self._frame_words:
             self._frame_words = (title, hint)
             self.border_title, self.border_subtitle = title, Content(hint)

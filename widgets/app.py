@@ -243,6 +243,8 @@ class ConsoleApp(App[str]):
                 from widgets.report import ReportScreen
 
                 await self.push_screen(ReportScreen(context))
+            case Action.DETAILS if self.main.activity.shows_pane and self.main.panels.chosen is None:
+                on_agent(ActionDialogs.peek)
             case Action.DETAILS:
                 await self.main.show_details()
             case Action.EVENTS:

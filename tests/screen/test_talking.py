@@ -49,7 +49,7 @@ def test_a_message_is_reviewed_kept_when_cancelled_and_sent_whole():
 
 def test_a_refused_message_comes_back_with_the_reason(blocked):
     async def story(pilot):
-        await press(pilot, "w x y z z y ctrl+s", "answer that first")
+        await press(pilot, "w x y z z y ctrl+s", "waiting for a person at a prompt")
         assert "xyzzy" in shown(pilot.app)
 
     drive(ConsoleApp(blocked.fleet, blocked.extension), story)
