@@ -14,7 +14,8 @@ from console.sources.claude.paths import SESSION_ID
 def find_pane(context: ActionContext, _: FindPane) -> Outcome:
     client = context.report.client
     if client and client.background:
-        return _in_the_background(context, client)
+        command = job_command(context, client)
+        return Outcome(f"background job {client.job_id}", details=("To come back, press Ctrl+Z.",), command=command)
     if (pid := client.pid if client else resume.starting_pid(context)) is None:
         details = resume.by_hand(context.report) if context.report.turn is TurnState.GONE else ()
         return refused("no running client can be seen, so there is no terminal to open", *details)
@@ -23,18 +24,18 @@ def find_pane(context: ActionContext, _: FindPane) -> Outcome:
     return Outcome(f"tmux pane {pane.id}", details=(f"To come back, {way_back}.",), command=command)
 
 
-def _in_the_background(context: ActionContext, client: Client) -> Outcome:
+def job_command(context: ActionContext, client: Client) -> tuple[str, ...]:
+    """Shows a client that runs in the background."""
     if not SESSION_ID.fullmatch(client.job_id) or client.job_id.startswith("-"):
         raise Refusal("its client runs in the background, and the registry names no job; try: claude agents")
     resume.check_owner(client.path)
     invocation = context.host.processes.invocation(client.pid)
     program = invocation.program if invocation else ""
     places = (f"HOME={os.path.expanduser('~')}", *resume.config_variable(client.path.rpartition("/sessions/")[0]))
-    command = (
+    return (
         "env",
         *places,
         program if "claude" in os.path.basename(program) and os.path.isfile(program) else "claude",
         "attach",
         client.job_id,
     )
-    return Outcome(f"background job {client.job_id}", details=("To come back, press Ctrl+Z.",), command=command)

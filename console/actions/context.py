@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from console.host.host import Host
+from console.host.panes import Pane
 from console.model.action import Outcome, TryWriting, refused
 from console.model.observation import Observation
 from console.model.report import Report
@@ -19,6 +20,7 @@ class ActionContext(NamedTuple):
     report: Report  # from a look taken after the agent was locked
     look_again: Callable[[], Report]
     progress: Callable[[float], None]
+    viewer: Callable[[], Pane] | None = None  # shows a client that is in the background, for a request that may
 
     @property
     def seen(self) -> Observation:

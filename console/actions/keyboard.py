@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from console.actions.context import ActionContext
-from console.host.panes import ControlKey
+from console.host.panes import ControlKey, Pane
 from console.model.base import Refusal
 from console.model.report import Report
 from console.model.session import Activity, Client
@@ -42,9 +42,32 @@ def client_in_a_terminal(report: Report) -> Client:
         raise Refusal("no running client can be seen")
     if client.headless:
         raise Refusal("its client runs with -p, and has no prompt")
-    if client.background or (report.seen.session and report.seen.session.successor):
-        raise Refusal("its client runs in the background, and has no pane; attach opens it")
+    if not client.background and report.seen.session and report.seen.session.successor:
+        raise Refusal("its client is handing the session on; try again in a moment")
     return client
+
+
+def pane_of(context: ActionContext, client: Client) -> Pane:
+    if not client.background:
+        return context.host.panes.find(client.pid)
+    if context.viewer is None:
+        raise Refusal("its client runs in the background, and has no pane; attach opens it")
+    return context.viewer()
+
+
+def place_of(client: Client | None, pane: Pane) -> str:
+    return f"background job {client.job_id}" if client and client.background else f"tmux pane {pane.id}"
+
+
+def checked_place(context: ActionContext, check: Callable[["Keyboard"], object]) -> str:
+    """Where keys would go, for a plan. A plan attaches to nothing, so a background client is checked only later."""
+    client = client_in_a_terminal(context.report)
+    if client.background and context.viewer is None:
+        if client.activity is Activity.WAITING:
+            raise Refusal(AT_A_PROMPT)
+        return f"background job {client.job_id}, through claude attach"
+    check(keyboard := Keyboard(context))
+    return place_of(client, keyboard.pane)
 
 
 class Keyboard:
@@ -54,7 +77,7 @@ class Keyboard:
         self._context, self._panes = context, context.host.panes
         self.report = report or context.report
         self.client = client_in_a_terminal(self.report)
-        self.pane = self._panes.find(self.client.pid)
+        self.pane = pane_of(context, self.client)
 
     def look(self) -> Screen:
         """The screen comes last, so that as little as possible can happen between it and a key."""
@@ -64,7 +87,7 @@ class Keyboard:
             raise Refusal("two clients hold its session; attach and exit one")
         if (client.pid, client.session) != (self.client.pid, self.client.session):
             raise Refusal("its client or its session has just changed")
-        self.client, pane = client, self._panes.find(client.pid)
+        self.client, pane = client, pane_of(self._context, client)
         if pane.trouble:
             raise Refusal(f"its pane {pane.trouble}")
         if pane.id != self.pane.id or pane.socket != self.pane.socket:

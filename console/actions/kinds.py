@@ -19,6 +19,7 @@ from console.actions import (
     talk,
 )
 from console.actions.context import ActionContext, try_writing
+from console.actions.viewer import with_viewer
 from console.model import action as requests
 from console.model.action import BaseRequest, Outcome, Request
 from console.model.base import Refusal
@@ -62,7 +63,7 @@ def _support(action: Action) -> Support | None:
         case Action.REVIVE:
             return Support(
                 _on(requests.PlanRevive, revive.plan_revive, Kind.ENGRAM, Kind.CLAUDE)
-                | _on(requests.Revive, revive.revive, Kind.ENGRAM, Kind.CLAUDE)
+                | _on(requests.Revive, with_viewer(revive.revive), Kind.ENGRAM, Kind.CLAUDE)
                 | _on(requests.TryTyping, revive.try_typing, Kind.ENGRAM, Kind.CLAUDE)
                 | _on(requests.TryResuming, resume.try_resuming, Kind.ENGRAM, Kind.CLAUDE),
                 "is not woken by a typed <loop-wake> line; triage gives its next step",
@@ -71,19 +72,20 @@ def _support(action: Action) -> Support | None:
             return Support(_on(requests.Peek, prompt.peek, *Kind))
         case Action.ANSWER:
             return Support(
-                _on(requests.PeekWhole, prompt.peek_whole, *_IN_A_TERMINAL)
-                | _on(requests.Answer, prompt.answer, *_IN_A_TERMINAL),
+                _on(requests.PeekWhole, with_viewer(prompt.peek_whole), *_IN_A_TERMINAL)
+                | _on(requests.Answer, with_viewer(prompt.answer), *_IN_A_TERMINAL),
                 _NO_TERMINAL,
             )
         case Action.SAY:
             return Support(
-                _on(requests.PlanSay, talk.plan_say, *_IN_A_TERMINAL) | _on(requests.Say, talk.say, *_IN_A_TERMINAL),
+                _on(requests.PlanSay, talk.plan_say, *_IN_A_TERMINAL)
+                | _on(requests.Say, with_viewer(talk.say), *_IN_A_TERMINAL),
                 _NO_TERMINAL,
             )
         case Action.INTERRUPT:
             return Support(
                 _on(requests.PlanInterrupt, talk.plan_interrupt, *_IN_A_TERMINAL)
-                | _on(requests.Interrupt, talk.interrupt, *_IN_A_TERMINAL),
+                | _on(requests.Interrupt, with_viewer(talk.interrupt), *_IN_A_TERMINAL),
                 _NO_TERMINAL,
             )
         case Action.MODE | Action.USER | Action.AUTO | Action.CLEAR:
@@ -100,7 +102,7 @@ def _support(action: Action) -> Support | None:
                 | _on(requests.PlanEnd, aspirations.plan_stop, Kind.ASPIRATIONS)
                 | _on(requests.EndLoop, aspirations.stop, Kind.ASPIRATIONS)
                 | _on(requests.PlanEnd, plain.plan_end, Kind.CLAUDE)
-                | _on(requests.StopLoop, plain.stop_loop, Kind.CLAUDE)
+                | _on(requests.StopLoop, with_viewer(plain.stop_loop), Kind.CLAUDE)
                 | _on(requests.EndLoop, plain.dismiss, Kind.CLAUDE)
             )
         case Action.UNDO:

@@ -1,7 +1,7 @@
 """Ending a plain loop. It has no marker: a live one is stopped at its prompt, and a dead one is dismissed."""
 
 from console.actions.context import ActionContext
-from console.actions.keyboard import Keyboard, wait_for
+from console.actions.keyboard import Keyboard, checked_place, wait_for
 from console.actions.plans import hold_to, plan_for, said_last
 from console.actions.talk import stop_turn
 from console.model.action import EndLoop, Outcome, PlanEnd, Result, StopLoop
@@ -58,8 +58,7 @@ def plan_end(context: ActionContext, request: PlanEnd) -> Outcome:
 
 
 def _plan_stop(context: ActionContext) -> Outcome:
-    report, keyboard = context.report, Keyboard(context)
-    keyboard.check_empty()
+    report, place = context.report, checked_place(context, Keyboard.check_empty)
     plan = plan_for(report, REQUEST, escape=True)
     details = (
         "Esc cancels its wake, and interrupts any running turn.",
@@ -67,7 +66,7 @@ def _plan_stop(context: ActionContext) -> Outcome:
         *_tasks_left(report),
         *said_last(plan),
     )
-    return Outcome(f"It will be stopped at its prompt, in tmux pane {keyboard.pane.id}.", details=details, plan=plan)
+    return Outcome(f"It will be stopped at its prompt, in {place}.", details=details, plan=plan)
 
 
 def dismiss(context: ActionContext, _: EndLoop) -> Outcome:

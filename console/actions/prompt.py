@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from console.actions import recall, resume
 from console.actions.context import ActionContext
-from console.actions.keyboard import Keyboard, client_in_a_terminal, wait_for
+from console.actions.keyboard import Keyboard, client_in_a_terminal, pane_of, place_of, wait_for
 from console.actions.plans import last_words
 from console.model.action import Answer, Outcome, Peek, PeekWhole, Recall, Result
 from console.model.base import Refusal
@@ -39,7 +39,7 @@ def peek(context: ActionContext, request: Peek) -> Outcome:
     report = context.report
     try:
         starting = resume.starting_pid(context) if report.turn is TurnState.GONE else None
-        pane = context.host.panes.find(starting or client_in_a_terminal(report).pid)
+        pane = context.host.panes.find(starting) if starting else pane_of(context, client_in_a_terminal(report))
         screen = Screen(context.host.panes.screen(pane))
     except Refusal as error:
         if request.pane_only:
@@ -47,7 +47,7 @@ def peek(context: ActionContext, request: Peek) -> Outcome:
         view = View(_last_turns(context), why_no_pane=str(error), last_words=last_words(report))
         return Outcome(f"its last turns, as {error}", view=view)
     view = View(masked(screen.text), pane.id, prompt=_open_prompt(report.client, screen), last_words=last_words(report))
-    return Outcome(f"tmux pane {pane.id}", view=view)
+    return Outcome(place_of(report.client, pane), view=view)
 
 
 @contextmanager

@@ -12,13 +12,14 @@ from console.host.panes import EXITED, Pane
 from console.model.action import Outcome, Result, TryResuming
 from console.model.base import Refusal, Status
 from console.model.report import Report, TurnState
-from console.model.session import Activity, Session
+from console.model.session import Activity, Life, Session
 from console.model.terminal import Launch, Resume
 from console.model.text import masked
 from console.sources.claude.paths import SESSION_ID
 from console.sources.claude.screen import Screen
 
 _START_WAIT = 60
+_HANDOVER_WAIT = 120  # a background client that has not shown itself by then never will
 _DIALOG_HINTS = ("enter to confirm", "esc to cancel")
 _NAMING_OPTIONS = ("--resume", "-r", "--session-id")
 
@@ -84,6 +85,8 @@ def prepare(context: ActionContext, how: Resume) -> Start:
             notes.append("We never saw how it was started, so it gets no options. The launch setting can give them.")
         if seen.left_out:
             notes.append(f"Left out, as we do not store their values: {', '.join(seen.left_out)}. Set launch for them.")
+    if session.successor or any(client.background for client in report.seen.clients):
+        notes.append("It ran in the background. Do not open that job again, or the loop may run twice.")
     if session.clean_exit:
         notes.append("Its last client did not crash: someone exited it.")
     command = (context.host.panes.runnable(folder, programs), *options, "--resume", session.id)
@@ -98,10 +101,22 @@ def check_no_holder(context: ActionContext, report: Report) -> None:
     session = _session(report)
     if report.turn is not TurnState.GONE:
         raise Refusal("a client holds its session again")
-    if session.successor:
+    if session.successor and not _successor_is_gone(context, report):
         raise Refusal(f"its session goes on as {session.successor}, so resuming it would run the loop twice")
-    if pids := context.host.processes.naming(_NAMING_OPTIONS, session.id):
-        raise Refusal(f"pid {pids[0]} was started on its session, and may be at a start-up dialog; attach to see")
+    for name in filter(None, (session.id, session.successor)):
+        if pids := context.host.processes.naming(_NAMING_OPTIONS, name):
+            raise Refusal(f"pid {pids[0]} was started on its session, and may be at a start-up dialog; attach to see")
+
+
+def _successor_is_gone(context: ActionContext, report: Report) -> bool:
+    """A background client writes the conversation only with its first turn. Until then, the old id has the only copy.
+
+    A successor that has written it is the session that we follow, and so is no longer a successor.
+    """
+    session = _session(report)
+    if any(client.session == session.successor and client.life is Life.GONE for client in report.seen.clients):
+        return True
+    return bool(session.handed_at and context.host.now() - session.handed_at > _HANDOVER_WAIT)
 
 
 def resume(context: ActionContext, start: Start) -> Keyboard | Outcome:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from console.actions import resume
 from console.actions.context import ActionContext
-from console.actions.keyboard import AT_A_PROMPT, Keyboard, wait_for
+from console.actions.keyboard import AT_A_PROMPT, Keyboard, checked_place, wait_for
 from console.actions.plans import as_message, hold_to, plan_for, said_last
 from console.model.action import Outcome, PlanRevive, Result, Revive, TryTyping, refused
 from console.model.base import Refusal
@@ -81,13 +81,13 @@ def _planned(context: ActionContext, how: Resume | None) -> Outcome:
     plan = plan_for(report, line_for(report))
     if report.turn is TurnState.GONE:
         return _planned_resume(context, how, plan)
+    leftovers: list[str] = []
     try:
-        keyboard = Keyboard(context)
-        leftover = _leftover(keyboard)
+        place = checked_place(context, lambda keyboard: leftovers.append(_leftover(keyboard)))
     except Refusal as error:
         return refused(f"nothing was typed: {error}", _by_hand(report))
-    notes = ("First, the wake prompt that Esc put back in its box is erased.",) if leftover else ()
-    message = f"This line will be typed at its idle prompt, in tmux pane {keyboard.pane.id}:"
+    notes = ("First, the wake prompt that Esc put back in its box is erased.",) if any(leftovers) else ()
+    message = f"This line will be typed at its idle prompt, in {place}:"
     return Outcome(message, details=(plan.text, *notes, *said_last(plan)), plan=plan)
 
 
@@ -161,6 +161,7 @@ def _wake(context: ActionContext, keyboard: Keyboard, line: str) -> Outcome:
 
 
 def try_typing(context: ActionContext, _: TryTyping) -> Outcome:
-    keyboard = Keyboard(context)
-    _leftover(keyboard)
-    return Outcome(f"its prompt is recognised and empty, in tmux pane {keyboard.pane.id}")
+    place = checked_place(context, _leftover)
+    if context.report.client and context.report.client.background:
+        return Outcome(f"would type in {place}; its prompt is only checked then")
+    return Outcome(f"its prompt is recognised and empty, in {place}")

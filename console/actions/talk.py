@@ -1,9 +1,10 @@
 """`say` and `interrupt`: a person's own message, and a person's own Esc."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from console.actions.context import ActionContext
-from console.actions.keyboard import Keyboard, wait_for
+from console.actions.keyboard import Keyboard, checked_place, wait_for
 from console.actions.plans import as_message, plan_for, said_last
 from console.model.action import Interrupt, Outcome, PlanInterrupt, PlanSay, Result, Say
 from console.model.base import Refusal
@@ -25,6 +26,18 @@ def _ready(context: ActionContext) -> Keyboard:
     return keyboard
 
 
+def _place(context: ActionContext, check: Callable[[Keyboard], object]) -> str:
+    try:
+        return checked_place(context, check)
+    except Refusal as error:
+        raise Refusal(f"nothing was typed: {error}") from None
+
+
+def _check_takes_text(keyboard: Keyboard) -> None:
+    keyboard.check_empty()
+    keyboard.check_enter_is_safe()
+
+
 def _message(text: str) -> str:
     if not (message := as_message(text)):
         raise Refusal("the message is empty")
@@ -34,10 +47,9 @@ def _message(text: str) -> str:
 
 
 def plan_say(context: ActionContext, request: PlanSay) -> Outcome:
-    plan, keyboard = plan_for(context.report, _message(request.text)), _ready(context)
-    keyboard.check_enter_is_safe()
-    notes = ("A turn is running, so the message will wait in its queue.",) if _running(keyboard.report) else ()
-    message = f"This will be typed at its prompt as your own message, in tmux pane {keyboard.pane.id}:"
+    plan, place = plan_for(context.report, _message(request.text)), _place(context, _check_takes_text)
+    notes = ("A turn is running, so the message will wait in its queue.",) if _running(context.report) else ()
+    message = f"This will be typed at its prompt as your own message, in {place}:"
     return Outcome(message, details=(*plan.text.split("\n"), *notes, *said_last(plan)), plan=plan)
 
 
@@ -67,12 +79,12 @@ def _check_interruptible(report: Report) -> None:
 
 def plan_interrupt(context: ActionContext, _: PlanInterrupt) -> Outcome:
     _check_interruptible(context.report)
-    plan, keyboard = plan_for(context.report, escape=True), _ready(context)
+    plan, place = plan_for(context.report, escape=True), _place(context, Keyboard.check_empty)
     details = (
         "This also cancels its wake: the loop is then dead until it is revived.",
         "If the client puts the interrupted prompt back in its box, that is erased.",
     )
-    message = f"Esc will be pressed in tmux pane {keyboard.pane.id}."
+    message = f"Esc will be pressed in {place}."
     return Outcome(message, details=(*details, *said_last(plan)), plan=plan)
 
 

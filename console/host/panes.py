@@ -18,6 +18,7 @@ _FORMAT = "#{pane_id} #{pane_tty} #{pane_dead}#{pane_input_off}#{pane_synchroniz
 _TROUBLES = ("is dead", "has its input off", "is synchronized with others")
 _PTY_MAJOR = 136
 _NEW_SIZE = ("-x", "160", "-y", "60")  # so that a prompt fits whole
+_LONGEST_LOAN = "600"  # seconds
 _TALL = "1000"
 _POSIX_SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 
@@ -178,6 +179,21 @@ class Panes:
             where = ("new-session", "-s", plain_name, *_NEW_SIZE)
         made = self._tmux(socket, *where, "-d", "-P", "-F", "#{pane_id}", *_in_login_shell(folder, command))
         return Pane(socket, made.strip())
+
+    @contextmanager
+    def borrowed(self, command: tuple[str, ...]) -> Iterator[Pane]:
+        """Runs a command in a server of our own. That ends after the block, or by itself if we are killed."""
+        import tempfile
+
+        with tempfile.TemporaryDirectory(prefix="engram-console-") as folder:
+            socket = f"{folder}/tmux"
+            start = ("-f", os.devnull, "new-session", "-d", "-c", "/", *_NEW_SIZE, "-P", "-F", "#{pane_id}")
+            expire = ("run-shell", "-b", "-d", _LONGEST_LOAN, "-C", "kill-server")
+            try:
+                yield Pane(socket, self._tmux(socket, *start, *command, ";", *expire).strip())
+            finally:
+                with suppress(Refusal):
+                    self._tmux(socket, "kill-server")
 
     def _sessions(self, socket: str) -> dict[str, str]:
         """Their ids, by name. There are none if no server runs."""

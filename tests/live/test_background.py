@@ -1,0 +1,64 @@
+"""A loop whose client is in the background is mended like any other."""
+
+import psutil
+
+from tests.live.harness.replies import arm, bash, hang, say
+from tests.live.harness.waiting import eventually
+from tests.live.test_mending import LINE, done, export_in_profile, refusal
+
+
+def send_to_the_background(agent):
+    agent.submit("/background")
+    eventually(lambda: agent.entry().get("kind") == "bg" and "status" in agent.entry(), "the client to move")
+    eventually(lambda: len(agent.registry()) == 1, "the old client to exit")
+
+
+def viewers():
+    return [each for each in psutil.process_iter(["cmdline"]) if "attach" in (each.info["cmdline"] or ())]
+
+
+def test_a_background_client_is_revived_answered_told_interrupted_and_ended(world):
+    ada = world.claude(loop="plain")
+    send_to_the_background(ada)
+    ada.api.then(hang())
+    assert "a turn began" in done(ada, "say", "Go on,\n/please.", "--yes")
+    eventually(lambda: ada.api.prompts[-1] == "Go on,\n/please.", "the message")
+    done(ada, "interrupt", "--yes")
+    ada.wait_for("dead")
+
+    person = world.operator.open_pane("person")
+    person.run("claude", "attach", ada.entry()["jobId"])
+    person.wait_for("for agents")
+    person.type("x")
+    person.wait_for("❯\xa0x")
+    assert "half-typed" in refusal(ada, "revive", "--yes")
+    person.press("BSpace")
+    person.wait_until_gone("❯\xa0x")
+    person.press("C-z")
+
+    ada.api.then(bash("touch report.txt"), arm(900), say("Done."))
+    assert "a turn began" in done(ada, "revive", "--yes")
+    assert LINE in ada.api.prompts[-1]
+    ada.wait_for("blocked", "permission")
+    assert "touch report.txt" in done(ada, "peek", "--whole")
+    done(ada, "answer", "1", "--showing", "touch report.txt")
+    ada.wait_for("sleeping")
+    assert (ada.cwd / "report.txt").exists()
+
+    done(ada, "end", "--yes")
+    ada.wait_for("off")
+    eventually(lambda: not viewers(), "our viewers to close")
+
+
+def test_a_background_client_that_is_killed_before_its_first_turn_is_resumed(world):
+    ada = world.claude(loop="plain")
+    export_in_profile(ada.account)
+    send_to_the_background(ada)
+    ada.wait_for("sleeping")
+    ada.kill()
+    ada.wait_for("dead", "process-gone")
+    assert "resumed in tmux pane" in done(ada, "revive", "--yes")
+    ada.wait_for("sleeping")
+    assert LINE in ada.api.prompts[-1]
+    assert len(ada.registry()) == 1
+    assert len(world.status()["agents"]) == 1
