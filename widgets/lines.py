@@ -157,7 +157,7 @@ class Rows(ScrollView, can_focus=True):
         self.cursor = max(min(index, self.count - 1), 0)
         top = min(max(self.scroll_offset.y, self.cursor - max(self.size.height - self.heading, 1) + 1), self.cursor)
         if top != self.scroll_offset.y:
-            self.scroll_to(y=top, animate=False, immediate=True)
+            self.scroll_to(y=top, animate=False, immediate=True, force=True)  # its scroll bar may not be there yet
         self.redraw(self.count)
 
     def action_step(self, rows: int) -> None:

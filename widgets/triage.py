@@ -32,6 +32,14 @@ class EventList(Rows):
     now = 0.0
     incident_began = 0.0  # what came before is dim
 
+    def on_resize(self) -> None:
+        self.show_event(self.cursor)
+
+    def show_event(self, index: int) -> None:
+        """With a little of what followed it."""
+        self.move_to(index + 2)
+        self.move_to(index)
+
     def row(self, index: int) -> Line:
         event = self.events[index]
         glyph, tone = lanes.mark_of(event).point
@@ -126,12 +134,10 @@ class TriageScreen(ConsoleScreen):
         present = (i for i, event in enumerate(events) if event.what is EventKind.VERDICT and not event.until)
         verdict = next(present, len(events) - 1)
         self._window = lanes.opening_window(events, events[verdict].at if events else self._now, self._now)
-        self._go_to(verdict)  # now for the next key, and again once the list has its new height
-        self.call_after_refresh(self._go_to, verdict)
+        self._go_to(verdict)
 
     def _go_to(self, index: int) -> None:
-        self._events.move_to(index + 2)
-        self._events.move_to(index)
+        self._events.show_event(index)
         self.on_rows_moved()
 
     def repaint(self) -> None:
