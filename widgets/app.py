@@ -21,7 +21,7 @@ from console.model.text import safe_line
 from console.views.extension import Extension, Menu
 from console.views.fleet import status_line
 from console.views.tones import muted, text
-from widgets import chrome, memory
+from widgets import chrome, textual_cache
 from widgets.alarms import Alarms
 from widgets.context import ScreenContext
 from widgets.keymap import key_name
@@ -71,7 +71,7 @@ class ConsoleApp(App[str]):
         for number in (signal.SIGTERM, signal.SIGHUP):
             with suppress(ValueError, RuntimeError):  # only the main thread may
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
-        self.call_after_refresh(memory.begin_collecting, self)
+        self.set_interval(textual_cache.CLEAR_EVERY, textual_cache.clear)
         self.call_after_refresh(self.request_repaint)
 
     async def on_unmount(self) -> None:

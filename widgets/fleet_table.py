@@ -38,6 +38,7 @@ class FleetTable(Rows):
         self.reports: list[Report] = []
         self._marked: frozenset[str] = frozenset()
         self._now = 0.0
+        self._was_complete = False
         self._name_width = 0
         self._offered = list(COLUMNS[:2])
         self._columns: list[Column] = []
@@ -48,15 +49,18 @@ class FleetTable(Rows):
     def selected(self) -> Report | None:
         return self.reports[self.cursor] if self.cursor < len(self.reports) else None
 
-    def show(self, reports: list[Report], now: float) -> None:
-        self._now = now
+    def show(self, reports: list[Report], now: float, *, complete: bool) -> None:
+        """Until the list is first complete, a selection on the top row stays there: the worst may come in last."""
+        stays_on_top = self.cursor == 0 and not self._was_complete
+        self._now, self._was_complete = now, complete
         if reports is self.reports:
             self.redraw(len(reports))
             return
         key, before = self.selected and self.selected.key, self.cursor
         self.reports = reports
         nearest = min(before, max(len(reports) - 1, 0))
-        self.cursor = next((index for index, report in enumerate(reports) if report.key == key), nearest)
+        if not stays_on_top:
+            self.cursor = next((index for index, report in enumerate(reports) if report.key == key), nearest)
         self._offered = list(COLUMNS)
         with contained("choosing the columns"):
             self._offered = columns_for(reports, now)

@@ -214,13 +214,14 @@ class MainScreen(ConsoleScreen):
 
     def _list_agents(self, now: float) -> None:
         fleet = self.context.fleet
+        is_ready = fleet.ready.is_set()
         if (everyone := fleet.reports()) is not self._everyone:
             self._counts = chrome.counts_of(everyone)
             self._shown = [each for each in everyone if _matches(each, self._filter)] if self._filter else everyone
             self._everyone = everyone
-        self._nobody = not everyone and fleet.ready.is_set()
+        self._nobody = not everyone and is_ready
         self.table.show_marks(frozenset(each.key for each in self.context.marks.among(everyone)))
-        self.table.show(self._shown, now)
+        self.table.show(self._shown, now, complete=is_ready)
         if self._spotlight != (name := self.context.extension.spotlight()):
             self._spotlight = name
             self.table.select(name)

@@ -32,6 +32,7 @@ from console.model.report import Report
 from console.model.settings import AlertSettings
 from console.model.text import count, masked
 from console.model.verdict import State
+from console.probe.local import LARGE_FLEET
 
 STEP = 0.5
 PAUSE = 8  # a gap this long between steps means that we were stopped, or that the host slept
@@ -99,7 +100,7 @@ class Watcher:
         while not self._closed.is_set():
             self._wake.clear()
             self.step()
-            self._wake.wait(STEP)
+            self._wake.wait(STEP if len(self._lease.held) < LARGE_FLEET else 2 * STEP)
         while True:
             self._collect()
             self._lease.claim(set(self._lease.held), self._fitness())

@@ -1,8 +1,9 @@
 """The commands. Each module is imported only when its command runs, so that none pays for another's start-up."""
 
-import gc
 import os
 import sys
+
+from console.cli import collector
 
 
 def _answers_a_hook() -> bool:
@@ -15,7 +16,7 @@ def main() -> None:
 
         tap()
         return
-    gc.disable()  # starting up makes many objects and no garbage; what runs for long turns it on again
+    collector.pause()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
@@ -25,7 +26,7 @@ def main() -> None:
         try:
             root(prog_name="engram-console")
         finally:
-            gc.freeze()  # spares the collection at exit
+            collector.skip_at_exit()
             sys.stdout.flush()
     except SystemExit:
         if not _answers_a_hook():  # to Claude Code, a usage error's exit 2 would mean "block"

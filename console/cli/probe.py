@@ -1,10 +1,10 @@
 """`probe`: the far end of sudo or ssh."""
 
-import gc
 import sys
 
 import click
 
+from console.cli import collector
 from console.cli.common import outer_scope
 from console.model.base import Refusal
 from console.model.settings import Target
@@ -20,7 +20,7 @@ def probe(read_only: bool, home: str | None, member: str) -> None:
     if home is None:
         from console.probe.serve import Server
 
-        gc.enable()
+        collector.resume_soon()
         Server(sys.stdout.buffer, read_only=read_only).serve(sys.stdin.buffer)
         return
     from console.fleet.operator import take_over

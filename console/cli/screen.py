@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from console.cli import collector
 from console.cli.common import Scope, fleet_in, settings
 from console.config.settings import nearest, settings_path
 from console.fleet.fleet import Fleet
@@ -56,6 +57,7 @@ def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
         sys.exit(2)
     fleet.ready.wait(0.1)
     sys.setswitchinterval(0.001)  # a key must not wait behind a thread that is reading
+    collector.resume_soon()
     app = ConsoleApp(fleet, extension)
     wish = app.run()
     finish_writes()

@@ -1,6 +1,5 @@
 """`watch`: alerts, with no screen and no person."""
 
-import gc
 import json
 import os
 import shlex
@@ -11,6 +10,7 @@ from contextlib import closing, suppress
 
 import click
 
+from console.cli import collector
 from console.cli.common import DURATION, Scope, agent_options, fleet_in, nobody_found, settings
 from console.model.base import Refusal
 from console.model.settings import AlertSettings
@@ -84,7 +84,7 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
     if flags.metrics_file:
         _check_metrics_folder(flags.metrics_file)
     channels(alerts)  # refuses a channel that could never work
-    gc.enable()
+    collector.resume_soon()
     stop_signals = _stop_signals()
     with fleet_in(scope, follow=True) as fleet:
         fleet.ready.wait(2)

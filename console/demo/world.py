@@ -15,7 +15,7 @@ from console.host.host import Host
 from console.host.invocation import Invocation
 from console.host.owners import Owner
 from console.host.panes import Attachment, Pane, Panes
-from console.host.processes import Processes, Script
+from console.host.processes import Processes, ProcessState, Script
 from console.host.units import Units
 from console.model.codex import Timer
 from console.model.session import Life
@@ -91,8 +91,8 @@ class _Processes(Processes):
         super().__init__()
         self._table = world.processes
 
-    def start(self, pid: int) -> str | None:
-        return "1" if pid in self._table else None
+    def state(self, pid: int) -> ProcessState:
+        return ProcessState("1" if pid in self._table else None)
 
     def life(self, pid: int, ticks: str = "", started: float | None = None, domain: str = "") -> Life:
         return Life.ALIVE if pid in self._table else Life.GONE
@@ -102,9 +102,6 @@ class _Processes(Processes):
 
     def naming(self, options: tuple[str, ...], value: str) -> list[int]:
         return []
-
-    def is_stopped(self, pid: int) -> bool:
-        return False
 
     def script_of(self, pid: int) -> str:
         return script.name if (script := self._table.get(pid)) else ""

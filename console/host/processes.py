@@ -19,6 +19,14 @@ _START_TOLERANCE = 2  # `ps` gives whole seconds
 _YOUNG = 5  # a new process may yet exec something else
 
 
+class ProcessState(NamedTuple):
+    start: str | None  # what tells this process from a later one with its pid; None if it is gone or a zombie
+    stopped: bool = False  # by Ctrl+Z or a signal
+
+
+_NO_PROCESS = ProcessState(None)
+
+
 class Script(NamedTuple):
     """A process in which bash or Python runs a script."""
 
@@ -70,8 +78,7 @@ class Processes:
         self._by_name: list[tuple[int, str]] = []
         self._described: dict[int, Script | None] = {}
 
-    def start(self, pid: int) -> str | None:
-        """What tells this process from a later one with its pid, or None if it is gone or a zombie."""
+    def state(self, pid: int) -> ProcessState:
         if LINUX:
             try:
                 descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
@@ -79,30 +86,28 @@ class Processes:
                     fields = os.read(descriptor, 1024).rpartition(b")")[2].split(None, 20)
                 finally:
                     os.close(descriptor)
-                return None if not fields or fields[0] in b"ZX" else fields[19].decode()
             except _GONE:
-                return None
+                return _NO_PROCESS
+            if not fields or fields[0] in b"ZX":
+                return _NO_PROCESS
+            return ProcessState(fields[19].decode(), fields[0] == b"T")
         import psutil
 
         try:
             process = psutil.Process(pid)
-            return None if process.status() == psutil.STATUS_ZOMBIE else repr(process.create_time())
+            if (status := process.status()) == psutil.STATUS_ZOMBIE:
+                return _NO_PROCESS
+            return ProcessState(repr(process.create_time()), status == psutil.STATUS_STOPPED)
         except (psutil.NoSuchProcess, ValueError, OverflowError):
-            return None
+            return _NO_PROCESS
         except psutil.AccessDenied:
             raise PermissionError(f"process {pid} may not be looked at") from None
 
-    def is_stopped(self, pid: int) -> bool:
-        """Whether Ctrl+Z or a signal has stopped it."""
-        if LINUX:
-            with suppress(*_GONE), open(f"/proc/{pid}/stat", "rb", buffering=0) as file:
-                return file.read(1024).rpartition(b") ")[2].startswith(b"T")
-            return False
-        import psutil
+    def start(self, pid: int) -> str | None:
+        return self.state(pid).start
 
-        with suppress(psutil.Error):
-            return psutil.Process(pid).status() == psutil.STATUS_STOPPED
-        return False
+    def is_stopped(self, pid: int) -> bool:
+        return self.state(pid).stopped
 
     def life(self, pid: int, ticks: str = "", started: float | None = None, domain: str = "") -> Life:
         """Whether the process that recorded these facts about itself still runs."""

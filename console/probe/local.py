@@ -2,9 +2,11 @@
 
 import os
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 
 from console.host import background
+from console.host.files import Look
 from console.host.host import Host
 from console.host.pauses import pauses_so_far, running_time
 from console.host.sleep import HostSleep
@@ -19,6 +21,7 @@ from console.probe.reader import HomeReader, blinded
 from console.sources.engram.monitors import SCRIPTS
 
 SLOW_LOOK = 0.3  # after this, another thread takes over the other homes
+FIRST_FRAME = 0.5  # file events start after this, since they bring a second and deeper look at every home
 HUNG_LOOK = 10
 RESCAN = 30  # backs up the file events; stretched in a large fleet
 POLL = 2  # stands in for them
@@ -59,7 +62,7 @@ class LocalProbe:
         self._deliver, self._follow = deliver, follow
         self._homes = self._open(recall=HOUR if follow else 0)
         background.keep_running("checking on processes", self._make_rounds, self._closed)
-        self.refresh(set(self._homes), shallow=follow)
+        self.refresh(self._homes, shallow=follow)
 
     def _open(self, recall: float) -> dict[str, HomeReader]:
         return {target.home: HomeReader(target, self._host, recall) for target in self._targets}
@@ -77,7 +80,7 @@ class LocalProbe:
         last_round = self._last_round  # read first: a round queues its looks before it counts as made
         return self._owed.get(home, last_round)
 
-    def refresh(self, homes: set[str], *, shallow: bool = False) -> None:
+    def refresh(self, homes: Iterable[str], *, shallow: bool = False) -> None:
         with self._wake:
             for home in homes:
                 self._due.setdefault(home, shallow)
@@ -168,6 +171,7 @@ class LocalProbe:
 
     def _make_rounds(self) -> None:
         """A process's exit raises no file event, and neither does a hung read or a pause of our own."""
+        watch_from = running_time() + FIRST_FRAME
         while not self._closed.wait(self._round_every()):
             began = self._moment()
             for home in filter(self._hung, list(self._looking)):
@@ -176,8 +180,9 @@ class LocalProbe:
                 self._owed[home] = began
             self.refresh(self._changed_homes() | self._failed_homes())
             self._last_round = began
-            if self._follow and not self._watching and not self._due.keys() - self._looked.keys():
-                self._file_events.start()  # only now, so that the first frame comes first
+            has_seen_all = not self._due.keys() - self._looked.keys()
+            if self._follow and not self._watching and has_seen_all and began.running >= watch_from:
+                self._file_events.start()
                 self._watching = True
 
     def _round_every(self) -> float:
@@ -215,13 +220,17 @@ class LocalProbe:
         polled = reader.needs_reread or home in self._file_events.unwatched
         if now - self._looked.get(home, now) > (POLL if polled else every):
             return True
-        processes, look = self._host.processes, reader.last_look
         try:
-            if any(processes.is_stopped(pid) != was_stopped for pid, was_stopped in look.stopped.items()):
-                return True
-            return any(processes.start(pid) != began for pid, began in look.processes.items())
+            return self._a_process_changed(reader.last_look)
         except OSError:  # the look will say why we cannot tell
             return True
+
+    def _a_process_changed(self, look: Look) -> bool:
+        for pid in look.processes.keys() | look.stopped.keys():
+            start, stopped = self._host.processes.state(pid)
+            if start != look.processes.get(pid, start) or stopped != look.stopped.get(pid, stopped):
+                return True
+        return False
 
     def _monitor_started(self) -> bool:
         if running_time() - self._scanned < SCRIPT_SCAN:

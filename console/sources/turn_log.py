@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from typing import Protocol
 
@@ -20,6 +21,7 @@ LONGEST_TEXT = 1000
 REACH = 4 * MEGABYTE
 # The inputs that tell most about a call, whatever its tool.
 _TELLING = ("command", "cmd", "pattern", "file_path", "notebook_path", "path", "url", "query", "skill", "description")
+_last_words = lru_cache(MOST_ROWS)(excerpt)  # masking is slow, and every turn is summed up again at each new record
 
 
 def argument_of(given: Document, cwd: str = "") -> str:
@@ -56,7 +58,7 @@ class LoggedTurn:
 
     def summary(self) -> RecentTurn:
         turn = self.turn
-        words = excerpt(turn.error.text if turn.error else turn.words)
+        words = _last_words(turn.error.text if turn.error else turn.words)
         ending = Ending.CLOSED if turn.ending is Ending.ANSWERED else turn.ending
         steps = tuple(self.steps.values())
         return RecentTurn(

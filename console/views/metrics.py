@@ -17,41 +17,41 @@ _HELP = {
     "agent_next_wake_timestamp_seconds": "When the agent's next wake is due.",
     "agent_finding": "1 for each finding that the agent has.",
 }
-Sample = tuple[str, dict[str, str], float]
-
-
-def _samples(report: Report) -> Iterator[Sample]:
-    verdict = report.verdict
-    agent = {"agent": report.name, "kind": report.seen.kind}
-    yield from (("agent_state", agent | {"state": state}, state is verdict.state) for state in State)
-    labels = {"state": verdict.state, "cause": verdict.cause or "", "confidence": verdict.confidence}
-    yield "agent_verdict_info", agent | labels, 1
-    yield "agent_needs_person", agent, verdict.state.needs_person
-    if verdict.since:
-        yield "agent_state_since_timestamp_seconds", agent, verdict.since
-    if report.wake:
-        yield "agent_next_wake_timestamp_seconds", agent, report.wake.due
-    yield from (
-        ("agent_finding", agent | {"code": code}, 1) for code in sorted({each.code for each in report.findings})
-    )
+Sample = tuple[str, str, float]  # its name, its labels as they are written, and its value
 
 
 def _quoted(value: str) -> str:
     return '"' + safe_line(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
+def _samples(report: Report) -> Iterator[Sample]:
+    """Only the name needs quoting: every other label is a word of ours."""
+    verdict = report.verdict
+    agent = f'agent={_quoted(report.name)},kind="{report.seen.kind}"'
+    for state in State:
+        yield "agent_state", f'{agent},state="{state}"', state is verdict.state
+    ruling = f'state="{verdict.state}",cause="{verdict.cause or ""}",confidence="{verdict.confidence}"'
+    yield "agent_verdict_info", f"{agent},{ruling}", 1
+    yield "agent_needs_person", agent, verdict.state.needs_person
+    if verdict.since:
+        yield "agent_state_since_timestamp_seconds", agent, verdict.since
+    if report.wake:
+        yield "agent_next_wake_timestamp_seconds", agent, report.wake.due
+    for code in sorted({finding.code for finding in report.findings}):
+        yield "agent_finding", f'{agent},code="{code}"', 1
+
+
 def metrics_text(reports: list[Report], advanced_at: float, *, alerts_failing: bool) -> str:
     samples: list[Sample] = [
-        ("updated_timestamp_seconds", {}, advanced_at),
-        ("agents", {}, len(reports)),
-        ("alerts_failing", {}, alerts_failing),
+        ("updated_timestamp_seconds", "", advanced_at),
+        ("agents", "", len(reports)),
+        ("alerts_failing", "", alerts_failing),
     ]
     families = {
         name: [f"# HELP engram_console_{name} {text}", f"# TYPE engram_console_{name} gauge"]
         for name, text in _HELP.items()
     }
     for name, labels, value in (*samples, *(sample for report in reports for sample in _samples(report))):
-        pairs = ",".join(f"{label}={_quoted(text)}" for label, text in labels.items())
-        braces = "{" + pairs + "}" if pairs else ""
+        braces = "{" + labels + "}" if labels else ""
         families[name].append(f"engram_console_{name}{braces} {int(value)}")
     return "".join(f"{row}\n" for rows in families.values() for row in rows)

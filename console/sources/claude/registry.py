@@ -86,6 +86,6 @@ class Registry:
             return entry.client
         if life is Life.FOREIGN:
             return replace(entry.client, life=life)
-        look.processes[pid] = self._processes.start(pid) or ""
-        look.stopped[pid] = stopped = self._processes.is_stopped(pid)
+        start, stopped = self._processes.state(pid)
+        look.processes[pid], look.stopped[pid] = start or "", stopped
         return with_launch(replace(entry.client, life=life, stopped=stopped), self._processes)
