@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from console.actions.support import lacks
 from console.config.discovery import is_local
 from console.fleet.fleet import Fleet
 from console.fleet.recorder import Change
@@ -31,8 +32,6 @@ class Operator:
 
     def obstacle(self, agent: Report, needs: Action, *, dangerous: bool = True) -> str:
         """Why an action cannot even be tried. Empty if it can."""
-        from console.actions.kinds import lacks
-
         return _READ_ONLY if dangerous and self.fleet.read_only else lacks(agent.seen.kind, needs)
 
     def ask(self, agent: Report, request: Request, progress: Progress = lambda _: None) -> Outcome:

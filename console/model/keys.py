@@ -1,6 +1,6 @@
 """The one registry of actions. It feeds the keys, the footer, the help, the palette, the advice and --read-only.
 
-To add one, add a member here. mypy then fails until `console/actions/kinds.py` says which kinds of loop have it,
+To add one, add a member here. mypy then fails until `console/actions/support.py` says which kinds of loop have it,
 and `widgets/app.py` says what its key does.
 """
 

@@ -107,3 +107,19 @@ def test_the_strip_goes_on_past_now_to_the_next_wake(ada, due, future):
     ada.marker()
     ada.session().looping(-60, due=due).live()
     assert plain(strip.around_now(ada.report(), NOW)).partition("│")[2] == future
+
+
+def test_the_selection_stays_on_the_worst_agent_until_all_have_been_heard_from(console, ada, cast):
+    ada.healthy()
+    wren = cast("wren")
+    session = wren.healthy()
+    app = console(ada, wren)
+    app.fleet.ready.set = lambda: None  # as if a third home had yet to answer
+    app.fleet.ready.clear()
+
+    async def story(pilot):
+        session.fired(-30).ended(-20)
+        await press(pilot, "", "1 dead")
+        assert app.main.subject.name == "wren"
+
+    drive(app, story)
