@@ -94,7 +94,7 @@ def waiting_on_person(case: Case) -> Verdict | None:
     asks = client.waiting_for.endswith(("permission prompt", "request"))
     cause = Cause.PERMISSION if asks else Cause.QUESTION
     evidence = Evidence(client.path, f"the client is waiting: {client.waiting_for or 'it does not say for what'}")
-    detail = f"It asks: “{client.asks}”" if client.asks else ""
+    detail = f"It asks: “{client.asks}”." if client.asks else ""
     return verdict(State.BLOCKED, cause, client.activity_at, evidence, detail=detail)
 
 

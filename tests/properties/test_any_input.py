@@ -85,7 +85,7 @@ def spoiled(data, path, original):
     return data.draw(st.binary(max_size=40) | VALUES.map(lambda value: json.dumps(value).encode()))
 
 
-@pytest.mark.parametrize("name", ["moss", "finch", "alpha", "build"])
+@pytest.mark.parametrize("name", ["moss", "finch", "alpha", "release-bot"])
 @given(data=st.data())
 def test_any_bytes_in_any_file(show, name, data):
     home = next(player.settings.home for player in show.stage.players if player.name == name)
