@@ -42,8 +42,15 @@ def _sentence(message: str) -> str:
     return message if is_a_name else message[:1].upper() + message[1:]
 
 
+def _bullet(outcome: Outcome, detail: str) -> Span:
+    """What will be typed is quoted, to set it apart from what we say about it."""
+    is_typed = outcome.plan is not None and detail in outcome.plan.text.split("\n")
+    return ("> ", Tone.KEY) if is_typed else muted("· ")
+
+
 def outcome_lines(outcome: Outcome) -> list[Line]:
-    return [text((_sentence(outcome.message), Tone.STRONG)), *(text(muted("· "), each) for each in outcome.details)]
+    details = (text(_bullet(outcome, detail), detail) for detail in outcome.details)
+    return [text((_sentence(outcome.message), Tone.STRONG)), *details]
 
 
 def names(agents: list[Report]) -> str:
@@ -72,7 +79,8 @@ def _plans_lines(steps: list[Step]) -> list[Line]:
         for detail in planned.details:
             first = first_for.setdefault(detail, agent.name)
             repeats = first != agent.name and len(detail) > _WORTH_SHORTENING
-            lines.append(text(muted("· "), muted(f"{detail[:30]}… (as for {first})") if repeats else detail))
+            words = muted(f"{detail[:30]}… (as for {first})") if repeats else detail
+            lines.append(text(_bullet(planned, detail), words))
     return lines
 
 

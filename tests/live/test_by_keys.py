@@ -32,8 +32,16 @@ def test_one_loop_is_mended_in_every_way(world):
     console.wait_for("working")
     act(console, "i", "Press Esc", "y", "interrupted;")
     console.wait_for("r revive")
-    act(console, "r", "Revive it", "Enter", "revived: a turn began")
+    act(console, "r", "will be typed", "Enter", "revived: a turn began")
     ada.wait_for("sleeping")
+
+    person = world.operator.open_pane("person", size=(100, 31))
+    person.run("env", "-u", "TMUX", "tmux", "attach-session", "-t", console.id)
+    person.wait_for("? help")
+    person.press("o")
+    person.wait_for("To come back, press C-b L")
+    person.press("C-b", "L")
+    person.wait_for("? help")
 
     ada.kill()
     console.wait_for("process is gone")
