@@ -123,7 +123,7 @@ def test_the_keys_peek_and_say(ada, tmux):
             ("dead", ["v"]),
             ("an earlier prompt", ["q", "w"]),
             ("Say to", ["-l", "quite so"]),
-            ("quite so", ["Enter"]),
+            ("quite so", ["C-s"]),
             ("Send it", ["y"]),
         ):
             outer.sees(pane, shown)
