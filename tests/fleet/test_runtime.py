@@ -155,15 +155,20 @@ def test_changed_settings_and_new_agents_are_taken_up_and_broken_ones_are_not(ad
 
 
 @pytest.mark.parametrize("remote", [False, True])
-def test_an_action_is_judged_with_the_consoles_own_limits(ada, remote):
+def test_an_action_is_judged_with_the_consoles_own_limits_and_budgets(ada, remote):
+    def refusal(limits="", budget=""):
+        through_ssh(ada.home) if remote else listed(ada)
+        configure(f"{limits}\n{Path(settings_path()).read_text()}\n{budget}")
+        with fleet_of(follow=False) as fleet:
+            return Operator(fleet).ask(fleet.reports()[0], PlanRevive()).message
+
     ada.marker()
-    ada.session().looping(-4500, due=-3600).fired(-3600).live("busy")
-    through_ssh(ada.home) if remote else listed(ada)
-    path = Path(settings_path())
-    path.write_text('limits = { quiet_turn = "2h" }\n' + path.read_text())
-    with fleet_of(follow=False) as fleet:
-        assert rulings(fleet) == {"ada": "working"}  # by the default limits it hangs
-        assert "it is working" in Operator(fleet).ask(fleet.reports()[0], PlanRevive()).message
+    session = ada.session().looping(-6000, due=-5400).cycle(-5400).fired(-4500)
+    session.call(-4500, "Agent", {"description": "audit"}, {"status": "async_launched", "agentId": "a1"})
+    session.ended(-4499).live("busy")
+    assert "needs no reviving" not in refusal()  # by the default limit, its subagent has been quiet for too long
+    assert "it is on-call" in refusal(limits='limits = { quiet_turn = "2h" }')
+    assert "it is runaway" in refusal(limits='limits = { quiet_turn = "2h" }', budget="max_wakes = 1")
 
 
 def test_triage_tells_a_remote_death_by_our_clock(agents):

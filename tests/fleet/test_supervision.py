@@ -12,6 +12,7 @@ from tests.builders import STANDINS, configure, eventually, install
 
 ROOT = Path(__file__).parents[2]
 SOURCES = [*ROOT.glob("console/**/*.py"), *ROOT.glob("widgets/**/*.py")]
+_STARTS = r"threading\.(Thread|Timer)\(|from threading import|Executor\("
 
 
 def tasks_in(*places):
@@ -47,7 +48,7 @@ class Faulty:
 
 
 def test_no_thread_is_started_but_through_the_supervisor():
-    starters = [path.name for path in SOURCES if re.search(r"Thread\(|Executor\(|threading\.Timer\(", path.read_text())]
+    starters = [path.name for path in SOURCES if re.search(_STARTS, path.read_text())]
     assert starters == ["background.py"]
 
 
