@@ -3,6 +3,7 @@
 from rich.cells import cell_len
 
 from console.fleet.coverage import Coverage
+from console.model.alerts import AgentAlert, AlertStatus
 from console.model.history import Entry
 from console.model.keys import Action, key_warnings
 from console.model.report import Report
@@ -10,6 +11,7 @@ from console.model.text import count
 from console.model.times import clock, span
 from console.model.verdict import State
 from console.views.fleet import forum_line, headline, state_badge, tally
+from console.views.quota import quota_line
 from console.views.tones import LOOKS, Line, Tone, badge, muted, text
 from widgets.context import ScreenContext
 from widgets.fitting import fitted, width_of
@@ -80,7 +82,15 @@ def brief_verdict(report: Report, now: float, context: ScreenContext) -> list[Li
     if len(findings) > 1:
         codes = ", ".join(dict.fromkeys(finding.code for finding in report.findings))
         findings = [buttons(text((f"! {codes}", Tone.WARN)), context.keys.button(Action.DETAILS))]
-    return [sentence(report, now), *step, *findings, *_side_notes(report, now)]
+    told = _alert_words(context.feed.coverage.alert_of(report, now), now) if report.verdict.state.troubled else ""
+    return [text(*sentence(report, now), muted(told)), *step, *findings, *_side_notes(report, now)]
+
+
+def _alert_words(alert: AgentAlert, now: float) -> str:
+    """The header already says when there is no watcher, and a side note when the agent is muted."""
+    if alert.sent_at:
+        return f" Alert sent {clock(alert.sent_at, now)}."
+    return f" Alert held: {alert.reason}." if alert.state is AlertStatus.HELD else ""
 
 
 def full_verdict(report: Report, now: float) -> list[Line]:
@@ -93,6 +103,8 @@ def _finding_lines(report: Report) -> list[Line]:
 
 def _side_notes(report: Report, now: float) -> list[Line]:
     lines = [forum] if (forum := forum_line(report, now)) else []
+    if quota := quota_line(report, now):
+        lines.append(text(muted("Quota: "), *quota))
     if (muted_for := report.memory.muted_until - now) > 0:
         lines.append(text(muted(f"Its alerts are muted for {span(muted_for)}.")))
     return lines

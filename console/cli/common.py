@@ -140,9 +140,8 @@ def one_agent(fleet: "Fleet", scope: Scope) -> list["Report"]:
     if len(reports) > 1 and not scope.everyone:
         names = ", ".join(report.name for report in reports[:20])
         can_all = any(param.name == "everyone" for param in click.get_current_context().command.params)
-        raise click.UsageError(
-            f"there are {len(reports)} agents ({names}); choose with --agent NAME{' or --all' * can_all}"
-        )
+        ways = "--agent NAME or --all" if can_all else "--agent NAME"
+        raise click.UsageError(f"there are {len(reports)} agents ({names}); choose with {ways}")
     return reports
 
 

@@ -73,7 +73,7 @@ def print_fleet(reports: list[Report], sessions: list[OtherSession], now: float)
         forum = forum_line(report, now) if report.standing and report.standing.batons else ()
         if ailing or report.findings or forum:
             console.print()
-            console.print(styled(verdict_line(report, now) + text(f" {advice(report)}" * ailing)))
+            console.print(styled(verdict_line(report, now) + text(f" {advice(report)}" if ailing else "")))
         if forum:
             console.print(styled(text("  ", *forum)))
         for finding in report.findings:

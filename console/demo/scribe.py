@@ -19,7 +19,7 @@ def put(path: str, content: str | Fields, at: float, *, append: bool = False) ->
     os.makedirs(os.path.dirname(path), exist_ok=True)
     text = content if isinstance(content, str) else json.dumps(content, separators=(",", ":"))
     with open(written := path if append else f"{path}.new", "a" if append else "w", encoding="utf-8") as file:
-        file.write(text + "\n" * append)
+        file.write(f"{text}\n" if append else text)
     os.utime(written, (at, at))
     if not append:
         os.replace(written, path)

@@ -80,4 +80,5 @@ def read_coverage(fleet: Fleet) -> Coverage:
         if any(report.key in note.claims for report in reports):
             troubles.append(note.trouble)
     said = tuple(dict.fromkeys(filter(None, troubles)))
-    return Coverage(len(notes) + (older is not None), fitness, alerts, said, channels)
+    watchers = len(notes) + 1 if older else len(notes)
+    return Coverage(watchers, fitness, alerts, said, channels)

@@ -52,7 +52,7 @@ def summary(digest: Digest) -> list[Line]:
         (count(len(deaths), "death"), Tone.BAD) if deaths else "no death seen" if unseen else ("no deaths", Tone.GOOD),
         f"dark for {span(dark)}" if dark else None,
         f"held up for {span(held_up)}" if held_up else None,
-        share and f"alive {share} of the time" + " seen" * bool(unseen),
+        share and f"alive {share} of the time" + (" seen" if unseen else ""),
     )
     warning = [text((f"{count(unseen, 'agent')} could not be seen in full, so there may be more.", Tone.WARN))]
     if usage is None:
@@ -173,7 +173,7 @@ def _incidents(digest: Digest) -> list[Line]:
                 (f"{glyph} ", tone),
                 muted(when.rjust(max(map(len, times)))),
                 f" {_padded(agent.name, _name_width(digest))} ",
-                f"{each.cause}, {span(each.ended - each.began)}" + ", " * bool(ending),
+                f"{each.cause}, {span(each.ended - each.began)}" + (", " if ending else ""),
                 (ending, tone if each.lasting else Tone.MUTED),
             )
         )

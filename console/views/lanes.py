@@ -102,7 +102,8 @@ def draw(
         glyph, tone = look_of(incident)
         ended, tone = (now, tone) if incident.lasting else (incident.ended, Tone.MUTED)
         row = rows[1 if incident.state == State.DEAD else 0]
-        first, last = max(column(incident.began), 0), min(column(ended) - (not incident.lasting), columns - 1)
+        end_column = column(ended) if incident.lasting else column(ended) - 1
+        first, last = max(column(incident.began), 0), min(end_column, columns - 1)
         fill(row, first, last, ("╌", tone))
         labels = (f" {length_words(incident, ended - incident.began)} ", f" {span(ended - incident.began)} ")
         if words := next((label for label in labels if len(label) < last - first), ""):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from console.judge import RULE_SETS
 from console.model.base import Evidence, Status
-from console.model.history import Event, EventKind, History, Incident, TrackRecord
+from console.model.history import Event, History, Incident, TrackRecord
 from console.model.keys import Action
 from console.model.report import Report
 from console.model.session import Fate, TaskKind
@@ -149,24 +149,9 @@ def _timeline_lines(report: Report, history: History, now: float, when: Callable
     return lines
 
 
-def _times_forgotten(history: History) -> int:
-    """How many turns of a running loop, other than a person's, were left with no wake."""
-    times, looping, expected, left = 0, False, False, False
-    for event in history.timeline:
-        if event.what in (EventKind.FIRE, EventKind.TURN, EventKind.HUMAN):
-            times, left = times + left, False
-            expected = looping and event.what is not EventKind.HUMAN
-        elif event.what is EventKind.ARM:
-            looping, left = True, False  # also after a turn's end that a Stop hook refused
-        elif event.what in (EventKind.STOP, EventKind.CANCEL):
-            looping = expected = False
-        elif event.what is EventKind.END:
-            left = expected and not (event.due or event.awaiting)
-    return times + left
-
-
 def prevention(report: Report, history: History) -> list[str]:
-    if report.verdict.cause is not Cause.NO_REARM or (times := _times_forgotten(history)) < 2:
+    times = sum(each.cause == Cause.NO_REARM for each in history.troubles)
+    if report.verdict.cause is not Cause.NO_REARM or times < 2:
         return []
     lines = [
         f"It has forgotten to arm a wake {times} times. A Stop hook sends such a turn back to arm one.",

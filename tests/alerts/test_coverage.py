@@ -15,7 +15,7 @@ from console.config.settings import state_folder
 from console.fleet.coverage import read_coverage
 from console.host.processes import Processes
 from console.journal.journal import Journal
-from tests.builders import configure, eventually, fleet_of
+from tests.builders import PROGRAM, configure, eventually, fleet_of
 from widgets.chrome import header
 
 ONCE = [("alert", "ada"), ("recovered", "ada")]
@@ -160,3 +160,13 @@ def test_a_home_that_a_watcher_of_the_first_release_holds_is_left_to_it(ada, wat
         assert "too old" in ada.status()["alert"]["reason"]
         assert watch.sent() == []
     watch.sends("alert", "ada")
+
+
+def test_the_screen_says_that_an_alert_is_held_and_then_when_it_was_sent(ada, tmux):
+    ada.forgetful(at=-5)
+    configure(f'alerts = {{ hold = "1h", exec = ["true"] }}\n[[agents]]\nhome = "{ada.home}"\n')
+    pane = tmux.open(PROGRAM, size=(200, 40))
+    tmux.open(PROGRAM, "watch")
+    tmux.sees(pane, "Alert held: the trouble has not yet lasted 1h.")
+    configure(f'alerts = {{ hold = "0s", exec = ["true"] }}\n[[agents]]\nhome = "{ada.home}"\n')
+    assert tmux.sees(pane, "Alert sent ")

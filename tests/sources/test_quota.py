@@ -7,7 +7,7 @@ import pytest
 from console.host.files import Look
 from console.loop.status_line import keep
 from console.sources.codex.quota import RolloutQuota
-from tests.builders import codes, run
+from tests.builders import PROGRAM, codes, run
 
 HOUR = 3600
 
@@ -134,3 +134,10 @@ def test_codex_states_its_windows_in_its_rollout(ada):
     assert quota.account == str(ada.login / ".codex")
     assert quota.read_at == ada.now - 60
     assert [(window.name, window.used) for window in quota.windows] == [("7d", 12.5)]
+
+
+def test_the_screen_shows_the_selected_agents_quota_with_its_age(ada, tmux):
+    tapped(ada, -120, 42, HOUR)
+    pane = tmux.open(PROGRAM, "--home", ada.home)
+    tmux.sees(pane, "Quota: 5h 42%")
+    assert "read 2m ago" in tmux.screen(pane)

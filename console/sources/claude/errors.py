@@ -35,7 +35,8 @@ def _stated_reset(text: str, at: float) -> float | None:
         reset = said.replace(hour=hours, minute=int(minute or 0), second=0, microsecond=0)
         if day:
             date = datetime.strptime(f"{day} 2000", "%b %d %Y").astimezone()  # a leap year, so that any day is valid
-            reset = reset.replace(year=said.year + (date.month < said.month), month=date.month, day=date.day)
+            year = said.year + 1 if date.month < said.month else said.year
+            reset = reset.replace(year=year, month=date.month, day=date.day)
         elif reset < said - timedelta(minutes=1):
             reset += timedelta(days=1)
     except (ValueError, KeyError, OSError):

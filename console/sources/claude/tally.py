@@ -83,7 +83,9 @@ class Tally:
             _extend(self.busy, turn.started, turn.last_at)
         elif turn.origin in SCHEDULED or self.failures:
             since, count = (self.failures.since, self.failures.count) if self.failures else (turn.last_at, 0)
-            self.failures = Failures(since, count + (turn.origin in SCHEDULED), turn.error, turn.last_at, turn.offset)
+            if turn.origin in SCHEDULED:
+                count += 1
+            self.failures = Failures(since, count, turn.error, turn.last_at, turn.offset)
 
     def was_dark(self, began: float, ended: float) -> None:
         if ended - began > SHORTEST_GAP:

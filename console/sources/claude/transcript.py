@@ -71,8 +71,11 @@ def lead_up(descriptor: int, offset: int, fires_wanted: int = 0) -> int:
             replies.add(record.message.id)
         if origin := records.opener(record):
             at = parse_iso(record.timestamp) or 0
-            newest, fired = newest or at, origin in (Origin.WAKE, Origin.CRON)
-            fires, recent = fires + fired, recent + (fired and at > newest - 10 * MINUTE)
+            newest = newest or at
+            if origin in (Origin.WAKE, Origin.CRON):
+                fires += 1
+                if at > newest - 10 * MINUTE:
+                    recent += 1
             if not fires_wanted or (fires >= fires_wanted and fires > recent) or recent > 32:
                 break
         # Two replies back, the call that the result at `offset` answers has been passed.
@@ -191,7 +194,9 @@ class Transcript:
                 # The first frame does not wait on a long search for a job of which there is no sign.
                 partly = shallow and not self._state.schedule.unknown_job
                 since = offset_at(descriptor, end, (turn.last_at if turn else 0) - JOB_LIFE)
-                since = max(since, floor, lines.line_start(descriptor, max(end - 4 * NEAR, 0)) * partly)
+                since = max(since, floor)
+                if partly:
+                    since = max(since, lines.line_start(descriptor, max(end - 4 * NEAR, 0)))
                 start = min(start, _oldest_job(descriptor, self._start, since))
                 met = met._replace(jobs=not partly)
         if needs.recall_since is not None and met.recall_since is None and not shallow:
