@@ -16,7 +16,6 @@ from tests.builders import PROGRAM
 BARE = "a bare Textual app, ticking once a second"
 PEER = "claude-monitor==4.0.*"
 ROUNDS = 9
-SETTLE = 15
 IDLE = 125  # so that it holds one rescan of 1,000 agents
 
 
@@ -38,12 +37,11 @@ def start(fixtures):
         "the end of `loop hook` on Stop": (hook, "as `status`"),
     }
     os.sync()  # so that writing the fixtures out does not fall in the rounds
-    thousand.seconds()
+    everyone = median(thousand.seconds() for _ in range(3))
     rounds = [{name: program.seconds() for name, (program, _) in timed.items()} for _ in range(ROUNDS + 1)]
     took = {name: median(each[name] for each in rounds[1:]) for name in timed}
     for name, (_, target) in timed.items():
         yield name, f"{took[name]:.2f} s", f"{took[name] / took[BARE]:.2f}×", target
-    everyone = median(thousand.seconds() for _ in range(3))
     yield "every verdict: 1,000 agents", f"{everyone:.1f} s", f"{everyone / took[BARE]:.0f}×", ""
 
 
@@ -86,7 +84,8 @@ def idle(fixtures):
         running |= {name: stack.enter_context(program.open()) for name, (program, _) in later.items()}
         for name, (program, _) in later.items():
             running[name].wait(*program.words)
-        rest(running, SETTLE, lambda: append_call(long_used))
+        for name in later:
+            running[name].settle()
         cpu = rest(running, IDLE, lambda: append_call(long_used))
         late = {name: terminal.megabytes() for name, terminal in running.items()}
 
@@ -115,7 +114,7 @@ def peer(fixtures):
     took = median(program.seconds() for _ in range(3))
     with program.open() as terminal:
         terminal.wait(*program.words)
-        rest({PEER: terminal}, SETTLE)
+        terminal.drain(15)
         cpu = rest({PEER: terminal}, 60)[PEER]
         yield "claude-monitor 4.0, 56 MB", f"{took:.1f} s", f"{cpu:.1%}", f"{terminal.megabytes():.0f} MB"
 

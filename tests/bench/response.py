@@ -21,8 +21,8 @@ def step_down(terminal, names):
 
 
 def change_marker(terminal, session, number):
-    session.agent.marker(state=f"change{number}.")
-    return terminal.wait(f"change{number}.")
+    session.agent.marker(topic=f"={number}=")  # short, since the panel may have only one line
+    return terminal.wait(f"={number}=")
 
 
 def latency(fixtures):
@@ -53,7 +53,7 @@ def keys(fixtures):
     program = console(fixtures.thousand)
     with program.open() as terminal:
         terminal.wait(*program.words)
-        terminal.drain(10)
+        terminal.settle()
         presses = list(step_down(terminal, [f"agent{number:04} has" for number in range(10, 410, 10)]))
     yield "key to repaint, 1,000 agents", spread(presses), "50 ms"
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 
 PATIENCE = 60
+START_UP = 14  # seconds, by which ours has made its one full garbage collection
 
 
 class Terminal:
@@ -43,6 +44,7 @@ class Terminal:
         self._say(f"send-keys -l {shlex.quote('exec ' + shlex.join(map(str, argv)))}")
         self.drain(0.05)
         self.press("Enter")
+        self._launched = self.started
 
     def __enter__(self):
         return self
@@ -69,6 +71,16 @@ class Terminal:
         while self._read(until - time.perf_counter()):
             self._heard = b""
         self._heard, self.started = b"", time.perf_counter()
+
+    def settle(self):
+        """Waits until start-up is over: a second goes by in which the program takes under a fifth of a core."""
+        self.drain(self._launched + START_UP - time.perf_counter())
+        for _ in range(PATIENCE):
+            before = self.cpu()
+            self.drain(1)
+            if self.cpu() - before < 0.2:
+                return
+        raise TimeoutError("it never came to rest")
 
     def press(self, key):
         self.drain()
