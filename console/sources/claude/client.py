@@ -141,7 +141,9 @@ class Sessions:
             return None
         clients = self._clients_of(ids[0], seen[newest])
         if len(ids) > 1 and ids[1] in seen and seen[ids[1]].successor == ids[0]:
-            clients = self._handed_over(seen[ids[1]], clients)
+            old, client = seen[ids[1]], _newest(clients)
+            if not (client and _was_started_again(look, client, old, seen.get(ids[0]))):
+                clients = self._handed_over(old, clients)
         for name in ids[1:]:
             if (other := self._live(name)) and name in seen and _runs_it_too(other, seen[name]):
                 clients = [*clients, other]
@@ -233,6 +235,13 @@ class Sessions:
             subagent_at=subagents.newest_record(found, session.turn.last_at if session.turn else 0),
             spend=spend and replace(spend, tokens=spend.tokens + sum(each.tokens(spend.since) for each in found)),
         )
+
+
+def _was_started_again(look: Look, client: Client, old: Session, new: Session | None) -> bool:
+    """`claude attach` restarts a job that died, with no wake. It sets aside a transcript that had no turn yet."""
+    if new and new.turn and (old.handed_at or math.inf) < new.turn.started < client.started - WRITE_DELAY:
+        return True
+    return bool(look.names(old.path.rpartition("/")[0], f"{client.session}.orphaned-").value)
 
 
 def _used_at(seen: dict[str, Session], name: str) -> float:
