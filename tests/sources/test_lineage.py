@@ -69,6 +69,13 @@ def test_a_loop_that_forgets_in_the_background_is_dead(ada, loop):
     assert ruling(ada.report()) == "dead/no-rearm"
 
 
+def test_a_job_that_was_started_again_has_no_wake(ada, loop):
+    moved = loop.background(-300).live(kind="bg")
+    assert ruling(ada.report()) == "sleeping"
+    moved.path.with_suffix(".orphaned-1793694000000-0a1b2c3d.jsonl").touch()
+    assert ruling(ada.report()) == "dead/wake-lost"
+
+
 def test_an_entry_that_has_parked_its_session_holds_nothing(ada, loop):
     loop.background(-300).live(kind="bg")
     loop.live(began=-7200, parkedJobId="0a1b2c3d")
