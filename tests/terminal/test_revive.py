@@ -121,7 +121,7 @@ def test_the_keys_peek_and_say(ada, tmux):
         pane = outer.open(PROGRAM, "--home", ada.home)
         for shown, keys in (
             ("dead", ["v"]),
-            ("an earlier prompt", ["q", "w"]),
+            ("an earlier prompt", ["w"]),
             ("Say to", ["-l", "quite so"]),
             ("quite so", ["C-s"]),
             ("Send it", ["y"]),
@@ -138,7 +138,7 @@ def test_the_answer_key_shows_the_prompt_and_presses_one_digit(ada, tmux):
         pane = outer.open(PROGRAM, "--home", ada.home)
         outer.sees(pane, "blocked")
         outer.press(pane, "y")
-        outer.sees(pane, "Do you want to proceed?")
+        outer.sees(pane, "2  No")
         outer.press(pane, "2")
         eventually(lambda: terminal.typed == "2")
 
