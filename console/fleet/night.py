@@ -6,7 +6,7 @@ from typing import NamedTuple
 from console.fleet.coverage import read_coverage
 from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
-from console.fleet.tested_channels import PING, note_names
+from console.fleet.tested_channels import PING, last_passed, note_names
 from console.model.action import FindStopHook, Outcome
 from console.model.engram import Mode, Pacer
 from console.model.report import Report
@@ -63,14 +63,14 @@ class Night:
     def _channel(self, report: Report) -> Answer:
         """Of the watcher that covers it, whose --exec may not be in the settings."""
         notes = self._coverage.channels.get(report.key) or note_names(self._fleet.settings.alerts)
-        passed = {name: self._fleet.journal.note(note, float, 0) for name, note in notes.items() if name != PING}
+        passed = last_passed(self._fleet.journal, {name: note for name, note in notes.items() if name != PING})
         if not passed:
             return Answer(False, "there is no alert channel", "set alerts.notify or alerts.exec in the settings")
-        name = max(passed, key=passed.__getitem__)
-        if not passed[name]:
+        at, name = max((at or 0, name) for name, at in passed.items())
+        if not at:
             fix = "run `engram-console watch --test`, with the watcher's own --exec if it has one"
             return Answer(False, "no alert channel has been tested", fix)
-        return Answer(True, f"{name} last worked at {self._at(passed[name])}")
+        return Answer(True, f"{name} last worked at {self._at(at)}")
 
     def _mending(self, report: Report, typing: Outcome | None, resuming: Outcome | None) -> Iterator[Answer]:
         agent = self._fleet.settings_of(report)

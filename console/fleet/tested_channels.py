@@ -32,6 +32,6 @@ def record_pass(journal: Journal, settings: AlertSettings, channels: Iterable[st
     return journal.keep_notes({notes[name]: now for name in channels if name in notes})
 
 
-def last_passed(journal: Journal, settings: AlertSettings) -> dict[str, float | None]:
-    """For each channel in the settings, by its name. Blocks."""
-    return {name: journal.note(note, float, 0) or None for name, note in note_names(settings).items()}
+def last_passed(journal: Journal, notes: dict[str, str]) -> dict[str, float | None]:
+    """For each channel of `note_names`, by its name. Blocks."""
+    return {name: journal.note(note, float, 0) or None for name, note in notes.items()}

@@ -187,7 +187,6 @@ class Session(Frozen, frozen=True):
     busy: tuple[tuple[Time, Time], ...] = ()  # when turns ran
     dark: tuple[tuple[Time, Time], ...] = ()  # when, between two turns, no wake was coming
     predecessors: tuple[str, ...] = ()  # the ids that it had before /clear, /branch or /background, newest first
-    earlier_paths: tuple[str, ...] = ()  # the transcripts with its turns that this one does not repeat, oldest first
     successor: str = ""  # the id under which it goes on; resuming this one would run the loop twice
     loop_prompt: str = ""  # what its wakes or its cron job say, or else the /loop line that was typed
     clean_exit: bool = False  # its client left by /exit or SIGTERM; never set for a crash, or while a client holds it

@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from console.alerts.channels import run_command
 from console.config.settings import load_settings, state_folder
-from console.fleet.tested_channels import last_passed
+from console.fleet.tested_channels import last_passed, note_names
 from console.host.processes import Processes
 from console.journal.journal import Journal
 from console.model.base import Refusal
@@ -22,7 +22,7 @@ KEY = "sk-ant-api03-abcdefghijklmnop"
 
 def passed():
     with closing(Journal(f"{state_folder()}/journal.db")) as journal:
-        return last_passed(journal, load_settings().alerts)
+        return last_passed(journal, note_names(load_settings().alerts))
 
 
 def test_apprise_and_the_ping_are_reached_and_their_addresses_never_shown(ada, server, watch):

@@ -198,24 +198,20 @@ class Sessions:
         needs = Needs(jobs=jobs, count_since=count_since, recall_since=look.now - look.recall if look.recall else None)
         if not clients or (client and client.activity is not Activity.IDLE):
             needs = needs._replace(tasks_since=client.holding_since if client else 0)
-        unrepeated = []
         for before, after in reversed(list(zip(paths, [path, *paths], strict=False))):
             inherited = self.glance(look, before, needs)
             if self._lineage.is_copy(session_of(after)):
                 inherited = _without_what_is_copied(inherited, needs.inherited)
-            else:
-                unrepeated.append(before)
             needs = needs._replace(inherited=inherited)
         session = self.glance(look, path, needs)
         if session.status is not Status.PRESENT:
             return session
         if not session.handed_at and needs.inherited and needs.inherited.successor == name:
-            session = replace(
-                session, handed_at=needs.inherited.handed_at
-            )  # `←` writes the copy before any client runs
+            # `←` writes the copy before any client runs.
+            session = replace(session, handed_at=needs.inherited.handed_at)
         successor = clients[0].session if clients else session.successor
         successor = "" if successor == name else successor
-        session = replace(session, predecessors=tuple(earlier), earlier_paths=tuple(unrepeated), successor=successor)
+        session = replace(session, predecessors=tuple(earlier), successor=successor)
         if client:
             session = replace(session, jobs=held_jobs(look, session, client))
         clean_exit = self._registry_is_whole and not clients and not successor
