@@ -14,7 +14,7 @@ from console.host.appended import Bookmark
 from console.host.files import MEGABYTE, Document, opened
 from console.model.activity import RecentTurn, Step
 from console.model.session import Ending, Turn
-from console.model.text import excerpt
+from console.model.text import excerpt, masked, paragraphs
 
 MOST_ROWS = 100
 LONGEST_TEXT = 1000
@@ -44,23 +44,35 @@ class LoggedTurn:
     calls: int = 0
     tokens: int = 0
     unarmed: bool = False
-    steps: dict[object, Step] = field(default_factory=dict)
+    steps: dict[object, Step | str] = field(default_factory=dict)  # a str is the agent's words, not yet masked
 
-    def add(self, step: Step, call_id: object = None) -> None:
-        self.calls += bool(step.tool)
-        self.steps[call_id or object()] = step
+    def called(self, step: Step, call_id: object) -> None:
+        self.calls += 1
+        self._add(call_id or object(), step)
+
+    def said(self, words: str) -> None:
+        """Masking is slow, so it waits for `summary`: most words scroll away unseen."""
+        self._add(object(), words[: 4 * LONGEST_TEXT])
+
+    def _add(self, key: object, step: Step | str) -> None:
+        self.steps[key] = step
         if len(self.steps) > MOST_ROWS:
             del self.steps[next(iter(self.steps))]
 
     def answered(self, call_id: object, *, failed: bool = False) -> None:
-        if step := self.steps.get(call_id):
+        if isinstance(step := self.steps.get(call_id), Step):
             self.steps[call_id] = replace(step, open=False, failed=failed)
 
-    def summary(self) -> RecentTurn:
+    def _shown(self, key: object) -> Step:
+        if isinstance(step := self.steps[key], str):
+            step = self.steps[key] = Step(paragraphs(masked(step), LONGEST_TEXT))
+        return step
+
+    def summary(self, most_steps: int) -> RecentTurn:
         turn = self.turn
         words = _last_words(turn.error.text if turn.error else turn.words)
         ending = Ending.CLOSED if turn.ending is Ending.ANSWERED else turn.ending
-        steps = tuple(self.steps.values())
+        steps = tuple(self._shown(key) for key in list(self.steps)[-most_steps:])
         return RecentTurn(
             turn.started, turn.origin, self.prompt, self.calls, self.tokens, ending, words, self.unarmed, steps
         )
@@ -94,7 +106,7 @@ class TurnLog:
                 self._turns.clear()
             for offset, data in self._bookmark.new_lines(descriptor, info):
                 self._keep(self._reader.add(offset, data))
-        return [each.summary() for each in list(self._turns)[-wanted:]]
+        return [each.summary(wanted) for each in list(self._turns)[-wanted:]]
 
     def _keep(self, newest: LoggedTurn | None) -> None:
         if newest is None or (self._turns and self._turns[-1] is newest):

@@ -2,12 +2,12 @@
 
 from console.model.activity import Step
 from console.model.session import Ending, Origin
-from console.model.text import excerpt, masked, paragraphs, safe_line
+from console.model.text import excerpt, safe_line
 from console.sources.claude import records
 from console.sources.claude.records import Record
 from console.sources.claude.session import SessionState
 from console.sources.claude.tally import Tokens
-from console.sources.turn_log import LONGEST_TEXT, LoggedTurn, argument_of
+from console.sources.turn_log import LoggedTurn, argument_of
 
 
 class TranscriptTurns:
@@ -47,10 +47,10 @@ class TranscriptTurns:
             self._tokens.add(record.message)
             newest.tokens = self._tokens.total
             if words := record.text.strip():
-                newest.add(Step(paragraphs(masked(words[: 4 * LONGEST_TEXT]), LONGEST_TEXT)))
+                newest.said(words)
         for block in record.blocks:
             if block.type == "tool_use":
                 argument = argument_of(records.fields(block.input), safe_line(record.cwd, 1000))
-                newest.add(Step(argument, safe_line(block.name, 80) or "?", open=True), block.id)
+                newest.called(Step(argument, safe_line(block.name, 80) or "?", open=True), block.id)
             elif block.type == "tool_result":
                 newest.answered(block.tool_use_id, failed=block.is_error is True)

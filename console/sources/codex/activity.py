@@ -2,9 +2,9 @@
 
 from console.host.files import Document, as_dict, as_list
 from console.model.activity import Step
-from console.model.text import excerpt, masked, paragraphs, safe_line
+from console.model.text import excerpt, paragraphs, safe_line
 from console.sources.codex.rollout import CALLS, RESULTS, Turns, call_argument, parsed, usage_in
-from console.sources.turn_log import LONGEST_TEXT, LoggedTurn
+from console.sources.turn_log import LoggedTurn
 
 
 class RolloutTurns:
@@ -41,7 +41,7 @@ class RolloutTurns:
 def _take_item(item: Document, newest: LoggedTurn) -> None:
     kind, call_id = item.get("type"), safe_line(item.get("call_id"))
     if kind in CALLS:
-        newest.add(Step(call_argument(item), safe_line(item.get("name"), 60) or "?", open=True), call_id)
+        newest.called(Step(call_argument(item), safe_line(item.get("name"), 60) or "?", open=True), call_id)
     elif kind in RESULTS:
         newest.answered(call_id)
     elif kind == "message":
@@ -49,4 +49,4 @@ def _take_item(item: Document, newest: LoggedTurn) -> None:
         if item.get("role") == "user" and not newest.steps:  # the prompt follows any notes that the client adds
             newest.prompt = excerpt(words)
         elif item.get("role") == "assistant" and words:
-            newest.add(Step(paragraphs(masked(words), LONGEST_TEXT)))
+            newest.said(words)
