@@ -23,6 +23,7 @@ from console.alerts.vital_signs import Metrics, Ping
 from console.config.discovery import identity
 from console.config.settings import state_folder
 from console.fleet.fleet import Fleet
+from console.fleet.listing import is_dismissed
 from console.fleet.tested_channels import PING, note_names, record_pass
 from console.host import background
 from console.judge.alerts import Alert
@@ -240,7 +241,7 @@ class Watcher:
         for key in (self._lease.held & self._alerter.episodes.keys()) - {report.key for report in reports}:
             episode = self._alerter.episodes[key]
             hidden = self._fleet.report(key)
-            dismissed = hidden is not None and hidden.seen.unclaimed  # or its session belongs to another agent
+            dismissed = hidden is not None and (is_dismissed(hidden) or hidden.seen.unclaimed)  # or claimed by another
             if dismissed or not home_in(key, self._homes()):
                 self._alerter.close_episode(key)
             elif not self._fleet.ready.is_set():
@@ -260,6 +261,8 @@ class Watcher:
             return
         held = self._lease.held
         judging = not (self._fleet.stall or self._faulty or self._alerter.faulty)
+        if self._fleet.roster.names and not reports:  # the agents that it was started for have all gone
+            judging = False
         advancing = judging and time.monotonic() >= self._looking_until and not self._outbox.stuck(held)
         standing_by = bool(reports) and not held  # its ping would hide the silence of the watcher that sends
         self._ping.step(self._settings.ping, advancing=advancing and not standing_by)

@@ -57,4 +57,5 @@ def status(scope: Scope, as_json: bool, as_line: bool) -> None:
                 print_sessions(sessions)
         if not reports and not as_line:
             click.echo(f"engram-console: {nobody_found(fleet)}", err=True)
-    sys.exit(exit_code(reports))
+        unmatched = fleet.unmatched
+    sys.exit(exit_code(reports) or (3 if unmatched else 0))

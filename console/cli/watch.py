@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,6 +15,9 @@ from console.cli import collector
 from console.cli.common import DURATION, Scope, agent_options, fleet_in, nobody_found, settings
 from console.model.base import Refusal
 from console.model.settings import AlertSettings
+
+if TYPE_CHECKING:
+    from console.fleet.fleet import Fleet
 
 
 def _test(alerts: AlertSettings) -> None:
@@ -53,6 +57,11 @@ def _check_metrics_folder(path: str) -> None:
             raise Refusal(f"--metrics-file: {folder} is not a folder that we may write in")
 
 
+def _check_for_agents(fleet: "Fleet") -> None:
+    if not fleet.roster.agents or (fleet.roster.names and fleet.ready.is_set() and not fleet.reports()):
+        raise Refusal(nobody_found(fleet))
+
+
 def _stop_signals() -> list[int]:
     """A list that gains each signal which asks us to stop. A handler may not take a lock, so it is no Event."""
     received: list[int] = []
@@ -88,9 +97,11 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
     stop_signals = _stop_signals()
     with fleet_in(scope, follow=True) as fleet:
         fleet.ready.wait(2)
-        if not fleet.roster.agents or (scope.names and fleet.ready.is_set() and not fleet.reports()):
-            raise Refusal(nobody_found(fleet))
+        _check_for_agents(fleet)
         with closing(Watcher(fleet, flags)) as watcher:
             watcher.start()
+            while not (stop_signals or fleet.ready.is_set()):  # a slow home holds up no other's alerts
+                if fleet.ready.wait(1):
+                    _check_for_agents(fleet)
             while not stop_signals:
                 time.sleep(1)

@@ -21,6 +21,7 @@ class Roster(NamedTuple):
     agents: list[AgentSettings]
     looked: list[str]  # where, in words
     names: tuple[str, ...] = ()  # if any, only the agents so called
+    absent: tuple[AgentSettings, ...] = ()  # homes that discovery would take, if they were there
 
 
 def is_local(agent: AgentSettings) -> bool:
@@ -78,7 +79,8 @@ def discover() -> Roster:
     own = (declared_home(login), os.environ.get("CLAUDE_CONFIG_DIR") or f"{login}/.claude")
     agents = [AgentSettings(home=home) for home in own if os.path.isdir(home)]
     agents += [AgentSettings(user=user.pw_name) for user in _group_members()]
-    return Roster(agents, [*own, f"members of the Unix group {GROUP}"])
+    absent = tuple(resolved(AgentSettings(home=home)) for home in own if not os.path.isdir(home))
+    return Roster(agents, [*own, f"members of the Unix group {GROUP}"], absent=absent)
 
 
 def roster(homes: tuple[str, ...], settings: Settings, settings_path: str, names: tuple[str, ...] = ()) -> Roster:
@@ -98,4 +100,5 @@ def roster(homes: tuple[str, ...], settings: Settings, settings_path: str, names
     unique = {identity(agent): agent for agent in map(resolved, reversed(found.agents))}
     agents = list(reversed(unique.values()))
     named = [agent for agent in agents if agent.name in names]  # then no other home, however slow, need be asked
-    return Roster(named if names and {agent.name for agent in named} == set(names) else agents, found.looked, names)
+    all_named = names and {agent.name for agent in named} == set(names)
+    return found._replace(agents=named if all_named else agents, names=names)

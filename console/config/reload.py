@@ -16,7 +16,7 @@ def _stamp() -> tuple[int, int, int] | None:
         info = os.stat(settings_path())
     except OSError:
         return None
-    return info.st_ino, info.st_mtime_ns, info.st_size
+    return info.st_ino, info.st_ctime_ns, info.st_size
 
 
 class SettingsFollower:
@@ -35,7 +35,7 @@ class SettingsFollower:
         if stamp != self._read and stamp == last:
             settings, current = self._reread(settings, current, present=stamp is not None)
             self._read = None if self.trouble and stamp else stamp  # one that failed is tried again
-        elif not (self._homes or settings.agents) and time.monotonic() - self._discovered > DISCOVER_EVERY:
+        if not (self._homes or settings.agents) and time.monotonic() - self._discovered > DISCOVER_EVERY:
             self._discovered = time.monotonic()
             current = _grown(current, self._roster(settings))
         return settings, current
@@ -50,8 +50,12 @@ class SettingsFollower:
             return settings, current
         self.trouble = ""
         found = self._roster(fresh)
-        if self._names or not (settings.agents or fresh.agents):
+        if not (settings.agents or fresh.agents):
             found = _grown(found, current)
+        elif self._names:  # an agent that was chosen may have another name now
+            watched = {identity(agent) for agent in current.agents}
+            everyone = roster(self._homes, fresh, settings_path())
+            found = _grown(found, everyone._replace(agents=[a for a in everyone.agents if identity(a) in watched]))
         return fresh, found
 
     def _roster(self, settings: Settings) -> Roster:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from console.config.discovery import Roster
+from console.config.discovery import Roster, identity
 from console.config.reload import SettingsFollower
+from console.fleet.choice import Choice
 from console.fleet.forum import ForumFeed
 from console.fleet.listing import other_sessions, with_forum, without_doubles, worst_first
 from console.fleet.recorder import Change, Recorder
@@ -26,7 +27,7 @@ from console.model.keys import keys_in_force
 from console.model.observation import Blindness
 from console.model.report import Report
 from console.model.settings import AgentSettings, Settings
-from console.model.text import count
+from console.model.text import count, safe_line
 from console.probe.interface import Order, Probe, Progress, Update
 from console.probe.local import LocalProbe
 
@@ -46,7 +47,7 @@ class Fleet:
         self, settings: Settings, roster: Roster, journal: Journal, host: Host, *, read_only: bool = False
     ) -> None:
         self.settings, self.journal, self.now, self.read_only = settings, journal, host.now, read_only
-        self.roster, self.host = roster, host
+        self.host = host
         self.listeners: list[Callable[[], None]] = []
         self.ready = threading.Event()  # every home has been heard from
         self.forum = ForumFeed(self._announce)
@@ -54,13 +55,16 @@ class Fleet:
         self._recorder = Recorder(journal, host.now)
         self._verdicts = Verdicts(self._recorder, settings.limits, host.now)
         self._verdicts.keys = keys_in_force(settings.keys)
+        missed = {identity(each): each for each in roster.absent if self._recorder.memory(identity(each)).running_as}
+        self._verdicts.missed_homes = set(missed)
+        self.roster = roster._replace(agents=[*roster.agents, *missed.values()])
         self._timekeeper = Timekeeper(self._verdicts, self._recorder, host.now, self._announce)
         self._routes = Routes(host, self._receive, read_only=read_only)
-        self._routes.plan(roster.agents, self._recorder.declared())
+        self._routes.plan(self.roster.agents, self._recorder.declared())
         self._stalls = Stalls(self._routes, self._timekeeper, host.now, self._stalls_changed)
         self._unheard = set(self._routes.homes)
         self._follower: SettingsFollower | None = None
-        self._chosen: set[str] = set()  # the agents that --agent has matched, under whatever name they have now
+        self._choice = Choice(roster.names)
         self._listing = _Listing(None, [], [])
 
     @property
@@ -111,7 +115,7 @@ class Fleet:
     def reports(self) -> list[Report]:
         """Worst first. It never blocks, and the same list is returned until something changes."""
         stalls = self._stalls.current()
-        made_from, listing = (self._verdicts.version, self.forum.board, stalls), self._listing
+        made_from, listing = (self._verdicts.version, self.forum.board, stalls, self.ready.is_set()), self._listing
         if listing.made_from != made_from:
             reports = self._listed(stalls)
             in_sight = (home for key, home in self._routes.homes.items() if key not in stalls)
@@ -132,10 +136,10 @@ class Fleet:
             listed = with_forum(listed, self.forum.board, {key: home.agent for key, home in homes.items()})
         for key in stalls.keys() & homes.keys():
             listed = self._with_stall(listed, homes[key], stalls[key])
-        if names := {name.casefold() for name in self.roster.names}:
-            if self.ready.is_set():  # until then, namesakes have not been told apart
-                self._chosen |= {each.key for each in listed if each.is_called(names)}
-            listed = [each for each in listed if each.key in self._chosen or each.is_called(names)]
+        if self.roster.names:
+            if self.ready.is_set():
+                self._choice.note(listed)
+            listed = self._choice.among(listed, everyone, with_unseen=self._timekeeper.following)
         return sorted(listed, key=worst_first)
 
     def _with_stall(self, listed: list[Report], home: ProbedHome, stall: Stall) -> list[Report]:
@@ -158,8 +162,14 @@ class Fleet:
         return f"engram-console has stopped {stalls[0].stopped} {count(len(stalls), 'home')}" if stalls else ""
 
     @property
+    def unmatched(self) -> list[str]:
+        """The names in --agent that no agent has had."""
+        return self._choice.unmatched if self.roster.names and self.ready.is_set() and self.reports() else []
+
+    @property
     def notices(self) -> list[str]:
         said = (
+            *(f"no agent called {safe_line(name)} has been seen" for name in self.unmatched),
             self.journal.trouble,
             self.journal.notice,
             self._follower.trouble if self._follower else "",
@@ -259,3 +269,5 @@ class Fleet:
         self._verdicts.keys = keys_in_force(settings.keys)
         self._verdicts.rename()
         self._timekeeper.judge_again(set(self._verdicts.reports))
+        if not self._unheard:
+            self.ready.set()

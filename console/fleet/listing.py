@@ -18,13 +18,21 @@ _LAST_TURN = 600  # an ended loop may arm once more before it finds its marker g
 
 def without_doubles(reports: list[Report]) -> list[Report]:
     """Leaves out agents that were dismissed, and plain loops whose session is another listed agent's loop."""
-    claims = {_session_of(each): each for each in reports if each.seen.session and not each.seen.unclaimed}
-    return [
-        each for each in reports if not (_is_dismissed(each) or (each.seen.unclaimed and _is_claimed(each, claims)))
-    ]
+    claims = _claims(reports)
+    return [each for each in reports if not (is_dismissed(each) or (each.seen.unclaimed and _is_claimed(each, claims)))]
 
 
-def _is_dismissed(report: Report) -> bool:
+def claimants(reports: list[Report], listed: list[Report]) -> set[str]:
+    """The keys of the listed agents that stand for any of these plain loops."""
+    claims = _claims(listed)
+    return {claims[_session_of(each)].key for each in reports if each.seen.unclaimed and _is_claimed(each, claims)}
+
+
+def _claims(reports: list[Report]) -> dict[tuple[str, str], Report]:
+    return {_session_of(each): each for each in reports if each.seen.session and not each.seen.unclaimed}
+
+
+def is_dismissed(report: Report) -> bool:
     if report.seen.blind and report.seen.blind.vanished:
         return not report.memory.running_as
     return report.seen.unclaimed and report.memory.end is not None

@@ -12,7 +12,7 @@ from console.fleet.routes import ProbedHome
 from console.host import background
 from console.host.sleep import HostSleep
 from console.judge import judge
-from console.judge.continuity import continued, runs_as, same_ruling, unknown_report, vanished
+from console.judge.continuity import continued, runs_as, same_ruling, unknown_report, unless_lost, vanished
 from console.judge.doing import with_trouble
 from console.judge.remember import remember
 from console.model.keys import Action
@@ -33,6 +33,7 @@ class Verdicts:
         self.keys: dict[Action, str] = {}
         self.reports: dict[str, Report] = {}
         self.homes: dict[str, ProbedHome] = {}  # by the key of each agent
+        self.missed_homes: set[str] = set()  # those that discovery no longer finds, though a loop ran in them
         self.version = 0
         self._recorder, self._now = recorder, now
         self._lock = threading.RLock()
@@ -45,7 +46,7 @@ class Verdicts:
         """Returns whether the home's agents now go by other names."""
         with self._lock:
             before, now = home.agents, min(self._now(), update.at + SLACK)
-            agents = {home.key_of(seen): seen for seen in update.agents}
+            agents = self._agents_in(home, update)
             for key, seen in (self._from_earlier_runs(home, update) | before).items():
                 if key in agents:
                     continue
@@ -61,6 +62,15 @@ class Verdicts:
                 self.homes[key] = home
                 self._judge(key, now, partial(self._learn, key, seen, before.get(key), now))
             return _own_names(before) != _own_names(agents)
+
+    def _agents_in(self, home: ProbedHome, update: Update) -> dict[str, Observation]:
+        """By key. A new probe that cannot see into the home does not know who was in it, and we do."""
+        agents, missed = update.agents, home.key in self.missed_homes
+        if blindness := next((seen.blind for seen in agents if not seen.member), None):
+            known = tuple(seen for seen in home.agents.values() if not (seen.blind and seen.blind.vanished))
+            agents = blinded(update.home, known, blindness) if known and len(agents) == 1 else agents
+        by_key = {home.key_of(seen): seen for seen in agents}
+        return {key: unless_lost(seen, self._recorder.memory(key), missed=missed) for key, seen in by_key.items()}
 
     def _from_earlier_runs(self, home: ProbedHome, update: Update) -> dict[str, Observation]:
         if any(seen.blind and not seen.member for seen in update.agents):

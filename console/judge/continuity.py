@@ -5,6 +5,7 @@ import math
 from msgspec.structs import replace
 
 from console.judge.case import verdict
+from console.model.base import Status
 from console.model.memory import Memory
 from console.model.observation import Blindness, Observation
 from console.model.report import Report, TurnState
@@ -13,6 +14,8 @@ from console.model.verdict import Cause, State
 DEATHS_KEPT = 5
 _OUR_FAULT = "Restart engram-console if this lasts; errors.log, beside the journal, has the details."
 _VANISHED = Blindness("It is no longer found in its home. If it has gone for good, end it here", vanished=True)
+_EMPTIED = Blindness("Its home was emptied while its loop ran. If it has gone for good, end it here", vanished=True)
+_MISSED = Blindness("Its home went while its loop ran. If it has gone for good, end it here", vanished=True)
 
 
 def same_ruling(one: Report, other: Report) -> bool:
@@ -43,6 +46,19 @@ def runs_as(report: Report) -> str:
 def vanished(seen: Observation, memory: Memory) -> Observation | None:
     """What stands in for an agent that its home no longer lists. None if it may be forgotten."""
     return Observation(seen.name, seen.kind, seen.home, seen.member, _VANISHED) if memory.running_as else None
+
+
+def unless_lost(seen: Observation, memory: Memory, *, missed: bool) -> Observation:
+    """A loop whose marker went with all the rest, as on a disk that is not mounted, has not ended by itself.
+
+    `missed` says that its home is watched only because we remember a loop in it.
+    """
+    if missed and seen.blind and seen.blind.misplaced:
+        return replace(seen, blind=_MISSED)
+    had_more = memory.declared and memory.running_as and not memory.bare
+    if had_more and seen.bare and seen.marker and seen.marker.status is Status.ABSENT:
+        return Observation(seen.name, seen.kind, seen.home, blind=_EMPTIED)
+    return seen
 
 
 def unknown_report(seen: Observation, memory: Memory, why: str, since: float | None) -> Report:

@@ -15,7 +15,7 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
     if marker and marker.declared:
         # Our own end outlives a look that was taken just before it, and the same marker coming back.
         ours = end and end.ours and (marker.activated or marker.written or 0) <= _last_start(end, seen)
-        memory = replace(memory, declared=True, end=end if ours else None)
+        memory = replace(memory, declared=True, end=end if ours else None, bare=seen.bare)
     elif marker and marker.status is Status.ABSENT and memory.declared:
         memory = replace(memory, declared=False, end=end or End(now))
     elif seen.unclaimed and (session := seen.session):  # a dismissed loop is back once it arms again

@@ -38,4 +38,5 @@ class Memory(Frozen, frozen=True):
     sensed: Sensed | None = None
     launch: Launch | None = None  # how its client was last seen to run
     stopped_at: Time = 0  # when the operator stopped this plain loop
+    bare: bool = False  # its home was, while its loop was declared
     troubles: tuple[Trouble, ...] = ()  # of the day before the newest

@@ -10,6 +10,8 @@ from console.model.quota import Quota
 from console.model.session import Client, Session
 from console.model.steward import StewardFiles
 
+ITS_PROBE = "its probe"  # in place of a path, for a problem with a value that only a newer version knows
+
 
 class Kind(StrEnum):
     ENGRAM = "engram"
@@ -48,4 +50,5 @@ class Observation(Frozen, frozen=True):
     clients: tuple[Client, ...] = ()  # those that name the loop's session
     quota: Quota | None = None  # its account's, where its client states one
     own_name: str = ""  # what a person named its session; `name` stays as a released console knows it
+    bare: bool = False  # an ENGRAM home with none of the files that outlast a loop
     skew: float = 0  # its host's clock minus ours; every time here is already on ours

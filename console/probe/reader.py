@@ -23,7 +23,8 @@ from console.probe.interface import JudgeInputs, Order, Progress
 from console.sources.claude.asking import Asking
 from console.sources.claude.plain import PlainSource, as_other_session
 from console.sources.engram.home import default_name
-from console.sources.kinds import Quotas, Source, source_for
+from console.sources.engram.source import EngramSource
+from console.sources.kinds import Quotas, Source, SourceType, source_for, source_type
 from console.sources.recent_turns import RecentTurns
 
 _DEFAULT_INPUTS = JudgeInputs()
@@ -43,7 +44,7 @@ def our_fault(doing: str, error: Exception) -> Blindness:
 
 def remembering(target: Target, known: tuple[Observation, ...]) -> Target:
     """The target for a new reader of a home in which these agents were last seen."""
-    if any(seen.blind and not seen.member for seen in known):  # it has never been seen into
+    if any(not seen.member for seen in known):  # its members have never been seen
         return target
     return replace(target, remembered=tuple(seen.member for seen in known if seen.member))
 
@@ -65,6 +66,7 @@ class HomeReader:
         self.lock = threading.RLock()
         self._host, self._recall = host, recall
         self._source: Source | None = None
+        self._source_type: SourceType = EngramSource
         self._quotas, self._asking = Quotas(), Asking(host.panes)
         self._turns, self._reading_turns = RecentTurns(), threading.Lock()
 
@@ -82,15 +84,17 @@ class HomeReader:
             self._asking.begin_look()
             self.sessions = ()
             try:
-                if self._source is None:
+                kind = source_type(self.target.home, self._source_type)
+                if self._source is None or kind is not self._source_type:
                     target = self.target if self.agents is None else remembering(self.target, self.agents)
-                    self._source = source_for(target, self._host)
+                    self._source = source_for(target, self._host, kind)
+                    self._source_type = kind
                 agents = tuple(self._completed(look, seen) for seen in self._source.observe(look))
                 if isinstance(self._source, PlainSource):
                     self.sessions = tuple(as_other_session(self._asking.added(each)) for each in self._source.others)
                 if blindness := next((seen.blind for seen in agents if not seen.member), None):
                     agents = blinded(self.target.home, self.agents or agents, blindness)
-                    self._source = None  # it may be back as another kind
+                    self._source = None  # what it had read may not be what comes back
             except Exception as error:  # a fault of ours costs this home only, and is never taken for health
                 agents = blinded(self.target.home, self.agents, our_fault("reading", error))
                 background.note_failure("reading an agent's files", error)

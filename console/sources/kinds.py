@@ -20,10 +20,19 @@ class Source(Protocol):
         """Every agent in the home, as it is now."""
 
 
-def source_for(target: Target, host: Host) -> Source:
-    """A home that no other source claims is taken for ENGRAM's, whose source says if it is not one."""
-    kind = next((kind for kind in (AspirationsSource, PlainSource) if kind.claims(target.home)), EngramSource)
-    return kind(target, host)
+SourceType = type[AspirationsSource | PlainSource | EngramSource]
+
+
+def source_type(home: str, before: SourceType = EngramSource) -> SourceType:
+    """A home that no source claims stays what it was, as while it is being restored.
+
+    At first that is ENGRAM's, whose source says if it is not one.
+    """
+    return next((kind for kind in (AspirationsSource, PlainSource, EngramSource) if kind.claims(home)), before)
+
+
+def source_for(target: Target, host: Host, kind: SourceType | None = None) -> Source:
+    return (kind or source_type(target.home))(target, host)
 
 
 class Quotas:

@@ -83,8 +83,11 @@ class Paths:
         usual = f"{usual_folder(root, cwd)}/{session}.jsonl"
         if cwd and expected and SESSION_ID.fullmatch(session):
             look.watch(usual)
+        if expected:
+            look.watch(f"{root}/projects")
         if (missed := self._missed.get(key)) is not None:
-            changed = written(f"{root}/projects") >= missed or (cwd and os.path.lexists(usual))
+            projects = file_info(f"{root}/projects")  # one that is moved back into place keeps its mtime
+            changed = (projects and projects.st_ctime >= missed) or (cwd and os.path.lexists(usual))
             if not (expected and (changed or abs(look.now - missed) > SEARCH_AGAIN)):
                 return None
             del self._missed[key]

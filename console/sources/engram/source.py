@@ -33,7 +33,8 @@ from console.sources.engram.home import (
 from console.sources.engram.monitors import read_monitors
 from console.sources.steward import Sensor, StewardReader, steward_folder
 
-_SIGNS = ("config.json", MARKER_FILE, "sessions", "knowledge.db", OVERRIDE_FILE, ACTIVITY_FILE, ADJUSTMENT_FILE)
+_LASTING = ("config.json", "sessions", "knowledge.db")
+_SIGNS = (*_LASTING, MARKER_FILE, OVERRIDE_FILE, ACTIVITY_FILE, ADJUSTMENT_FILE)
 
 
 def _looks_like_a_home(home: str) -> bool:
@@ -53,6 +54,10 @@ class EngramSource:
         self._sensor = Sensor(target.steward, host.get)
         self._name = default_name(target.home)
 
+    @staticmethod
+    def claims(home: str) -> bool:
+        return any(os.path.lexists(f"{home}/{name}") for name in (MARKER_FILE, "knowledge.db"))
+
     def observe(self, look: Look) -> list[Observation]:
         home = self._target.home
         look.watch(home)
@@ -69,6 +74,7 @@ class EngramSource:
                 misplaced=True,
             )
             return [Observation(self._name, Kind.ENGRAM, home, blind=blind)]
+        look.watch(f"{home}/projects")  # with that, it may turn out to be a Claude Code folder
         config = read_config(look, home)
         self._name = config.name or owner.name.removeprefix("agent-")
         marker = read_marker(look, home, config)
@@ -80,6 +86,7 @@ class EngramSource:
             home,
             marker=marker,
             steward=replace(steward, debt=debt, trouble=steward.trouble or trouble),
+            bare=not any(os.path.lexists(f"{home}/{name}") for name in _LASTING),
         )
         platform = (look.json(f"{home}/marketplace/plugins/engram/platform.json").value or {}).get("platform")
         complete = (
