@@ -28,6 +28,7 @@ CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value BLOB NOT NULL);
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+_SUFFIXES = ("-wal", "-shm", "")  # the main file comes last
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -44,6 +45,19 @@ def _take_turn(folder: int) -> None:
             return
 
 
+def _inodes(path: str) -> tuple[int, ...]:
+    """Of the three files that make up the database; 0 for one that is gone, and for a main file that is emptied."""
+    found = []
+    for suffix in _SUFFIXES:
+        try:
+            info = os.stat(path + suffix)
+        except OSError:
+            found.append(0)
+        else:
+            found.append(info.st_ino if suffix or info.st_size else 0)
+    return tuple(found)
+
+
 class Database:
     """With no path, or one that cannot be used, it lives in memory and `trouble` says why, until it can be."""
 
@@ -51,13 +65,15 @@ class Database:
         self.path = path
         self.trouble = self.notice = ""
         self._lock = threading.RLock()
-        self._inode = 0
+        self._inodes: tuple[int, ...] = ()  # of the files that are open
+        self._openings = 0
+        self._mapped = 0  # the size of the -shm file
         self._tried = 0.0  # when the file was last opened
         self._connection = self._open()
 
     @property
     def durable(self) -> bool:
-        return bool(self._inode)
+        return bool(self._inodes)
 
     def _open(self, *, damaged: bool = False) -> sqlite3.Connection:
         self._tried = time.monotonic()
@@ -68,7 +84,7 @@ class Database:
                 return connection
             except (OSError, sqlite3.Error, Refusal) as error:
                 self.trouble = f"the journal {self.path} cannot be used: {reason(error)}"
-        self._inode = 0
+        self._inodes = ()
         connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         connection.executescript(_SCHEMA)
         return connection
@@ -78,14 +94,15 @@ class Database:
         guard = os.open(folder, os.O_RDONLY)
         try:
             _take_turn(guard)
-            if not (damaged and self._same_file()):
+            already_replaced = _inodes(path)[-1:] != self._inodes[-1:]
+            if already_replaced or not damaged:
                 try:
                     return self._connect(path)
                 except sqlite3.DatabaseError as error:
                     if error.sqlite_errorcode & 0xFF not in _CORRUPT:
                         raise
             aside = f"{path}.corrupt-{time.strftime('%Y%m%dT%H%M%S')}-{os.getpid()}"
-            for suffix in ("-wal", "-shm", ""):
+            for suffix in _SUFFIXES:
                 with suppress(FileNotFoundError):
                     os.rename(path + suffix, aside + suffix)
             self.notice = f"the journal was corrupt; it is kept as {aside}, and a new one was begun"
@@ -96,6 +113,9 @@ class Database:
     def _connect(self, path: str) -> sqlite3.Connection:
         with suppress(FileExistsError):  # closing a descriptor on an existing one would drop SQLite's locks
             os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+            for suffix in ("-wal", "-shm"):  # of a journal that was deleted, and that a watcher may still hold
+                with suppress(FileNotFoundError):
+                    os.unlink(path + suffix)
         if not os.path.isfile(path):
             raise Refusal("it is not a regular file")
         connection = sqlite3.connect(path, timeout=PATIENCE, isolation_level=None, check_same_thread=False)
@@ -113,16 +133,22 @@ class Database:
         except BaseException:
             connection.close()
             raise
-        self._inode = os.stat(path).st_ino
+        self._inodes, self._mapped = _inodes(path), 0
+        self._openings += 1
+        self._keep_mapped_size()
         return connection
 
-    def _same_file(self) -> bool:
+    def _keep_mapped_size(self) -> None:
+        """SQLite maps the -shm file, so if that is cut short its next use kills us. Zeros it takes for a crash's."""
         with suppress(OSError):
-            return bool(self.path) and os.stat(self.path or "").st_ino == self._inode
-        return False
+            info = os.stat(path := f"{self.path}-shm")
+            if info.st_ino in self._inodes and info.st_size < self._mapped:
+                os.truncate(path, self._mapped)
+            self._mapped = max(self._mapped, info.st_size)
 
     def _reopen_if_needed(self) -> None:
-        if self.durable and not self._same_file():  # another process set it aside
+        self._keep_mapped_size()
+        if self.path and self.durable and _inodes(self.path) != self._inodes:  # set aside, or in part deleted
             self._connection.close()
             self._connection = self._open()
         elif self.path and not self.durable and time.monotonic() - self._tried > REOPEN_EVERY:
@@ -169,6 +195,7 @@ class Database:
     def close(self) -> None:
         """Later calls go to memory, so a thread that is still finishing does no harm."""
         with self._lock:
+            self._keep_mapped_size()
             self._connection.close()
             self.path = None
             self._connection = self._open()

@@ -57,7 +57,7 @@ class Journal(Database):
     def version(self, *, ours: bool = True) -> Version:
         """Changes when another process writes, and with `ours` when this one logs something."""
         data_version = self.data_version()  # first, since it may open the file anew
-        return Version(self._inode, self._written if ours else 0, data_version)
+        return Version(self._openings if self.durable else 0, self._written if ours else 0, data_version)
 
     def memories(self) -> dict[str, Memory] | None:
         with suppress(Refusal), self.transaction(write=False) as db:

@@ -1,0 +1,39 @@
+"""The journal's files are damaged under a process that has them open."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from console.journal.journal import Journal
+from tests.builders import eventually
+
+OTHER = """
+import sys
+from console.journal.journal import Journal
+sys.exit(not ((journal := Journal(sys.argv[1])).durable and journal.log("ada", "ada", 5, "from another")))
+"""
+DAMAGE = {
+    "delete": os.unlink,
+    "empty": lambda path: os.truncate(path, 0),
+    "cut": lambda path: os.truncate(path, 10),
+}
+
+
+@pytest.mark.parametrize("suffixes", [("",), ("-wal", "-shm"), ("", "-wal", "-shm")], ids="+".join)
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_two_processes_share_a_journal_again(tmp_path, damage, suffixes):
+    journal = Journal(path := str(tmp_path / "journal.db"))
+    assert journal.log("ada", "ada", 1, "before")
+    for suffix in suffixes:
+        DAMAGE[damage](path + suffix)
+
+    def another_writes():
+        journal.log("ada", "ada", 2, "meanwhile")
+        return subprocess.run([sys.executable, "-c", OTHER, path]).returncode == 0
+
+    eventually(another_writes)
+    assert "from another" in [entry.text for entry in journal.entries(10)]
+    assert journal.log("ada", "ada", 6, "after")
+    journal.close()
