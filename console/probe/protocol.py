@@ -10,7 +10,7 @@ from console.model.action import Outcome, Request
 from console.model.activity import OtherSession
 from console.model.base import Frozen, Problem, Status
 from console.model.encoding import as_json
-from console.model.observation import Blindness, Kind, Observation
+from console.model.observation import ITS_PROBE, Blindness, Kind, Observation
 from console.model.settings import Target
 from console.model.text import printable, safe_line
 from console.model.times import LAST_MOMENT
@@ -134,7 +134,7 @@ def _observation(fields: Any) -> Observation:
         )
         name, home, member = map(printable, (named.name, named.home, named.member))
         return Observation(name, kind, home, member, Blindness(f"Its probe {why}"))
-    return replace(seen, problems=(*seen.problems, Problem("its probe", Status.INVALID, _too_new(unknown))))
+    return replace(seen, problems=(*seen.problems, Problem(ITS_PROBE, Status.INVALID, _too_new(unknown))))
 
 
 def _too_new(values: list[str]) -> str:
