@@ -11,6 +11,7 @@ from console.model.alerts import AgentAlert
 from console.model.encoding import storable_values
 from console.model.engram import Config
 from console.model.report import Report
+from console.model.text import masked
 from console.model.times import iso
 from console.views.doing import doing, last_words, session_doing, session_state
 from console.views.quota import quota_document
@@ -108,7 +109,7 @@ def agent_document(report: Report, now: float) -> Document:
         "status": seen.marker.status,
         "age_seconds": seen.marker.written and max(int(now - seen.marker.written), 0),
         "cadence_seconds": (0 if seen.marker.on_call else seen.marker.cadence) if seen.marker.declared else None,
-        "topic": seen.marker.topic or None,
+        "topic": masked(seen.marker.topic) or None,
     }
     return {
         "name": report.name,

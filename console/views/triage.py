@@ -210,15 +210,16 @@ def triage_document(report: Report, history: History) -> Document:
         "name": report.name,
         "verdict": verdict_document(report),
         "timeline": [
-            {"at": stamp(report, e.at), "event": e.what, "text": e.text, "path": e.path or None, "line": e.line}
+            {"at": stamp(report, e.at), "event": e.what, "text": masked(e.text), "path": e.path or None, "line": e.line}
             for e in timeline(report, history)
         ],
         "evidence": [
-            {"path": e.path, "line": e.line, "text": e.text} for e in history.evidence or report.verdict.evidence
+            {"path": e.path, "line": e.line, "text": masked(e.text)}
+            for e in history.evidence or report.verdict.evidence
         ],
         "findings": [{"code": finding.code, "summary": finding.summary} for finding in report.findings],
         "last_words": last_words(report) or None,
-        "handoff": (marker and marker.state) or None,
+        "handoff": (marker and masked(marker.state)) or None,
         "ruled_out": list(ruled_out(report)),
         "unreadable": unread(report),
         "next_command": next_command(report),

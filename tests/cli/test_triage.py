@@ -161,3 +161,16 @@ def test_monitor_chatter_is_folded_into_its_turn(ada):
     assert "a person typed: Go. · bell started" in told
     assert told.count("woken by") == 1
     assert "(5 times in a row)" in told
+
+
+def test_no_json_carries_a_credential_from_a_task_a_wake_or_the_marker(ada):
+    secret = "sk-ant-api03-0123456789abcdefghij"
+    ada.marker(topic=f"rotate {secret}", state=f"the new one is {secret}")
+    session = ada.session().typed(-70, "Go.")
+    session.call(-65, "Bash", {"command": f"deploy {secret}"}, {"backgroundTaskId": "b1"})
+    wake = {"delaySeconds": 900, "prompt": "<loop-wake>", "reason": f"check {secret}"}
+    session.call(-60, "ScheduleWakeup", wake, {"scheduledFor": (ada.now + 840) * 1000}).ended(-60).live("shell")
+    for command in ("status", "triage"):
+        printed = ada.run(command, "--json").stdout
+        assert "[masked]" in printed
+        assert secret not in printed

@@ -14,6 +14,7 @@ from console.sources.claude import records
 from console.sources.claude.edges import closing
 from console.sources.claude.paths import file_info
 from console.sources.claude.tally import Tokens
+from console.sources.claude.tasks import task_label
 
 CHECK_OLD_EVERY = 10  # seconds, for a file that nobody has written for an hour; a month leaves thousands
 DEEPEST = 8
@@ -141,5 +142,5 @@ def with_progress(task: Task, subagents: list[Subagent]) -> Task:
     return replace(
         task,
         says_finished=meta.get("finished") is True and not (task.resumed or task.parked),
-        description=(task.description == task.id and safe_line(meta.get("description"))) or task.description,
+        description=(task.description == task.id and task_label(meta.get("description"))) or task.description,
     )

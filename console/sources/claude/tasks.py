@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from console.host.files import Document, as_dict
 from console.model.history import EventKind
 from console.model.session import Task, TaskKind
-from console.model.text import safe_line
+from console.model.text import excerpt, safe_line
 from console.model.times import MINUTE, as_time
 from console.sources.claude.records import notices
 from console.sources.engram.monitors import script_named
@@ -27,6 +27,11 @@ def is_fairy(status: Document) -> bool:
 
 def _is_workflow(status: Document) -> bool:
     return "workflow" in str(status.get("taskType"))
+
+
+def task_label(text: object) -> str:
+    """It may be a whole command line, and it is shown, stored and sent."""
+    return excerpt(text, 300) if isinstance(text, str) else ""
 
 
 class Tasks:
@@ -70,17 +75,17 @@ class Tasks:
 
     def result(self, given: Document, result: Document, at: float, offset: int) -> None:
         """A launch shows only in a tool's result: its input does not say whether it went to the background."""
-        label = safe_line(given.get("description"))
+        label = task_label(given.get("description"))
         if result.get("status") == "async_launched" and (name := safe_line(result.get("agentId"))):
-            self._start(Task(name, TaskKind.FAIRY, safe_line(result.get("description")) or label or name, at, offset))
+            self._start(Task(name, TaskKind.FAIRY, task_label(result.get("description")) or label or name, at, offset))
         elif result.get("status") == "async_launched" and (name := safe_line(result.get("taskId"))):
-            label, run_id = safe_line(result.get("summary")) or label or name, safe_line(result.get("runId"))
+            label, run_id = task_label(result.get("summary")) or label or name, safe_line(result.get("runId"))
             self._start(Task(name, TaskKind.FAIRY, label, at, offset, workflow=_is_workflow(result), run_id=run_id))
         elif name := safe_line(result.get("resumedAgentId")):
             label = next((task.description for task in self.finished if task.id == name), name)
             self._start(Task(name, TaskKind.FAIRY, label, at, offset, resumed=True))
         elif name := safe_line(result.get("backgroundTaskId")):
-            self._start(Task(name, TaskKind.SHELL, label or safe_line(given.get("command")) or name, at, offset))
+            self._start(Task(name, TaskKind.SHELL, label or task_label(given.get("command")) or name, at, offset))
         elif "timeoutMs" in result and (name := safe_line(result.get("taskId"))):
             life = as_time(result["timeoutMs"], 1000)
             script = script_named(str(given.get("command")))
@@ -116,7 +121,7 @@ class Tasks:
             self.running[name] = known
         elif name and name not in self.running:
             shell = as_dict(status.get("shell"))
-            task = Task(name, TaskKind.SHELL, safe_line(status.get("description")) or name, at, offset)
+            task = Task(name, TaskKind.SHELL, task_label(status.get("description")) or name, at, offset)
             if shell.get("kind") == "monitor":
                 script = script_named(str(shell.get("command")))
                 task = replace(task, kind=TaskKind.MONITOR, expires=at + MONITOR_LIFE, script=script)
