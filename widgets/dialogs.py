@@ -185,6 +185,9 @@ class Reader(Dialog[None]):
         if self._from_the_end:
             self.call_after_refresh(self._page.scroll_end, animate=False)
 
+    def on_resize(self) -> None:
+        self._page.styles.max_height = max(self.size.height - _FRAME_ROWS, 1)
+
     def show(self, title: str, body: list[Line]) -> None:
         if self in self.app.screen_stack:
             self.query_one(".dialog").border_title = Content(safe_line(title))

@@ -184,6 +184,6 @@ def test_attach_opens_the_pane_and_the_console_comes_back_whole_even_when_it_fai
             outer.press(pane, "o"),
             outer.sees(pane, "could not attach"),
             outer.press(pane, "?"),
-            outer.sees(pane, "worst first"),
+            outer.sees(pane, "Each row is an agent"),
         )
         assert outer.ask(pane, "alternate_on") == "1"
