@@ -204,6 +204,8 @@ class Session(Frozen, frozen=True):
     context_window: int | None = None  # where its client states one
     earlier_words: str = ""  # the last that it said, if its newest turn has said nothing
     forgot: tuple[Time, ...] = ()  # when earlier turns left it dead by arming no wake
+    copied_from: str = ""  # the session whose records it repeats, up to the time below
+    copied_until: Time = 0
 
     @property
     def has_ended(self) -> bool:

@@ -125,3 +125,14 @@ def test_a_chosen_agent_that_moves_leaves_nothing_behind(ada):
         configure(f'[[agents]]\nname = "ada"\nhome = "{moved}"')
         eventually(lambda: [each.seen.home for each in fleet.reports()] == [str(moved)])
         assert rulings(fleet) == {"ada": "sleeping"}
+
+
+@pytest.mark.parametrize("content", ["", "not a record\n"])
+def test_a_plain_loop_whose_transcript_is_spoiled_has_not_ended(ada, content):
+    session = plain_loop(ada)
+    ada.target = ada.client
+    assert ada.status()["verdict"]["state"] == "sleeping"
+    session.path.write_text(content)
+    assert ada.status()["verdict"]["state"] == "unknown"
+    session.kill().entry.unlink()
+    assert ada.status()["verdict"]["state"] == "unknown"

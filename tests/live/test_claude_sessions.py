@@ -58,6 +58,24 @@ def test_one_agent_through_clear_branch_and_background(world, loop):
     assert watcher.alerts() == []
 
 
+@pytest.mark.parametrize("loop", ["marker", "plain"])
+def test_a_fork_is_neither_the_loop_nor_its_death(world, loop):
+    ada = world.claude(loop=loop)
+    ada.api.default = say("Looked.")
+    name, original = ada.wait_for("sleeping")["name"], ada.session_id
+    world.watch()
+    ada.submit("/fork look around")
+    eventually(lambda: "look around" in "".join(ada.api.prompts), "the fork's turn")
+    pane = ada.account.open_pane("second", ada.cwd, {"ANTHROPIC_BASE_URL": ada.api.url})
+    pane.run(ada.program, "--resume", original, "--fork-session", "Hello from a copy")
+    pane.wait_for("Looked.")
+    eventually(lambda: [each.get("status") for each in ada.registry()] == ["idle"] * 3, "all three to rest")
+    assert [(each["name"], each["verdict"]["state"]) for each in world.status()["agents"]] == [(name, "sleeping")]
+    assert troubles(world) == []
+    ada.pane.press("Escape")
+    ada.wait_for("dead", "wake-cancelled")
+
+
 def test_each_trouble_is_journalled_once_and_by_its_own_cause(world):
     ada = world.claude(loop="plain")
     world.watch()

@@ -107,6 +107,16 @@ class Sessions:
             current = earlier[0]
         return self._lineage.before(session)
 
+    def is_only_a_copy(self, look: Look, root: str, session: Session) -> bool:
+        """/fork and --fork-session repeat a loop's arms in a new session, and leave the loop where it was."""
+        if not session.copied_from or self.trace_back(look, root, session.id):
+            return False
+        arms = [job.created for job in session.jobs] + [session.wake.armed_at if session.wake else 0]
+        if max([*arms, *session.fires, session.loop_asked or 0]) > session.copied_until:
+            return False
+        original = self.find(look, root, session.copied_from)
+        return original is not None and (self.glance(look, original).last_at or 0) >= session.copied_until
+
     def _trace_on(self, look: Look, root: str, session: str) -> list[str]:
         """This id and the later ones, oldest first."""
         ids = [session]

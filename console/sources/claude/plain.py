@@ -61,7 +61,10 @@ class PlainSource:
                 count_since = loop.count_since if self._target.metered else None
                 session = self._sessions.follow(look, thread.path, thread.clients, count_since, jobs=True)
                 clients = thread.clients
-                if not clients and session.has_ended and look.now - (session.last_at or 0) > ENDED_STAYS:
+                if session.status is Status.PRESENT and session.last_at is None and not session.predecessors:
+                    session = Session(session.id, session.path, Status.INVALID)  # it was emptied
+                has_ended = session.status is Status.PRESENT and session.has_ended
+                if not clients and has_ended and look.now - (session.last_at or 0) > ENDED_STAYS:
                     continue
             else:
                 session = Session(loop.session, f"{root}/projects/*/{loop.session}.jsonl", Status.ABSENT)
@@ -110,6 +113,8 @@ class PlainSource:
 
     def _is_loop(self, look: Look, thread: Thread) -> bool:
         session = self._sessions.glance(look, thread.path, Needs(jobs=True))
+        if self._sessions.is_only_a_copy(look, self._target.home, session):
+            return False
         if len(thread.ids) > 1:  # what it armed under an earlier id counts
             session = self._sessions.follow(look, thread.path, thread.clients, jobs=True)
         wake = session.wake

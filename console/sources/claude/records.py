@@ -86,6 +86,8 @@ class Record(Struct, rename="camel", gc=False):
     pending_background_agent_count: Any = None
     pending_workflow_count: Any = None
     forked_from: Any = None
+    session_id: Any = None
+    made_in: Any = msgspec.field(default=None, name="session_id")  # a copy keeps this, and gets a new `sessionId`
     session_kind: Any = None
     continued_in_session_id: Any = None
     start_time: Any = None

@@ -72,7 +72,8 @@ class SessionState:
         self._handed_at: float | None = None
         self._left_at: float | None = None
         self._last_left_at: float | None = None
-        self._successor = ""
+        self._successor = self._copied_from = ""
+        self._copied_until = 0.0
         self._prompt_awaited = False  # a fire record has opened the turn
         self._fire_announced = False  # by a record that does not say what fired
         self._keeps_loop_alive = False  # the client is one that retries an iteration which armed nothing
@@ -100,6 +101,8 @@ class SessionState:
             return
         self._first_at, self._last_at = self._first_at or self._at, max(self._last_at, self._at)
         self._cwd = record.cwd or self._cwd
+        if record.made_in and record.made_in != record.session_id:
+            self._copied_from, self._copied_until = safe_line(record.made_in, 128), self._at
         if record.type == "assistant":
             self._reply(record)
         elif record.type == "user":
@@ -131,6 +134,8 @@ class SessionState:
             cwd=safe_line(self._cwd, 1000),
             last_at=self._last_at or None,
             last_offset=self._offset,
+            copied_from=self._copied_from,
+            copied_until=self._copied_until,
             queued_at=self._queue.last_at,
             queued_since=self._queue.waiting_since,
             turn=_shown(self.turn),

@@ -173,6 +173,8 @@ class EngramSource:
             if best_claim > (True, False, each.written):
                 break
             session = self._sessions.glance(look, each.path)
+            if self._sessions.is_only_a_copy(look, each.client_folder, session):
+                continue
             claims = [(False, each.id == hooked, session.wake.armed_at if session.wake else 0.0)]
             if session.wake and (has_tag(session.wake.prompt) or (session.fatal_turn and session.fatal_turn.tagged)):
                 claims.append((True, False, session.wake.armed_at))
