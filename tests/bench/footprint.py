@@ -75,6 +75,7 @@ def idle(fixtures):
         ),
         "`watch` with metrics, on that home": (watcher(fixtures, one_home), "CPU 2%"),
     }
+    large = [name for name in later if "1,000" in name]
     with ExitStack() as stack:
         running = {name: stack.enter_context(program.open()) for name, (program, _) in first.items()}
         early = {}
@@ -84,7 +85,7 @@ def idle(fixtures):
         running |= {name: stack.enter_context(program.open()) for name, (program, _) in later.items()}
         for name, (program, _) in later.items():
             running[name].wait(*program.words)
-        for name in later:
+        for name in large:
             running[name].settle()
         cpu = rest(running, IDLE, lambda: append_call(long_used))
         late = {name: terminal.megabytes() for name, terminal in running.items()}

@@ -73,11 +73,11 @@ class Terminal:
         self._heard, self.started = b"", time.perf_counter()
 
     def settle(self):
-        """Waits until start-up is over: a second goes by in which the program takes under a fifth of a core."""
+        """Waits until start-up is over: for 2 s the program takes under a tenth of a core."""
         self.drain(self._launched + START_UP - time.perf_counter())
-        for _ in range(PATIENCE):
+        for _ in range(PATIENCE // 2):
             before = self.cpu()
-            self.drain(1)
+            self.drain(2)
             if self.cpu() - before < 0.2:
                 return
         raise TimeoutError("it never came to rest")
