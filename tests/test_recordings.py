@@ -28,16 +28,12 @@ pytestmark = pytest.mark.skipif(not RECORDINGS.is_dir(), reason="the recordings 
 )
 def test_a_pass_through_the_recorded_steward(ada, monkeypatch, dry, real, flags, code, said, stored):
     install("playback.py", "engram")
-    (
-        monkeypatch.setenv("DRY", f"{RECORDINGS}/steward/{dry}.json"),
-        monkeypatch.setenv("REAL", f"{RECORDINGS}/steward/{real}.json"),
-    )
+    monkeypatch.setenv("DRY", f"{RECORDINGS}/steward/{dry}.json")
+    monkeypatch.setenv("REAL", f"{RECORDINGS}/steward/{real}.json")
     done = ada.run("steward", "once", *flags)
-    assert (done.returncode, said in done.stdout + done.stderr, (ada.home / "loop-adjustment.json").exists()) == (
-        code,
-        True,
-        stored,
-    )
+    assert done.returncode == code
+    assert said in done.stdout + done.stderr
+    assert (ada.home / "loop-adjustment.json").exists() == stored
 
 
 def test_the_hook_on_the_recorded_payloads(ada):
@@ -45,10 +41,12 @@ def test_the_hook_on_the_recorded_payloads(ada):
     stamps, blocks = [], []
     for row in (RECORDINGS / "claude-code/hook-payloads/hook-inputs.jsonl").read_text().splitlines():
         done = ada.run("loop", "hook", stdin=row.replace("/home/agent-ada", str(ada.login)))
-        assert (done.returncode, done.stderr) == (0, "")
+        assert done.returncode == 0
+        assert done.stderr == ""
         blocks.append(json.loads(done.stdout or "{}").get("decision") == "block")
         stamps.append((stamp := ada.home / "last-user-activity").exists())
         stamp.unlink(missing_ok=True)
     # A start; a person, and a turn that arms; a wake, and a turn that forgets; a person; an API error; the end.
-    assert (stamps, blocks) == ([n in (1, 5) for n in range(8)], [n == 4 for n in range(8)])
+    assert stamps == [n in (1, 5) for n in range(8)]
+    assert blocks == [n == 4 for n in range(8)]
     assert len(list(ada.home.glob("sessions/*.json"))) == 1

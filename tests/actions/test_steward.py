@@ -183,7 +183,8 @@ def test_a_mops_real_outcome_is_read_from_the_reply(ada, program):
 
 def test_continuity_is_checked_only_when_asked_for_and_a_regression_offers_clear(ada, program):
     calls = program(recalls=False, keeps=True)
-    once(ada), ada.run("steward", "apply", "-", stdin='{"regime": "debt_heavy", "reason": "x"}')
+    once(ada)
+    ada.run("steward", "apply", "-", stdin='{"regime": "debt_heavy", "reason": "x"}')
     assert [
         "--skip-continuity-check" in call["argv"] for call in calls() if {"apply", "continuity"} & set(call["argv"])
     ] == [True]

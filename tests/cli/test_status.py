@@ -7,10 +7,14 @@ from tests.builders import HOSTILE, PROGRAM, configure, install, run, tree
 
 def test_exit_codes(ada, agents, tmp_path):
     dead, unknown = agents("dead"), agents("unknown")
-    ada.healthy(), dead.forgetful(), os.mkfifo(unknown.home / "loop-mode.json"), (tmp_path / ".claude").mkdir()
+    ada.healthy()
+    dead.forgetful()
+    os.mkfifo(unknown.home / "loop-mode.json")
+    (tmp_path / ".claude").mkdir()
     assert [each.run("status").returncode for each in (ada, dead, unknown)] == [0, 1, 3]
     assert run("status", "--home", dead.home, "--home", unknown.home).returncode == 1
-    assert (run("status", "--home", tmp_path / ".claude").returncode, run("status", "--nope").returncode) == (3, 2)
+    assert run("status", "--home", tmp_path / ".claude").returncode == 3
+    assert run("status", "--nope").returncode == 2
 
 
 def test_the_json_keys_that_programs_rely_on(ada):
@@ -50,7 +54,8 @@ def test_the_table_says_why_and_what_to_do_and_looking_changes_nothing(ada):
 
 
 def test_the_line_is_one_line_that_tmux_will_not_interpret(ada, agents):
-    (evil := agents("evil", name=f"#(id){HOSTILE}")).forgetful(), ada.healthy()
+    (evil := agents("evil", name=f"#(id){HOSTILE}")).forgetful()
+    ada.healthy()
     assert (
         run("status", "--line", "--home", ada.home, "--home", evil.home).stdout
         == "✖ ＃(id)[/] [bold r dead  ● 1 well\n"
@@ -61,7 +66,9 @@ def test_status_never_imports_textual(ada):
     for form in ([], ["--json"], ["--line"]):
         command = [sys.executable, "-X", "importtime", "-m", "console", "status", *form, "--home", ada.home]
         imported = subprocess.run(command, capture_output=True, text=True).stderr
-        assert ("console.judge" in imported, "textual" in imported, "rich" in imported) == (True, False, not form)
+        assert "console.judge" in imported
+        assert "textual" not in imported
+        assert ("rich" in imported) == (not form)
 
 
 def test_a_closed_pipe_is_not_a_traceback(ada):
@@ -75,22 +82,23 @@ def test_a_closed_pipe_is_not_a_traceback(ada):
 
 def test_the_console_with_no_terminal_says_what_to_use(ada):
     done = ada.run()
-    assert (done.returncode, "engram-console status" in done.stderr) == (1, True)
+    assert done.returncode == 1
+    assert "engram-console status" in done.stderr
 
 
 def test_doctor_says_what_works_and_prints_the_lines_that_mend_the_rest(ada):
     ada.healthy()
     well = ada.run("doctor")
-    assert (well.returncode, "the transcript" in well.stdout, "we may write" in well.stdout) == (0, True, True)
+    assert well.returncode == 0
+    assert "the transcript" in well.stdout
+    assert "we may write" in well.stdout
     install("ssh.py", "ssh")
     configure('[[agents]]\nhost = "garbled"\nuser = "agent-wren"')
     ill = run("doctor")
     program = "/opt/engram-console/bin/engram-console probe"
-    assert (
-        ill.returncode,
-        f" ALL=(agent-wren) NOPASSWD: {program}, {program} *" in ill.stdout,
-        "pip install" in ill.stdout,
-    ) == (1, True, True)
+    assert ill.returncode == 1
+    assert f" ALL=(agent-wren) NOPASSWD: {program}, {program} *" in ill.stdout
+    assert "pip install" in ill.stdout
 
 
 def test_the_line_does_not_count_an_estimate_as_plainly_well(ada, agents):

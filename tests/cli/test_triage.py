@@ -18,24 +18,18 @@ def record(place):
 def test_a_death_is_explained_with_an_empty_journal_and_each_line_is_real(ada):
     ada.forgetful()
     story = triage(ada)
-    assert (story["verdict"]["cause"], story["last_words"], story["handoff"]) == (
-        "no-rearm",
-        "Back soon.",
-        "PR 41 is next",
-    )
+    assert story["verdict"]["cause"] == "no-rearm"
+    assert story["last_words"] == "Back soon."
+    assert story["handoff"] == "PR 41 is next"
     fatal, arm = map(record, story["evidence"])
-    assert (fatal["subtype"], fatal["timestamp"], "scheduledFor" in arm["toolUseResult"]) == (
-        "turn_duration",
-        ada.iso(-720),
-        True,
-    )
+    assert fatal["subtype"] == "turn_duration"
+    assert fatal["timestamp"] == ada.iso(-720)
+    assert "scheduledFor" in arm["toolUseResult"]
     events = [each for each in story["timeline"] if each["path"].endswith(".jsonl")]
     assert [each["event"] for each in events] == ["human", "arm", "turn-end", "fire", "turn-end", "verdict"]
     assert all(record(each)["timestamp"][:19] == each["at"][:19] for each in events)
-    assert (story["next_command"], any("crash" in each for each in story["ruled_out"])) == (
-        "engram-console revive --agent ada",
-        True,
-    )
+    assert story["next_command"] == "engram-console revive --agent ada"
+    assert any("crash" in each for each in story["ruled_out"])
 
 
 def night_with_two_gaps(ada):
@@ -69,7 +63,8 @@ def test_a_long_history_is_bounded_and_keeps_the_events_around_each_incident(ada
     night_with_two_gaps(ada)
     with fleet_of(ada, follow=False) as fleet:
         found = Operator(fleet).recall(fleet.reports()[0]).history
-    assert (found.left_out > 0, ada.now - 16180 in [event.at for event in found.timeline]) == (True, True)
+    assert found.left_out > 0
+    assert ada.now - 16180 in [event.at for event in found.timeline]
 
 
 def test_the_report_masks_credentials_and_fences_the_agents_words(ada):
@@ -82,7 +77,8 @@ def test_the_report_masks_credentials_and_fences_the_agents_words(ada):
 
 def test_files_that_cannot_be_read_are_named(ada):
     session = ada.healthy()
-    session.path.unlink(), os.mkfifo(session.path)
+    session.path.unlink()
+    os.mkfifo(session.path)
     assert triage(ada)["unreadable"] == [f"{session.path}: not a regular file"]
     assert str(session.path) in ada.run("triage", "--markdown").stdout
     assert "Could not be read" in ada.run("triage").stdout
@@ -91,10 +87,8 @@ def test_files_that_cannot_be_read_are_named(ada):
 def test_an_aspirations_death_has_a_story_too(ada):
     Mind(ada).active(-9000, -9000)
     story = triage(ada)
-    assert (story["verdict"]["cause"], "last heartbeat" in [each["text"] for each in story["timeline"]]) == (
-        "silent",
-        True,
-    )
+    assert story["verdict"]["cause"] == "silent"
+    assert "last heartbeat" in [each["text"] for each in story["timeline"]]
     assert story["verdict"]["doubt"]
 
 

@@ -17,11 +17,9 @@ from tests.builders import configure, run
 def test_the_documented_example_reads_the_same_however_it_was_saved(encoding, newline):
     configure(EXAMPLE.replace("\n", newline).encode(encoding))
     settings = load_settings()
-    assert (settings.limits.grace, settings.alerts.repeat, settings.agents[0].silence) == (
-        300,
-        1800,
-        ("cadence-too-slow",),
-    )
+    assert settings.limits.grace == 300
+    assert settings.alerts.repeat == 1800
+    assert settings.agents[0].silence == ("cadence-too-slow",)
 
 
 @pytest.mark.parametrize(
@@ -50,11 +48,9 @@ def test_a_wrong_setting_names_the_file_the_key_and_what_is_allowed_but_never_th
     path = configure(text)
     with pytest.raises(Refusal) as refusal:
         load_settings()
-    assert (str(refusal.value).startswith(str(path)), said in str(refusal.value), "s3cret" in str(refusal.value)) == (
-        True,
-        True,
-        False,
-    )
+    assert str(refusal.value).startswith(str(path))
+    assert said in str(refusal.value)
+    assert "s3cret" not in str(refusal.value)
 
 
 def test_a_name_may_hold_any_text_that_can_be_shown():
@@ -73,7 +69,8 @@ def test_adding_and_removing_an_agent_loses_none_of_the_users_values(ada):
     assert run("agents", "add", "wren", "--home", ada.home).returncode == 0
     assert run("agents", "add", "again", "--home", ada.home).returncode == 1
     assert [each["name"] for each in json.loads(run("agents", "list", "--json").stdout)["agents"]] == ["ada", "wren"]
-    assert (run("agents", "remove", "wren").returncode, run("agents", "remove", "wren").returncode) == (0, 1)
+    assert run("agents", "remove", "wren").returncode == 0
+    assert run("agents", "remove", "wren").returncode == 1
     assert path.read_text() == EXAMPLE
 
 
@@ -88,7 +85,8 @@ def test_agents_come_from_the_first_place_that_names_any(agents, monkeypatch):
     monkeypatch.setenv("ENGRAM_HOME", str(named.home))
     assert names() == ["named"]
     configure(f'[[agents]]\nhome = "{configured.home}"')
-    assert (names(), names("--home", given.home)) == (["configured"], ["given"])
+    assert names() == ["configured"]
+    assert names("--home", given.home) == ["given"]
 
 
 def test_a_declared_home_is_trusted_only_as_engram_would(ada):

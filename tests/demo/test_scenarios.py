@@ -33,7 +33,8 @@ def test_the_default_show_is_mixed_an_hour_old_and_soon_has_a_death():
         assert rulings(show.fleet)["wren"] == "blocked/permission"
         show.advance(15 * show.speed)
         assert rulings(show.fleet)["ada"] == "dead/no-rearm"
-    assert (os.path.exists(show.world.root), tree(Path.home())) == (False, {})
+    assert not os.path.exists(show.world.root)
+    assert tree(Path.home()) == {}
 
 
 FAULTS = {

@@ -32,10 +32,12 @@ def settled(fleet):
 def test_turn_ends_kills_and_deadlines_all_change_the_verdict(ada, agents):
     wren, moss = agents("wren"), agents("moss")
     forgets, crashes = ada.healthy(), wren.healthy()
-    moss.marker(), moss.session().looping(-60, due=1).live()
+    moss.marker()
+    moss.session().looping(-60, due=1).live()
     with fleet_of(ada, wren, moss) as fleet:
         settled(fleet)
-        forgets.fired(0).ended(0), crashes.kill()
+        forgets.fired(0).ended(0)
+        crashes.kill()
         becomes(fleet, ada="dead/no-rearm", wren="dead/process-gone", moss="late/wake-overdue")
         assert [report.name for report in fleet.reports()] == ["ada", "wren", "moss"]
         # It was watched going, so it is not dated at its last record.
@@ -53,13 +55,16 @@ def test_a_watch_outlives_renames_and_finds_folders_that_are_made_later(ada):
 
 
 def test_a_home_that_vanishes_and_returns_costs_nobody_else(ada, agents, tmp_path):
-    (wren := agents("wren")).healthy(), ada.healthy()
+    (wren := agents("wren")).healthy()
+    ada.healthy()
     with fleet_of(ada, wren) as fleet:
         settled(fleet)
-        shutil.copytree(ada.home, tmp_path / "kept"), shutil.rmtree(ada.home)
+        shutil.copytree(ada.home, tmp_path / "kept")
+        shutil.rmtree(ada.home)
         eventually(lambda: sorted(rulings(fleet).values()) == ["sleeping", "unknown/unreadable"])
         shutil.copytree(tmp_path / "kept", ada.home)
-        becomes(fleet, ada="sleeping"), settled(fleet)
+        becomes(fleet, ada="sleeping")
+        settled(fleet)
         ada.write("presence-mode.json", {"mode": "user"})
         becomes(fleet, ada="suspended", wren="sleeping")
 
@@ -68,8 +73,11 @@ def test_a_home_that_vanishes_and_returns_costs_nobody_else(ada, agents, tmp_pat
 def test_permissions_lost_and_regained(ada):
     ada.healthy()
     with fleet_of(ada) as fleet:
-        settled(fleet), ada.home.chmod(0), becomes(fleet, ada="unknown/unreadable")
-        ada.home.chmod(0o700), becomes(fleet, ada="sleeping")
+        settled(fleet)
+        ada.home.chmod(0)
+        becomes(fleet, ada="unknown/unreadable")
+        ada.home.chmod(0o700)
+        becomes(fleet, ada="sleeping")
 
 
 def test_with_inotify_used_up_it_polls_and_says_so(ada, spawn, tmp_path):
@@ -104,8 +112,10 @@ def test_a_read_that_hangs_makes_that_agent_unknown_and_holds_up_no_other(ada, a
     session, _ = (wren := agents("wren")).healthy(), ada.healthy()
     with fleet_of(ada, wren) as fleet:
         assert rulings(fleet) == {"ada": "unknown/unreadable", "wren": "sleeping"}
-        session.carried(-5), becomes(fleet, wren="dead/wake-cancelled")
-        release.set(), becomes(fleet, ada="sleeping")
+        session.carried(-5)
+        becomes(fleet, wren="dead/wake-cancelled")
+        release.set()
+        becomes(fleet, ada="sleeping")
 
 
 @pytest.mark.parametrize("place", ["console.probe.reader.source_for", "console.judge.findings.drowsiness"])
@@ -113,10 +123,8 @@ def test_a_fault_of_our_own_is_unknown_and_never_well(ada, monkeypatch, place):
     ada.healthy()
     monkeypatch.setattr(place, lambda *_: 1 / 0)
     with fleet_of(ada) as fleet:
-        assert (list(rulings(fleet).values()), "ZeroDivisionError" in fleet.reports()[0].verdict.summary) == (
-            ["unknown/unreadable"],
-            True,
-        )
+        assert list(rulings(fleet).values()) == ["unknown/unreadable"]
+        assert "ZeroDivisionError" in fleet.reports()[0].verdict.summary
 
 
 def test_a_clock_that_jumps_ahead_as_after_host_sleep_grants_a_grace_and_one_that_steps_back_is_followed(

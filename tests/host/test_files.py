@@ -24,7 +24,8 @@ def test_a_marker_that_engram_cannot_parse_still_declares_a_loop_and_the_cause_i
     ada.healthy()
     ada.write("loop-mode.json", content)
     report = ada.report()
-    assert (ruling(report), codes(report)) == ("sleeping", {"marker-invalid"})
+    assert ruling(report) == "sleeping"
+    assert codes(report) == {"marker-invalid"}
     assert why in report.findings[0].summary
 
 
@@ -51,7 +52,8 @@ def test_a_field_that_engram_would_ignore_is_named(ada, fields, why):
 
 def test_an_override_that_engram_would_ignore_is_shown_as_ignored(ada):
     ada.write("presence-mode.json", {"mode": "User"})
-    assert (ada.report().gate.mode, "exactly" in ada.report().seen.presence.trouble) == ("auto", True)
+    assert ada.report().gate.mode == "auto"
+    assert "exactly" in ada.report().seen.presence.trouble
 
 
 @pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: os.symlink(path, path)])

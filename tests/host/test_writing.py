@@ -17,7 +17,8 @@ def test_a_write_keeps_the_files_mode_and_acl(tmp_path):
     path.chmod(0o640)
     has_acl = shutil.which("setfacl") and subprocess.run(["setfacl", "-m", "u:12345:r", path]).returncode == 0
     writing.write(str(path), b"new")
-    assert (path.read_text(), stat.S_IMODE(path.stat().st_mode)) == ("new", 0o640)
+    assert path.read_text() == "new"
+    assert stat.S_IMODE(path.stat().st_mode) == 0o640
     assert not has_acl or "user:12345:r--" in subprocess.getoutput(f"getfacl {path}")
 
 
@@ -63,7 +64,9 @@ def test_on_a_full_disk_an_action_is_refused_and_changes_nothing(ada, tmp_path, 
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5, 5)),  # every write now fails part-way
     )
-    assert (done.returncode, "Traceback" in done.stderr, tree(ada.login)) == (1, False, before)
+    assert done.returncode == 1
+    assert "Traceback" not in done.stderr
+    assert tree(ada.login) == before
 
 
 KILLED_AT = """
@@ -91,7 +94,8 @@ def test_kill_9_at_any_step_leaves_each_file_old_or_new_and_never_half(agents, t
             if data and data != before.get(path) and not path.name.endswith(".tmp"):
                 assert data.endswith((b"}", b"}\n", b"assistant\n")), path
         if name == "end" and not (ada.home / "loop-mode.json").exists():
-            assert (ada.run("end", "--undo").returncode, tree(ada.login)) == (0, before)
+            assert ada.run("end", "--undo").returncode == 0
+            assert tree(ada.login) == before
         if done.returncode == 0:
             break
     assert 0 < step < 29
@@ -100,4 +104,5 @@ def test_kill_9_at_any_step_leaves_each_file_old_or_new_and_never_half(agents, t
 def test_a_stop_whose_second_file_fails_takes_back_the_first(ada):
     mind = Mind(ada).active(-30, -30)
     os.symlink("nowhere", mind.folder / "stop-requested")
-    assert (ada.run("end", "--yes").returncode, (mind.folder / "stop-target-mode").exists()) == (1, False)
+    assert ada.run("end", "--yes").returncode == 1
+    assert not (mind.folder / "stop-target-mode").exists()

@@ -34,19 +34,24 @@ def query(path, text):
 
 def test_it_is_private_and_in_wal_mode(path):
     Journal(str(path)).close()
-    assert (path.stat().st_mode & 0o777, query(path, "PRAGMA journal_mode")) == (0o600, "wal")
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert query(path, "PRAGMA journal_mode") == "wal"
 
 
 def test_several_processes_can_create_and_write_it_at_once(path):
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, path, "200"]) for _ in range(4)]
-    assert ([writer.wait() for writer in writers], query(path, "SELECT count(*) FROM events")) == ([0] * 4, 800)
+    assert [writer.wait() for writer in writers] == [0] * 4
+    assert query(path, "SELECT count(*) FROM events") == 800
 
 
 def test_it_is_whole_after_kill_9_in_mid_write(path, spawn):
     journal = Journal(str(path))
     for pause in (0, 0.013, 0.029):
         before, writer = journal.version(), spawn(sys.executable, "-c", WRITER, str(path), "10000000")
-        eventually(lambda before=before: journal.version() != before), time.sleep(pause), writer.kill(), writer.wait()
+        eventually(lambda before=before: journal.version() != before)
+        time.sleep(pause)
+        writer.kill()
+        writer.wait()
         assert query(path, "PRAGMA integrity_check") == "ok"
     assert {entry.text for entry in Journal(str(path)).entries(10**6)} == {"x" * 1000}
 
@@ -62,7 +67,8 @@ def test_it_is_bounded_and_keeps_the_newest(path, monkeypatch):
 def test_two_consoles_record_one_death_once(ada):
     ada.forgetful()
     with fleet_of(ada) as first, fleet_of(ada) as second:
-        first.catch_up(), second.catch_up()
+        first.catch_up()
+        second.catch_up()
         assert [(entry.state, entry.at) for entry in eventually(lambda: first.journal.entries(10))] == [
             ("dead", ada.now - 720)
         ]
@@ -70,22 +76,27 @@ def test_two_consoles_record_one_death_once(ada):
 
 @pytest.mark.parametrize("start", [0, 4096])
 def test_a_corrupt_one_is_set_aside_and_never_deleted(ada, path, start):
-    ada.healthy(), ada.status()
+    ada.healthy()
+    ada.status()
     damaged = path.read_bytes()[:start].ljust(path.stat().st_size, b"\xa5")
     path.write_bytes(damaged)
     done = ada.run("status")
-    assert (done.returncode, "corrupt" in done.stderr) == (0, True)
+    assert done.returncode == 0
+    assert "corrupt" in done.stderr
     assert damaged in [each.read_bytes() for each in path.parent.glob("journal.db.corrupt-*")]
     assert ada.run("end", "--yes").returncode == 0
 
 
 def test_a_newer_one_is_left_alone(ada, path):
-    ada.healthy(), ada.status()
+    ada.healthy()
+    ada.status()
     with closing(sqlite3.connect(path)) as db:
         db.execute("PRAGMA user_version = 99")
     before, done = path.read_bytes(), ada.run("status")
-    assert (done.returncode, "a newer engram-console" in done.stderr) == (0, True)
-    assert (ada.run("end", "--yes").returncode, path.read_bytes()) == (1, before)
+    assert done.returncode == 0
+    assert "a newer engram-console" in done.stderr
+    assert ada.run("end", "--yes").returncode == 1
+    assert path.read_bytes() == before
 
 
 def test_a_journal_of_format_1_opens_whole(ada, path):
@@ -94,9 +105,11 @@ def test_a_journal_of_format_1_opens_whole(ada, path):
         db.executescript((Path(__file__).parents[1] / "data/journal-1.sql").read_text().replace("/HOME", str(ada.home)))
     with fleet_of(ada, follow=False) as fleet:
         memory = fleet.reports()[0].memory
-        assert (memory.end.ours, memory.steward_pass.regime) == (True, "healthy")
+        assert memory.end.ours is True
+        assert memory.steward_pass.regime == "healthy"
         assert "loop ended" in [entry.text for entry in fleet.journal.entries(10)]
-    assert (ada.run("end", "--undo").returncode, ada.read("loop-mode.json")) == (0, {"topic": "kept"})
+    assert ada.run("end", "--undo").returncode == 0
+    assert ada.read("loop-mode.json") == {"topic": "kept"}
 
 
 def test_a_death_that_comes_back_after_a_turn_is_the_newest_event_and_is_logged_once(ada, tmp_path):

@@ -17,19 +17,25 @@ QUOTA = {"apiError": "usage_limit_reached"}
 def test_a_healthy_loop_sleeps_and_has_no_findings(ada):
     ada.healthy()
     report = ada.report()
-    assert (ruling(report), report.verdict.confidence, report.findings) == ("sleeping", "proven", ())
-    assert (report.wake.source, report.wake.due) == ("recorded", ada.now + 840)
+    assert ruling(report) == "sleeping"
+    assert report.verdict.confidence == "proven"
+    assert report.findings == ()
+    assert report.wake.source == "recorded"
+    assert report.wake.due == ada.now + 840
 
 
 def test_wake_turn_without_rearm_is_dead_before_the_wake_was_due(ada):
     ada.forgetful(at=-20)
     report = ada.report()
-    assert (ruling(report), report.verdict.since, report.wake) == ("dead/no-rearm", ada.now - 20, None)
+    assert ruling(report) == "dead/no-rearm"
+    assert report.verdict.since == ada.now - 20
+    assert report.wake is None
 
 
 def test_death_waits_a_second_for_a_queued_turn_and_the_report_says_when_to_look_again(ada):
     ada.forgetful(at=0)
-    assert (ruling(ada.report()), ada.report().holds_until) == ("working", ada.now + 1)
+    assert ruling(ada.report()) == "working"
+    assert ada.report().holds_until == ada.now + 1
     assert ruling(ada.report(after=1)) == "dead/no-rearm"
 
 
@@ -37,7 +43,8 @@ def test_a_monitors_later_turn_neither_saves_the_loop_nor_moves_its_death(ada):
     ada.marker()
     session = ada.session().looping(-1500, due=-600).fired(-600).monitor(-595, "b1", "bell", "./bell").ended(-590)
     session.notified(-100, "b1", event="ding").noticed(-100).ended(-95).live("shell")
-    assert (ruling(ada.report()), ada.report().verdict.since) == ("dead/no-rearm", ada.now - 590)
+    assert ruling(ada.report()) == "dead/no-rearm"
+    assert ada.report().verdict.since == ada.now - 590
 
 
 @pytest.mark.parametrize(
@@ -70,7 +77,8 @@ def test_a_killed_client_is_dead_even_as_an_unreaped_zombie(ada):
     session = ada.healthy()
     session.process.kill()
     os.waitid(os.P_PID, session.process.pid, os.WEXITED | os.WNOWAIT)
-    assert (ruling(ada.report()), ada.report().turn) == ("dead/process-gone", "gone")
+    assert ruling(ada.report()) == "dead/process-gone"
+    assert ada.report().turn == "gone"
 
 
 @linux_only
@@ -78,25 +86,29 @@ def test_a_reused_pid_is_not_the_client_and_a_foreign_namespace_proves_nothing(a
     session = ada.healthy().live(procStart="7")
     assert ruling(ada.report()) == "dead/process-gone"
     session.live(procStart="7", pidDomain="linux:0:pid:[1]")
-    assert (ruling(ada.report()), ada.report().verdict.confidence) == ("sleeping", "likely")
+    assert ruling(ada.report()) == "sleeping"
+    assert ada.report().verdict.confidence == "likely"
 
 
 def test_a_resume_loses_the_wake_even_after_the_client_has_listed_its_jobs(ada):
     session = ada.healthy().kill().live(began=-30)
-    assert (ruling(ada.report()), ada.report().verdict.since) == ("dead/wake-lost", ada.now - 30)
+    assert ruling(ada.report()) == "dead/wake-lost"
+    assert ada.report().verdict.since == ada.now - 30
     session.typed(-20, "What is scheduled?").call(-19, "CronList", {}, {"jobs": []}).ended(-18).live()
     assert ruling(ada.report()) == "dead/wake-lost"
 
 
 def test_esc_cancels_the_wake(ada):
     ada.healthy().carried(-10)
-    assert (ruling(ada.report()), ada.report().verdict.since) == ("dead/wake-cancelled", ada.now - 10)
+    assert ruling(ada.report()) == "dead/wake-cancelled"
+    assert ada.report().verdict.since == ada.now - 10
 
 
 def test_esc_before_any_reply_is_only_likely_and_says_what_would_settle_it(ada):
     ada.healthy().typed(-10, "Think.").live("idle")
     verdict = ada.report().verdict
-    assert (verdict.cause, verdict.confidence) == ("wake-cancelled", "likely")
+    assert verdict.cause == "wake-cancelled"
+    assert verdict.confidence == "likely"
     assert "CronList" in verdict.doubt
 
 
@@ -129,14 +141,16 @@ def test_budgets_count_this_run_only_and_each_reply_once(ada):
 )
 def test_waiting_on_a_person_is_blocked(ada, waiting, wanted):
     ada.healthy().fired(-5).live("waiting", waitingFor=waiting)
-    assert (ruling(ada.report()), ada.report().turn) == (wanted, "waiting")
+    assert ruling(ada.report()) == wanted
+    assert ada.report().turn == "waiting"
 
 
 def test_a_subagents_prompt_blocks_the_loop_while_its_turn_is_idle(ada):
     ada.healthy().typed(-40, "Go.").fairy(-39, "a1", "reviewer").ended(-38).live(
         "waiting", waitingFor="permission prompt"
     )
-    assert (ruling(ada.report()), ada.report().turn) == ("blocked/permission", "idle")
+    assert ruling(ada.report()) == "blocked/permission"
+    assert ada.report().turn == "idle"
 
 
 def test_a_quiet_turn_hangs_unless_its_subagent_still_writes(ada):
@@ -172,7 +186,8 @@ def test_an_error_that_needs_a_person_blocks(ada, error, words, wanted):
 def test_the_clients_hidden_retry_comes_once(ada):
     ada.marker()
     session = ada.session().looping(-2400, due=-1500).fired(-1500).failed(-1499, "server_error", "529").live()
-    assert (ruling(ada.report(after=-1000)), ada.report().wake.source) == ("late/api-error", "fallback")
+    assert ruling(ada.report(after=-1000)) == "late/api-error"
+    assert ada.report().wake.source == "fallback"
     session.fired(-270).failed(-269, "server_error", "529")
     assert ruling(ada.report()) == "dead/api-error"
 
@@ -190,7 +205,8 @@ def test_a_cron_job_is_the_wake_only_if_tagged_or_the_marker_names_no_other_pace
     session = ada.session().typed(-70, "Go.").cron(-65, "7 9 * * *", "Morning report.", due=500).ended(-60).live()
     assert ruling(ada.report()) == "dead/no-rearm"
     ada.marker(pacer="cron")
-    assert (ruling(ada.report()), ada.report().wake.source) == ("sleeping", "cron")
+    assert ruling(ada.report()) == "sleeping"
+    assert ada.report().wake.source == "cron"
     ada.marker()
     session.typed(-50, "Again.").cron(-45, "*/10 * * * *", PROMPT, due=300, job="c2").ended(-40)
     assert ada.report().wake.due == ada.now + 300
@@ -218,7 +234,8 @@ def test_an_unmarked_prompt_that_defers_three_times_makes_no_progress(ada):
         .cycle(-700, 600, "Carry on.")
         .live()
     )
-    assert (ruling(ada.report(after=-200)), "prompt-unmarked" in codes(ada.report(after=-200))) == ("sleeping", True)
+    assert ruling(ada.report(after=-200)) == "sleeping"
+    assert "prompt-unmarked" in codes(ada.report(after=-200))
     session.cycle(-100, 600, "Carry on.")
     assert ruling(ada.report()) == "stuck/no-progress"
     ada.marker()  # it has been handing off, so it was not deferring
@@ -228,11 +245,10 @@ def test_an_unmarked_prompt_that_defers_three_times_makes_no_progress(ada):
 def test_a_fairy_keeps_a_loop_on_call_until_it_goes_silent_or_is_stopped_unrecorded(ada):
     ada.marker()
     session = ada.session().typed(-70, "Go.").fairy(-65, "a1", "reviewer").ended(-60).live("busy")
-    assert (ruling(ada.report()), codes(ada.report())) == ("on-call", {"no-heartbeat"})
-    assert (ruling(ada.report(after=1800)), "fairy-silent" in codes(ada.report(after=1800))) == (
-        "stuck/no-progress",
-        True,
-    )
+    assert ruling(ada.report()) == "on-call"
+    assert codes(ada.report()) == {"no-heartbeat"}
+    assert ruling(ada.report(after=1800)) == "stuck/no-progress"
+    assert "fairy-silent" in codes(ada.report(after=1800))
     session.live("idle")
     assert ruling(ada.report()) == "dead/no-rearm"
 
@@ -245,7 +261,8 @@ def test_a_monitor_paced_loop_dies_with_its_monitor(ada):
 
 def test_an_ended_loop_stops_then_is_off_and_a_later_arm_is_a_zombie(ada):
     session, ended = ada.session().looping(-60, due=840).live(), Memory(end=End(ada.now - 30, ours=True))
-    assert (ruling(ada.report()), codes(ada.report())) == ("sleeping", {"no-marker"})
+    assert ruling(ada.report()) == "sleeping"
+    assert codes(ada.report()) == {"no-marker"}
     assert ruling(ada.report(memory=ended)) == "stopping"
     session.fired(-20).ended(-15)
     assert ruling(ada.report(memory=ended)) == "off"
@@ -270,7 +287,9 @@ def test_expected_hours_follow_the_wall_clock_across_daylight_saving(agents):
 def test_with_no_transcript_the_marker_gives_an_estimate(ada, age, wanted):
     ada.marker(at=-age)
     report = ada.report()
-    assert (ruling(report), report.verdict.confidence, report.wake.source) == (wanted, "likely", "estimated")
+    assert ruling(report) == wanted
+    assert report.verdict.confidence == "likely"
+    assert report.wake.source == "estimated"
 
 
 def test_a_deferring_gate_excuses_silence_only_where_wakes_leave_no_trace(ada):

@@ -144,7 +144,8 @@ def test_two_copies_of_a_monitor_are_a_duplicate(ada, client_with):
 
 def test_an_orphan_belongs_only_to_the_agent_whose_home_it_leads_to(ada, agents):
     wren = agents("wren")
-    ada.healthy(), wren.healthy()
+    ada.healthy()
+    wren.healthy()
     ada.tool("umwelt-bell.py")
     eventually(lambda: codes(ada.report()) == {"monitor-orphan"})
     assert codes(wren.report()) == set()

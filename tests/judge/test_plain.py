@@ -23,7 +23,8 @@ def test_a_chat_is_not_a_loop(ada, session):
 )
 def test_the_dead_zone(ada, session, delay, found):
     session.looping(-60, delay - 60, LOOP).live()
-    assert (ruling(ada.report()), codes(ada.report())) == ("sleeping", found)
+    assert ruling(ada.report()) == "sleeping"
+    assert codes(ada.report()) == found
 
 
 def test_no_op_ticks_and_budgets_are_counted(ada, session):
@@ -36,7 +37,9 @@ def test_no_op_ticks_and_budgets_are_counted(ada, session):
 
 def test_a_cron_job_is_a_loop_that_warns_before_it_expires(ada, session):
     session.typed(-70, "/loop 5m poll").cron(-65, "*/5 * * * *", "poll", due=100, maxAgeMs=3_600_000).ended(-60).live()
-    assert (ruling(ada.report()), ada.report().wake.source, codes(ada.report())) == ("sleeping", "cron", {"expiring"})
+    assert ruling(ada.report()) == "sleeping"
+    assert ada.report().wake.source == "cron"
+    assert codes(ada.report()) == {"expiring"}
 
 
 def test_stop_true_ends_it(ada, session):
@@ -65,4 +68,5 @@ def test_an_engram_loop_is_not_listed_again_as_a_plain_one(ada, monkeypatch):
     ada.healthy()
     monkeypatch.setenv("HOME", str(ada.login))
     with fleet_of(follow=False) as fleet:
-        assert (len(fleet.roster.agents), rulings(fleet)) == (2, {"ada": "sleeping"})
+        assert len(fleet.roster.agents) == 2
+        assert rulings(fleet) == {"ada": "sleeping"}

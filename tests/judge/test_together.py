@@ -38,7 +38,8 @@ def found(agent):
 
 def test_a_dead_holder_stalls_the_baton_whatever_it_published(ada, forum, server):
     wren, look = forum
-    ada.forgetful(), wren.healthy()
+    ada.forgetful()
+    wren.healthy()
     seen, _ = look()
     assert seen["ada"]["forum"]["state"] == "working"
     assert seen["ada"]["verdict"]["state"] == "dead"
@@ -50,7 +51,9 @@ def test_a_dead_holder_stalls_the_baton_whatever_it_published(ada, forum, server
 
 def test_a_mutual_wait_takes_every_participant(ada, forum):
     wren, look = forum
-    ada.healthy(), wren.healthy(), ada.marker(cadence_seconds=3300)
+    ada.healthy()
+    wren.healthy()
+    ada.marker(cadence_seconds=3300)
     assert "mutual-wait" not in found(look()[0]["ada"])
     wren.marker(cadence_seconds=3300)
     assert all("mutual-wait" in found(each) for each in look()[0].values())
@@ -80,7 +83,8 @@ def test_a_baton_that_a_person_holds_waits_for_them(ada, forum, server):
 )
 def test_a_forum_in_trouble_is_said_so_and_changes_no_verdict(ada, forum, server, trouble, said):
     wren, look = forum
-    ada.healthy(), wren.healthy()
+    ada.healthy()
+    wren.healthy()
     if trouble == "down":
         server.__exit__()
     server.delay, server.replies[BOARD] = 5 * (trouble == "slow"), (trouble, "<html>")

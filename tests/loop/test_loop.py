@@ -27,12 +27,11 @@ def test_start_declares_a_loop_that_the_console_sees(ada):
     ada.write("config.json", {"loop": {"heartbeat_cadence_seconds": 1200}})
     assert loop(ada, "start", "--topic", "on call", "--until", "2h").returncode == 0
     marker = ada.read("loop-mode.json")
-    assert (marker["cadence_seconds"], marker["pacer"], marker["loop_prompt"][:12]) == (
-        1200,
-        "scheduleWakeup",
-        "<loop-wake>\n",
-    )
-    assert (ada.status()["verdict"]["state"], ada.status()["findings"]) == ("sleeping", [])
+    assert marker["cadence_seconds"] == 1200
+    assert marker["pacer"] == "scheduleWakeup"
+    assert marker["loop_prompt"][:12] == "<loop-wake>\n"
+    assert ada.status()["verdict"]["state"] == "sleeping"
+    assert ada.status()["findings"] == []
 
 
 def test_starts_at_once_give_one_loop_and_sets_at_once_lose_no_key(ada):
@@ -42,22 +41,23 @@ def test_starts_at_once_give_one_loop_and_sets_at_once_lose_no_key(ada):
         together(ada, *(("set", f"key{n}", str(n)) for n in range(8)), ("set", "--string", "state", "-x é")) == [0] * 9
     )
     marker = ada.read("loop-mode.json")
-    assert ([marker[f"key{n}"] for n in range(8)], marker["state"], list(marker)[: len(order)]) == (
-        list(range(8)),
-        "-x é",
-        order,
-    )
+    assert [marker[f"key{n}"] for n in range(8)] == list(range(8))
+    assert marker["state"] == "-x é"
+    assert list(marker)[: len(order)] == order
 
 
 @pytest.mark.parametrize("command", ["start --topic x", "enter", "set state 1", "wait x --for 5m", "wait --clear"])
 def test_a_corrupt_marker_is_refused_in_one_line_and_left_as_it_is(ada, command):
     path = ada.write("loop-mode.json", '{"topic": ')
     done = loop(ada, *command.split())
-    assert (done.returncode, len(done.stderr.splitlines()), path.read_text()) == (1, 1, '{"topic": ')
+    assert done.returncode == 1
+    assert len(done.stderr.splitlines()) == 1
+    assert path.read_text() == '{"topic": '
 
 
 def test_set_never_creates_a_marker(ada):
-    assert (loop(ada, "set", "state", "1").returncode, (ada.home / "loop-mode.json").exists()) == (1, False)
+    assert loop(ada, "set", "state", "1").returncode == 1
+    assert not (ada.home / "loop-mode.json").exists()
 
 
 def test_set_edits_no_file_but_a_marker(ada):
@@ -85,7 +85,8 @@ def test_end_ends_the_agents_own_loop_whatever_the_settings_name(ada, agents, mo
 def test_enter_stops_defers_or_proceeds(ada):
     assert loop(ada, "enter").stdout == "stop no-marker\n"
     ada.marker(end_at=ada.iso(-1))
-    assert (loop(ada, "enter").stdout, (ada.home / "loop-mode.json").exists()) == ("stop past-end\n", False)
+    assert loop(ada, "enter").stdout == "stop past-end\n"
+    assert not (ada.home / "loop-mode.json").exists()
     ada.marker(at=-4000)
     assert json.loads(loop(ada, "enter", "--json").stdout) == {
         "decision": "proceed",
@@ -102,16 +103,16 @@ def test_enter_stops_defers_or_proceeds(ada):
 def test_the_gate_fails_open(monkeypatch):
     monkeypatch.setenv("ENGRAM_HOME", "relative")
     done = run("loop", "gate", "--json")
-    assert (done.returncode, json.loads(done.stdout)) == (
-        0,
-        {"decision": "proceed", "defer_seconds": 0, "reason": "gate-error"},
-    )
+    assert done.returncode == 0
+    assert json.loads(done.stdout) == {"decision": "proceed", "defer_seconds": 0, "reason": "gate-error"}
 
 
 def test_a_wait_is_declared_and_cleared(ada):
-    ada.marker(), loop(ada, "wait", "the reviewer", "--for", "20m")
+    ada.marker()
+    loop(ada, "wait", "the reviewer", "--for", "20m")
     assert ada.report().seen.marker.waiting_on.description == "the reviewer"
-    assert (loop(ada, "wait", "--clear").returncode, ada.read("loop-mode.json")["waiting_on"]) == (0, None)
+    assert loop(ada, "wait", "--clear").returncode == 0
+    assert ada.read("loop-mode.json")["waiting_on"] is None
 
 
 def test_the_prompt_is_marked_once():
@@ -131,7 +132,8 @@ def test_cadence_sees_a_running_fairy_and_adapts_when_asked(ada):
 def hook(ada, session, event, **fields):
     payload = {"session_id": session.id, "transcript_path": str(session.path), "cwd": "/work", "hook_event_name": event}
     done = loop(ada, "hook", stdin=json.dumps(payload | fields))
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0
+    assert done.stderr == ""
     return json.loads(done.stdout or "{}")
 
 
@@ -233,7 +235,8 @@ def test_the_hook_exits_0_on_any_fault(tmp_path, stdin):
     (tmp_path / "file").write_text("")
     for more in (["--home", tmp_path / "file/home"], ["--no-such-flag"], ["--home"]):
         done = run("loop", "hook", *more, stdin=stdin)
-        assert (done.returncode, done.stdout) == (0, "")
+        assert done.returncode == 0
+        assert done.stdout == ""
 
 
 def test_the_printed_settings_install_a_command_that_works(ada):
@@ -242,10 +245,8 @@ def test_the_printed_settings_install_a_command_that_works(ada):
     subprocess.run(
         hooks["UserPromptSubmit"][0]["hooks"][0]["command"], shell=True, input=payload, text=True, check=True
     )
-    assert (list(hooks), (ada.home / "last-user-activity").exists()) == (
-        ["SessionStart", "UserPromptSubmit", "Stop"],
-        True,
-    )
+    assert list(hooks) == ["SessionStart", "UserPromptSubmit", "Stop"]
+    assert (ada.home / "last-user-activity").exists()
 
 
 def test_the_shell_example_in_the_docs_runs_a_loop_that_the_console_sees_and_ends(ada, spawn):
@@ -260,4 +261,5 @@ def test_the_shell_example_in_the_docs_runs_a_loop_that_the_console_sees_and_end
     eventually(lambda: ada.report().seen.marker.state)
     assert ada.status()["verdict"]["state"] == "sleeping"
     eventually(lambda: ada.run("end", "--yes").returncode == 0)
-    assert (shell.wait(30), ada.status()["verdict"]["state"]) == (0, "off")
+    assert shell.wait(30) == 0
+    assert ada.status()["verdict"]["state"] == "off"

@@ -40,17 +40,22 @@ def test_one_connection_serves_a_users_homes_and_sends_their_changes(ada, agents
 
 
 def test_actions_and_triage_work_through_it(ada):
-    ada.forgetful(), far(ada)
+    ada.forgetful()
+    far(ada)
     before = (ada.home / "loop-mode.json").read_bytes()
     assert json.loads(run("triage", "--json").stdout)["evidence"][0]["line"] == 9
-    assert (run("mode", "user").returncode, ada.read("presence-mode.json")["mode"]) == (0, "user")
+    assert run("mode", "user").returncode == 0
+    assert ada.read("presence-mode.json")["mode"] == "user"
     assert json.loads(run("steward", "once", "--debt", "-", "--json", stdin='{"open_work": 900}').stdout)["applied"]
-    assert (run("end", "--yes").returncode, (ada.home / "loop-mode.json").exists()) == (0, False)
-    assert (run("end", "--undo").returncode, (ada.home / "loop-mode.json").read_bytes()) == (0, before)
+    assert run("end", "--yes").returncode == 0
+    assert not (ada.home / "loop-mode.json").exists()
+    assert run("end", "--undo").returncode == 0
+    assert (ada.home / "loop-mode.json").read_bytes() == before
 
 
 def test_a_lost_connection_is_unreachable_until_it_comes_back(ada):
-    ada.healthy(), far(ada)
+    ada.healthy()
+    far(ada)
     with fleet_of() as fleet:
         os.kill(connections()[0], signal.SIGKILL)
         eventually(lambda: rulings(fleet) == {"ada": "unknown/unreachable"})
@@ -69,7 +74,8 @@ def test_a_lost_connection_is_unreachable_until_it_comes_back(ada):
 )
 def test_a_bad_probe_makes_its_own_agents_unknown_with_the_reason(ada, agents, monkeypatch, host, why):
     monkeypatch.setattr(protocol, "SILENCE", 2 if host == "silent" else 30)
-    (wren := agents("wren")).healthy(), far(ada, host=host, near=[wren])
+    (wren := agents("wren")).healthy()
+    far(ada, host=host, near=[wren])
     with fleet_of() as fleet:
         assert rulings(fleet) == {"ada": "unknown/unreachable", "wren": "sleeping"}
         assert why in fleet.reports()[0].verdict.summary
@@ -78,14 +84,17 @@ def test_a_bad_probe_makes_its_own_agents_unknown_with_the_reason(ada, agents, m
 def test_a_remote_clock_that_differs_is_allowed_for(agents):
     ada = agents("ada")
     ours, ada.now = ada.now, ada.now + 3600
-    ada.healthy(), far(ada, host="skewed")
+    ada.healthy()
+    far(ada, host="skewed")
     (agent,) = json.loads(run("status", "--json").stdout)["agents"]
-    assert (agent["verdict"]["state"], [each["code"] for each in agent["findings"]]) == ("sleeping", ["clock-skew"])
+    assert agent["verdict"]["state"] == "sleeping"
+    assert [each["code"] for each in agent["findings"]] == ["clock-skew"]
     assert agent["wake"]["due"][:19] in [ada.iso(ours - ada.now + 840 + error)[:19] for error in range(-3, 4)]
 
 
 def test_an_action_whose_reply_is_lost_is_unknown_and_is_not_repeated(ada):
-    ada.healthy(), far(ada, host="lossy")
+    ada.healthy()
+    far(ada, host="lossy")
     with fleet_of() as fleet:
         assert Operator(fleet).end(fleet.reports()[0]).result is Result.UNKNOWN
         assert Operator(fleet).fleet.journal.saved_markers(fleet.reports()[0].key)
@@ -96,10 +105,12 @@ def test_an_action_whose_reply_is_lost_is_unknown_and_is_not_repeated(ada):
 
 
 def test_a_probe_is_no_way_to_read_other_files(ada):
-    ada.healthy(), far(ada)
+    ada.healthy()
+    far(ada)
     with fleet_of(follow=False) as fleet:
         outcome = Operator(fleet).perform(fleet.reports()[0], ReadRecord(str(ada.write("forum-token", "secret")), 0))
-    assert (outcome.done, "secret" in outcome.message) == (False, False)
+    assert not outcome.done
+    assert "secret" not in outcome.message
 
 
 def test_the_protocol_of_version_1_and_a_read_only_probes_own_refusal(ada, spawn):
@@ -112,17 +123,17 @@ def test_the_protocol_of_version_1_and_a_read_only_probes_own_refusal(ada, spawn
 
     assert json.loads(probe.stdout.readline()).items() >= {"type": "hello", "protocol": 1, "read_only": True}.items()
     (seen,) = answer({"type": "watch", "protocol": 1, "homes": [{"home": str(ada.home)}], "later": 1}, "seen")["agents"]
-    assert (seen["name"], seen["kind"], seen["marker"]["status"], seen["session"]["wake"]["due"]) == (
-        "ada",
-        "engram",
-        "present",
-        ada.now + 840,
-    )
+    assert seen["name"] == "ada"
+    assert seen["kind"] == "engram"
+    assert seen["marker"]["status"] == "present"
+    assert seen["session"]["wake"]["due"] == ada.now + 840
     for request, why in (({"action": "mode", "mode": "user"}, "read-only"), ({"action": "fly"}, "does not know")):
         outcome = answer({"type": "do", "id": 1, "home": str(ada.home), "request": request}, "outcome")["outcome"]
-        assert (outcome["result"], why in outcome["message"]) == ("refused", True)
+        assert outcome["result"] == "refused"
+        assert why in outcome["message"]
     probe.stdin.close()
-    assert (probe.wait(30), (ada.home / "presence-mode.json").exists()) == (0, False)
+    assert probe.wait(30) == 0
+    assert not (ada.home / "presence-mode.json").exists()
 
 
 def test_ssh_and_sudo_combine_with_every_word_quoted():

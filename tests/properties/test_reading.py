@@ -70,7 +70,8 @@ class Writer:
             self.now += 1
             self.do(deed, self.scribe.fresh("t"))
         if ending == "esc":
-            self.scribe.carried(), self.scribe.user("[Request interrupted by user]")
+            self.scribe.carried()
+            self.scribe.user("[Request interrupted by user]")
             self.due = None
         elif ending != "open":
             self.scribe.ended() if ending == "ended" else self.scribe.failed("server_error", "529")

@@ -112,7 +112,9 @@ def test_the_steward_panel_says_how_to_sense_and_keeps_what_a_preview_sensed(con
 
 
 def test_a_mop_is_asked_for_separately_and_a_regression_offers_clear(console, ada, tmp_path, monkeypatch):
-    ada.healthy(), install("engram.py", "engram"), monkeypatch.setenv("STANDIN", str(tmp_path))
+    ada.healthy()
+    install("engram.py", "engram")
+    monkeypatch.setenv("STANDIN", str(tmp_path))
     (tmp_path / "setup.json").write_text(json.dumps({"debt": {"deferred_evidence": 900}, "recalls": False}))
 
     async def story(pilot):
@@ -136,14 +138,18 @@ def test_read_only_refuses_every_dangerous_key(console, ada):
         for key in "uacezsrom":
             pilot.app.clear_notifications()
             await press(pilot, key, "this console is read-only")
-        assert (tree(ada.login), type(pilot.app.screen)) == (before, MainScreen)
+        assert tree(ada.login) == before
+        assert isinstance(pilot.app.screen, MainScreen)
 
     drive(console(ada, read_only=True), story)
 
 
 def test_moving_filtering_and_the_mouse(console, ada, cast):
     wren, moss = cast("wren"), cast("moss")
-    ada.healthy(), wren.forgetful(), moss.healthy(), moss.marker(topic="garden")
+    ada.healthy()
+    wren.forgetful()
+    moss.healthy()
+    moss.marker(topic="garden")
 
     async def story(pilot):
         for keys, words in (("", "wren has been dead"), ("j", "ada is"), ("down", "moss is"), ("k up", "wren has")):
@@ -161,7 +167,8 @@ def test_moving_filtering_and_the_mouse(console, ada, cast):
 
 
 def test_keys_come_from_the_settings_and_the_palette_finds_actions(console, ada):
-    ada.healthy(), configure('keys = { auto = "x" }')
+    ada.healthy()
+    configure('keys = { auto = "x" }')
 
     async def story(pilot):
         await press(pilot, "a", "x auto")

@@ -91,7 +91,9 @@ def test_long_wide_and_hostile_text_in_a_light_theme(console, cast, picture):
         cast("long", name="an-agent-whose-name-goes-on-and-on-and-on"),
         cast("wide", name="夜間レビュー担当エージェント"),
     )
-    long.healthy(), long.write("loop-mode.json", '{"topic": '), wide.forgetful()
+    long.healthy()
+    long.write("loop-mode.json", '{"topic": ')
+    wide.forgetful()
     wide.marker(at=-720, topic="レビュー待ちの確認", state=f"次は PR 41 を確認します。{HOSTILE}" * 4)
     assert picture(console(long, wide), SMALL)
 
@@ -178,7 +180,9 @@ def test_mending_dialog(picture, name, size):
     "steps", [[("s", "Apply it")], [("s", "Apply it"), ("m", "Nothing undoes")]], ids=["preview", "mop"]
 )
 def test_steward_dialog(console, ada, picture, tmp_path, monkeypatch, steps):
-    ada.healthy(), install("engram.py", "engram"), monkeypatch.setenv("STANDIN", str(tmp_path))
+    ada.healthy()
+    install("engram.py", "engram")
+    monkeypatch.setenv("STANDIN", str(tmp_path))
     (tmp_path / "setup.json").write_text(json.dumps({"debt": {"deferred_evidence": 900}}))
     assert picture(console(ada), SMALL, *steps)
 

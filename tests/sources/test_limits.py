@@ -27,7 +27,8 @@ def test_a_marker_far_larger_than_memory(ada):
     ada.healthy()
     os.truncate(ada.home / "loop-mode.json", 20 * CAP)
     state, said = capped(ada)
-    assert (state, "larger than the limit" in said) == ("sleeping", True)
+    assert state == "sleeping"
+    assert "larger than the limit" in said
 
 
 @pytest.mark.parametrize("finished", [True, False])
@@ -39,11 +40,13 @@ def test_a_transcript_line_larger_than_memory(ada, finished):
             file.write(b"\n")
         session.carried(-5)
     state, said = capped(ada)
-    assert (state, "a line over the limit of 64 MB" in said) == ("dead" if finished else "sleeping", True)
+    assert state == ("dead" if finished else "sleeping")
+    assert "a line over the limit of 64 MB" in said
 
 
 @pytest.mark.parametrize("values", [240_000, 900_000])
 def test_yaml_that_is_small_on_disk_and_vast_in_memory(ada, values):
     Mind(ada).active(-30, -60).write("working-memory.yaml", f"[{'1,' * values}]")
     state, said = capped(ada)
-    assert (state, "over 250,000 values" in said) == ("working", values > 250_000)
+    assert state == "working"
+    assert ("over 250,000 values" in said) == (values > 250_000)

@@ -16,7 +16,8 @@ def read(follower):
 def test_a_newer_chat_beside_the_loop_is_not_the_loop(ada):
     loop = ada.forgetful()
     ada.session().typed(-20, "Hello.").live("busy")
-    assert (ada.report().seen.session.id, ruling(ada.report())) == (loop.id, "dead/no-rearm")
+    assert ada.report().seen.session.id == loop.id
+    assert ruling(ada.report()) == "dead/no-rearm"
 
 
 def test_a_fairys_own_session_is_never_the_loop(ada):
@@ -36,7 +37,8 @@ def test_a_session_opened_by_clear_succeeds_the_last_and_inherits_its_tasks(ada)
     ada.marker()
     old = ada.session().looping(-900, due=-100).fired(-100).fairy(-95, "a1", "reviewer").ended(-90).live("busy")
     new = ada.session().user(-50, "<command-name>/clear</command-name>").live("busy", pid=old.process.pid)
-    assert (ada.report().seen.session.id, [task.id for task in ada.report().tasks]) == (new.id, ["a1"])
+    assert ada.report().seen.session.id == new.id
+    assert [task.id for task in ada.report().tasks] == ["a1"]
     assert ruling(ada.report()) == "on-call"
     new.notified(-20, "a1", "completed").noticed(-20).ended(-10).live(pid=old.process.pid)
     assert ruling(ada.report()) == "dead/no-rearm"
@@ -57,14 +59,16 @@ def test_a_cron_job_made_many_turns_back_still_paces_the_loop(ada):
     for at in range(-6900, -100, 300):
         session.cycle(at)
     session.fired(-50).ended(-40).live()
-    assert (ruling(ada.report()), ada.report().wake.source) == ("sleeping", "cron")
+    assert ruling(ada.report()) == "sleeping"
+    assert ada.report().wake.source == "cron"
 
 
 def test_only_the_end_of_a_long_transcript_is_decoded(ada, monkeypatch):
     session = ada.session(began=-2_000_000)
     for at in range(-900 * 2000, -100, 900):
         session.cycle(at)
-    ada.marker(), session.cycle(-50).live()
+    ada.marker()
+    session.cycle(-50).live()
     decoded, real = [], transcript.records.decode
     monkeypatch.setattr(transcript.records, "decode", lambda data: decoded.append(1) or real(data))
     assert ruling(ada.report()) == "sleeping"
@@ -77,7 +81,8 @@ def test_quoted_protocol_in_a_tools_output_changes_nothing(ada):
     session.call(-48, "mcp__notes__read", {}, {"scheduledFor": 0, "stopped": True, "text": quote}).ended(
         -47, quote
     ).live("busy")
-    assert (ruling(ada.report()), len(ada.report().tasks)) == ("sleeping", 1)
+    assert ruling(ada.report()) == "sleeping"
+    assert len(ada.report().tasks) == 1
 
 
 def test_a_resumed_fairy_runs_again_and_one_waiting_on_its_own_work_has_not_finished(ada):
@@ -124,18 +129,21 @@ def test_an_unreadable_transcript_gives_an_estimate_and_says_why(ada):
     session = ada.healthy()
     session.path.unlink()
     os.mkfifo(session.path)
-    assert (ada.report().verdict.confidence, codes(ada.report())) == ("likely", {"unreadable"})
+    assert ada.report().verdict.confidence == "likely"
+    assert codes(ada.report()) == {"unreadable"}
 
 
 def test_a_half_written_registry_entry_is_not_a_dead_client(ada):
     ada.healthy().entry.write_text('{"pid": ')
-    assert (ruling(ada.report()), ada.report().verdict.confidence) == ("sleeping", "likely")
+    assert ruling(ada.report()) == "sleeping"
+    assert ada.report().verdict.confidence == "likely"
 
 
 def test_clear_changes_neither_a_death_nor_a_budget(ada):
     old = ada.forgetful()
     ada.session().user(-50, "<command-name>/clear</command-name>").live(pid=old.process.pid)
-    assert (ruling(ada.report()), ada.report().verdict.since) == ("dead/no-rearm", ada.now - 720)
+    assert ruling(ada.report()) == "dead/no-rearm"
+    assert ada.report().verdict.since == ada.now - 720
     assert ada.report(max_wakes=5).seen.session.spend.wakes == 1
 
 
@@ -154,6 +162,8 @@ def test_a_session_whose_marker_was_pruned_is_found_through_the_stop_hook(ada):
 
 def test_a_durable_job_from_another_session_paces_the_loop(ada):
     job = {"id": "d1", "cron": "*/10 * * * *", "prompt": PROMPT, "recurring": True}
-    ada.marker(), ada.write(ada.login / "work/.claude/scheduled_tasks.json", {"tasks": [job]})
+    ada.marker()
+    ada.write(ada.login / "work/.claude/scheduled_tasks.json", {"tasks": [job]})
     ada.session().fired(-20, job="d1").ended(-10).live(cwd=str(ada.login / "work"))
-    assert (ruling(ada.report()), ada.report().wake.source) == ("sleeping", "cron")
+    assert ruling(ada.report()) == "sleeping"
+    assert ada.report().wake.source == "cron"

@@ -13,5 +13,6 @@ if "--dry-run" not in sys.argv and (stored := run["files_after"].get("loop-adjus
     Path(os.environ["ENGRAM_LOOP_ADJUSTMENT_FILE"]).write_text(
         stored if isinstance(stored, str) else json.dumps(stored)
     )
-print(run["stdout"], end=""), print(run["stderr"], end="", file=sys.stderr)
+print(run["stdout"], end="")
+print(run["stderr"], end="", file=sys.stderr)
 sys.exit(run["exit"])

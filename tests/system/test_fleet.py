@@ -21,22 +21,27 @@ def test_the_operator_watches_overrides_and_ends_loops_that_it_cannot_itself_rea
     assert states(machine) == {"ada": "sleeping", "wren": "sleeping"}
     assert machine.run("mode", "user", "--ttl", "5m", "--all").returncode == 0
     owners = [(each.agent.home / "presence-mode.json").stat().st_uid for each in seats]
-    assert (owners, set(states(machine).values())) == ([machine.ada.pw_uid, machine.wren.pw_uid], {"suspended"})
+    assert owners == [machine.ada.pw_uid, machine.wren.pw_uid]
+    assert set(states(machine).values()) == {"suspended"}
     assert json.loads(machine.run("triage", "--json", "--agent", "wren").stdout)["track_record"]["wakes_armed"] == 1
-    assert (machine.run("end", "--yes", "--all").returncode, set(states(machine).values())) == (0, {"stopping"})
+    assert machine.run("end", "--yes", "--all").returncode == 0
+    assert set(states(machine).values()) == {"stopping"}
     assert not any((each.agent.home / "loop-mode.json").exists() for each in seats)
-    assert (machine.run("end", "--undo", "--all").returncode, set(states(machine).values())) == (0, {"suspended"})
+    assert machine.run("end", "--undo", "--all").returncode == 0
+    assert set(states(machine).values()) == {"suspended"}
 
 
 def test_ssh_and_sudo_combine(machine, seats):
     machine.configure(
         f'[[agents]]\nhost = "as-operator"\nuser = "{machine.ada.pw_name}"\nprobe = ["{machine.program}"]'
     )
-    assert (machine.run("mode", "user").returncode, states(machine)) == (0, {"ada": "suspended"})
+    assert machine.run("mode", "user").returncode == 0
+    assert states(machine) == {"ada": "suspended"}
 
 
 def test_discovery_finds_the_group_and_doctors_own_lines_mend_it(machine, seats):
-    machine.configure(""), machine.allow()
+    machine.configure("")
+    machine.allow()
     assert set(states(machine).values()) == {"unreachable"}
     rules = [row.strip() for row in machine.run("doctor").stdout.splitlines() if "NOPASSWD" in row]
     machine.allow(*(rule for rule in rules if rule.endswith("--read-only")))
@@ -62,8 +67,10 @@ def test_a_killed_connection_is_unreachable_and_then_recovers_as_do_lost_permiss
     eventually(shows("wren", "unknown", "unreachable"))
     assert shows("ada", "sleeping")()
     eventually(shows("wren", "sleeping"))
-    seats[0].agent.home.chmod(0), eventually(shows("ada", "unknown", "unreadable"))
-    seats[0].agent.home.chmod(0o700), eventually(shows("ada", "sleeping"))
+    seats[0].agent.home.chmod(0)
+    eventually(shows("ada", "unknown", "unreadable"))
+    seats[0].agent.home.chmod(0o700)
+    eventually(shows("ada", "sleeping"))
 
 
 def test_two_watchers_and_one_death_give_apprise_one_alert_and_one_recovery(machine, seats, spawn, server):
@@ -74,19 +81,20 @@ def test_two_watchers_and_one_death_give_apprise_one_alert_and_one_recovery(mach
         spawn(machine.program, "watch", stdout=subprocess.PIPE, **machine.as_user(machine.operator)) for _ in range(2)
     ]
     assert all(b"watching" in watcher.stdout.readline() for watcher in watchers)
-    seats[1].fired(-9).ended(-8), eventually(lambda: server.heard)
-    seats[1].cycle(-5), eventually(lambda: len(server.heard) > 1)
+    seats[1].fired(-9).ended(-8)
+    eventually(lambda: server.heard)
+    seats[1].cycle(-5)
+    eventually(lambda: len(server.heard) > 1)
     for watcher in watchers:
-        watcher.terminate(), watcher.wait(30)
+        watcher.terminate()
+        watcher.wait(30)
     assert [json.loads(each["body"])["title"] for each in server.heard] == ["wren: dead (no-rearm)", "wren: recovered"]
 
 
 def test_root_acts_as_the_homes_owner(machine, seats):
     ada = seats[0].agent
-    assert (ada.run("mode", "auto").returncode, (ada.home / "presence-mode.json").stat().st_uid) == (
-        0,
-        machine.ada.pw_uid,
-    )
+    assert ada.run("mode", "auto").returncode == 0
+    assert (ada.home / "presence-mode.json").stat().st_uid == machine.ada.pw_uid
     assert json.loads(ada.run("triage", "--json").stdout)["timeline"]
     ada.home.chmod(0o500)  # which would not stop root itself
     assert "permission denied" in run("mode", "user", "--home", ada.home).stderr
@@ -106,7 +114,8 @@ def test_revive_and_attach_reach_the_agents_own_tmux_through_sudo(machine, seats
     try:
         client = f"exec {machine.root}/venv/bin/python {login}/client.py {session.path} {login}/keys"
         session.live(pid=int(theirs("new-session", "-d", "-P", "-F", "#{pane_pid}", client)))
-        machine.give(machine.ada), eventually(lambda: "earlier" in theirs("capture-pane", "-p"))
+        machine.give(machine.ada)
+        eventually(lambda: "earlier" in theirs("capture-pane", "-p"))
         assert "a turn began" in machine.run("revive", "--yes", "--agent", "ada").stdout
         user, environment = (
             machine.operator,

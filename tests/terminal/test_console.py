@@ -24,7 +24,9 @@ def test_a_changed_file_and_a_killed_process_both_reach_the_screen(ada, tmux):
 def test_a_burst_of_keys_after_the_filter_key_never_acts(ada, tmux):
     ada.healthy()
     pane = tmux.open(PROGRAM, "--home", ada.home)
-    tmux.sees(pane, "sleeping"), tmux.press(pane, "-l", "/crash"), tmux.sees(pane, "Filter: crash")
+    tmux.sees(pane, "sleeping")
+    tmux.press(pane, "-l", "/crash")
+    tmux.sees(pane, "Filter: crash")
     assert not (ada.home / "presence-mode.json").exists()
 
 
@@ -34,9 +36,12 @@ def test_with_no_agent_it_offers_a_demo_that_leaves_nothing_behind(tmux, tmp_pat
     pane = tmux.open(
         "env", f"TMPDIR={temporary}", PROGRAM, "--home", empty, size=(80, 24), then='echo "exit $?"; sleep 60'
     )
-    tmux.sees(pane, "No agents found"), tmux.press(pane, "d"), tmux.sees(pane, "SIMULATED")
+    tmux.sees(pane, "No agents found")
+    tmux.press(pane, "d")
+    tmux.sees(pane, "SIMULATED")
     assert len(list(temporary.iterdir())) == 1
-    tmux.press(pane, "q"), tmux.sees(pane, "exit 0")
+    tmux.press(pane, "q")
+    tmux.sees(pane, "exit 0")
     assert list(temporary.iterdir()) == []
 
 
@@ -46,7 +51,8 @@ def test_a_signal_gives_the_terminal_back(ada, tmux, number):
     pane = tmux.open(PROGRAM, "--home", ada.home, then='echo "exit $?"; stty -a; sleep 60')
     tmux.sees(pane, "sleeping")
     os.kill(psutil.Process(int(tmux.ask(pane, "pane_pid"))).children()[0].pid, number)
-    tmux.sees(pane, "exit 0"), tmux.sees(pane, " icanon")
+    tmux.sees(pane, "exit 0")
+    tmux.sees(pane, " icanon")
     assert tmux.ask(pane, "alternate_on") == "0"
 
 
@@ -65,7 +71,10 @@ def test_a_terminal_of_20_by_5_survives_every_screen(ada, tmux):
     pane = tmux.open(PROGRAM, "--home", ada.home, size=(20, 5), then='echo "exit $?"; sleep 60')
     tmux.sees(pane, "ada")
     for key, shown in (("t", "has been"), ("e", "End"), ("?", "Help"), ("u", "person")):
-        tmux.press(pane, key), tmux.sees(pane, shown), tmux.press(pane, "q"), tmux.sees(pane, "AGENT")
+        tmux.press(pane, key)
+        tmux.sees(pane, shown)
+        tmux.press(pane, "q")
+        tmux.sees(pane, "AGENT")
     tmux.press(pane, "q")
     assert tmux.sees(pane, "exit 0")
 

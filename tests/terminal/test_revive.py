@@ -48,9 +48,11 @@ def refusal(agent):
 
 def test_an_idle_client_is_revived_in_its_own_pane_and_no_other(ada, agents, tmux):
     other, terminal = Terminal(agents("wren"), tmux), Terminal(ada, tmux, under_shell=True)
-    assert (ada.run("revive").returncode, terminal.typed) == (1, "")
+    assert ada.run("revive").returncode == 1
+    assert terminal.typed == ""
     assert "a turn began" in ada.run("revive", "--yes").stdout
-    assert (terminal.typed, other.typed) == (f"{LINE}\n", "")
+    assert terminal.typed == f"{LINE}\n"
+    assert other.typed == ""
     eventually(lambda: ada.status()["verdict"]["state"] == "sleeping")
     assert "needs no reviving" in refusal(ada)
 
@@ -59,27 +61,31 @@ def test_an_idle_client_is_revived_in_its_own_pane_and_no_other(ada, agents, tmu
 def test_nothing_is_typed_at_a_permission_prompt_whatever_the_registry_says(ada, tmux, registry):
     terminal = Terminal(ada, tmux, "dialog")
     terminal.session.live(registry, pid=terminal.process.pid, waitingFor="permission prompt")
-    assert ("prompt" in refusal(ada), terminal.typed) == (True, "")
+    assert "prompt" in refusal(ada)
+    assert terminal.typed == ""
 
 
 def test_nothing_is_typed_over_a_draft(ada, tmux):
     terminal = Terminal(ada, tmux)
     tmux.press(terminal.pane, "-l", "half a th")
     tmux.sees(terminal.pane, "half a th")
-    assert ("half-typed" in refusal(ada), terminal.typed) == (True, "half a th")
+    assert "half-typed" in refusal(ada)
+    assert terminal.typed == "half a th"
 
 
 def test_nothing_is_typed_into_a_shell(ada, tmux):
     terminal = Terminal(ada, tmux, under_shell=True)
     tmux.press(terminal.pane, "C-z")
     tmux.sees(terminal.pane, "Stopped")
-    assert ("foreground" in refusal(ada), "loop-wake" in tmux.screen(terminal.pane)) == (True, False)
+    assert "foreground" in refusal(ada)
+    assert "loop-wake" not in tmux.screen(terminal.pane)
 
 
 def test_nothing_is_typed_into_another_agents_pane_that_its_environment_names(ada, agents, tmux, spawn):
     other = Terminal(agents("wren"), tmux)
     ada.forgetful().kill().live(pid=spawn("sleep", "600", env=other.process.environ(), start_new_session=True).pid)
-    assert ("not in a tmux pane" in refusal(ada), other.typed) == (True, "")
+    assert "not in a tmux pane" in refusal(ada)
+    assert other.typed == ""
 
 
 def test_nothing_is_typed_into_a_pane_that_is_synchronized(ada, tmux):
@@ -176,14 +182,14 @@ def test_attach_opens_the_pane_and_the_console_comes_back_whole_even_when_it_fai
     terminal = Terminal(ada, tmux)
     with Tmux() as outer:
         pane = outer.open(PROGRAM, "--home", ada.home)
-        outer.sees(pane, "dead"), outer.press(pane, "o"), outer.sees(pane, "an earlier prompt")
+        outer.sees(pane, "dead")
+        outer.press(pane, "o")
+        outer.sees(pane, "an earlier prompt")
         tmux("detach-client", "-s", tmux.ask(terminal.pane, "session_id"))
         outer.sees(pane, "back from its terminal")
         install("failing_attach.py", "tmux")
-        (
-            outer.press(pane, "o"),
-            outer.sees(pane, "could not attach"),
-            outer.press(pane, "?"),
-            outer.sees(pane, "Each row is an agent"),
-        )
+        outer.press(pane, "o")
+        outer.sees(pane, "could not attach")
+        outer.press(pane, "?")
+        outer.sees(pane, "Each row is an agent")
         assert outer.ask(pane, "alternate_on") == "1"
