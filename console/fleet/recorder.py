@@ -121,7 +121,8 @@ _NOTHING = Memory()
 
 
 def _becomes(memory: Memory) -> Change:
-    return lambda _: memory
+    """Unless another process has stored something newer in the meantime."""
+    return lambda stored: memory if stored == _NOTHING else stored
 
 
 def _apply(memories: dict[str, Memory], key: str, change: Change | None) -> None:

@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
+from console.fleet.recorder import Recorder
 from console.journal.journal import Journal
+from console.model.memory import Memory
 from tests.builders import eventually
 
 OTHER = """
@@ -37,3 +39,13 @@ def test_two_processes_share_a_journal_again(tmp_path, damage, suffixes):
     assert "from another" in [entry.text for entry in journal.entries(10)]
     assert journal.log("ada", "ada", 6, "after")
     journal.close()
+
+
+def test_what_we_put_back_into_a_new_journal_undoes_nobodys_mute(tmp_path):
+    recorder = Recorder(Journal(path := str(tmp_path / "journal.db")), lambda: 1)
+    recorder.store("ada", lambda _: Memory(declared=True))
+    os.unlink(path)
+    recorder.sync()
+    Journal(path).amend("ada", lambda _: Memory(declared=True, muted_until=99), 2)
+    recorder.sync()
+    assert recorder.memory("ada").muted_until == 99
