@@ -35,3 +35,12 @@ def test_a_copy_with_no_original_is_not_passed_over(ada):
     forked(ada, original, -20).live()
     original.path.unlink()
     assert [ruling(report) for report in ada.reports()] == ["dead/wake-lost"]
+
+
+def test_the_title_that_a_branch_is_given_is_not_the_loops_name(ada):
+    ada.target = ada.client
+    title = "How is it going? (Branch)"
+    session = ada.session().looping(-60, due=840).live(name=title, nameSource="user")
+    with session.path.open("a") as transcript:
+        transcript.write(json.dumps({"type": "custom-title", "customTitle": title}) + "\n")
+    assert ada.report().seen.own_name == ""

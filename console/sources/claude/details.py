@@ -1,5 +1,6 @@
 """What a transcript tells that no verdict hangs on: the session's name and model, its open call, a retry."""
 
+import re
 from collections import deque
 
 from msgspec import Raw
@@ -15,6 +16,11 @@ from console.sources.turn_log import argument_of
 _MAIN_THREAD = ("repl_main_thread", "sdk")
 
 
+def is_branch_title(title: str) -> bool:
+    """/branch makes up a title, and records it as if a person had given it."""
+    return bool(re.search(r" \(Branch(?: \d+)?\)\Z", title))
+
+
 class Details:
     def __init__(self, inherited: Session | None) -> None:
         before = inherited or Session("", "")
@@ -25,7 +31,7 @@ class Details:
 
     def add(self, record: Record) -> None:
         if record.type == "custom-title" and isinstance(record.custom_title, str):
-            self._title = excerpt(record.custom_title, 80)
+            self._title = self._title if is_branch_title(record.custom_title) else excerpt(record.custom_title, 80)
         elif record.type == "api-request" and str(record.query_source).startswith(_MAIN_THREAD):
             self._retry = self._retry + 1 if record.repeats_a_request else 0
         elif record.subtype == "api_error":

@@ -11,6 +11,7 @@ from console.model.base import Status
 from console.model.session import Activity, Client, Life
 from console.model.text import safe_line
 from console.model.times import as_time
+from console.sources.claude.details import is_branch_title
 from console.sources.claude.launch import with_launch
 from console.sources.claude.paths import file_info
 
@@ -40,7 +41,7 @@ def _entry(path: str, pid: int, fields: Document, stamp: tuple[int, ...]) -> _En
         name=safe_line(fields.get("name"), 80),
         cwd=safe_line(fields.get("cwd"), 1000),
         version=safe_line(fields.get("version"), 40),
-        name_source=safe_line(fields.get("nameSource"), 20),
+        name_source="auto" if is_branch_title(str(fields.get("name"))) else safe_line(fields.get("nameSource"), 20),
         background=fields.get("kind") == "bg",
         job_id=safe_line(fields.get("jobId"), 128),
         tmux=safe_line(fields.get("tmux")),
