@@ -20,7 +20,7 @@ from console.model.engram import (
     Presence,
     Wait,
 )
-from console.model.text import paragraphs, safe_line
+from console.model.text import masked, paragraphs, safe_line
 from console.model.times import LONGEST, as_time, parse_iso
 
 STOP_HOOK_FILE = ".loop-arm-nudge-last-fire.json"
@@ -116,7 +116,9 @@ def read_marker(look: Look, home: str, config: Config) -> Marker:
         topic=safe_line(fields.get("topic")),
         state=paragraphs(fields.get("state")),
         cadence=cadence or config.cadence,
-        bad_cadence=safe_line(json.dumps(written), 40) if cadence is None and written is not None else "",
+        bad_cadence=safe_line(masked(json.dumps(written)[:2000]), 40)
+        if cadence is None and written is not None
+        else "",
         ignored=tuple(_ignored(fields))[:5],
         on_call=pacer is Pacer.MONITOR or cadence == 0,
         pacer=pacer,

@@ -113,9 +113,9 @@ class Claude(Agent):
     def wait_for_turn_end(self, seconds=PATIENCE):
         def ended():
             asked, entry = self.api.requests[-1].at, self.entry()
-            if entry.get("status") in ("idle", "shell"):
-                return entry["statusUpdatedAt"] / 1000 >= asked
-            # With a subagent in the background, the registry stays at `busy`.
+            if entry.get("status") in ("idle", "shell") and entry["statusUpdatedAt"] / 1000 >= asked:
+                return True
+            # With a subagent in the background the registry stays at `busy`, and it can miss a very quick turn.
             ends = [record["timestamp"] for record in self.records() if record.get("subtype") == "turn_duration"]
             return ends and datetime.fromisoformat(ends[-1]).timestamp() >= asked
 
