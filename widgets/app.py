@@ -190,7 +190,7 @@ class ConsoleApp(App[str]):
         context, report = self.context, screen.subject
         marked = context.marks.among(self.fleet.reports()) if screen is self.main and action in FOR_MANY else []
         report = marked[0] if marked else report
-        if (obstacle := context.obstacle(action, report)) and (not marked or self.fleet.read_only):
+        if (obstacle := context.obstacle(action, report)) and not marked:
             context.toast(report.name if report else action, obstacle, "warning")
             return
 

@@ -110,7 +110,8 @@ class MainScreen(ConsoleScreen):
         self.repaint()
 
     def on_fleet_table_mark_clicked(self) -> None:
-        self.context.marks.toggle([self.subject] if self.subject else [])
+        if self.subject and not self.context.obstacle(Action.MARK, self.subject):
+            self.context.marks.toggle([self.subject])
         self.repaint()
 
     async def on_rows_opened(self) -> None:
@@ -272,7 +273,8 @@ class MainScreen(ConsoleScreen):
         ]
         first = [keys.actions[action] for action in offered if action in (*remedy, *_FIRST_IN_FOOTER)]
         rest = [keys.actions[action] for action in offered if action not in (*remedy, *_FIRST_IN_FOOTER)]
-        if report and len(alike := felled_with(report, everyone)) > 1:
+        alike = felled_with(report, everyone) if report and not self.context.obstacle(Action.ALIKE, report) else []
+        if len(alike) > 1:
             first.insert(1, keys.actions[Action.ALIKE]._replace(label=f"mark all {len(alike)}"))
         wanted = self.own_keys() if self._nobody else [*first, *keys.extras, *rest]
         self._footer.list_keys(wanted, [keys.actions[action] for action in always], width, news)

@@ -38,8 +38,8 @@ class Action(StrEnum):
     UNDO = "undo", "z", "Take back the last end", True
     STEWARD = "steward", "s", "See what upkeep its memory needs, then ask for it", True
     MUTE = "mute", "m", "Hold back its alerts for a time", True
-    MARK = "mark", "space", "Mark it, so that the next action is on all that are marked; esc unmarks them"
-    ALIKE = "alike", "*", "Mark all that the same incident felled"
+    MARK = "mark", "space", "Mark it, so that the next action is on all that are marked; esc unmarks them", True
+    ALIKE = "alike", "*", "Mark all that the same incident felled", True
     DETAILS = "details", "enter", "Open the verdict, or the chosen panel, in full"
     REPORT = "report", "R", "How the last day went for every agent, and what to change"
     EVENTS = "events", "l", "Show every recorded change and action"

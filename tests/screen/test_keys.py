@@ -135,7 +135,7 @@ def test_read_only_refuses_every_dangerous_key(console, ada):
     before = tree(ada.login)
 
     async def story(pilot):
-        for key in "uacezsrom":
+        for key in (*"uacezsromywi*", "space"):
             pilot.app.clear_notifications()
             await press(pilot, key, "this console is read-only")
         assert tree(ada.login) == before
