@@ -80,3 +80,16 @@ def test_a_job_that_attach_starts_again_has_lost_its_wake(world):
     ada.wait_for("dead", "wake-lost")
     done(ada, "revive", "--yes")
     ada.wait_for("sleeping")
+
+
+def test_the_agent_views_spare_client_is_no_session_until_it_is_given_a_task(world):
+    ada = world.claude(loop="plain")
+    ada.pane.press("Left")
+    ada.pane.wait_for("describe a task")
+    eventually(lambda: any(each.get("spare") for each in ada.registry()), "the spare")
+    assert world.status()["sessions"] == []
+
+    ada.pane.type("/loop Watch the queue.")
+    ada.pane.wait_for("Watch the queue.")
+    ada.pane.press("Enter")
+    eventually(lambda: len(world.status()["agents"]) == 2, "the new loop")

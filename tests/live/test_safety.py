@@ -3,8 +3,6 @@
 import shutil
 import subprocess
 
-import psutil
-
 from tests.live.harness.isolation import SCRATCH
 from tests.live.harness.programs import OLD_CLAUDE_VERSION, PRODUCT
 from tests.live.harness.replies import arm, bash, hang, say, subagent
@@ -23,7 +21,7 @@ def assert_nothing_is_typed(agent):
     assert len(agent.api.prompts) == asked
 
 
-def test_nothing_is_typed_over_a_draft_in_shell_mode_into_a_shell_or_into_the_agent_view(world):
+def test_nothing_is_typed_over_a_draft_in_shell_mode_or_into_a_shell(world):
     ada = world.claude(first=[FORGETS])
     ada.pane.type("x")
     eventually(lambda: ada.draft() == "x", "the draft")
@@ -40,13 +38,18 @@ def test_nothing_is_typed_over_a_draft_in_shell_mode_into_a_shell_or_into_the_ag
     ada.pane.wait_for("Stopped")
     assert_nothing_is_typed(ada)
 
-    ada.pane.run("fg")
-    ada.pane.wait_for("for shortcuts")
-    ada.pane.wait_until_gone("Stopped")
-    ada.pane.press("Left")
+
+def test_nothing_is_typed_into_the_agent_view(world):
+    ada = world.claude(first=[FORGETS])
+    ada.pane.press("Left")  # opens the view, and moves the session to the background
     ada.pane.wait_for("describe a task")
-    assert_nothing_is_typed(ada)
-    assert not any("--resume" in process.cmdline() for process in psutil.process_iter())
+    eventually(lambda: sum("status" in each for each in ada.registry()) == 3, "the view, the job and a spare")
+    ada.wait_for("dead")
+    done(ada, "revive", "--yes")
+    ada.wait_for("sleeping")
+    done(ada, "say", "hello", "--yes")
+    eventually(lambda: ada.api.prompts[1:] == [LINE, "hello"], "both to reach the session")
+    assert ada.pane.shows("describe a task")
 
 
 def test_nothing_is_typed_into_a_subagents_box(world):

@@ -24,7 +24,7 @@ class _Entry(NamedTuple):
     stamp: tuple[int, ...]
     process_start: str
     pid_domain: str
-    parked: bool  # it has handed its session to a background job, and only shows the list of those
+    vacant: bool  # it has handed its session to a background job, or is a spare that waits for a new one
 
 
 def _entry(path: str, pid: int, fields: Document, stamp: tuple[int, ...]) -> _Entry:
@@ -49,7 +49,8 @@ def _entry(path: str, pid: int, fields: Document, stamp: tuple[int, ...]) -> _En
         session_since=as_time(fields.get("sessionSince"), 1000) or 0,
     )
     process_start, pid_domain = str(fields.get("procStart") or ""), safe_line(fields.get("pidDomain"))
-    return _Entry(client, stamp, process_start, pid_domain, bool(fields.get("parkedJobId")))
+    vacant = bool(fields.get("parkedJobId") or fields.get("spare"))
+    return _Entry(client, stamp, process_start, pid_domain, vacant)
 
 
 class Registry:
@@ -78,7 +79,7 @@ class Registry:
                 else:
                     status = Status.UNREADABLE
         self._entries = entries
-        return Found(status, [self._client(look, entry) for entry in entries.values() if not entry.parked])
+        return Found(status, [self._client(look, entry) for entry in entries.values() if not entry.vacant])
 
     def _client(self, look: Look, entry: _Entry) -> Client:
         pid = entry.client.pid
