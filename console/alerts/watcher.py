@@ -36,6 +36,7 @@ from console.model.verdict import State
 from console.probe.local import LARGE_FLEET
 
 STEP = 0.5
+LARGE_FLEET_STEP = 2
 PAUSE = 8  # a gap this long between steps means that we were stopped, or that the host slept
 LOOK_AFTER_PAUSE = 2
 IMPAIRED_FOR = 300  # so that two watchers whose channels fail do not pass an alert to and fro
@@ -101,7 +102,7 @@ class Watcher:
         while not self._closed.is_set():
             self._wake.clear()
             self.step()
-            self._wake.wait(STEP if len(self._lease.held) < LARGE_FLEET else 2 * STEP)
+            self._wake.wait(STEP if len(self._lease.held) < LARGE_FLEET else LARGE_FLEET_STEP)
         while True:
             self._collect()
             self._lease.claim(set(self._lease.held), self._fitness())

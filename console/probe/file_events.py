@@ -53,7 +53,8 @@ class FileEvents:
     def want(self, home: str, watched: dict[str, set[str]]) -> None:
         wanted: dict[str, set[str]] = {}
         for named, names in watched.items():
-            folder = os.path.realpath(named)  # macOS reports an event by its resolved path
+            # macOS reports an event by its resolved path. One that we already watch has been resolved.
+            folder = named if named in self._watching else os.path.realpath(named)
             # A folder that is yet to be made, or opened to us, is announced by its parent.
             while folder not in self._watching and not _watchable(folder) and folder not in ("", "/"):
                 folder, name = os.path.split(folder)

@@ -17,6 +17,7 @@ _HELP = {
     "agent_next_wake_timestamp_seconds": "When the agent's next wake is due.",
     "agent_finding": "1 for each finding that the agent has.",
 }
+_STATES = [state.value for state in State]
 Sample = tuple[str, str, float]  # its name, its labels as they are written, and its value
 
 
@@ -28,8 +29,8 @@ def _samples(report: Report) -> Iterator[Sample]:
     """Only the name needs quoting: every other label is a word of ours."""
     verdict = report.verdict
     agent = f'agent={_quoted(report.name)},kind="{report.seen.kind}"'
-    for state in State:
-        yield "agent_state", f'{agent},state="{state}"', state is verdict.state
+    for state in _STATES:
+        yield "agent_state", f'{agent},state="{state}"', state == verdict.state
     ruling = f'state="{verdict.state}",cause="{verdict.cause or ""}",confidence="{verdict.confidence}"'
     yield "agent_verdict_info", f"{agent},{ruling}", 1
     yield "agent_needs_person", agent, verdict.state.needs_person
