@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from console.model.base import Status
 from console.model.memory import End, Memory
 from console.model.observation import Observation
+from console.model.session import Session
 
 
 def remember(memory: Memory, seen: Observation, before: Observation | None, now: float) -> Memory:
@@ -18,17 +19,28 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
         memory = replace(memory, declared=True, end=end if ours else None, bare=seen.bare)
     elif marker and marker.status is Status.ABSENT and memory.declared:
         memory = replace(memory, declared=False, end=end or End(now))
-    elif seen.unclaimed and (session := seen.session):  # a dismissed loop is back once it arms again
-        arms = [job.created for job in session.jobs] + ([session.wake.armed_at] if session.wake else [])
-        arms.append(session.loop_asked or 0)
-        looping = end is None or max(arms, default=0) > end.at
-        memory = replace(memory, declared=looping, end=None if looping else end)
+    elif seen.unclaimed and seen.session:
+        memory = _of_plain_loop(memory, seen.session)
     if launches := [client.launch for client in seen.clients if client.launch]:
         memory = replace(memory, launch=launches[0])
     alive = any(client.alive for client in seen.clients)
     if before and not alive and any(client.alive for client in before.clients) and now - (memory.client_gone or 0) > 10:
         memory = replace(memory, client_gone=now)
     return memory
+
+
+def _of_plain_loop(memory: Memory, session: Session) -> Memory:
+    """One that had ended is dismissed when its transcript is deleted. A dismissed loop is back once it arms again."""
+    arms = [job.created for job in session.jobs] + ([session.wake.armed_at] if session.wake else [])
+    last_arm = max([*arms, session.loop_asked or 0])
+    end, over_at = memory.end, memory.over_at
+    if session.status is Status.PRESENT:
+        is_over = session.has_ended or memory.stopped_at > last_arm
+        over_at = (over_at or session.last_at or 0) if is_over else 0
+    elif session.status is Status.ABSENT and over_at:
+        end = end or End(over_at)
+    looping = end is None or last_arm > end.at
+    return replace(memory, declared=looping, end=None if looping else end, over_at=over_at)
 
 
 def _last_start(end: End, seen: Observation) -> float:

@@ -38,5 +38,6 @@ class Memory(Frozen, frozen=True):
     sensed: Sensed | None = None
     launch: Launch | None = None  # how its client was last seen to run
     stopped_at: Time = 0  # when the operator stopped this plain loop
+    over_at: Time = 0  # when this plain loop ended, by itself or by the operator
     bare: bool = False  # its home was, while its loop was declared
     troubles: tuple[Trouble, ...] = ()  # of the day before the newest

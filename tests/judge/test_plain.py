@@ -48,6 +48,26 @@ def test_stop_true_ends_it(ada, session):
     assert ruling(ada.report()) == "off"
 
 
+def test_a_loop_that_had_ended_goes_with_its_transcript_and_is_back_if_it_arms_again(ada, session):
+    session.looping(-400, -100, LOOP).fired(-100, LOOP).live()
+    session.call(-99, "ScheduleWakeup", {"stop": True}, {"scheduledFor": 0, "stopped": True}).ended(-98)
+    assert ada.status()["verdict"]["state"] == "off"
+    session.looping(-60, 1200, LOOP)  # which nobody sees before the file goes
+    away = session.path.rename(ada.login / "away")
+    assert json.loads(ada.run("status", "--json").stdout)["agents"] == []
+    away.rename(session.path)
+    assert ada.status()["verdict"]["state"] == "sleeping"
+
+
+def test_a_running_loop_whose_transcript_is_deleted_is_unknown_until_it_is_dismissed(ada, session):
+    session.looping(-60, 1200, LOOP).live()
+    assert ada.status()["verdict"]["state"] == "sleeping"
+    session.path.unlink()
+    assert ada.status()["verdict"]["state"] == "unknown"
+    assert ada.run("end", "--yes").returncode == 0
+    assert json.loads(ada.run("status", "--json").stdout)["agents"] == []
+
+
 def test_it_stays_listed_after_a_clean_exit_until_it_is_dismissed(ada, session):
     session.looping(-60, 1200, LOOP).live()
     assert ada.run("end", "--yes").returncode == 1
