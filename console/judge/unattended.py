@@ -1,10 +1,10 @@
 """When a watcher may mend a death by itself, and when that is left to a person."""
 
-import re
 from typing import NamedTuple
 
 from console.model.keys import Action
 from console.model.memory import Memory
+from console.model.questions import asks_something
 from console.model.report import Report, TurnState
 from console.model.session import Fate
 from console.model.settings import AgentSettings
@@ -23,14 +23,6 @@ _MENDABLE = (
     Cause.WAKE_CANCELLED,
 )
 _SETTLED = (State.SLEEPING, State.ON_CALL, State.SUSPENDED, State.OFF)
-_QUESTION_MARK = re.compile(r"\?(?![\w=&.\[(])|[？؟¿]")  # not the one in an address or in `a?.b`
-_REQUEST = re.compile(
-    r"\b(let me know|tell me|say the word|please (confirm|advise|approve|choose|decide|review|tell|reply)"
-    r"|(shall|should|may) i\b|do you want|would you like|if you(’|')d like|want me to"
-    r"|(need|await|awaiting|pending|waiting (for|on)|without) (a |an |your |human )+"
-    r"(answer|approval|confirmation|decision|go-ahead|input|instructions?|ok|permission|reply|sign-off))",
-    re.IGNORECASE,
-)
 
 
 class NextTry(NamedTuple):
@@ -38,11 +30,6 @@ class NextTry(NamedTuple):
 
     at: float | None
     why_not: str = ""
-
-
-def asks_something(words: str) -> bool:
-    """Errs toward yes: then a person is alerted, where a wrong no would have "carry on" taken for an answer."""
-    return bool(_QUESTION_MARK.search(words) or _REQUEST.search(words))
 
 
 def is_mended(report: Report) -> bool:
@@ -61,8 +48,11 @@ def _left_to_a_person(report: Report, agent: AgentSettings) -> str:
     cancelled = session.wake and session.wake.fate is Fate.CANCELLED and not session.clean_exit
     if report.verdict.cause is Cause.WAKE_CANCELLED or (cancelled and needs_resume(report)):
         return "its wake was cancelled, perhaps on purpose"
-    if any(asks_something(turn.words) for turn in (session.turn, session.fatal_turn) if turn):
-        return "its last words ask something"
+    for turn in filter(None, (session.turn, session.fatal_turn)):
+        if asks_something(turn.words):
+            return "its last words ask something"
+        if turn.question:
+            return f"it asked “{turn.question}”"
     if needs_resume(report) and session.clean_exit:
         return "its client was exited, and did not crash"
     if needs_resume(report) and not agent.launch:

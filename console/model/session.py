@@ -69,6 +69,7 @@ class Turn(Frozen, frozen=True):
     argument: str = ""  # of that call, masked
     retry: int = 0  # how often the client has sent its present request again
     most_retries: int = 0  # where it says
+    question: str = ""  # one that it asked near the end, which `words` may not hold
 
 
 class WakeSource(StrEnum):

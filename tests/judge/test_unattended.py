@@ -2,8 +2,9 @@
 
 import pytest
 
-from console.judge.unattended import asks_something, next_try
+from console.judge.unattended import next_try
 from console.model.memory import Memory, Try
+from console.model.questions import asks_something
 from console.model.settings import AgentSettings
 
 
@@ -39,6 +40,21 @@ def test_words_that_do_not(words):
 def test_a_question_at_the_end_of_long_last_words_is_left_to_a_person(ada):
     forgets_after(ada, "Here is the summary. " * 200 + "Shall I go on to prod?")
     assert planned(ada).why_not == "its last words ask something"
+
+
+def test_a_question_before_a_long_list_is_left_to_a_person(ada):
+    forgets_after(ada, "Done. Shall I go on to prod?\n" + "- a table that it would touch\n" * 200)
+    assert planned(ada).why_not == "it asked “Shall I go on to prod?”"
+
+
+@pytest.mark.parametrize(("remarks", "is_left"), [(1, True), (3, False)])
+def test_a_question_counts_until_the_turn_has_moved_on(ada, remarks, is_left):
+    ada.marker(at=-720)
+    session = ada.session().looping(-1630, due=-730).fired(-730)
+    for words in ("Shall I go on to prod?", *["Looking."] * (remarks - 1)):
+        session.reply(-725, {"type": "text", "text": words}, "tool_use")
+    session.ended(-720, "Standing by.").live()
+    assert (planned(ada).at is None) == is_left
 
 
 def test_the_tries_back_off_up_to_half_an_hour(ada):

@@ -6,6 +6,14 @@ from tests.live.harness.replies import OVERLOADED, say
 from tests.live.harness.waiting import eventually
 
 
+def test_a_question_is_left_to_a_person_though_the_stop_hook_sent_the_turn_on(world):
+    holds = [say("I am holding."), say("Still holding."), say("Holding."), say("Holding.")]
+    ada = world.claude(hooks=True, first=[say("Shall I also migrate the prod database?"), *holds])
+    ada.configure(auto_revive=5)
+    ada.wait_for("dead", "no-rearm")
+    assert "it asked “Shall I also migrate the prod database?”" in world.watch().wait_for_alert()["text"]
+
+
 def test_a_forgotten_rearm_and_then_a_crash_are_mended(world):
     ada = world.claude(first=[say("That is all.")])
     ada.configure(auto_revive=5, launch=["claude"])

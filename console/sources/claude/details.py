@@ -7,12 +7,14 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from console.host.files import as_int
+from console.model.questions import last_question
 from console.model.session import Ending, Fate, Session, Turn, Wake
 from console.model.text import excerpt, masked, paragraphs, safe_line
 from console.sources.claude import records
 from console.sources.claude.records import Record
 from console.sources.turn_log import argument_of
 
+_CLOSING_TEXTS = 3  # a question may be followed by a call, and by a remark on its result
 _MAIN_THREAD = ("repl_main_thread", "sdk")
 
 
@@ -28,6 +30,7 @@ class Details:
         self._title, self._model, self._version = before.title, before.model, before.version
         self._words = (before.turn and before.turn.words) or before.earlier_words
         self._retry = self._most_retries = 0
+        self._closing: deque[str] = deque(maxlen=_CLOSING_TEXTS)  # of the present turn
 
     def add(self, record: Record) -> None:
         if record.type == "custom-title" and isinstance(record.custom_title, str):
@@ -42,7 +45,16 @@ class Details:
             if record.is_real_reply and record.message:
                 self._model = record.message.model or self._model
                 self._version = record.version or self._version
-                self._words = record.text[-2000:] or self._words
+                if text := record.text:
+                    self._words = text[-2000:]
+                    self._closing.append(text)
+
+    def turn_opened(self) -> None:
+        self._closing.clear()
+
+    def question(self) -> str:
+        """The last one in the turn's closing words."""
+        return excerpt(last_question("\n\n".join(self._closing)))
 
     def was_dark(self, wake: Wake | None, fatal: Turn | None) -> None:
         """A turn has opened after a time with no wake coming. Notices can open several before the loop is mended."""
@@ -67,5 +79,6 @@ class Details:
     def _with_present_step(self, turn: Turn, open_input: Raw | None, cwd: str) -> Turn:
         if turn.ending:
             return replace(turn, argument="", retry=0)
+        turn = replace(turn, question=turn.question or self.question())
         argument = argument_of(records.fields(open_input), cwd) if turn.tool and open_input else ""
         return replace(turn, argument=argument, retry=self._retry, most_retries=self._most_retries)

@@ -199,6 +199,7 @@ class SessionState:
         if origin in (Origin.WAKE, Origin.REVIVE):
             self._fatal = None
         self._calls.clear()
+        self._details.turn_opened()
         self._queue.served()
         self._successor, self._handed_at, self._left_at = "", None, None
         self._fire_announced = self._unmarked.arm_awaited = False
@@ -220,6 +221,7 @@ class SessionState:
     def _close(self, ending: Ending, **changes: Any) -> None:
         if self.turn is None or self.turn.ending not in (None, Ending.ANSWERED):
             return
+        changes["question"] = self.turn.question or self._details.question()  # a Stop hook's push is no answer
         turn = self.turn = replace(self.turn, ending=ending, last_at=self._at, offset=self._offset, tool="", **changes)
         if turn.error and turn.origin is Origin.WAKE:
             self.schedule.fall_back(self._at, self._offset)
