@@ -55,7 +55,7 @@ class Fleet:
         self._recorder = Recorder(journal, host.now)
         self._verdicts = Verdicts(self._recorder, settings.limits, host.now)
         self._verdicts.keys = keys_in_force(settings.keys)
-        missed = {identity(each): each for each in roster.absent if self._recorder.memory(identity(each)).running_as}
+        missed = {identity(each): each for each in roster.absent if self._had_a_loop(identity(each))}
         self._verdicts.missed_homes = set(missed)
         self.roster = roster._replace(agents=[*roster.agents, *missed.values()])
         self._timekeeper = Timekeeper(self._verdicts, self._recorder, host.now, self._announce)
@@ -66,6 +66,10 @@ class Fleet:
         self._follower: SettingsFollower | None = None
         self._choice = Choice(roster.names)
         self._listing = _Listing(None, [], [])
+
+    def _had_a_loop(self, home: str) -> bool:
+        had_plain_loop = any(key.startswith(f"{home}#") for key in self._recorder.declared())
+        return had_plain_loop or bool(self._recorder.memory(home).running_as)
 
     @property
     def probes(self) -> list[Probe]:

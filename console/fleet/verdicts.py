@@ -11,7 +11,7 @@ from console.fleet.recorder import Recorder
 from console.fleet.routes import ProbedHome
 from console.host import background
 from console.host.sleep import HostSleep
-from console.judge import judge
+from console.judge import judge, lost_sight
 from console.judge.continuity import continued, runs_as, same_ruling, unknown_report, unless_lost, vanished
 from console.judge.doing import with_trouble
 from console.judge.remember import remember
@@ -140,8 +140,9 @@ class Verdicts:
             background.note_failure("judging an agent", error)
             report = self.unseen(home, seen, our_fault("judging", error), None)
             report = replace(report, holds_until=now + SLACK)
-        if with_trouble(known := self._recorder.memory(key), report) is not known:
-            self._recorder.change(key, partial(with_trouble, report=report))
+        for note in (with_trouble, lost_sight.noted):
+            if note(known := self._recorder.memory(key), report) is not known:
+                self._recorder.change(key, partial(note, report=report))
         name = self._names.get(key) or given_name(home.agent, seen)
         report = replace(report, other_names=other_names(home.agent, seen))
         remedy_key = self.keys.get(report.verdict.remedy, "") if report.verdict.remedy else ""

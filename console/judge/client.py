@@ -2,7 +2,7 @@
 
 from console.judge.case import Case, verdict
 from console.judge.doing import at_work
-from console.model.base import Evidence
+from console.model.base import Evidence, Status
 from console.model.keys import Action
 from console.model.session import (
     STORM_FIRES,
@@ -25,6 +25,7 @@ FAILURES_TO_BE_STUCK = 3
 OWN_DIALOG = 10  # a person's own command opens one, and /background shows one while it works
 WELL_AFTER = 5 * MINUTE  # slow Stop hooks, and stamps out of order, stay within this
 SETTLE = 1.0  # a queued notice or a held wake opens the next turn within this, and a wake fires within twice it
+_CLOCK_SET_BACK = "Its wake was armed at a time still to come, so the clock was set back. Ask it for its CronList."
 _NEEDS_PERSON = {Fault.AUTH: Cause.AUTH, Fault.BILLING: Cause.BILLING, Fault.TOO_LONG: Cause.CONTEXT_FULL}
 
 
@@ -111,6 +112,16 @@ def process_gone(case: Case) -> Verdict | None:
         how = "It was moved to the background, where no client holds it now."
     since = max(signs) or (case.marker and case.marker.written)
     return verdict(State.DEAD, Cause.PROCESS_GONE, since, last, *evidence, detail=how)
+
+
+def heir_unknown(case: Case) -> Verdict | None:
+    """Its client is gone, and an entry that cannot be read may be that of another which took the session up."""
+    clients = case.seen.clients
+    if case.seen.registry is not Status.UNREADABLE or not clients or any(c.life is not Life.GONE for c in clients):
+        return None
+    evidence = (Evidence(client.path, f"pid {client.pid} is no longer that client") for client in clients)
+    summary = "Its client is gone, and the registry cannot be read to tell whether another took its place."
+    return verdict(State.UNKNOWN, Cause.UNREADABLE, None, *evidence, summary=summary)
 
 
 def transcript_is_behind(case: Case) -> Verdict | None:
@@ -250,7 +261,8 @@ def armed(case: Case) -> Verdict | None:
     state = State.SUSPENDED if case.deferring else State.SLEEPING
     is_retry = wake.source is WakeSource.FALLBACK
     detail = "The last turn armed none, so this is the client's own retry, which comes once." if is_retry else ""
-    return verdict(state, None, since, evidence, detail=detail, doubt=process_doubt(case))
+    doubt = process_doubt(case) if case.passed(wake.armed_at - WELL_AFTER) else _CLOCK_SET_BACK
+    return verdict(state, None, since, evidence, detail=detail, doubt=doubt)
 
 
 def fairy_wait(case: Case) -> Verdict | None:

@@ -175,6 +175,7 @@ RULES = RuleSet(
         client.waiting_on_person,
         no_marker,
         client.process_gone,
+        client.heir_unknown,
         client.transcript_is_behind,
         client.failing_turns,
         client.hung_turn,

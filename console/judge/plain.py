@@ -19,7 +19,7 @@ def unreadable(case: Case) -> Verdict | None:
         return None
     evidence = Evidence(session.path, session.status)
     if session.status is Status.ABSENT:
-        summary = "Its transcript is gone: no project folder has it."
+        summary = "Its transcript is gone, or the folder that held it."
         advice = "Look at its terminal, or dismiss it with end if the session was deleted."
         return verdict(State.UNKNOWN, Cause.UNREADABLE, None, evidence, summary=summary, advice=advice)
     return verdict(State.UNKNOWN, Cause.UNREADABLE, None, evidence, summary="Its transcript cannot be read.")
@@ -105,6 +105,7 @@ RULES = RuleSet(
         client.client_stopped,
         client.waiting_on_person,
         client.process_gone,
+        client.heir_unknown,
         client.transcript_is_behind,
         client.failing_turns,
         client.hung_turn,

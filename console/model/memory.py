@@ -24,6 +24,14 @@ class Trouble(Frozen, frozen=True):
     since: Time
 
 
+class SeenInTrouble(Frozen, frozen=True):
+    """What could be read of an agent when it last needed a person."""
+
+    last_sign: Time
+    transcript: bool
+    registry: bool
+
+
 class Memory(Frozen, frozen=True):
     declared: bool = False  # a loop was there at the last look
     end: End | None = None
@@ -41,3 +49,4 @@ class Memory(Frozen, frozen=True):
     over_at: Time = 0  # when this plain loop ended, by itself or by the operator
     bare: bool = False  # its home was, while its loop was declared
     troubles: tuple[Trouble, ...] = ()  # of the day before the newest
+    in_trouble: SeenInTrouble | None = None

@@ -66,7 +66,7 @@ class HomeReader:
         self.lock = threading.RLock()
         self._host, self._recall = host, recall
         self._source: Source | None = None
-        self._source_type: SourceType = EngramSource
+        self._source_type: SourceType = PlainSource if target.remembered else EngramSource
         self._quotas, self._asking = Quotas(), Asking(host.panes)
         self._turns, self._reading_turns = RecentTurns(), threading.Lock()
 
@@ -131,7 +131,7 @@ class HomeReader:
         request, look_again = order.request, partial(self.report, order.member, order.inputs)
         try:
             with ExitStack() as stack:
-                if request.writes:
+                if request.writes and os.path.lexists(self.target.home):  # a loop that went with it can be dismissed
                     stack.enter_context(writing.locked(self.target.home))
                 report = look_again()
                 if report.seen.blind:

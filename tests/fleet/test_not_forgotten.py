@@ -1,5 +1,6 @@
 """An agent stays on the list, and stays chosen, whatever happens to its home and to the settings."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -48,6 +49,54 @@ def test_a_discovered_home_that_goes_is_missed_after_a_restart_until_it_is_ended
     assert "unknown" in run("status", "--line").stdout
     assert run("end", "--yes").returncode == 0
     assert "no agent found" in run("status").stderr
+
+
+@pytest.mark.parametrize("lost", ["projects", "sessions", "."])
+def test_a_death_is_not_mended_by_losing_the_files_that_showed_it(ada, lost):
+    ada.marker(at=-60)
+    session = ada.session().looping(-100, due=800).live()
+    if lost == "projects":
+        session.fired(-50).ended(-40)
+    else:
+        session.kill()
+    assert ada.status()["verdict"]["state"] == "dead"
+    shutil.rmtree(ada.client / lost)
+    assert ada.status()["verdict"]["state"] == "unknown"
+    ada.marker(at=30)
+    assert ada.status()["verdict"]["state"] == "sleeping"
+
+
+def test_a_crash_is_not_hidden_by_an_entry_that_cannot_be_read(ada):
+    session = ada.healthy().kill()
+    (session.entry.parent / f"{os.getpid()}.json").touch()
+    assert ada.status()["verdict"]["state"] == "unknown"
+
+
+def test_an_emptied_transcript_is_no_death(ada):
+    ada.healthy().path.write_text("")
+    verdict = ada.status()["verdict"]
+    assert verdict["state"] == "sleeping"
+    assert verdict["confidence"] == "likely"
+
+
+def test_a_plain_loop_whose_discovered_folder_goes_is_missed_after_a_restart_until_it_is_ended(agents):
+    ada = agents(Path.home().name)
+    shutil.rmtree(ada.home)
+    plain_loop(ada)
+    assert run("status").returncode == 0
+    shutil.rmtree(ada.client)
+    assert "unknown" in run("status", "--line").stdout
+    assert run("end", "--yes").returncode == 0
+    assert "no agent found" in run("status").stderr
+
+
+def test_a_plain_loop_whose_folder_is_empty_at_a_restart_is_unknown(ada):
+    ada.client = ada.target = ada.login / "mount-point"
+    plain_loop(ada)
+    assert ada.status()["verdict"]["state"] == "sleeping"
+    shutil.rmtree(ada.client)
+    ada.client.mkdir()
+    assert ada.status()["verdict"]["state"] == "unknown"
 
 
 def test_a_client_folder_of_any_name_is_recognised_once_it_has_projects(ada):

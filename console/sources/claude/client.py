@@ -14,7 +14,7 @@ from console.model.times import DAY
 from console.sources.claude import subagents
 from console.sources.claude.jobs import held_jobs
 from console.sources.claude.lineage import LONGEST, WRITE_DELAY, Lineage
-from console.sources.claude.paths import Paths, session_of
+from console.sources.claude.paths import Paths, file_info, session_of
 from console.sources.claude.registry import Registry
 from console.sources.claude.subagents import Subagents
 from console.sources.claude.transcript import Needs, Transcript
@@ -216,6 +216,9 @@ class Sessions:
         session = self.glance(look, path, needs)
         if session.status is not Status.PRESENT:
             return session
+        if session.last_at is None and not earlier and (info := file_info(path)) and info.st_size == 0:
+            look.note(path, Status.INVALID, "it was emptied")  # a client makes the file with its first record
+            return Session(name, path, Status.INVALID)
         if not session.handed_at and needs.inherited and needs.inherited.successor == name:
             # `←` writes the copy before any client runs.
             session = replace(session, handed_at=needs.inherited.handed_at)

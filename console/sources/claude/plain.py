@@ -49,7 +49,8 @@ class PlainSource:
         look.watch(root)
         self.others = []
         registry = self._sessions.registry(look, root)
-        if not os.path.isdir(root) or (registry.status is Status.UNREADABLE and not registry.value):
+        is_missing = not (self._loops or os.path.isdir(root))  # else each of its loops is, and can be dismissed
+        if is_missing or (registry.status is Status.UNREADABLE and not registry.value):
             why = look.problems[0].why if look.problems else "no such folder"
             blind = Blindness(f"{safe_line(root, 1000)} cannot be read: {why}")
             return [Observation(default_name(root), Kind.CLAUDE, root, blind=blind)]
