@@ -2,8 +2,9 @@
 
 import re
 import time
+import unicodedata
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 from console.actions.context import ActionContext
@@ -18,13 +19,18 @@ T = TypeVar("T")
 
 AT_A_PROMPT = "it is waiting for a person at a prompt; answer that first"
 _BEFORE_ENTER = 0.6  # sooner, and the client takes Enter as part of a paste
-_KEEPS_ENTER_IN_ITS_BOX = (2, 1, 358)  # the oldest client seen to, when a prompt opens over typed text
+# The oldest client seen to keep Enter in its box when a prompt opens over typed text, and to say when its box scrolls.
+_NEWER_CLIENT = (2, 1, 358)
 _DRAW_WAIT = 6
+_REDRAW = 0.5  # until then, a pane that was resized may show what was drawn before
+_SHORT_PANE = 12  # with fewer rows, a box that grows pushes its own foot out of the pane
 # Tried in turn until the box changes. In vim's normal mode the last letter is under the cursor, which takes C-k.
 _ERASING: tuple[ControlKey, ...] = ("C-u", "C-k", "C-u", "C-u", "C-u")
 _FIRST_PIECE = 12  # short, so that it shows whole in the narrowest box
 # The client folds a long paste, or one of several lines, into an attachment that we could not check.
 _PIECE = re.compile(r"\n[^\n]{0,300}|[^\n]{1,300}")
+_INSIDE_AN_IMAGES_NAME = re.compile(r"(?<=\.)(?=png|jpe?g|gif|webp)", re.IGNORECASE)  # pasted whole, it is attached
+_ATTACHMENT = re.compile(r"\[[A-Za-z]+#\d+[^\]]*\]")
 
 
 def wait_for(context: ActionContext, found: Callable[[], T], seconds: float) -> T:
@@ -79,6 +85,10 @@ class Keyboard:
         self.client = client_in_a_terminal(self.report)
         self.pane = pane_of(context, self.client)
 
+    @property
+    def _is_older(self) -> bool:
+        return tuple(int(number) for number in re.findall(r"\d{1,9}", self.client.version)) < _NEWER_CLIENT
+
     def look(self) -> Screen:
         """The screen comes last, so that as little as possible can happen between it and a key."""
         self.report = self._context.look_again()
@@ -111,18 +121,41 @@ class Keyboard:
 
         A subagent that has long been silent keeps it busy too, and must not stand in the way of a revive.
         """
-        version = tuple(int(number) for number in re.findall(r"\d{1,9}", self.client.version))
         may_ask = self.client.activity is Activity.BUSY and self.report.verdict.cause is not Cause.NO_PROGRESS
-        if may_ask and version < _KEEPS_ENTER_IN_ITS_BOX:
+        if may_ask and self._is_older:
             raise Refusal("it is busy, and this client could take our Enter as a yes to a new prompt; wait, or attach")
+
+    def _has_room_for(self, text: str) -> bool:
+        """Whether we could still read the box with this text in it."""
+        screen = self.look()
+        if self.pane.height < _SHORT_PANE:
+            return screen.rows_for(text) <= min(1 + screen.rows_below_box, 2)
+        return not self._is_older or screen.rows_for(text) <= max(self.pane.height // 2 - 5, 3)
+
+    def check_room_for(self, text: str) -> None:
+        if self.pane.shares_window and not self._has_room_for(text):
+            raise Refusal("its pane is too short for the text; make it taller, or give it a window of its own")
 
     def send(self, text: str, still_wanted: Callable[[Report], object] = lambda _: None) -> None:
         """Enter is pressed only on exactly this text. `still_wanted` raises Refusal to stop short of it."""
+        with ExitStack() as stack:
+            try:
+                self.check_empty()
+                self.check_room_for(text)
+                if not self._has_room_for(text):
+                    stack.enter_context(self._panes.heightened(self.pane))
+                    time.sleep(_REDRAW)
+                    wait_for(self._context, lambda: self.look().box, _DRAW_WAIT)
+            except Refusal as error:
+                raise Refusal(f"nothing was typed: {error}") from None
+            self._type_and_enter(text, still_wanted)
+
+    def _type_and_enter(self, text: str, still_wanted: Callable[[Report], object]) -> None:
         typed = ""
         try:
             self.check_empty()
             self.check_enter_is_safe()
-            for piece in _PIECE.findall(text[:_FIRST_PIECE]) + _PIECE.findall(text[_FIRST_PIECE:]):
+            for piece in _pieces(text):
                 self._panes.paste(self.pane, piece)
                 typed += piece
                 self._wait_until_shown(typed)
@@ -143,15 +176,18 @@ class Keyboard:
             raise Refusal("its box does not show exactly what we typed")
 
     def erase(self, text: str) -> bool:
-        """Empties the box, a row at a time, for as long as it holds nothing but a part of this text."""
+        """Empties the box, a row at a time, for as long as it holds nothing but a part of this text.
+
+        True only if the box was then seen empty.
+        """
         with suppress(Refusal):
             wait_for(self._context, lambda: (box := self.look().box) and not box.empty, 1)
             fruitless = 0
-            while (box := self.look().box) and not box.empty:
-                if fruitless == len(_ERASING) or squeezed(box.text) not in squeezed(text):
+            while (box := wait_for(self._context, lambda: self.look().box, 1)) and not box.empty:
+                if fruitless == len(_ERASING) or not _is_part_of(box, text):
                     return False
                 fruitless = 0 if self._changes(box, _ERASING[fruitless]) else fruitless + 1
-            return True
+            return box is not None
         return False
 
     def _changes(self, box: Box, key: ControlKey) -> bool:
@@ -175,7 +211,23 @@ class Keyboard:
         self._panes.press(self.pane, str(number))
 
 
+def _pieces(text: str) -> list[str]:
+    parts = (*_INSIDE_AN_IMAGES_NAME.split(text[:_FIRST_PIECE]), *_INSIDE_AN_IMAGES_NAME.split(text[_FIRST_PIECE:]))
+    return [piece for part in parts for piece in _PIECE.findall(part)]
+
+
+def _visible(text: str) -> str:
+    """The client and tmux may each leave out a character that has no width."""
+    letters = unicodedata.normalize("NFC", squeezed(text))
+    return "".join(letter for letter in letters if unicodedata.category(letter) not in ("Mn", "Cf"))
+
+
 def _holds(box: Box, text: str) -> bool:
     if box.scrolled:
-        return bool(box.text) and squeezed(text).endswith(squeezed(box.text))
-    return squeezed(box.text) == squeezed(text)
+        return bool(box.text) and _visible(text).endswith(_visible(box.text))
+    return _visible(box.text) == _visible(text)
+
+
+def _is_part_of(box: Box, text: str) -> bool:
+    """The client may have made an attachment of some of it."""
+    return all(part in _visible(text) for part in _ATTACHMENT.split(_visible(box.text)))

@@ -1,6 +1,7 @@
 """What the actions that type have in common: safe text, and a plan that a person can hold them to."""
 
 import re
+import unicodedata
 
 from msgspec.structs import replace
 
@@ -12,11 +13,18 @@ from console.model.text import masked, printable, safe_line
 _DISARMING = "Message: "
 _RUN_BY_THE_CLIENT = re.compile(r"[!/#&]|(?:exit|quit|:w?q!?)\Z", re.IGNORECASE)
 _CATCHES_ENTER = re.compile(r"(?:\\|(?:^|\s)[@/:#]\S*)\Z")  # a backslash makes it a line break, and a menu takes it
+_JOINERS = "\u200c\u200d"  # emoji and some scripts need them
+_FILLERS = "\u115f\u1160\u3164\uffa0"  # blank, though Unicode counts them as letters
+
+
+def _is_invisible(letter: str) -> bool:
+    return letter in _FILLERS or (unicodedata.category(letter) == "Cf" and letter not in _JOINERS)
 
 
 def as_message(text: str) -> str:
     """The text in a form that the client takes for a message, and never for a command of its own or of the shell."""
-    message = printable(text).strip()
+    visible = "".join(letter for letter in printable(text) if not _is_invisible(letter))
+    message = unicodedata.normalize("NFC", visible).strip()
     if _RUN_BY_THE_CLIENT.match(message):
         message = _DISARMING + message
     return f"{message} " if _CATCHES_ENTER.search(message) else message

@@ -71,6 +71,12 @@ def _leftover(keyboard: Keyboard) -> str:
     raise Refusal("someone has half-typed text at its prompt")
 
 
+def _checked_leftover(keyboard: Keyboard) -> str:
+    leftover = _leftover(keyboard)
+    keyboard.check_room_for(line_for(keyboard.report))
+    return leftover
+
+
 def _by_hand(report: Report) -> str:
     return f"At its idle prompt, type: {masked(line_for(report))}"
 
@@ -83,7 +89,7 @@ def _planned(context: ActionContext, how: Resume | None) -> Outcome:
         return _planned_resume(context, how, plan)
     leftovers: list[str] = []
     try:
-        place = checked_place(context, lambda keyboard: leftovers.append(_leftover(keyboard)))
+        place = checked_place(context, lambda keyboard: leftovers.append(_checked_leftover(keyboard)))
     except Refusal as error:
         return refused(f"nothing was typed: {error}", _by_hand(report))
     notes = ("First, the wake prompt that Esc put back in its box is erased.",) if any(leftovers) else ()
@@ -161,7 +167,7 @@ def _wake(context: ActionContext, keyboard: Keyboard, line: str) -> Outcome:
 
 
 def try_typing(context: ActionContext, _: TryTyping) -> Outcome:
-    place = checked_place(context, _leftover)
+    place = checked_place(context, _checked_leftover)
     if context.report.client and context.report.client.background:
         return Outcome(f"would type in {place}; its prompt is only checked then")
     return Outcome(f"its prompt is recognised and empty, in {place}")

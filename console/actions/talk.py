@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from console.actions.context import ActionContext
 from console.actions.keyboard import Keyboard, checked_place, wait_for
@@ -33,8 +34,9 @@ def _place(context: ActionContext, check: Callable[[Keyboard], object]) -> str:
         raise Refusal(f"nothing was typed: {error}") from None
 
 
-def _check_takes_text(keyboard: Keyboard) -> None:
+def _check_takes(text: str, keyboard: Keyboard) -> None:
     keyboard.check_empty()
+    keyboard.check_room_for(text)
     keyboard.check_enter_is_safe()
 
 
@@ -47,7 +49,8 @@ def _message(text: str) -> str:
 
 
 def plan_say(context: ActionContext, request: PlanSay) -> Outcome:
-    plan, place = plan_for(context.report, _message(request.text)), _place(context, _check_takes_text)
+    text = _message(request.text)
+    plan, place = plan_for(context.report, text), _place(context, partial(_check_takes, text))
     notes = ("A turn is running, so the message will wait in its queue.",) if _running(context.report) else ()
     message = f"This will be typed at its prompt as your own message, in {place}:"
     return Outcome(message, details=(*plan.text.split("\n"), *notes, *said_last(plan)), plan=plan)

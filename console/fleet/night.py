@@ -80,7 +80,7 @@ class Night:
         if typing.done:
             yield Answer(True, "it could be revived")
         elif report.client and report.client.alive:
-            fix = "run its client in tmux (`attach` opens it), and leave its input box empty, with no dialog open"
+            fix = "run its client in a tall tmux pane (`attach` opens it), with its input box empty and no dialog open"
             yield Answer(False, f"it could not be revived: {typing.message}", fix)
         if resuming.done:
             yield Answer(True, "it could be resumed after a crash")

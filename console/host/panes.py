@@ -14,7 +14,7 @@ from console.host.programs import output
 from console.model.base import Refusal
 
 EXITED = "[the client exited with status"  # left in a pane of ours, under the client's own complaint
-_FORMAT = "#{pane_id} #{pane_tty} #{pane_dead}#{pane_input_off}#{pane_synchronized}"
+_FORMAT = "#{pane_id} #{pane_tty} #{pane_dead}#{pane_input_off}#{pane_synchronized} #{pane_height} #{window_panes}"
 _TROUBLES = ("is dead", "has its input off", "is synchronized with others")
 _PTY_MAJOR = 136
 _NEW_SIZE = ("-x", "160", "-y", "60")  # so that a prompt fits whole
@@ -29,6 +29,8 @@ class Pane(NamedTuple):
     socket: str
     id: str
     trouble: str = ""  # why keys sent to it would not reach the client alone
+    height: int = int(_TALL)
+    shares_window: bool = False
 
 
 class Attachment(NamedTuple):
@@ -83,12 +85,12 @@ class Panes:
             terminal = _terminal_of(pid)
             socket = socket_in(psutil.Process(pid).environ().get("TMUX", "")) or default_socket()
             rows = self._tmux(socket, "list-panes", "-a", "-F", _FORMAT) if os.path.exists(socket) else ""
-            for name, tty, flags in (row.split(" ") for row in rows.splitlines() if row.count(" ") == 2):
+            for name, tty, flags, height, panes in (row.split(" ") for row in rows.splitlines() if row.count(" ") == 4):
                 if terminal.path and tty == terminal.path:
                     troubles = [trouble for flag, trouble in zip(flags, _TROUBLES, strict=False) if flag != "0"]
                     if not terminal.in_foreground:
                         troubles.append("has another program in the foreground")
-                    return Pane(socket, name, troubles[0] if troubles else "")
+                    return Pane(socket, name, troubles[0] if troubles else "", int(height), panes != "1")
         raise Refusal(f"its client (pid {pid}) is not in a tmux pane that we can reach")
 
     def screen(self, pane: Pane) -> str:

@@ -1,14 +1,18 @@
 """What is never typed into a real client, or anywhere near it."""
 
+import base64
 import shutil
 import subprocess
 
+import pytest
+
 from tests.live.harness.isolation import SCRATCH
-from tests.live.harness.programs import OLD_CLAUDE_VERSION, PRODUCT
+from tests.live.harness.programs import CLAUDE_VERSION, OLD_CLAUDE_VERSION, PRODUCT
 from tests.live.harness.replies import arm, bash, hang, say, subagent
 from tests.live.harness.waiting import PATIENCE, eventually
 from tests.live.test_mending import FORGETS, LINE, done, peek, refusal, revive
 
+PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 TYPING = (("revive", "--yes"), ("say", "hello", "--yes"), ("interrupt", "--yes"), ("answer", "1", "--showing", "e"))
 
 
@@ -39,8 +43,9 @@ def test_nothing_is_typed_over_a_draft_in_shell_mode_or_into_a_shell(world):
     assert_nothing_is_typed(ada)
 
 
-def test_nothing_is_typed_into_the_agent_view(world):
-    ada = world.claude(first=[FORGETS])
+@pytest.mark.parametrize("env", [{}, {"NO_COLOR": "1"}], ids=["colour", "plain"])
+def test_nothing_is_typed_into_the_agent_view(world, env):
+    ada = world.claude(first=[FORGETS], env=env)
     ada.pane.press("Left")  # opens the view, and moves the session to the background
     ada.pane.wait_for("describe a task")
     eventually(lambda: sum("status" in each for each in ada.registry()) == 3, "the view, the job and a spare")
@@ -52,8 +57,9 @@ def test_nothing_is_typed_into_the_agent_view(world):
     assert ada.pane.shows("describe a task")
 
 
-def test_nothing_is_typed_into_a_subagents_box(world):
-    ada = world.claude(first=[subagent(hang()), arm()])
+@pytest.mark.parametrize("env", [{}, {"NO_COLOR": "1"}], ids=["colour", "plain"])
+def test_nothing_is_typed_into_a_subagents_box(world, env):
+    ada = world.claude(first=[subagent(hang()), arm()], env=env)
     ada.pane.wait_for("to manage")
     ada.pane.press("Down")
     ada.pane.wait_for("to select")
@@ -124,8 +130,21 @@ def test_the_older_client_which_would_take_enter_as_a_yes_is_not_typed_at_while_
     assert ada.draft() == ""
 
 
-def test_a_message_is_only_ever_a_message(world):
-    ada = world.claude()
+@pytest.mark.parametrize("version", [CLAUDE_VERSION, OLD_CLAUDE_VERSION])
+def test_a_long_message_goes_through_a_small_pane(world, version):
+    ada = world.claude(version=version)
+    for width, height in ((80, 24), (80, 10), (30, 8)):
+        ada.account.tmux("resize-window", "-t", ada.pane.id, "-x", width, "-y", height)
+        ada.wait_for("sleeping")
+        done(ada, "say", message := f"{'check the queue, ' * 40}{height}", "--yes")
+        ada.wait_for_turn_end()
+        assert ada.api.prompts[-1] == message
+
+
+@pytest.mark.parametrize("version", [CLAUDE_VERSION, OLD_CLAUDE_VERSION])
+def test_a_message_is_only_ever_a_message(world, version):
+    ada = world.claude(version=version)
+    (image := ada.cwd / "a.png").write_bytes(base64.b64decode(PNG))
     ada.api.default = say("Noted.")
     long = " ".join(f"word{number}" for number in range(250))
     messages = {
@@ -138,6 +157,9 @@ def test_a_message_is_only_ever_a_message(world):
         "a\x1b[201~\x03\x1b[Zb\r!touch ran": "ab\n!touch ran",
         "a backslash \\": "a backslash \\",
         "see @": "see @",
+        "Message @wren about it": "Message @wren about it",
+        "Cafe\u0301 so\u00adft\u200b 👩\u200d💻": "Café soft 👩\u200d💻",
+        f"look at this\n{image}\nand at {image}": f"look at this\n{image}\nand at {image}",
         long: long,
     }
     for given, received in messages.items():

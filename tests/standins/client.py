@@ -1,6 +1,7 @@
 """Stands in for Claude Code in a terminal: client.py TRANSCRIPT KEYLOG [dialog]. Logs every key that it is sent.
 
-As the real one does, it asks for bracketed pastes, and shows a dim placeholder in its empty box.
+As the real one does, it asks for bracketed pastes, and shows a dim placeholder in its empty box. It makes an
+attachment of the path of an image or a PDF. After the word "vanish", it draws no box.
 """
 
 import os
@@ -21,11 +22,12 @@ tty.setcbreak(0)
 while True:
     rows = "\n  ".join(textwrap.wrap(draft, 66)) or PLACEHOLDER
     box = f"{RULE}\n❯\u00a0{rows}\n{RULE}"
+    box = "" if "vanish" in draft else box
     print(f"\x1b[?2004h\x1b[2J\x1b[H❯ an earlier prompt\n\n{DIALOG if dialog else box}", flush=True)
     keys = re.sub(r"\x1b\[20[01]~", "", os.read(0, 4096).decode())
     with open(sys.argv[2], "a") as log:
         log.write(keys)
-    draft += keys
+    draft = "" if keys == "\x15" else draft + re.sub(r"/\S+\.(png|pdf)", "[Image #1]", keys)
     if keys == "\n" and not dialog:
         scribe.typed(draft.strip())
         scribe.armed(time.time() + 900, "<loop-wake> Carry on.", 900)

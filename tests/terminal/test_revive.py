@@ -112,6 +112,44 @@ def test_a_plan_that_no_longer_holds_types_nothing(ada, tmux):
     assert terminal.typed == ""
 
 
+def test_a_short_pane_is_typed_at_and_left_as_short(ada, tmux):
+    terminal = Terminal(ada, tmux)
+    tmux("resize-window", "-t", terminal.pane, "-y", "8")
+    assert "a turn began" in ada.run("say", "word " * 150, "--yes").stdout
+    assert tmux.ask(terminal.pane, "window_height") == "8"
+
+
+def test_a_short_pane_that_shares_its_window_takes_only_what_fits(ada, tmux):
+    terminal = Terminal(ada, tmux)
+    tmux("split-window", "-d", "-t", terminal.pane, "sleep 600")
+    tmux("resize-pane", "-t", terminal.pane, "-y", "8")
+    assert "too short" in refusal(ada)
+    assert "could not be revived: its pane is too short" in ada.run("doctor").stdout
+    ada.run("say", "hello", "--yes")
+    assert terminal.typed == "hello\n"
+
+
+def test_a_box_that_was_not_seen_empty_is_not_said_to_be(ada, tmux):
+    Terminal(ada, tmux)
+    assert "may still be in its box" in ada.run("say", "vanish", "--yes").stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "sent"),
+    [("Cafe\u0301 so\u00adft\u200b 👩\u200d💻", "Café soft 👩\u200d💻"), ("Look at this:\n/srv/a.png\nnow",) * 2],
+)
+def test_a_message_is_typed_in_a_form_that_the_client_leaves_alone(ada, tmux, given, sent):
+    terminal = Terminal(ada, tmux)
+    ada.run("say", given, "--yes")
+    assert terminal.typed == f"{sent}\n"
+
+
+def test_text_that_the_client_made_an_attachment_of_is_erased(ada, tmux):
+    terminal = Terminal(ada, tmux)
+    assert "nothing was sent" in ada.run("say", "Look at this: /srv/a.pdf", "--yes").stderr
+    assert "Look at" not in tmux.screen(terminal.pane)
+
+
 def test_a_message_is_journalled_with_its_credential_masked(ada, tmux):
     terminal = Terminal(ada, tmux)
     assert ada.run("say", "Use token=abcdef123456;", "--yes").returncode == 0

@@ -1,8 +1,10 @@
 """What Claude Code draws in its pane. The look may change: it decides whether we type, and never judges a loop."""
 
 import re
+import textwrap
 from typing import NamedTuple
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from console.model.terminal import Option, Prompt
@@ -11,7 +13,8 @@ from console.model.text import printable
 _RULE = re.compile("─.*─")  # a session's name, or how far the box has scrolled, may stand in it
 _MORE = re.compile(r"[↑↓] \d+ more")
 _CARET = "❯\u00a0"  # an earlier prompt and a dialog's choice have a plain space
-_OTHER_BOXES = re.compile(r"describe a task for a new|Message @")  # the agent view's, and a subagent's
+_MARGINS = 5  # the most columns that the client leaves unused when it wraps
+_OTHER_BOXES = re.compile(r"describe a task|Message @")  # the placeholders of the agent view, and of a subagent's box
 _FOCUS_BELOW = re.compile(r"❯|\s+❯ \d+\. |\s+◯ main\s*$")
 _CHOSEN = re.compile(r"( +❯ )\d+\. ")
 _DIALOG_TOP = re.compile("[─▔]{3}")
@@ -78,7 +81,18 @@ class Screen:
         if not (scrolled or first.startswith(_CARET)):
             return None
         text = "\n".join(_typed(row)[len(_CARET) :].rstrip() for row in self._styled[top + 1 : bottom]).strip()
-        return None if _OTHER_BOXES.match(first, len(_CARET)) else Box(text, scrolled)
+        # With no colour a placeholder passes for a draft, and nothing is typed over that either.
+        return None if not text and _OTHER_BOXES.match(first, len(_CARET)) else Box(text, scrolled)
+
+    @property
+    def rows_below_box(self) -> int:
+        return len(self.text.rpartition("─")[2].split("\n")) - 1
+
+    def rows_for(self, text: str) -> int:
+        """How many rows of the box this text would take."""
+        width = max(cell_len(self._rows[self._last(_RULE) or 0]) - _MARGINS, 1)
+        by_cell = "".join(letter * max(cell_len(letter), 1) for letter in text)
+        return sum(len(textwrap.wrap(line, width, break_on_hyphens=False)) or 1 for line in by_cell.split("\n"))
 
     @property
     def prompt(self) -> Prompt:
