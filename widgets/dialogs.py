@@ -29,6 +29,7 @@ class Choice(NamedTuple, Generic[T]):
     label: str
     value: T
     warning: str = ""
+    declines: bool = False  # so it may be chosen unread
 
 
 def numbered(options: dict[str, T]) -> list[Choice[T]]:
@@ -86,7 +87,8 @@ class Dialog(ModalScreen[T | None]):
 class Question(Dialog[T]):
     """Dismisses with the chosen value, or None.
 
-    With `wary`, Enter alone changes nothing. With `must_read`, a choice turns the page until the last one has shown.
+    With `wary`, Enter alone changes nothing. With `must_read`, a choice that does not decline turns the page until the
+    last one has shown.
     """
 
     AUTO_FOCUS = "OptionList"
@@ -110,7 +112,7 @@ class Question(Dialog[T]):
         must_read: bool = False,
     ) -> None:
         super().__init__(title, body)
-        self._choices: list[Choice[T] | Choice[None]] = [*choices, Choice("n", "Cancel", None)]
+        self._choices: list[Choice[T] | Choice[None]] = [*choices, Choice("n", "Cancel", None, declines=True)]
         self._list = OptionList(*(_label(choice.key, choice.label, choice.warning) for choice in self._choices))
         self._list.compact = True
         self._list.highlighted = len(choices) if wary else 0
@@ -140,7 +142,7 @@ class Question(Dialog[T]):
     def _choose(self, choice: Choice[T] | Choice[None]) -> None:
         if time.monotonic() < self._deaf_until:
             self.note_stray_key()
-        elif choice.value is not None and self._must_read and self._page.scroll_offset.y < self._page.max_scroll_y:
+        elif not choice.declines and self._must_read and self._page.scroll_offset.y < self._page.max_scroll_y:
             self.action_page(1)
             self.note_stray_key()
         else:

@@ -105,7 +105,7 @@ def _option_to_choose(keyboard: Keyboard, request: Answer) -> tuple[Prompt, Opti
     option = prompt.options[request.number - 1]
     if option.needs_typing:
         raise Refusal("that option opens a text field; attach and type in it")
-    if prompt.cut and not re.match(r"No\b", option.label):
+    if prompt.cut and not option.declines:
         raise Refusal("the prompt is too long for its pane; read it with peek --whole, and pass its --id, or attach")
     return prompt, option
 

@@ -1,5 +1,7 @@
 """A client's terminal: what it shows, what we mean to type in it, and how its client is started again."""
 
+import re
+
 from console.model.base import Frozen
 
 
@@ -8,6 +10,10 @@ class Option(Frozen, frozen=True):
     label: str
     lasting: bool = False  # it grants rights beyond this one call
     needs_typing: bool = False  # it opens a text field, so it can only be chosen in the terminal
+
+    @property
+    def declines(self) -> bool:
+        return bool(re.match(r"No\b", self.label))
 
 
 class Prompt(Frozen, frozen=True):

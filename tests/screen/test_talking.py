@@ -95,10 +95,31 @@ def test_keys_that_were_typed_ahead_or_among_stray_ones_confirm_nothing(console,
 
 
 @pytest.mark.parametrize(
-    ("tail", "kept"), [("", False), ("\n\n Esc to cancel · Tab to amend", False), ("\n and wipe the disk", True)]
+    ("tail", "kept"),
+    [
+        ("", False),
+        ("\n\n Esc to cancel · Tab to amend", False),
+        ("\n ↑ 35 more lines\n tab to amend · esc to cancel\n──────── billing-bot ─", False),
+        ("\n ↑/↓ to navigate · ←/→ to switch · enter to select · esc to cancel", False),
+        ("\n and wipe the disk", True),
+    ],
 )
 def test_the_rows_of_the_options_are_left_out_only_if_they_hold_nothing_else(tail, kept):
     prompt = Prompt(f" 1. Yes\n Proceed?\n ❯ 1. Yes\n   2. No{tail}", (Option(1, "Yes"), Option(2, "No")))
     body = "\n".join(map(plain, prompt_question("ada", prompt)._page.lines))
     assert body.startswith(" 1. Yes\n Proceed?")
     assert ("2. No" in body) is kept
+
+
+@pytest.mark.parametrize(("key", "chosen"), [("1", []), ("2", [2])])
+def test_a_prompt_that_is_not_read_to_its_end_can_only_be_declined(blocked, key, chosen):
+    prompt, answers = Prompt("a line\n" * 200, (Option(1, "Yes"), Option(2, "No"))), []
+
+    async def story(pilot):
+        await pilot.app.push_screen(prompt_question("ada", prompt), answers.append)
+        await until(pilot, lambda: "more: pgdn" in shown(pilot.app))
+        await pilot.press(key)
+        await pilot.pause()
+        assert answers == chosen
+
+    drive(ConsoleApp(blocked.fleet), story)

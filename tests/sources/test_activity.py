@@ -23,6 +23,7 @@ KEY = "sk-ant-api03-abcdefghijklmnop"
 RULE, DASHES = "─" * 60, "╌" * 60
 CHOICES = " ❯ 1. Yes\n   2. No\n"
 PUSH = f"{RULE}\n Bash command\n Push it\n{DASHES}\n git push\n{DASHES}\n Do you want to proceed?\n{CHOICES}"
+TWO_QUESTIONS = f"{RULE}\n  Ask  Prod   Staging   Submit\n  Migrate prod?\n{CHOICES}"
 
 
 def reader_of(agent, host=None):
@@ -127,6 +128,11 @@ def test_a_codex_turn_counts_each_reply_once_and_names_a_patchs_files(ada):
         (PUSH.replace("git push", f"deploy\n   {KEY}"), "Bash deploy [masked]"),
         (f"{RULE}\n Create file\n a.md\n{DASHES}\n  1 hi\n{DASHES}\n Create it?\n{CHOICES}", "Create file a.md"),
         (f"{RULE}\n  Ask · Branch\n  Which branch?\n  ❯ 1. main\n    2. dev\n", "Which branch?"),
+        (TWO_QUESTIONS, "Migrate prod?"),
+        (f"{RULE}\n Read file\n{DASHES}\n Read(/etc/hosts)\n{DASHES}\n Proceed?\n{CHOICES}", "Read /etc/hosts"),
+        (PUSH.replace("command", "command · from the Plan agent"), "Bash git push (from the Plan agent)"),
+        (f"  59 secret\n  60 words\n{DASHES}\n Do you want to create a.md?\n{CHOICES}", "Create a.md"),
+        (f" │ the end of a script\n{DASHES}\n Do you want to proceed?\n{CHOICES}", ""),
     ],
 )
 def test_a_prompt_in_a_few_words(drawn, asks):
@@ -160,6 +166,13 @@ def test_a_pane_is_read_until_its_dialog_is_drawn_and_then_no_more(ada):
     panes = Drawn("● Thinking", PUSH)
     assert asks_after_looks(ada, panes) == "Bash git push"
     assert panes.reads == 2
+
+
+def test_the_next_of_several_questions_is_read_at_a_later_look(ada):
+    ada.healthy().live("waiting", waitingFor="input needed")
+    panes = Drawn(TWO_QUESTIONS, TWO_QUESTIONS.replace("prod?", "staging?"))
+    reader = reader_of(ada, this_host()._replace(panes=panes))
+    eventually(lambda: reader.look()[0].clients[0].asks == "Migrate staging?")
 
 
 def test_a_dialog_that_we_do_not_know_is_given_up(ada):

@@ -63,6 +63,16 @@ def test_a_dialogs_options_are_not_confused_with_the_agents_own_text():
     assert not prompt.cut
 
 
+def test_an_answer_to_a_question_grants_nothing_and_is_set_apart_from_its_description():
+    drawn = "  ❯ 1. Yes, migrate\n       Run it now\n    2. Keep the session table as it\n       stands\n       Wait"
+    options = Screen(f"{RULE}\n  Ask · Database\n  Migrate?\n{drawn}").prompt.options
+    assert [each.label for each in options] == [
+        "Yes, migrate · Run it now",
+        "Keep the session table as it stands · Wait",
+    ]
+    assert not any(each.lasting for each in options)
+
+
 def test_a_dialog_with_lines_out_of_sight_is_cut():
     assert Screen(f"{DIALOG} ↑ 36 more lines\n").prompt.cut
     assert Screen(DIALOG.partition("Bash command")[2]).prompt.cut

@@ -1,4 +1,4 @@
-"""What a waiting client asks. The transcript may not hold the call yet, so it is read from the pane, once."""
+"""What a waiting client asks. The transcript may not hold the call yet, so it is read from the pane."""
 
 import os
 import re
@@ -23,23 +23,46 @@ _FILE_LINE = re.compile(r"\s*\d+ ")
 
 def summary(prompt: Prompt) -> str:
     """`Bash git push origin main`. A dialog has a title, perhaps a subtitle, an argument between rules, a question."""
+    from console.sources.claude.screen import QUESTION_TITLE
+
     rows = [row for row in prompt.text.split("\n") if row.strip()]
     rules = [at for at, row in enumerate(rows) if row.startswith("╌╌╌")]
+    below = rules[-1] + 1 if rules else 0
+    first_option = next((at for at in range(below, len(rows)) if _OPTION.match(rows[at])), len(rows))
+    if prompt.cut:  # its title is gone, and what shows may be the contents of a file
+        return excerpt(_deed(_joined(rows[below:first_option] if rules else rows[:first_option][-1:])))
     if len(rules) >= 2 and rules[0]:
-        title, body = rows[0].strip().removesuffix(" command"), rows[rules[0] + 1 : rules[-1]]
-        if " file" in title or (body and _FILE_LINE.match(body[0]) and "command" not in rows[0]):
-            body = rows[1 : rules[0]]  # its name, and not what is to be written in it
-        return excerpt(" ".join((title, *(row.strip(" │") for row in body))))
-    first_option = next((at for at, row in enumerate(rows) if _OPTION.match(row)), len(rows))
-    above = [row.strip(" │") for row in rows[:first_option] if not row.startswith("╌╌╌")]
-    if above and above[0].startswith("Ask ·"):
-        del above[0]
-    return excerpt(" ".join(above))
+        return excerpt(_call(rows[0], rows[1 : rules[0]], rows[rules[0] + 1 : rules[-1]]))
+    above = [row for row in rows[:first_option] if not row.startswith("╌╌╌")]
+    return excerpt(_joined(above[1:] if QUESTION_TITLE.match(prompt.text) else above))
+
+
+def _joined(rows: list[str]) -> str:
+    return " ".join(row.strip(" │") for row in rows)
+
+
+def _deed(question: str) -> str:
+    """`Create a.md`, from `Do you want to create a.md?`. Empty if it names none, so that the transcript may."""
+    if not (match := re.search(r"Do you want to (.+)\?", question)):
+        return question
+    return "" if match[1] == "proceed" else match[1][0].upper() + match[1][1:]
+
+
+def _call(heading: str, subtitle: list[str], body: list[str]) -> str:
+    title, _, whose = heading.strip().partition(" · ")
+    words = f"{title.removesuffix(' command')} {_joined(body)}"
+    if "command" not in title:
+        if not subtitle and (call := re.fullmatch(r"(\w+)\((.*)\)", _joined(body))):
+            words = f"{call[1]} {call[2]}"
+        elif " file" in title or (body and _FILE_LINE.match(body[0])):
+            words = f"{title} {_joined(subtitle)}"  # its name, and not what is to be written in it
+    return f"{words} ({whose})" if whose else words
 
 
 class _Reading(NamedTuple):
     words: Future[str | None]  # None: no dialog was on the screen
     tries: int
+    before: str  # what the last reading gave, which stands until this one tells more
 
 
 class Asking:
@@ -60,15 +83,18 @@ class Asking:
         key = (client.pid, client.activity_at)
         reading = self._readings[key] = self._readings.get(key) or self._reading(client, self._earlier.get(key))
         self.unfinished |= not reading.words.done() or _is_worth_another(reading)
-        return replace(client, asks=_words_of(reading) or "")
+        return replace(client, asks=_words_of(reading) or reading.before)
 
     def _reading(self, client: Client, last: _Reading | None) -> _Reading:
-        if last and not _is_worth_another(last):
+        may_move_on = client.waiting_for == "input needed"  # to its next question, with no sign in the registry
+        if last and not (_is_worth_another(last) or (may_move_on and _words_of(last))):
             return last
         words = background.run_once("reading a prompt", lambda: self._read(client))
         if not self._waited:
             self._waited = bool(wait([words], PATIENCE).not_done)
-        return _Reading(words, last.tries + 1 if last else 1)
+        if last and (before := _words_of(last)):
+            return _Reading(words, 1, before)
+        return _Reading(words, last.tries + 1, last.before) if last else _Reading(words, 1, "")
 
     def _read(self, client: Client) -> str | None:
         from console.sources.claude.screen import Screen

@@ -2,8 +2,10 @@
 
 import re
 import textwrap
+from itertools import pairwise
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from rich.cells import cell_len
 from rich.text import Text
 
@@ -18,6 +20,7 @@ _OTHER_BOXES = re.compile(r"describe a task|Message @")  # the placeholders of t
 _FOCUS_BELOW = re.compile(r"❯|\s+❯ \d+\. |\s+◯ main\s*$")
 _CHOSEN = re.compile(r"( +❯ )\d+\. ")
 _DIALOG_TOP = re.compile("[─▔]{3}")
+QUESTION_TITLE = re.compile(r" *Ask(?: ·|  )")  # of the agent's own question, with a tab for each if it has several
 _HIDDEN_LINES = re.compile(r" {1,2}[↑↓] \d+ more line")
 _LASTING = re.compile(r"\b(?:always|don.t ask|switch to|session|allow all|auto|bypass|trust|remember)\b|^Yes, ", re.I)
 _NEEDS_TYPING = re.compile(r"(?:\[.\] )?Type something")
@@ -88,20 +91,35 @@ class Screen:
     def rows_below_box(self) -> int:
         return len(self.text.rpartition("─")[2].split("\n")) - 1
 
+    @property
+    def _text_width(self) -> int:
+        return max(cell_len(self._rows[self._last(_RULE) or 0]) - _MARGINS, 1)
+
     def rows_for(self, text: str) -> int:
         """How many rows of the box this text would take."""
-        width = max(cell_len(self._rows[self._last(_RULE) or 0]) - _MARGINS, 1)
+        width = self._text_width
         by_cell = "".join(letter * max(cell_len(letter), 1) for letter in text)
         return sum(len(textwrap.wrap(line, width, break_on_hyphens=False)) or 1 for line in by_cell.split("\n"))
 
     @property
     def prompt(self) -> Prompt:
         """The dialog on the screen. Only the registry can say that one is open."""
-        options, first = self._options()
+        drawn, first = self._options()
         top = self._last(_DIALOG_TOP, first)
         rows = self._rows[0 if top is None else top + 1 :]
         cut = top is None or any(_HIDDEN_LINES.match(row) for row in self._rows[first:])
-        return Prompt(printable("\n".join(rows)).strip("\n"), options, cut and bool(options))
+        text = printable("\n".join(rows)).strip("\n")
+        read = self._answer if top is not None and QUESTION_TITLE.match(text) else _option
+        options = tuple(read(number, its_rows) for number, its_rows in enumerate(drawn, 1))
+        return Prompt(text, options, cut and bool(options))
+
+    def _answer(self, number: int, rows: list[str]) -> Option:
+        """An answer grants nothing. Its description begins after a row that had room for another word."""
+        parted = rows[:1]
+        for above, row in pairwise(rows):
+            had_room = cell_len(f"{above} {row.split()[0]}") <= self._text_width
+            parted += ["·", row] if had_room else [row]
+        return replace(_option(number, parted), lasting=False)
 
     def _last(self, pattern: re.Pattern[str], before: int | None = None) -> int | None:
         """Only the client draws in the first column, so an agent's words cannot pass for its rules."""
@@ -113,25 +131,25 @@ class Screen:
         recent = [each for each in found if each[1] > (self._last(re.compile("╌{3}")) or 0)]
         return max(recent)[1] if recent and self.box is None else None
 
-    def _options(self) -> tuple[tuple[Option, ...], int | None]:
-        """The numbered options, and the row of the first."""
+    def _options(self) -> tuple[list[list[str]], int | None]:
+        """The rows of each numbered option, and where the first is."""
         if (chosen := self._chosen_row()) is None:
-            return (), None
+            return [], None
         column = self._rows[chosen].index("❯") + 2
-        numbered = re.compile(rf"[ ❯]{{{column}}}(\d+)\. +(.*)")
+        numbered = re.compile(rf"[ ❯]{{{column}}}(\d+)\. ")
         first = self._last(re.compile(rf"[ ❯]{{{column}}}1\. "), chosen + 1)
         if first is None:
-            return (), None
-        labels: list[str] = []
+            return [], None
+        options: list[list[str]] = []
         for row in self._rows[first:]:
-            if (match := numbered.match(row)) and int(match[1]) == len(labels) + 1:
-                labels.append(match[2])
-            elif row.startswith(" " * (column + 1)):
-                labels[-1] += f" {row}"
-        return tuple(_option(number, label) for number, label in enumerate(labels, 1)), first
+            if (match := numbered.match(row)) and int(match[1]) == len(options) + 1:
+                options.append([row])
+            elif row.startswith(" " * (column + 1)) and row.strip():
+                options[-1].append(row)
+        return options, first
 
 
-def _option(number: int, drawn: str) -> Option:
-    label = printable(" ".join(drawn.split()))
-    lasting = bool(_LASTING.search(label)) and not re.match(r"No\b", label)
-    return Option(number, label, lasting, bool(_NEEDS_TYPING.match(label)))
+def _option(number: int, rows: list[str]) -> Option:
+    label = printable(" ".join(" ".join(rows).partition(". ")[2].split()))
+    option = Option(number, label, needs_typing=bool(_NEEDS_TYPING.match(label)))
+    return replace(option, lasting=bool(_LASTING.search(label)) and not option.declines)
