@@ -7,7 +7,7 @@ from console.cli import collector
 
 
 def _answers_a_hook() -> bool:
-    return sys.argv[1:3] == ["loop", "hook"] and "--install" not in sys.argv
+    return sys.argv[1:3] == ["loop", "hook"] and "--install" not in sys.argv and not os.isatty(0)
 
 
 def main() -> None:

@@ -204,6 +204,9 @@ def hook(home: str | None, install: bool, print_settings: bool) -> None:
     if install or print_settings:
         _set_up_hook(_given_home(home), install=install)
         return
+    unknown = "".join(f"there is no option {word}; " for word in click.get_current_context().args[:1])
+    if os.isatty(0):  # the client gives a hook a pipe
+        raise click.UsageError(f"{unknown}Claude Code runs this, with JSON on stdin. To set that up, give --install")
     try:
         from console.host.host import this_host
         from console.loop.hooks import Hook
@@ -213,7 +216,7 @@ def hook(home: str | None, install: bool, print_settings: bool) -> None:
         if answer := Hook(_own_home(home), payload, this_host(), home_is_named=named).answer():
             click.echo(json.dumps(answer))
     except Exception as error:
-        click.echo(f"engram-console: the hook did nothing: {error}", err=True)
+        click.echo(f"engram-console: the hook did nothing: {unknown}{error}", err=True)
 
 
 def _set_up_hook(home: str | None, *, install: bool) -> None:

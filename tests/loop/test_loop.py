@@ -263,3 +263,18 @@ def test_the_shell_example_in_the_docs_runs_a_loop_that_the_console_sees_and_end
     eventually(lambda: ada.run("end", "--yes").returncode == 0)
     assert shell.wait(30) == 0
     assert ada.status()["verdict"]["state"] == "off"
+
+
+def test_a_mistyped_hook_option_at_a_terminal_is_a_usage_error():
+    ours, theirs = os.openpty()
+    with open(ours), open(theirs) as terminal:
+        command = [PROGRAM, "loop", "hook", "--instal"]
+        done = subprocess.run(command, stdin=terminal, capture_output=True, text=True, timeout=30)
+    assert done.returncode == 2
+    assert "no option --instal" in done.stderr
+
+
+def test_an_unknown_option_never_fails_a_hook(ada):
+    done = loop(ada, "hook", "--uninstall")
+    assert done.returncode == 0
+    assert "no option --uninstall" in done.stderr
