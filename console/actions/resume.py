@@ -9,12 +9,13 @@ from console.actions.context import ActionContext
 from console.actions.keyboard import Keyboard, wait_for
 from console.host import writing
 from console.host.panes import EXITED, Pane
-from console.model.action import Outcome, Result, TryResuming
+from console.model.action import Outcome, Result, TryResuming, refused
 from console.model.base import Refusal, Status
 from console.model.report import Report, TurnState
 from console.model.session import Activity, Life, Session
 from console.model.terminal import Launch, Resume
 from console.model.text import masked
+from console.sources.claude.launch import credential_names, last_mode, mode_given
 from console.sources.claude.paths import SESSION_ID
 from console.sources.claude.screen import Screen
 
@@ -85,6 +86,8 @@ def prepare(context: ActionContext, how: Resume) -> Start:
             notes.append("We never saw how it was started, so it gets no options. The launch setting can give them.")
         if seen.left_out:
             notes.append(f"Left out, as we do not store their values: {', '.join(seen.left_out)}. Set launch for them.")
+    if (mode := last_mode(session.path)) and mode != mode_given(options):
+        notes.append(f"Its permission mode was {mode}. If that was chosen with Shift+Tab, a resume loses it.")
     if session.successor or any(client.background for client in report.seen.clients):
         notes.append("It ran in the background. Do not open that job again, or the loop may run twice.")
     if session.clean_exit:
@@ -164,8 +167,27 @@ def starting_pid(context: ActionContext) -> int | None:
     return pids[0] if pids else None
 
 
+def _lost_credentials(context: ActionContext, start: Start) -> list[str]:
+    """The names of those that the running client has, and a new window would not."""
+    client = context.report.client
+    invocation = client and context.host.processes.invocation(client.pid)
+    names = credential_names(invocation) if invocation else []
+    return context.host.panes.lacking(start.socket, start.tmux_session, names) if names else []
+
+
+def _runs_the_client_itself(report: Report, start: Start) -> bool:
+    seen = report.client and report.client.launch
+    return bool(seen and os.path.realpath(start.command[0]) == os.path.realpath(seen.program))
+
+
 def try_resuming(context: ActionContext, request: TryResuming) -> Outcome:
+    """A detail is the fix for a refusal, or else what a yes depends on."""
     start = prepare(context, request.resume)
     if context.report.turn is TurnState.GONE:
         check_no_holder(context, context.report)
-    return Outcome(" ".join((f"would run {masked(shlex.join(start.command))} in {start.folder}.", *start.notes)))
+    lost = " and ".join(_lost_credentials(context, start))
+    if lost and (not request.resume.command or _runs_the_client_itself(context.report, start)):
+        fix = f'set its launch in the settings to a script that exports {lost} and then runs: exec claude "$@"'
+        return refused(f"its client has {lost}, which a new tmux window would lack", fix)
+    message = " ".join((f"would run {masked(shlex.join(start.command))} in {start.folder}.", *start.notes))
+    return Outcome(message, details=(f"if its launch sets {lost}",) if lost else ())

@@ -17,10 +17,10 @@ from console.model.text import WAKE_TAG, masked, safe_line
 from console.model.verdict import Cause, Code, State
 from console.sources.claude.screen import squeezed
 
-LINE = (
-    f"{WAKE_TAG} Automatic message: your loop had stopped. This is neither an answer nor an approval."
-    " Carry on, and arm the next wake."
-)
+_OPENING = f"{WAKE_TAG} Automatic message: your loop had stopped. This is neither an answer nor an approval."
+LINE = f"{_OPENING} Carry on, and arm the next wake."
+# A job can outlive its client, and a wake beside it would run the loop twice.
+CRON_LINE = f"{_OPENING} Carry on. Check CronList, and schedule the loop again only if no job there runs it."
 _TURN_WAIT = 20
 _FAILURE_WAIT = 2  # a rejected key fails the new turn within this
 
@@ -32,7 +32,8 @@ def line_for(report: Report) -> str:
     prompt = safe_line(prompt.removeprefix(WAKE_TAG), 8000)
     if prompt.endswith("…"):
         prompt += " (The rest is in your last call that scheduled it.)"
-    return as_message(f"{LINE} The loop's prompt is: {prompt}") if prompt else LINE
+    line = CRON_LINE if session and any(job.recurring for job in session.jobs) else LINE
+    return as_message(f"{line} The loop's prompt is: {prompt}") if prompt else line
 
 
 def _last_turn(report: Report) -> Turn | None:

@@ -8,6 +8,7 @@ from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
 from console.fleet.tested_channels import PING, last_passed, note_names
 from console.model.action import FindStopHook, Outcome
+from console.model.base import Status
 from console.model.engram import Mode, Pacer
 from console.model.report import Report
 from console.model.times import clock
@@ -18,6 +19,14 @@ class Answer(NamedTuple):
     ok: bool | None  # None: worth knowing, and no reason to stay up
     words: str
     fix: str = ""
+
+
+def _fix_for_resuming(report: Report, resuming: Outcome) -> str:
+    if resuming.details:
+        return resuming.details[0]
+    if not (report.seen.session and report.seen.session.status is Status.PRESENT):
+        return "as the agent, run `engram-console loop hook --install`; then start its client, and give it a first turn"
+    return 'set its launch in the settings to the command that starts its client, such as ["claude"]'
 
 
 class Night:
@@ -83,10 +92,9 @@ class Night:
             fix = "run its client in a tall tmux pane (`attach` opens it), with its input box empty and no dialog open"
             yield Answer(False, f"it could not be revived: {typing.message}", fix)
         if resuming.done:
-            yield Answer(True, "it could be resumed after a crash")
+            yield Answer(True, ", ".join(("it could be resumed after a crash", *resuming.details)))
         else:
-            fix = 'set its launch in the settings to the command that starts its client, such as ["claude"]'
-            yield Answer(False, f"it could not be resumed: {resuming.message}", fix)
+            yield Answer(False, f"it could not be resumed: {resuming.message}", _fix_for_resuming(report, resuming))
         if not agent.auto_revive:
             yield Answer(None, "a death would wait for you; auto_revive lets the watcher mend it")
         elif not agent.launch:

@@ -1,4 +1,4 @@
-"""How a process was started. Of its environment, only where its program and its tmux server are leaves this file."""
+"""How a process was started. Of its environment, only names, and where its program and tmux are, leave this file."""
 
 import os
 import sys
@@ -11,6 +11,7 @@ class Invocation(NamedTuple):
     program: str  # as its own PATH finds it, which outlasts an update that moves the binary
     arguments: tuple[str, ...]
     tmux: str  # the variable
+    variables: frozenset[str] = frozenset()  # the names of those that are not empty
 
 
 def _read(pid: int) -> tuple[list[str], dict[str, str], str]:
@@ -39,7 +40,8 @@ def invocation_of(pid: int) -> Invocation | None:
         return None
     paths = (os.path.join(folder, argv[0]) for folder in environment.get("PATH", "").split(os.pathsep))
     program = next((path for path in paths if os.path.isabs(path) and os.path.isfile(path)), binary)
-    return Invocation(program, tuple(argv[1:]), environment.get("TMUX", ""))
+    names = frozenset(name for name, value in environment.items() if value)
+    return Invocation(program, tuple(argv[1:]), environment.get("TMUX", ""), names)
 
 
 def processes_naming(options: tuple[str, ...], value: str) -> list[int]:

@@ -63,15 +63,26 @@ def _terminal_of(pid: int) -> _Terminal:
     return _Terminal(path, reads_it and group == foreground and state != "T")
 
 
+def _login_shell() -> str:
+    with suppress(KeyError):
+        if os.path.basename(own := pwd.getpwuid(os.geteuid()).pw_shell) in _POSIX_SHELLS:
+            return own
+    return "/bin/sh"
+
+
+def _set_by_profile(names: list[str]) -> list[str]:
+    """Those of these variables that a login shell exports. A profile that fails would start no client either."""
+    script = "".join(f"; printenv {name} | grep -q . && echo {name}" for name in names)
+    without = {name: value for name, value in os.environ.items() if name not in names}
+    said = output(_login_shell(), "-l", "-c", f"echo{script}; true", timeout=10, environment=without)
+    return [name for name in names if name in said.splitlines()]
+
+
 def _in_login_shell(folder: str, command: tuple[str, ...]) -> tuple[str, ...]:
     """As in any new tmux window, the user's profile gives the environment. Our PATH comes after the profile's."""
-    shell = "/bin/sh"
-    with suppress(KeyError):
-        own = pwd.getpwuid(os.geteuid()).pw_shell
-        shell = own if os.path.basename(own) in _POSIX_SHELLS else shell
     path = shlex.quote(os.environ.get("PATH", os.defpath))
     script = f'export PATH="$PATH":{path}; cd {shlex.quote(folder)} && {shlex.join(command)}'
-    return (shell, "-l", "-c", f'{script}; echo "{EXITED} $?]"; sleep 10')
+    return (_login_shell(), "-l", "-c", f'{script}; echo "{EXITED} $?]"; sleep 10')
 
 
 class Panes:
@@ -181,6 +192,16 @@ class Panes:
             where = ("new-session", "-s", plain_name, *_NEW_SIZE)
         made = self._tmux(socket, *where, "-d", "-P", "-F", "#{pane_id}", *_in_login_shell(folder, command))
         return Pane(socket, made.strip())
+
+    def lacking(self, socket: str, session: str, names: list[str]) -> list[str]:
+        """Those of these variables that `open` would not pass on. We are given no value, by tmux or by the shell."""
+        socket = socket or default_socket()
+        if ids := self._sessions(socket):
+            target = ("-t", f"{ids[session]}:") if session in ids else ()
+            unset = " ".join(f"#{{?{name},,{name}}}" for name in names)
+            names = self._tmux(socket, "display-message", "-p", *target, unset).split()
+        exported = _set_by_profile(names) if names else []
+        return [name for name in names if name not in exported]
 
     @contextmanager
     def borrowed(self, command: tuple[str, ...]) -> Iterator[Pane]:

@@ -78,3 +78,8 @@ def test_a_mistyped_theme_is_caught(ada):
     done = ada.run("doctor")
     assert done.returncode == 1
     assert "nord" in done.stdout
+
+
+def test_a_loop_with_no_transcript_is_not_told_to_set_launch(ada):
+    ada.marker()
+    assert re.search(r"could not be resumed: its transcript.*\n.*start its client", ada.run("doctor").stdout)

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tests.live.harness.claude import PLAIN_PROMPT
-from tests.live.harness.programs import OLD_CLAUDE_VERSION, PRODUCT
+from tests.live.harness.programs import CLAUDE_VERSION, OLD_CLAUDE_VERSION, PRODUCT
 from tests.live.harness.replies import BAD_KEY, OVERLOADED, arm, bash, call, cron, hang, say
 from tests.live.harness.waiting import eventually
 
@@ -245,3 +245,46 @@ def test_attach_opens_a_client_in_the_background_and_says_how_to_come_back(world
     outer.wait_for(PLAIN_PROMPT)
     outer.press("C-z")
     outer.wait_for("back from its terminal")
+
+
+@pytest.mark.parametrize("version", [CLAUDE_VERSION, OLD_CLAUDE_VERSION])
+def test_what_a_prompt_asks_is_its_call_and_never_a_files_contents(world, version):
+    ada = world.claude(version=version)
+    for reply, asked in (
+        (call("Write", file_path=str(ada.cwd / "a.py"), content="x = 1\n" * 60), "Create a.py"),
+        (call("Read", file_path="/etc/hostname"), "Read /etc/hostname"),
+    ):
+        ada.wake(reply)
+        ada.wait_until(lambda status, asked=asked: f"“{asked}”" in status["verdict"]["summary"])
+        ada.pane.press("Escape")
+        ada.pane.wait_until_gone("Do you want")
+
+
+def test_two_questions_are_shown_and_answered_in_turn(world):
+    ada, console = world.claude(), world.console(size=(80, 24))
+    options = [{"label": "Yes, migrate", "description": "Run it now"}, {"label": "Wait", "description": "Do nothing"}]
+    questions = [{"question": f"Do {it}?", "header": it, "multiSelect": False, "options": options} for it in "AB"]
+    ada.wake(call("AskUserQuestion", questions=questions))
+    console.wait_for("asks: Do A?")
+    console.press("y")
+    console.wait_for("1  Yes, migrate · Run it now")
+    assert "to navigate" not in console.text()
+    console.press("1")
+    console.wait_for("asks: Do B?")
+
+
+def test_a_resume_says_what_it_would_lose_and_adds_no_wake_to_a_cron_job(world):
+    ada = world.claude(loop="plain", first=[cron("7 9 * * *"), say("Scheduled.")])
+    ada.account.tmux("set-environment", "-gu", "ANTHROPIC_API_KEY")
+    assert "not be resumed: its client has ANTHROPIC_API_KEY" in world.run("doctor").stdout
+    export_in_profile(ada.account)
+    assert "✓ it could be resumed" in world.run("doctor").stdout
+
+    ada.pane.press("BTab")
+    ada.pane.wait_for("accept edits")
+    ada.turn(say("Noted."), prompt="Go on.")
+    eventually(lambda: "Noted." in str(ada.records()), "the turn to be written")
+    ada.kill()
+    ada.wait_for("dead")
+    assert "permission mode was acceptEdits" in done(ada, "revive", "--yes")
+    assert "only if no job there runs it" in ada.api.prompts[-1]

@@ -1,6 +1,7 @@
 """Revive and attach, on a real tmux server with a stand-in client."""
 
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,13 +9,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from console.actions.revive import LINE
+from console.actions.revive import CRON_LINE, LINE
 from console.config.settings import state_folder
 from console.host.host import this_host
 from console.host.panes import Panes, default_socket
-from console.model.action import Revive
+from console.model.action import PlanRevive, Revive
 from console.model.settings import Target
-from console.model.terminal import Plan
+from console.model.terminal import Plan, Resume
 from console.probe.interface import Order
 from console.probe.reader import HomeReader
 from tests.builders import PROGRAM, STANDINS, Tmux, configure, eventually, install
@@ -204,6 +205,48 @@ def test_a_launch_command_that_fails_is_reported_with_its_own_words(ada, tmux, t
         subprocess.run(["tmux", "-S", default_socket(), "kill-server"], check=False)
     assert "exited at once" in said
     assert f"no luck with --resume {session.id}" in said
+
+
+def plan_to_resume(ada, session, folder, launch=("sh",)):
+    session.live(cwd=str(folder)).kill()
+    order = Order("", PlanRevive(Resume(launch)))
+    return "\n".join(HomeReader(Target(str(ada.home)), this_host()).perform(order, lambda _: None).details)
+
+
+@pytest.mark.parametrize(("options", "lost"), [((), True), (("--permission-mode", "acceptEdits"), False)])
+def test_the_plan_names_a_permission_mode_that_a_resume_would_lose(ada, tmux, tmp_path, options, lost):
+    session = ada.healthy().add(-50, "permission-mode", permissionMode="acceptEdits")
+    assert ("mode was acceptEdits" in plan_to_resume(ada, session, tmp_path, ("sh", *options))) is lost
+
+
+def test_a_loop_with_a_cron_job_is_not_told_to_arm_a_wake(ada, tmux, tmp_path):
+    session = ada.healthy().cron(-50, "7 * * * *", "Poll.", 600).ended(-49)
+    assert CRON_LINE in plan_to_resume(ada, session, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("also_in", "answer"),
+    [
+        ("nowhere", "✗ it could not be resumed: its client has ANTHROPIC_API_KEY,"),
+        ("tmux", "✓ it could be resumed after a crash\n"),
+        ("profile", "✓ it could be resumed after a crash\n"),
+        ("launch", "✓ it could be resumed after a crash, if its launch sets ANTHROPIC_API_KEY"),
+    ],
+)
+def test_doctor_asks_whether_a_new_window_would_have_the_clients_key(ada, tmux, tmp_path, also_in, answer):
+    (program := tmp_path / "claude").symlink_to(shutil.which("sleep"))
+    pane = tmux.open("env", "ANTHROPIC_API_KEY=made-up", program, "600")
+    eventually(lambda: tmux.ask(pane, "pane_current_command") == "claude")
+    ada.healthy().kill().live(pid=int(tmux.ask(pane, "pane_pid")), cwd=str(tmp_path))
+    if also_in == "tmux":
+        tmux("set-environment", "-g", "ANTHROPIC_API_KEY", "made-up")
+    if also_in == "profile":
+        for name in (".profile", ".zprofile"):
+            (Path.home() / name).write_text("export ANTHROPIC_API_KEY=made-up")
+    configure(f'[[agents]]\nhome = "{ada.home}"\nlaunch = ["{"sh" if also_in == "launch" else program}"]')
+    said = ada.run("doctor").stdout
+    assert answer in said
+    assert "made-up" not in said
 
 
 def test_a_watcher_revives_up_to_its_daily_cap_and_then_alerts(ada, tmux, spawn, tmp_path):

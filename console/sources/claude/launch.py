@@ -1,11 +1,15 @@
 """How a running client was started, as far as that is worth keeping and safe to keep."""
 
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 from msgspec.structs import replace
 
+from console.host import lines
+from console.host.files import MEGABYTE, opened
 from console.host.invocation import Invocation
 from console.host.processes import Processes
 from console.model.session import Client
@@ -26,6 +30,10 @@ _MANY_VALUES = """--add-dir --allowedTools --allowed-tools --betas --disallowedT
 # These choose or make the session, which `--resume` now does.
 _SPENT = """-c --continue -r --resume --session-id --fork-session --from-pr --teleport -w --worktree --tmux --file
     --bg --background"""
+# By these a client logs in, or chooses whom to log in to.
+_CREDENTIALS = """ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_USE_BEDROCK
+    CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_FOUNDRY ANTHROPIC_FOUNDRY_API_KEY AWS_BEARER_TOKEN_BEDROCK"""
+_MODE = re.compile(rb'"permissionMode": ?"(\w{1,40})"')
 
 
 def _groups(words: list[str]) -> Iterator[list[str]]:
@@ -71,6 +79,28 @@ def launch_of(invocation: Invocation, tmux_place: str) -> Launch:
         else:
             left_out.append(masked(name)[:40])
     return Launch(program, tuple(options), tuple(left_out), socket, session)
+
+
+def credential_names(invocation: Invocation) -> list[str]:
+    return [name for name in _CREDENTIALS.split() if name in invocation.variables]
+
+
+def last_mode(transcript: str) -> str:
+    """The permission mode that was last recorded. Empty if none was, of late."""
+    with suppress(OSError, ValueError), opened(transcript) as (descriptor, info):
+        floor = lines.line_start(descriptor, max(info.st_size - 8 * MEGABYTE, 0))
+        for _, record in lines.backwards(descriptor, info.st_size, floor, b'"permissionMode"'):
+            if match := _MODE.search(record):
+                return match[1].decode()
+    return ""
+
+
+def mode_given(options: tuple[str, ...]) -> str:
+    """The permission mode that these options ask for. The client's settings may name another default."""
+    if "--dangerously-skip-permissions" in options:
+        return "bypassPermissions"
+    match = re.search(r"--permission-mode[ =](\w+)", " ".join(options))
+    return match[1] if match else "default"
 
 
 @lru_cache(maxsize=4096)
