@@ -10,6 +10,7 @@ from console.model.report import Report
 from console.model.terminal import Plan
 from console.model.text import masked, printable, safe_line
 
+_MOST_WORDS = 600
 _DISARMING = "Message: "
 _RUN_BY_THE_CLIENT = re.compile(r"[!/#&]|(?:exit|quit|:w?q!?)\Z", re.IGNORECASE)
 _CATCHES_ENTER = re.compile(r"(?:\\|(?:^|\s)[@/:#]\S*)\Z")  # a backslash makes it a line break, and a menu takes it
@@ -31,8 +32,11 @@ def as_message(text: str) -> str:
 
 
 def last_words(report: Report) -> str:
-    session = report.seen.session
-    return masked(session.turn.words) if session and session.turn else ""
+    """Led by a question that came before them, since whatever is typed next may be taken for its answer."""
+    if not (turn := report.seen.session and report.seen.session.turn):
+        return ""
+    is_shown = turn.question in safe_line(turn.words, _MOST_WORDS)
+    return masked(turn.words if is_shown else f"{turn.question} … {turn.words}")
 
 
 def plan_for(report: Report, text: str = "", *, escape: bool = False) -> Plan:
@@ -40,7 +44,7 @@ def plan_for(report: Report, text: str = "", *, escape: bool = False) -> Plan:
 
 
 def said_last(plan: Plan) -> tuple[str, ...]:
-    return (f"Its last words: “{safe_line(plan.last_words, 600)}”",) if plan.last_words else ()
+    return (f"Its last words: “{safe_line(plan.last_words, _MOST_WORDS)}”",) if plan.last_words else ()
 
 
 def hold_to(agreed: Plan | None, plan: Plan) -> None:

@@ -1,7 +1,7 @@
 """Rules for any loop that Claude Code paces: spending, the process, the turn, the wake."""
 
 from console.judge.case import Case, verdict
-from console.judge.doing import at_work
+from console.judge.doing import at_work, open_call
 from console.model.base import Evidence, Status
 from console.model.keys import Action
 from console.model.session import (
@@ -95,7 +95,9 @@ def waiting_on_person(case: Case) -> Verdict | None:
     asks = client.waiting_for.endswith(("permission prompt", "request"))
     cause = Cause.PERMISSION if asks else Cause.QUESTION
     evidence = Evidence(client.path, f"the client is waiting: {client.waiting_for or 'it does not say for what'}")
-    detail = f"It asks: “{client.asks}”." if client.asks else ""
+    turn = case.run.recorded_turn
+    asked = client.asks or (open_call(turn) if turn and asks else "")
+    detail = f"It asks: “{asked}”." if asked else ""
     return verdict(State.BLOCKED, cause, client.activity_at, evidence, detail=detail)
 
 

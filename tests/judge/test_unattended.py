@@ -2,6 +2,7 @@
 
 import pytest
 
+from console.actions.plans import plan_for, said_last
 from console.judge.unattended import next_try
 from console.model.memory import Memory, Try
 from console.model.questions import asks_something
@@ -45,6 +46,7 @@ def test_a_question_at_the_end_of_long_last_words_is_left_to_a_person(ada):
 def test_a_question_before_a_long_list_is_left_to_a_person(ada):
     forgets_after(ada, "Done. Shall I go on to prod?\n" + "- a table that it would touch\n" * 200)
     assert planned(ada).why_not == "it asked “Shall I go on to prod?”"
+    assert "Shall I go on to prod?" in said_last(plan_for(ada.report()))[0]
 
 
 @pytest.mark.parametrize(("remarks", "is_left"), [(1, True), (3, False)])
