@@ -26,7 +26,7 @@ from console.fleet.fleet import Fleet
 from console.fleet.listing import is_dismissed
 from console.fleet.tested_channels import PING, note_names, record_pass
 from console.host import background
-from console.judge.alerts import Alert
+from console.judge.alerts import Alert, trouble_of
 from console.model.alerts import Fitness, home_in
 from console.model.base import Refusal
 from console.model.report import Report
@@ -83,6 +83,7 @@ class Watcher:
         self._held_said = (0, 0)
         self._notices_said: set[str] = set()
         self._failures_said: dict[str, str] = {}
+        self._last_listed: dict[str, list[Report]] = {}  # by home
 
     def start(self) -> None:
         self._thread = background.keep_running("watching", self._run, self._closed)
@@ -257,13 +258,16 @@ class Watcher:
                 gone.add(key)
         return gone
 
+    def _has_nobody_left(self) -> bool:
+        """It has no home, or the agents that it was started for have all gone."""
+        fleet = self._fleet
+        return not fleet.roster.agents or bool(fleet.roster.names and fleet.ready.is_set() and not fleet.reports())
+
     def _show_life(self, reports: list[Report]) -> None:
         if not self._fleet.ready.is_set():
             return
         held = self._lease.held
-        judging = not (self._fleet.stall or self._faulty or self._alerter.faulty)
-        if self._fleet.roster.names and not reports:  # the agents that it was started for have all gone
-            judging = False
+        judging = not (self._fleet.stall or self._faulty or self._alerter.faulty or self._has_nobody_left())
         advancing = judging and time.monotonic() >= self._looking_until and not self._outbox.stuck(held)
         standing_by = bool(reports) and not held  # its ping would hide the silence of the watcher that sends
         self._ping.step(self._settings.ping, advancing=advancing and not standing_by)
@@ -281,6 +285,8 @@ class Watcher:
             found["reviewing agents"] = "the watcher has met a fault of its own; read its output"
         if stall := self._fleet.stall:
             found["looking and judging"] = f"the watcher has stalled: {stall}"
+        if self._has_nobody_left():
+            found["finding agents"] = "no agent is left to watch, so the ping and the metrics' timestamp stop"
         if self._metrics:
             found[self._metrics.name] = self._metrics.failure
         return {name: masked(why) for name, why in found.items() if why}
@@ -288,9 +294,23 @@ class Watcher:
     def _trouble(self) -> str:
         return next(iter(self._failures().values()), "")
 
+    def _departures(self) -> list[str]:
+        """A line for each agent whose home has left the roster since the last call."""
+        listed: dict[str, list[Report]] = {}
+        for report in self._fleet.reports():
+            listed.setdefault(report.home_key, []).append(report)
+        self._last_listed |= listed
+        lines = []
+        for home in sorted(self._last_listed.keys() - listed.keys() - self._homes()):
+            for report in self._last_listed.pop(home):
+                trouble = f"; it was in trouble ({trouble_of(report)})" if report.verdict.state.troubled else ""
+                lines.append(f"{report.name} is no longer watched, since the settings do not name its home{trouble}")
+        return lines
+
     def _say_news(self) -> None:
         failures = self._failures()
-        news = [why for name, why in failures.items() if why != self._failures_said.get(name)]
+        news = self._departures()
+        news += [why for name, why in failures.items() if why != self._failures_said.get(name)]
         news += [f"{name} no longer fails" for name in self._failures_said.keys() - failures.keys()]
         self._failures_said = failures
         for line in news:

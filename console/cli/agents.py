@@ -1,6 +1,7 @@
 """`agents`: the fleet in the settings."""
 
 import os
+import shlex
 
 import click
 import msgspec
@@ -48,6 +49,16 @@ def _say_saved(done: str, kept: str | None) -> None:
     )
 
 
+def _say_dropped(before: list[AgentSettings]) -> None:
+    kept = {identity(each) for each in roster((), settings(), settings_path()).agents}
+    for each in before:
+        if identity(each) not in kept:
+            where = ["--user", each.user] if each.user else ["--home", each.home]
+            warning = f"{_label(each)} is no longer watched, now that the settings name the agents"
+            remedy = f"to keep it, run: engram-console agents add {shlex.join(where)}"
+            click.echo(safe_line(f"engram-console: {warning}; {remedy}", 1000), err=True)
+
+
 @agents.command()
 @click.argument("name", required=False)
 @click.option("--name", "named", hidden=True)
@@ -73,7 +84,9 @@ def add(
     for other in settings().agents:
         if identity(resolved(other)) == identity(new) or (new.name and other.name == new.name):
             raise Refusal(f"the settings already have {_label(other)}, at {other.home}; remove it first")
+    before = roster((), settings(), settings_path()).agents
     _say_saved(f"added {safe_line(_label(new))}", add_agent(settings_path(), entry))
+    _say_dropped(before)
     if not (user or host or os.path.isdir(new.home)):
         click.echo(f"engram-console: there is no folder at {new.home} yet, so it will show as unknown", err=True)
 

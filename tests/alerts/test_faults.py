@@ -4,11 +4,13 @@ import re
 import shutil
 import threading
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 from console.alerts.watcher import Flags, Watcher
+from console.config.settings import settings_path
 from console.fleet.fleet import Fleet
 from console.host import background
 from console.model.settings import AlertSettings
@@ -93,11 +95,16 @@ def break_the_channel(monkeypatch, ada, watch):
     return "alerts.exec failed"
 
 
-@pytest.mark.parametrize("fault", [stall, break_the_channel])
+def empty_the_settings(monkeypatch, ada, watch):
+    configure(Path(settings_path()).read_text().partition("[[agents]]")[0])
+    return "no agent is left to watch"
+
+
+@pytest.mark.parametrize("fault", [stall, break_the_channel, empty_the_settings])
 def test_the_ping_and_the_timestamp_stand_still_while_the_watcher_does(
     ada, watch, server, monkeypatch, tmp_path, capfd, fault
 ):
-    configure(f'[alerts]\nping = "{server.url}/check"')
+    configure(f'[alerts]\nping = "{server.url}/check"\n[[agents]]\nhome = "{ada.home}"')
     ada.healthy()
     path = tmp_path / "loops.prom"
     said = []
@@ -105,7 +112,7 @@ def test_the_ping_and_the_timestamp_stand_still_while_the_watcher_does(
     def timestamp():
         return int(re.findall(r"^engram_console_updated_timestamp_seconds (\d+)", path.read_text(), re.M)[0])
 
-    with watcher_of(ada, watch, path) as watcher:
+    with fleet_of() as fleet, closing(Watcher(fleet, Flags((str(watch.script),), 0, str(path)))) as watcher:
         step_until(watcher, lambda: path.exists() and server.heard)
         first = timestamp()
         step_until(watcher, lambda: timestamp() > first)

@@ -137,3 +137,15 @@ def test_metrics_parse_and_follow_the_verdict_whatever_an_agent_is_called(agents
     assert states() == ["sleeping"]
     session.kill()
     eventually(lambda: states() == ["dead"])
+
+
+def test_an_agent_that_leaves_the_settings_in_trouble_is_printed_and_journalled(ada, agents, watch):
+    ada.forgetful()
+    configure(f'[[agents]]\nhome = "{ada.home}"')
+    watch.start(hold=3600)
+    watch.says("held: ada")
+    configure(f'[[agents]]\nhome = "{agents("wren").home}"')
+    line = "ada is no longer watched, since the settings do not name its home; it was in trouble (dead/no-rearm)"
+    watch.says(line)
+    with closing(Journal(f"{state_folder()}/journal.db")) as journal:
+        eventually(lambda: line in [entry.text for entry in journal.entries(10)])

@@ -102,3 +102,11 @@ def test_a_declared_home_is_trusted_only_as_engram_would(ada):
         declared(engram_home=f"{other}/../elsewhere"),
         declared(engram_home="elsewhere"),
     } == {ada.home}
+
+
+def test_the_first_agent_added_names_the_homes_that_it_displaces(ada, agents, monkeypatch):
+    monkeypatch.setenv("HOME", str(ada.login))
+    said = run("agents", "add", "--home", agents("wren").home).stderr
+    assert "ada is no longer watched" in said
+    assert f"engram-console agents add --home {ada.home}" in said
+    assert run("agents", "add", "--home", ada.home).stderr == ""
