@@ -130,8 +130,9 @@ class Alerter:
             self.faulty = True
             return False
         keys = tuple(report.key for report in alert.agents)
+        written = self.outbox.stamp(now)
         for channel in self.outbox.channels or [NO_CHANNEL]:
-            self.outbox.add(PendingAlert(channel, now, body, keys, alert.event == "recovered", alert.repeat))
+            self.outbox.add(PendingAlert(channel, written, body, keys, alert.event == "recovered", alert.repeat))
         if alert.event == "recovered" and not self.outbox.channels:
             self.outbox.forget(set(keys))  # a channel that comes later needs no old news
         self._say(f"{alert.event}: {title}")

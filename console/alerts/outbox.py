@@ -1,5 +1,6 @@
 """Alerts that a channel has yet to accept. One that is rejected or hangs keeps no other waiting."""
 
+import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -66,6 +67,10 @@ class Outbox:
         """Whether no channel works."""
         down = {each.alert.channel for each in self._about(keys) if each.why and not each.overtaken}
         return bool(down) and down >= self.channels.keys()
+
+    def stamp(self, now: float) -> float:
+        """The `written` of a new alert, which orders it: after all that wait, even if the clock was set back."""
+        return max([now, *(math.nextafter(each.alert.written, math.inf) for each in self._deliveries[-1:])])
 
     def add(self, alert: PendingAlert) -> None:
         """A reminder takes the place of those before it, so an outage does not end in a flood."""

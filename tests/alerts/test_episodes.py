@@ -209,3 +209,20 @@ def test_an_unsent_alert_follows_a_change_of_channel(ada):
     night.channel = Channel()
     night.outbox.channels = {"alerts.notify[1]": night.channel}
     assert night.at(1) == [DEAD]
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_clock_that_is_set_back_puts_no_alert_before_an_older_recovery(ada, restarted):
+    session = ada.forgetful()
+    night = Night(ada, hold=0)
+    night.at(0)
+    night.channel.fault = down
+    session.cycle(10)
+    night.at(500)
+    if restarted:
+        night.restart()
+    session.fired(110).ended(111)
+    night.at(120)
+    night.channel.fault = lambda _: None
+    night.at(1000)
+    assert night.channel.titles()[-1] == DEAD
