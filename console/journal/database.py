@@ -30,6 +30,20 @@ COMMIT;
 """
 _SUFFIXES = ("-wal", "-shm", "")  # the main file comes last
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_FAILURES = (sqlite3.Error, UnicodeDecodeError)  # the second, when SQLite's message quotes a damaged schema
+_COLUMNS = {
+    "events": "id, agent, name, at, state, cause, since, notable, text",
+    "memory": "agent, at, value",
+    "markers": "id, agent, restored, files",
+    "notes": "name, value",
+}
+
+
+def _is_damage(error: Exception, codes: tuple[int, ...] = _CORRUPT) -> bool:
+    """Stored text that is not UTF-8 is found by Python, so that error has no code of SQLite's."""
+    if code := getattr(error, "sqlite_errorcode", 0):
+        return code & 0xFF in codes
+    return isinstance(error, UnicodeDecodeError | sqlite3.OperationalError)
 
 
 def _take_turn(folder: int) -> None:
@@ -82,7 +96,7 @@ class Database:
                 connection = self._open_file(self.path, damaged)
                 self.trouble = ""
                 return connection
-            except (OSError, sqlite3.Error, Refusal) as error:
+            except (OSError, Refusal, *_FAILURES) as error:
                 self.trouble = f"the journal {self.path} cannot be used: {reason(error)}"
         self._inodes = ()
         connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
@@ -95,12 +109,14 @@ class Database:
         try:
             _take_turn(guard)
             already_replaced = _inodes(path)[-1:] != self._inodes[-1:]
-            if already_replaced or not damaged:
-                try:
-                    return self._connect(path)
-                except sqlite3.DatabaseError as error:
-                    if error.sqlite_errorcode & 0xFF not in _CORRUPT:
-                        raise
+            try:
+                connection = self._connect(path)  # even if it is damaged, since this refuses a newer version's
+                if already_replaced or not damaged:
+                    return connection
+                connection.close()
+            except _FAILURES as error:
+                if not _is_damage(error, (*_CORRUPT, sqlite3.SQLITE_ERROR)):  # here, a table or column is missing
+                    raise
             aside = f"{path}.corrupt-{time.strftime('%Y%m%dT%H%M%S')}-{os.getpid()}"
             for suffix in _SUFFIXES:
                 with suppress(FileNotFoundError):
@@ -130,6 +146,8 @@ class Database:
             if version < VERSION:
                 connection.execute("PRAGMA journal_mode = WAL")
                 connection.executescript(_SCHEMA)
+            for table, columns in _COLUMNS.items():
+                connection.execute(f"SELECT {columns} FROM {table} LIMIT 0")
         except BaseException:
             connection.close()
             raise
@@ -158,7 +176,7 @@ class Database:
             fresh.close()
 
     def data_version(self) -> int:
-        with self._lock, suppress(sqlite3.Error):
+        with self._lock, suppress(*_FAILURES):
             self._reopen_if_needed()
             return int(self._connection.execute("PRAGMA data_version").fetchone()[0])
         return 0
@@ -177,16 +195,16 @@ class Database:
                 connection.execute("COMMIT")
                 if write and self.durable:
                     self.trouble = ""
-            except sqlite3.Error as error:
+            except _FAILURES as error:
                 why = f"the journal {self.path} cannot be used: {reason(error)}"
-                if getattr(error, "sqlite_errorcode", 0) & 0xFF in _CORRUPT:
+                if _is_damage(error):
                     connection.close()
                     self._connection = self._open(damaged=True)
                 else:
                     self.trouble = why
                 raise Refusal(why) from None
             finally:
-                with suppress(sqlite3.Error):
+                with suppress(*_FAILURES):
                     if connection.in_transaction:
                         connection.execute("ROLLBACK")
                     if sync:

@@ -36,7 +36,7 @@ class Version(NamedTuple):
 def _decode(data: bytes, kind: type[T], default: T) -> T:
     try:
         return msgspec.json.decode(data, type=kind)
-    except (msgspec.DecodeError, TypeError):
+    except (msgspec.DecodeError, UnicodeDecodeError, TypeError):
         return default
 
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -49,3 +50,31 @@ def test_what_we_put_back_into_a_new_journal_undoes_nobodys_mute(tmp_path):
     Journal(path).amend("ada", lambda _: Memory(declared=True, muted_until=99), 2)
     recorder.sync()
     assert recorder.memory("ada").muted_until == 99
+
+
+def with_a_flipped_bit(path, words, version=1):
+    with closing(Journal(str(path))) as journal:
+        journal.log("ada", "ada", 1, "before")
+        with journal.transaction() as db:
+            db.execute(f"PRAGMA user_version = {version}")
+    data = bytearray(path.read_bytes())
+    data[data.index(words)] ^= 128
+    path.write_bytes(data)
+    return bytes(data)
+
+
+@pytest.mark.parametrize("words", [b"ABLE events", b"N events (agent", b"restored INTEGER", b"before"])
+def test_a_flipped_bit_sets_the_journal_aside_whole(tmp_path, words):
+    damaged = with_a_flipped_bit(path := tmp_path / "journal.db", words)
+    with closing(Journal(str(path))) as journal:
+        journal.entries(10)
+        journal.log("ada", "ada", 2, "after")
+        assert [entry.text for entry in journal.entries(10)] == ["after"]
+    assert damaged in [each.read_bytes() for each in tmp_path.glob("journal.db.corrupt-*")]
+
+
+def test_a_newer_journal_with_other_columns_is_not_damaged(tmp_path):
+    newer = with_a_flipped_bit(path := tmp_path / "journal.db", b"restored INTEGER", version=2)
+    with closing(Journal(str(path))) as journal:
+        assert "a newer engram-console" in journal.trouble
+    assert path.read_bytes() == newer
