@@ -22,7 +22,8 @@ class Recorder:
         self._memories = journal.memories() or {}
         self._changes: deque[tuple[str, Change | None]] = deque()  # yet to be stored; None forgets the agent
         self._verdicts: deque[tuple[list[Report], float]] = deque(maxlen=MOST_EVENTS)
-        self._lock = threading.Lock()  # over the three above; never held while the journal is used
+        self._newest: dict[str, Report] = {}  # of each agent in those
+        self._lock = threading.Lock()  # over the four above; never held while the journal is used
         self._syncing = threading.RLock()
 
     def memory(self, key: str) -> Memory:
@@ -51,7 +52,9 @@ class Recorder:
 
     def log(self, reports: list[Report]) -> None:
         if reports:
-            self._verdicts.append((reports, self._now()))
+            with self._lock:
+                self._newest |= {report.key: report for report in reports}
+                self._verdicts.append((reports, self._now()))
             self.has_work.set()
 
     def store(self, key: str, change: Change) -> None:
@@ -96,10 +99,13 @@ class Recorder:
         while self._verdicts:
             reports, at = self._verdicts.popleft()
             try:
-                self._journal.log_verdicts(reports, at)
+                self._journal.log_verdicts(reports, at, self._newest)
             except Refusal:
                 self._verdicts.appendleft((reports, at))
                 raise
+        with self._lock:
+            if not self._verdicts:
+                self._newest.clear()
 
     def _reload(self) -> set[str]:
         version = self._journal.version(ours=False)

@@ -77,12 +77,11 @@ class Journal(Database):
         with self.transaction() as db:
             db.execute("DELETE FROM memory WHERE agent = ?", (key,))
 
-    def log_verdicts(self, reports: Iterable[Report], now: float) -> None:
-        changes = list(reports)
-        current = {report.key: report for report in changes}
+    def log_verdicts(self, reports: Iterable[Report], now: float, newest: Mapping[str, Report]) -> None:
+        """`newest` has each agent's latest report. It is read only once we have the lock, which may take a while."""
         with self.transaction() as db:
-            for report in changes:
-                self._log_verdict(db, report, now, is_current=current[report.key] is report)
+            for report in reports:
+                self._log_verdict(db, report, now, is_current=newest.get(report.key, report) is report)
 
     def _log_verdict(self, db: sqlite3.Connection, report: Report, now: float, *, is_current: bool) -> None:
         """Several processes log the same changes, so a verdict is kept once, unless it has come back after another."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from console.config.settings import state_folder
+from console.fleet.recorder import Recorder
 from console.journal import journal as module
 from console.journal.journal import Journal
 from tests.builders import eventually, fleet_of
@@ -115,11 +116,24 @@ def test_a_journal_of_format_1_opens_whole(ada, path):
 def test_a_death_that_comes_back_after_a_turn_is_the_newest_event_and_is_logged_once(ada, tmp_path):
     session = ada.forgetful()
     journal = Journal(str(tmp_path / "again.db"))
-    journal.log_verdicts([ada.report()], ada.now)
+    journal.log_verdicts([ada.report()], ada.now, {})
     session.typed(10, "Hello?").live("busy")
-    journal.log_verdicts([ada.report(after=11)], ada.now + 11)
+    journal.log_verdicts([ada.report(after=11)], ada.now + 11, {})
     session.ended(20).live()
     for after in (30, 40):
-        journal.log_verdicts([ada.report(after=after)], ada.now + after)
+        journal.log_verdicts([ada.report(after=after)], ada.now + after, {})
     assert [entry.state for entry in journal.entries(10)] == ["dead", "working", "dead"]
     journal.close()
+
+
+def test_two_backlogs_of_one_death_are_logged_as_one(ada, path):
+    session = ada.healthy().fired(10).live("busy")
+    working = ada.report(after=11)
+    session.ended(20).live()
+    dead = ada.report(after=30)
+    with closing(Journal(str(path))) as journal:
+        for recorder in [Recorder(journal, lambda: ada.now + 30) for _ in range(2)]:
+            recorder.log([working])
+            recorder.log([dead])
+            recorder.sync()
+        assert [entry.state for entry in journal.entries(10, routine=True)] == ["dead", "working"]
