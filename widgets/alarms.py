@@ -3,33 +3,47 @@
 import time
 from collections import deque
 
+from textual.notifications import Notification
+
+from console.judge.alerts import is_same_death
 from console.model.keys import Action
 from console.model.report import Report
 from console.model.text import count, safe_line
 from console.model.times import clock
-from console.model.verdict import Cause, State
+from console.model.verdict import State, Verdict
 from widgets.context import ALARM_SECONDS, ScreenContext
 
 _MOST_TOASTS = 3  # more would bury the panels, and the table has them all
 
 
+def _has_fallen(report: Report, before: Verdict | None) -> bool:
+    verdict = report.verdict
+    if before is None or not verdict.state.troubled or (before.state, before.cause) == (verdict.state, verdict.cause):
+        return False
+    return not (before.state is State.DEAD and is_same_death(report, before.since))
+
+
 class Alarms:
     def __init__(self, context: ScreenContext) -> None:
         self._context = context
-        self._known: dict[str, tuple[State, Cause | None]] = {}
+        self._known: dict[str, Verdict] = {}
+        self._toasts: deque[tuple[str, Notification]] = deque(maxlen=_MOST_TOASTS)  # with their agents' keys
         self._toasted_at = deque([float("-inf")] * _MOST_TOASTS, maxlen=_MOST_TOASTS)
         self._told_of_missed = False
 
     def announce(self, reports: list[Report]) -> None:
-        """A toast and the bell for each agent that newly needs a person."""
+        """A toast and the bell for each agent that newly needs a person. The toast goes when it no longer does."""
         before, now = self._known, self._context.fleet.now()
-        self._known = {report.key: (report.verdict.state, report.verdict.cause) for report in reports}
-        changed = (report for report in reports if before.get(report.key) not in (None, self._known[report.key]))
-        fallen = [report for report in changed if report.verdict.state.troubled and report.memory.muted_until < now]
+        self._known = {report.key: report.verdict for report in reports}
+        for key, toast in self._toasts:
+            if not toast.has_expired and key in self._known and not self._known[key].state.troubled:
+                self._context.withdraw(toast)
+        fallen = [each for each in reports if _has_fallen(each, before.get(each.key)) and each.memory.muted_until < now]
         for report in fallen:
             if time.monotonic() - self._toasted_at[0] > ALARM_SECONDS:
                 self._toasted_at.append(time.monotonic())
-                self._context.toast(f"{report.name} is {report.verdict.state}", report.verdict.summary, "error")
+                toast = self._context.toast(f"{report.name} is {report.verdict.state}", report.verdict.summary, "error")
+                self._toasts.append((report.key, toast))
         if any(report.verdict.state.needs_person for report in fallen):
             self._context.app.bell()
 

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual.app import App
-from textual.notifications import SeverityLevel
+from textual.notifications import Notification, Notify, SeverityLevel
 from textual.screen import Screen
 
 from console.fleet.feed import EventFeed
@@ -130,11 +130,18 @@ class ScreenContext:
 
         await self.app.push_screen(Reader(title, lines))
 
-    def toast(self, title: str, message: str, severity: SeverityLevel = "information") -> None:
-        self.app.notify(
+    def toast(self, title: str, message: str, severity: SeverityLevel = "information") -> Notification:
+        toast = Notification(
             safe_line(message, 600),
             title=safe_line(title),
             severity=severity,
             timeout=ALARM_SECONDS if severity == "error" else 4,
             markup=False,
         )
+        self.app.post_message(Notify(toast))
+        return toast
+
+    def withdraw(self, toast: Notification) -> None:
+        """Textual has no call for this, but drops the toasts that have expired whenever one is posted."""
+        toast.timeout = 0
+        self.app.post_message(Notify(toast))

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from console.journal.database import Database
+from console.judge.alerts import is_same_death
 from console.model.action import SavedFile
 from console.model.base import Refusal
 from console.model.encoding import as_json
@@ -91,6 +92,8 @@ class Journal(Database):
         last_state, last_cause, last_since, last_at = db.execute(query, (report.key,)).fetchone() or ("", "", None, 0)
         goes_on = since == last_since or (last_since is None and (since or 0) <= last_at)
         if (last_state, last_cause) == (state, cause) and (goes_on or not verdict.state.needs_person):
+            return
+        if last_state == State.DEAD and is_same_death(report, last_since):
             return
         query = "SELECT 1 FROM events WHERE agent = ? AND state = ? AND cause = ? AND since = ?"
         is_back = bool(db.execute(query, (report.key, state, cause, since)).fetchone())

@@ -15,6 +15,7 @@ from console.model.verdict import Cause, State
 UNKNOWN_HOLD = 5 * MINUTE
 GATHER = 2  # so that agents which fall together are seen together
 LONGEST_SETTLING = 30
+RESUME_TAKES = MINUTE
 _SHARED = (Cause.USAGE_LIMIT, Cause.API_ERROR, Cause.AUTH, Cause.BILLING, Cause.UNREACHABLE, Cause.PROCESS_GONE)
 
 
@@ -41,6 +42,15 @@ class Waiting(NamedTuple):
 
 def trouble_of(report: Report) -> str:
     return f"{report.verdict.state}/{report.verdict.cause}"
+
+
+def is_same_death(report: Report, died_at: float | None) -> bool:
+    """Whether an agent that was dead since then still is, if by another cause. A resume passes through `wake-lost`."""
+    verdict, turn = report.verdict, report.seen.session and report.seen.session.turn
+    if verdict.state is not State.DEAD or not (verdict.since and died_at):
+        return False
+    only_resumed = verdict.cause is Cause.WAKE_LOST and turn and turn.started <= died_at
+    return verdict.since <= died_at or bool(only_resumed)
 
 
 def _is_unknown(trouble: str) -> bool:
@@ -112,6 +122,8 @@ def _news_due(episode: Episode, report: Report, settings: AlertSettings) -> floa
         return episode.noticed + max(hold, gather)
     if not unknown and all(map(_is_unknown, episode.told)):
         return episode.noticed + settings.hold
+    if report.verdict.cause is Cause.WAKE_LOST:  # a revive resumes the session, and only then wakes it
+        return began + max(settings.hold, RESUME_TAKES)
     # The person knows that the agent needs them, so a further cause is news only once it has lasted.
     return began + max(UNKNOWN_HOLD if unknown else settings.hold, gather)
 

@@ -226,3 +226,13 @@ def test_a_clock_that_is_set_back_puts_no_alert_before_an_older_recovery(ada, re
     night.channel.fault = lambda _: None
     night.at(1000)
     assert night.channel.titles()[-1] == DEAD
+
+
+def test_a_resume_is_a_further_cause_only_if_no_wake_follows(ada):
+    session = ada.healthy().kill()
+    night = Night(ada, hold=1)
+    night.at(0)
+    assert night.at(5) == ["ada: dead (process-gone)"]
+    session.live(began=10)
+    assert night.at(15) + night.at(20) == []
+    assert night.at(80) == ["ada: dead (wake-lost)"]

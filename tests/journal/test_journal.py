@@ -137,3 +137,15 @@ def test_two_backlogs_of_one_death_are_logged_as_one(ada, path):
             recorder.log([dead])
             recorder.sync()
         assert [entry.state for entry in journal.entries(10, routine=True)] == ["dead", "working"]
+
+
+@pytest.mark.parametrize(("ran_again", "deaths"), [(False, 1), (True, 2)])
+def test_a_resume_is_a_second_death_only_if_the_loop_ran_in_between(ada, path, ran_again, deaths):
+    session = ada.healthy().kill()
+    with closing(Journal(str(path))) as journal:
+        journal.log_verdicts([ada.report()], ada.now, {})
+        if ran_again:
+            session.looping(20, due=900)
+        session.live(began=30)
+        journal.log_verdicts([ada.report(after=40)], ada.now + 40, {})
+        assert [entry.state for entry in journal.entries(10)] == ["dead"] * deaths

@@ -209,6 +209,24 @@ def test_a_death_rings_and_toasts_unless_muted_and_markup_stays_text(console, ca
     drive(console(ada), story)
 
 
+def test_a_resume_raises_no_second_alarm_and_a_recovery_takes_only_its_own_toast(console, ada, monkeypatch):
+    monkeypatch.setattr("widgets.context.ALARM_SECONDS", 600)
+    session, bells = ada.healthy(), []
+
+    async def story(pilot):
+        pilot.app.bell = lambda: bells.append(1)
+        session.kill()
+        await until(pilot, lambda: toasts(pilot.app))
+        session.live(began=-20)
+        await press(pilot, "", "was resumed")
+        assert bells == [1]
+        pilot.app.context.toast("wren", "refused", "error")
+        session.looping(-5, due=900).live()
+        await until(pilot, lambda: toasts(pilot.app) == ["wren: refused"])
+
+    drive(console(ada), story)
+
+
 def test_many_deaths_at_once_do_not_bury_the_screen_in_toasts(console, cast):
     fleet = [cast(f"agent{number}") for number in range(8)]
     sessions = [agent.healthy() for agent in fleet]
