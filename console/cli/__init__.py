@@ -3,11 +3,26 @@
 import os
 import sys
 
-from console.cli import collector
+from console.cli import collector, streams
 
 
 def _answers_a_hook() -> bool:
     return sys.argv[1:3] == ["loop", "hook"] and "--install" not in sys.argv and not os.isatty(0)
+
+
+def _command() -> list[str]:
+    """The words from the command's name on."""
+    words = sys.argv[1:]
+    while words and words[0].startswith("-"):
+        words = words[2:] if words[0] in ("--home", "--agent") else words[1:]
+    return words
+
+
+def _code_for_lost_output(command: list[str]) -> int:
+    """From `status`, 1 would say that an agent needs a person. The gate fails open."""
+    if command[:1] == ["status"]:
+        return 3
+    return 0 if command[:2] == ["loop", "gate"] else 1
 
 
 def main() -> None:
@@ -17,9 +32,9 @@ def main() -> None:
         tap()
         return
     collector.pause()
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="replace")
+    command = _command()
+    output = None if command[:1] == ["probe"] else streams.guard()  # a probe stops when its output fails
+    code: str | int | None = 0
     try:
         from console.cli.root import root
 
@@ -28,10 +43,15 @@ def main() -> None:
         finally:
             collector.skip_at_exit()
             sys.stdout.flush()
-    except SystemExit:
-        if not _answers_a_hook():  # to Claude Code, a usage error's exit 2 would mean "block"
-            raise
+    except SystemExit as ending:
+        code = ending.code
     except BrokenPipeError:
         os._exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
+    if output and output.failure:
+        if not isinstance(output.failure, BrokenPipeError):  # the reader has had all that it wanted
+            print(f"engram-console: standard output cannot be written: {output.failure.strerror}", file=sys.stderr)
+        code = code or _code_for_lost_output(command)
+    if not _answers_a_hook():  # to Claude Code, a usage error's exit 2 would mean "block"
+        sys.exit(code)

@@ -149,3 +149,10 @@ def test_an_agent_that_leaves_the_settings_in_trouble_is_printed_and_journalled(
     watch.says(line)
     with closing(Journal(f"{state_folder()}/journal.db")) as journal:
         eventually(lambda: line in [entry.text for entry in journal.entries(10)])
+
+
+def test_a_watcher_with_closed_output_alerts_and_exits_0(ada, watch):
+    ada.forgetful()
+    watcher = watch.of(ada, preexec_fn=lambda: os.close(1))
+    watch.sends("alert", "ada")
+    watch.stop(watcher)

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.builders import HOSTILE, PROGRAM, configure, install, run, tree
 
 
@@ -107,3 +109,23 @@ def test_the_line_does_not_count_an_estimate_as_plainly_well(ada, agents):
     script.marker()
     assert script.run("status", "--line").stdout == "● 1 ~well\n"
     assert script.run("status", "--line", "--home", ada.home).stdout == "● 1 well, 1 ~well\n"
+
+
+def redirected(agent, command, redirection):
+    line = f"{PROGRAM} --home {agent.home} {command} {redirection}"
+    return subprocess.run(line, shell=True, capture_output=True, text=True, timeout=60)
+
+
+@pytest.mark.parametrize("redirection", [">&-", ">/dev/full", "<&- >&-"])
+@pytest.mark.parametrize(("command", "code"), [("status", 3), ("status --json", 3), ("report", 1)])
+def test_output_that_cannot_be_written_is_one_line_and_no_agent_in_need(ada, command, code, redirection):
+    ada.healthy()
+    done = redirected(ada, command, redirection)
+    assert done.returncode == code
+    assert done.stderr.startswith("engram-console: standard output cannot be written: ")
+    assert done.stderr.count("\n") == 1
+
+
+def test_a_death_still_exits_1_when_nothing_can_be_written(ada):
+    ada.forgetful()
+    assert redirected(ada, "status", ">&- 2>/dev/full").returncode == 1
