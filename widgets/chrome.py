@@ -25,7 +25,7 @@ _STATES = {state.value for state in State}
 
 def _coverage_words(reports: list[Report], coverage: Coverage) -> Line:
     if not coverage.watchers:
-        return text(muted("no watcher"))
+        return text(("watcher unknown", Tone.WARN) if coverage.doubt else muted("no watcher"))
     if uncovered := coverage.uncovered(reports):
         return text((f"{uncovered} not covered", Tone.WARN))
     return text(("alerts failing", Tone.BAD) if coverage.troubles else ("watcher on", Tone.GOOD))

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from console.fleet.fleet import Fleet
 from console.fleet.older_watcher import HomeLocks, running_older_watcher
 from console.fleet.watcher_notes import WatcherNotes, is_live
+from console.host.files import reason
 from console.judge.alerts import Quiet
 from console.model.alerts import AgentAlert, AlertStatus, Fitness
 from console.model.report import Report
@@ -27,6 +28,7 @@ class Coverage:
     alerts: dict[str, AgentAlert] = field(default_factory=dict)
     troubles: tuple[str, ...] = ()  # of the watchers that answer for our agents, such as a failing channel
     channels: dict[str, dict[str, str]] = field(default_factory=dict)  # `WatcherNote.channels`, by agent
+    doubt: str = ""  # why a watcher could be running with no note to show for it
 
     def covers(self, report: Report) -> bool:
         return self.fitness.get(report.key, Fitness.STALLED) >= Fitness.IMPAIRED
@@ -47,6 +49,8 @@ class Coverage:
     def _why_uncovered(self, report: Report) -> str:
         if (fitness := self.fitness.get(report.key)) is not None:
             return _UNFIT[fitness]
+        if self.doubt:
+            return f"it cannot be told whether a watcher covers it, since {self.doubt}"
         if self.watchers:
             return "no running watcher watches this agent"
         return "no watcher is running; start engram-console watch"
@@ -57,10 +61,14 @@ def read_coverage(fleet: Fleet) -> Coverage:
     if not fleet.journal.path:
         return Coverage()
     folder = os.path.dirname(fleet.journal.path)
-    notes = []
-    with suppress(OSError):
-        notes = [note for note in WatcherNotes(folder).read().values() if is_live(note, fleet.host.processes)]
-    reports = fleet.reports()
+    reports, files = fleet.reports(), WatcherNotes(folder)
+    notes, doubt = [], ""
+    try:
+        notes = [note for note in files.read().values() if is_live(note, fleet.host.processes)]
+        if {report.key for report in reports}.difference(*(note.claims for note in notes)):
+            files.try_writing()
+    except OSError as error:
+        doubt = f"{files.folder} cannot be used: {reason(error)}"
     fitness: dict[str, Fitness] = {}
     alerts: dict[str, AgentAlert] = {}
     channels: dict[str, dict[str, str]] = {}
@@ -81,4 +89,4 @@ def read_coverage(fleet: Fleet) -> Coverage:
             troubles.append(note.trouble)
     said = tuple(dict.fromkeys(filter(None, troubles)))
     watchers = len(notes) + 1 if older else len(notes)
-    return Coverage(watchers, fitness, alerts, said, channels)
+    return Coverage(watchers, fitness, alerts, said, channels, doubt)

@@ -1,6 +1,7 @@
 """The files in which watchers say whom they answer for. They lie beside the journal, and need no lock."""
 
 import os
+import tempfile
 import time
 from contextlib import suppress
 
@@ -45,6 +46,12 @@ class WatcherNotes:
         with open(temporary, "wb") as file:
             file.write(as_json(note))
         os.replace(temporary, self._path(name))
+
+    def try_writing(self) -> None:
+        """As a watcher would, but it leaves nothing behind."""
+        folder = self.folder if os.path.lexists(self.folder) else os.path.dirname(self.folder)
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(b"{}")
 
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):

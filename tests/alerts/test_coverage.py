@@ -170,3 +170,13 @@ def test_the_screen_says_that_an_alert_is_held_and_then_when_it_was_sent(ada, tm
     tmux.sees(pane, "Alert held: the trouble has not yet lasted 1h.")
     configure(f'alerts = {{ hold = "0s", exec = ["true"] }}\n[[agents]]\nhome = "{ada.home}"\n')
     assert tmux.sees(pane, "Alert sent ")
+
+
+def test_where_no_note_can_be_written_it_cannot_be_told_whether_a_watcher_runs(ada):
+    ada.healthy()
+    assert ada.status()["alert"]["reason"].startswith("no watcher is running")
+    os.symlink("/proc", f"{state_folder()}/watchers")  # a folder that can be read, and that not even root can write
+    alert = ada.status()["alert"]
+    assert alert["state"] == "uncovered"
+    assert alert["reason"].startswith("it cannot be told")
+    assert "watcher unknown" in header_of(ada)
