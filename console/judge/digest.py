@@ -11,7 +11,7 @@ from console.model.report import Report
 from console.model.settings import AgentSettings
 from console.model.text import count
 from console.model.times import MINUTE, span
-from console.model.verdict import Cause, State
+from console.model.verdict import Cause, Code, State
 
 MOST_SUGGESTIONS = 5
 WORTH_SAYING = 10 * MINUTE
@@ -68,12 +68,21 @@ def _times(number: int) -> str:
     return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
 
 
+def _as_clause(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:].rstrip(".")
+
+
 def _present_trouble(agent: AgentDigest, _: AgentSettings, since: float) -> Iterator[Suggestion]:
     verdict = agent.report.verdict
-    if verdict.state.troubled:
+    if verdict.state.troubled or (verdict.state is State.LATE and verdict.cause is Cause.USAGE_LIMIT):
         evidence = "cannot be seen" if verdict.state is State.UNKNOWN else f"{verdict.state} now"
-        advice = verdict.advice[:1].lower() + verdict.advice[1:].rstrip(".")
-        yield Suggestion(agent.name, f"{evidence} ({verdict.cause})", advice, math.inf)
+        yield Suggestion(agent.name, f"{evidence} ({verdict.cause})", _as_clause(verdict.advice), math.inf)
+
+
+def _quota(agent: AgentDigest, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    if finding := next((each for each in agent.report.findings if each.code is Code.QUOTA_PACE), None):
+        evidence = _as_clause(finding.summary.partition(". ")[0])
+        yield Suggestion(agent.name, evidence, _PREVENTION[Cause.USAGE_LIMIT], WORTH_SAYING)
 
 
 def _stop_hook(agent: AgentDigest, _: AgentSettings, since: float) -> Iterator[Suggestion]:
@@ -122,7 +131,7 @@ def _slower_pace(agent: AgentDigest, _: AgentSettings, since: float) -> Iterator
     yield Suggestion(agent.name, evidence, change, usage.empty_wakes * EMPTY_WAKE_WEIGHT)
 
 
-_RULES = (_present_trouble, _stop_hook, _unattended_mending, _preventable, _slower_pace)
+_RULES = (_present_trouble, _stop_hook, _unattended_mending, _preventable, _quota, _slower_pace)
 
 
 def suggestions(

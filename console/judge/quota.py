@@ -28,7 +28,7 @@ def pace(case: Case, ruling: Verdict) -> Iterator[Finding]:
         is_old = case.passed(quota.read_at + (window.length / 5 or HOUR))  # and so no longer the present pace
         if not is_old and (runs_out := _runs_out(quota, window)) and runs_out < window.resets:
             summary = (
-                f"Its account has used {window.used:.0f}% of the {window.name} quota. "
-                f"At the present pace it runs out {span(window.resets - runs_out)} before it resets."
+                f"Its {window.name} quota runs out {span(window.resets - runs_out)} before it resets, at this pace. "
+                f"Its account has used {window.used:.0f}%."
             )
             yield Finding(Code.QUOTA_PACE, summary)

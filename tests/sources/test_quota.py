@@ -99,6 +99,17 @@ def test_a_finding_when_the_present_pace_reaches_the_limit_before_its_reset(ada,
     assert ("quota-pace" in codes(ada.report())) == warned
 
 
+def test_the_finding_makes_its_point_within_80_columns(ada):
+    tapped(ada, 0, 60, 3 * HOUR)
+    (finding,) = [each for each in ada.report().findings if each.code == "quota-pace"]
+    assert "runs out 1h40m before it resets" in f" ! quota-pace {finding.summary}"[:78]
+
+
+def test_a_quota_that_is_used_up_stands_out_in_the_report(ada):
+    tapped(ada, 0, 100, 3 * HOUR)
+    assert "1. ada: its account's 5h quota is used up until it resets; slow" in ada.run("report").stdout
+
+
 @pytest.mark.parametrize("junk", ["", "[]", '{"readings": [1, {"at": 5, "five_hour": {"used_percentage": "9"}}]}'])
 def test_a_damaged_file_gives_no_quota_and_is_begun_afresh(ada, junk):
     ada.write(ada.client / "engram-console-quota.json", junk)
