@@ -84,8 +84,14 @@ def _play(scenario: str | None, seed: int) -> None:
         _show(show.fleet, show.extension)
 
 
+def _complete_scenario(_context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    from console.demo.scenarios import SCENARIOS
+
+    return [name for name in SCENARIOS if name.startswith(typed)]
+
+
 @click.command()
-@click.argument("scenario", required=False)
+@click.argument("scenario", required=False, shell_complete=_complete_scenario)
 @click.option("--list", "listing", is_flag=True, help="List the scenarios.")
 @click.option("--seed", default=0, help="The same seed plays the same show.")
 def demo(scenario: str | None, listing: bool, seed: int) -> None:

@@ -76,7 +76,8 @@ class CodexAgent:
             loop.set_key(f"{self.home}/{MARKER_FILE}", "state", state, self.world.time)
         used = 30_000 + 2500 * self._papers % 150_000
         self._tokens += used
-        usage = {"last_token_usage": {"total_tokens": used}, "total_token_usage": {"total_tokens": self._tokens}}
+        last = {"input_tokens": used - 900, "output_tokens": 900, "total_tokens": used}
+        usage = {"last_token_usage": last, "total_token_usage": {"total_tokens": self._tokens}}
         self._write("event_msg", type="token_count", info=usage | {"model_context_window": 258_400})
         said = [{"type": "output_text", "text": f"{state}."}]
         self._write("response_item", type="message", role="assistant", content=said)

@@ -55,3 +55,7 @@ def test_the_shell_completes_commands_and_agents_and_connects_to_nobody(two):
     assert completed("triage ") == ["ada", "willow", "wren"]
     assert completed("mode user --agent w") == ["willow", "wren"]
     assert not (Path.home() / "connections").exists()
+
+
+def test_the_shell_completes_the_demos_scenarios():
+    assert completed("demo fl") == ["fleet"]

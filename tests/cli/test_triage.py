@@ -168,3 +168,11 @@ def test_no_json_carries_a_credential_from_a_task_a_wake_or_the_marker(ada):
         printed = ada.run(command, "--json").stdout
         assert "[masked]" in printed
         assert secret not in printed
+
+
+def test_a_past_crash_comes_after_the_end_of_the_turn_before_it(ada):
+    ada.marker()
+    session = ada.session().typed(-1000, "Start the loop.").arm(-999, -100).ended(-998)
+    session.add(-997.5, "system", subtype="turn_duration").live(began=-500).looping(-400, due=500).live()
+    said = ada.run("triage").stdout
+    assert said.index("turn ended") < said.index("its client crashed or was killed")

@@ -7,6 +7,7 @@ import pytest
 
 from console.demo.scenarios import SCENARIOS
 from console.demo.show import OFF_SCRIPT, Show
+from console.fleet.digest import gather
 from tests.builders import rulings, run, tree
 
 
@@ -66,3 +67,11 @@ def test_an_injected_fault_gets_its_verdict(name, fault):
 def test_the_list_and_a_wrong_name():
     assert [row.split()[0] for row in run("demo", "--list").stdout.splitlines()] == list(SCENARIOS)
     assert "did you mean healthy?" in run("demo", "helthy").stderr
+
+
+def test_every_agent_that_woke_has_spent_tokens():
+    with Show(None) as show:
+        digest = gather(show.fleet, show.fleet.reports(), show.fleet.now() - 3600)
+    assert [
+        each.name for each in digest.agents if each.usage and each.usage.wakes and not each.usage.tokens.total
+    ] == []

@@ -123,3 +123,15 @@ def test_the_selection_stays_on_the_worst_agent_until_all_have_been_heard_from(c
         assert app.main.subject.name == "wren"
 
     drive(app, story)
+
+
+def test_a_crashed_cron_loop_keeps_its_prompt_and_promises_no_run(ada):
+    ada.target = ada.client
+    session = (
+        ada.session(in_engram=False).typed(-70, "Watch it.").cron(-65, "*/10 * * * *", "Check the build.", due=480)
+    )
+    session.ended(-60).live().kill()
+    report = ada.report()
+    words = [word for panel in panels_of(report.seen.kind) for line in panel.lines(report, NOW) for word, _ in line]
+    assert "Check the build." in words
+    assert "in 8m" not in words

@@ -1,6 +1,6 @@
 """A plain Claude Code loop: its prompt, its cron jobs, and what it spends."""
 
-from console.model.report import Report
+from console.model.report import Report, TurnState
 from console.model.session import Job
 from console.model.text import count
 from console.model.times import span
@@ -11,7 +11,7 @@ from widgets.panels.panel import Panel
 def _loop(report: Report, _: float) -> list[Line]:
     if (session := report.seen.session) is None:
         return []
-    wake = report.wake or session.wake
+    wake = report.wake or session.wake or next(iter(session.jobs), None)
     return [
         text(wake and wake.prompt),
         text(muted(report.client.name if report.client else "")),
@@ -20,14 +20,16 @@ def _loop(report: Report, _: float) -> list[Line]:
     ]
 
 
-def _job(job: Job, now: float) -> Line:
+def _job(job: Job, report: Report, now: float) -> Line:
+    if report.turn is TurnState.GONE:
+        return dotted(job.cron, muted("no client to run it"))
     due = job.due and f"in {span(job.due - now)}" + (f" +{span(job.jitter)}" if job.jitter else "")
     return dotted(job.cron, due or None, muted(f"expires in {span(job.expires - now)}" if job.expires else ""))
 
 
 def _jobs(report: Report, now: float) -> list[Line]:
     session = report.seen.session
-    return [_job(job, now) for job in (session.jobs if session else ())] or [text(muted("none"))]
+    return [_job(job, report, now) for job in (session.jobs if session else ())] or [text(muted("none"))]
 
 
 def _spend(report: Report, _: float) -> list[Line]:

@@ -214,8 +214,8 @@ class Replay:
     def _close_turn(self, following: Event) -> None:
         """What the next turn's opening shows of the last: that it never ended, or that its client went."""
         turn, last = self._state.turn, self._last_sign
-        restarted = self._left_at or any(last.at < started <= following.at for started in self._client_starts)
-        restarted = restarted and last.at and following.what is not EventKind.FIRE
+        restart = min((started for started in self._client_starts if last.at < started <= following.at), default=0)
+        restarted = (self._left_at or restart) and last.at and following.what is not EventKind.FIRE
         if restarted:
             self._state.schedule.settle(Fate.UNLISTED, last.at, last.offset)
             self._state.tasks.running.clear()
@@ -225,8 +225,10 @@ class Replay:
             cause = Cause.PROCESS_GONE if turn.replied or restarted else Cause.WAKE_CANCELLED
             after.append(self._with_what_stands(cut, cause))
         if restarted:
-            went = "its client exited" if self._left_at else "the last sign of a client that was later started again"
-            gone = Event(self._left_at or last.at, EventKind.CANCEL, went, last.path, last.offset, last.line)
+            went = "its client exited" if self._left_at else "its client crashed or was killed, some time after this"
+            ends = [each.at for each in self._events if isinstance(each, Event) and each.what in ENDINGS]
+            alive_at = max([last.at, *(at for at in ends if at < restart)])
+            gone = Event(self._left_at or alive_at, EventKind.CANCEL, went, last.path, last.offset, last.line)
             after.append(self._with_what_stands(gone, Cause.PROCESS_GONE))
         self._pass_on_turn()
         self._events += after
