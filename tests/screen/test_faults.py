@@ -95,3 +95,19 @@ def test_an_action_that_hangs_does_not_hold_the_screen(console, ada, monkeypatch
         await press(pilot, "", "no override to clear")
 
     drive(console(ada), story)
+
+
+@pytest.mark.parametrize(("keys", "words"), [("w", "Your message"), ("ctrl+p", "Attach (o)")])
+def test_a_terminal_of_a_few_columns_crashes_nothing(console, ada, monkeypatch, keys, words):
+    monkeypatch.setattr(Operator, "obstacle", lambda *_, **__: "")
+    ada.healthy()
+
+    async def story(pilot):
+        await press(pilot, keys, words)
+        pilot.app.context.toast("ada is dead", "Nothing is armed.", "error")
+        for columns in range(12, 0, -1):
+            await pilot.resize_terminal(columns, 24)
+            await press(pilot, "down")
+        assert pilot.app.is_running
+
+    drive(console(ada), story)
