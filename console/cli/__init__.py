@@ -1,6 +1,5 @@
 """The commands. Each module is imported only when its command runs, so that none pays for another's start-up."""
 
-import os
 import sys
 
 from console.cli import collector, streams
@@ -32,8 +31,7 @@ def main() -> None:
         tap()
         return
     collector.pause()
-    command = _command()
-    output = None if command[:1] == ["probe"] else streams.guard()  # a probe stops when its output fails
+    output = streams.guard()
     code: str | int | None = 0
     try:
         from console.cli.root import root
@@ -45,13 +43,11 @@ def main() -> None:
             sys.stdout.flush()
     except SystemExit as ending:
         code = ending.code
-    except BrokenPipeError:
-        os._exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
-    if output and output.failure:
+    if output.failure:
         if not isinstance(output.failure, BrokenPipeError):  # the reader has had all that it wanted
             print(f"engram-console: standard output cannot be written: {output.failure.strerror}", file=sys.stderr)
-        code = code or _code_for_lost_output(command)
+        code = code or _code_for_lost_output(_command())
     if not _answers_a_hook():  # to Claude Code, a usage error's exit 2 would mean "block"
         sys.exit(code)
