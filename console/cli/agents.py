@@ -11,6 +11,7 @@ from console.cli.common import json_option, refuse_if_read_only, settings
 from console.config.discovery import identity, resolved, roster
 from console.config.editing import add_agent, remove_agent
 from console.config.settings import read_document, settings_path
+from console.host.files import read, strict_json
 from console.model.base import Refusal
 from console.model.settings import AgentSettings
 from console.model.text import safe_line
@@ -54,7 +55,9 @@ def _say_dropped(before: list[AgentSettings]) -> None:
     for each in before:
         if identity(each) not in kept:
             where = ["--user", each.user] if each.user else ["--home", each.home]
-            warning = f"{_label(each)} is no longer watched, now that the settings name the agents"
+            config = read(f"{each.home}/config.json", strict_json).value or {}
+            name = safe_line(config.get("agent_name"), 80) or each.user or each.home
+            warning = f"{name} is no longer watched, now that the settings name the agents"
             remedy = f"to keep it, run: engram-console agents add {shlex.join(where)}"
             click.echo(safe_line(f"engram-console: {warning}; {remedy}", 1000), err=True)
 

@@ -102,12 +102,13 @@ def empty_the_settings(monkeypatch, ada, watch):
 
 @pytest.mark.parametrize("fault", [stall, break_the_channel, empty_the_settings])
 def test_the_ping_and_the_timestamp_stand_still_while_the_watcher_does(
-    ada, watch, server, monkeypatch, tmp_path, capfd, fault
+    ada, watch, server, monkeypatch, tmp_path, fault
 ):
     configure(f'[alerts]\nping = "{server.url}/check"\n[[agents]]\nhome = "{ada.home}"')
     ada.healthy()
     path = tmp_path / "loops.prom"
     said = []
+    monkeypatch.setattr("console.alerts.backlog._write", said.append)
 
     def timestamp():
         return int(re.findall(r"^engram_console_updated_timestamp_seconds (\d+)", path.read_text(), re.M)[0])
@@ -117,7 +118,7 @@ def test_the_ping_and_the_timestamp_stand_still_while_the_watcher_does(
         first = timestamp()
         step_until(watcher, lambda: timestamp() > first)
         words = fault(monkeypatch, ada, watch)
-        step_until(watcher, lambda: said.append(capfd.readouterr().out) or words in "".join(said))
+        step_until(watcher, lambda: words in "".join(said))
         noticed = path.stat().st_mtime
         step_until(watcher, lambda: path.stat().st_mtime > noticed + 1)
         pings, stood = len(server.heard), timestamp()
