@@ -117,12 +117,15 @@ def _news_due(episode: Episode, report: Report, settings: AlertSettings) -> floa
     unknown = report.verdict.state is State.UNKNOWN
     gather = GATHER if report.verdict.cause in _SHARED else 0
     began = max(episode.noticed, episode.changed)
+    is_resumed = report.verdict.cause is Cause.WAKE_LOST  # a revive resumes the session, and only then wakes it
     if not episode.told:
         hold = settings.hold if episode.needed_person else UNKNOWN_HOLD
+        if is_resumed and report.memory.tries:
+            hold = max(hold, RESUME_TAKES)
         return episode.noticed + max(hold, gather)
     if not unknown and all(map(_is_unknown, episode.told)):
         return episode.noticed + settings.hold
-    if report.verdict.cause is Cause.WAKE_LOST:  # a revive resumes the session, and only then wakes it
+    if is_resumed:
         return began + max(settings.hold, RESUME_TAKES)
     # The person knows that the agent needs them, so a further cause is news only once it has lasted.
     return began + max(UNKNOWN_HOLD if unknown else settings.hold, gather)

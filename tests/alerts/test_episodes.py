@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from console.judge import alerts as rules
-from console.model.memory import Memory
+from console.model.memory import Memory, Try
 from console.model.settings import AlertSettings
 from console.model.verdict import State
 from tests.alerts.bench import Bench, Channel, HangsError, down
@@ -236,3 +236,13 @@ def test_a_resume_is_a_further_cause_only_if_no_wake_follows(ada):
     session.live(began=10)
     assert night.at(15) + night.at(20) == []
     assert night.at(80) == ["ada: dead (wake-lost)"]
+
+
+def test_the_watchers_own_resume_is_given_time_to_wake_the_loop(ada):
+    session = ada.healthy().kill()
+    night = Night(ada, hold=1)
+    night.at(0)
+    session.live(began=1)
+    trying = Memory(tries=(Try(ada.now + 1, "under way"),))
+    assert night.at(5, memory=trying) == []
+    assert night.at(60, memory=trying) == ["ada: dead (wake-lost)"]
