@@ -1,5 +1,6 @@
 """The commands. Each module is imported only when its command runs, so that none pays for another's start-up."""
 
+import os
 import sys
 
 from console.cli import collector, streams
