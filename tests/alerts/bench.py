@@ -49,6 +49,7 @@ def _at_once(send):
 class Bench:
     def __init__(self, now, settings=None, channels=("alerts.exec",)):
         self.now = now
+        self._elapsed = 0  # the monotonic clock, which goes on when `now` is set back
         self.settings = settings or AlertSettings()
         self.channels = {name: Channel() for name in channels}
         self.said = []
@@ -56,7 +57,7 @@ class Bench:
         self._begin()
 
     def _begin(self):
-        self.outbox = Outbox(self._start, lambda: self.now)
+        self.outbox = Outbox(self._start, lambda: self._elapsed)
         self.outbox.channels = self.channels
         self.alerter = Alerter(self.outbox, self.said.append)
 
@@ -69,15 +70,19 @@ class Bench:
         self._begin()
         self.alerter.adopt(stored.open_keys(), stored)
 
-    def step(self, now, reports):
+    def _move_to(self, now):
+        self._elapsed += abs(now - self.now)
         self.now = now
+
+    def step(self, now, reports):
+        self._move_to(now)
         gone = self.alerter.episodes.keys() - {report.key for report in reports}
         self.alerter.review(reports, gone, self.settings, now)
         self.deliver(now)
 
     def deliver(self, now):
         """Goes on sending for as long as that ends at once, as the watcher does."""
-        self.now = now
+        self._move_to(now)
         while self.outbox.pending:
             before = self._sends
             self.outbox.send(frozenset(self.alerter.state.open_keys()))
