@@ -59,7 +59,7 @@ class Night:
         if not self._coverage.covers(report):
             why = self._coverage.alert_of(report, self._now).reason.partition(";")[0]
             fix = "set alerts.notify or alerts.exec, and keep `engram-console watch` running, as docs/alerts.md shows"
-            return Answer(False, f"nobody would be alerted: {why}", fix)
+            return Answer(False, f"you may not be alerted: {why}", fix)
         if report.memory.muted_until > self._now:
             words = f"its alerts are muted until {self._at(report.memory.muted_until)}"
             return Answer(False, words, "in the console, press m and turn them on")

@@ -7,13 +7,27 @@ from console.model.base import Evidence, Status
 from console.model.engram import Pacer
 from console.model.observation import Observation
 from console.model.report import TurnState
-from console.model.session import Activity, ApiError, Ending, Fate, Life, Origin, Task, TaskKind, Turn, Wake, WakeSource
+from console.model.session import (
+    Activity,
+    ApiError,
+    Ending,
+    Fate,
+    Job,
+    Life,
+    Origin,
+    Task,
+    TaskKind,
+    Turn,
+    Wake,
+    WakeSource,
+)
 from console.model.text import leads_with_tag
 
 HOOK_TIME = 60  # how long a Stop hook may hold a finished reply open
 SLOW_HOOK_TIME = 200  # the same, where no registry says whether it does
 WRITE_LAG = 2.0  # the transcript and the registry each show a change within this of the other
 HANDOVER_TIME = 30  # for a background client to start
+FAR_JOB = 5400  # an hourly job, with its jitter, is nearer
 _STAMP_ERROR = 0.05
 _AT_REST = (Activity.IDLE, Activity.SHELL)
 
@@ -117,16 +131,29 @@ class Run:
         wake = self.session.wake
         if wake and wake.fate is Fate.PENDING and wake.armed_at >= self.started and not self.abandoned:
             return wake
-        any_job = self._seen.marker is None or self._seen.marker.pacer is Pacer.OTHER
         turn = self.last_turn
         wakes = []
         for job in self.session.jobs:
-            survives = job.recurring or job.durable or max(job.created, job.due or 0) >= self.started
-            if job.due and survives and (any_job or leads_with_tag(job.prompt)):
+            if job.due and self.still_has(job) and self._paces_the_loop(job, wake):
                 held = turn.last_at - job.due if turn and turn.started <= job.due + job.jitter else 0
                 slack = max(job.jitter, held)
                 wakes.append(Wake(WakeSource.CRON, job.due, job.created, job.offset, job.prompt, job.cron, slack=slack))
         return min(wakes, key=lambda wake: wake.due, default=None)
+
+    def still_has(self, job: Job) -> bool:
+        """Whether the job outlived any restart of the client."""
+        if job.carried_at:
+            return bool(job.due) and job.carried_at >= self.started
+        return job.recurring or job.durable or max(job.created, job.due or 0) >= self.started
+
+    def _paces_the_loop(self, job: Job, wake: Wake | None) -> bool:
+        """A far reminder does not stand in for the wake of a /loop that paces itself."""
+        if (marker := self._seen.marker) and marker.pacer is not Pacer.OTHER:
+            return leads_with_tag(job.prompt)
+        if not (wake and wake.prompt.startswith("/loop") and wake.fate in (Fate.FIRED, Fate.CANCELLED)):
+            return True
+        is_soon = not self.last_turn or (job.due or 0) <= self.last_turn.last_at + FAR_JOB
+        return is_soon or job.created > wake.fate_at or wake.prompt.endswith(job.prompt)
 
     @cached_property
     def tasks(self) -> tuple[Task, ...]:

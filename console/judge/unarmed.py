@@ -28,11 +28,13 @@ def unarmed(case: Case) -> Verdict | None:
     unspent = wake and wake.fate in (Fate.PENDING, Fate.UNLISTED) and wake.armed_at < run.started
     cut_short = turn and turn.started < run.started and (turn.ending is None or session.tasks or turn.error)
     dropped_at_exit = wake and wake.fate is Fate.CANCELLED and wake.armed_at < run.started
-    if run.client and (unspent or cut_short or dropped_at_exit):
+    lost_job = any(job.carried_at and job.recurring and not run.still_has(job) for job in session.jobs)
+    if run.client and (unspent or cut_short or dropped_at_exit or lost_job):
         restart = Evidence(run.client.path, f"pid {run.client.pid} took the session up after that")
         went = case.memory.client_gone or 0  # known only if we watched the old one go
         since = went if (turn.started if turn else 0) <= went <= run.started else run.started
-        return verdict(State.DEAD, Cause.WAKE_LOST, since, arm or end, restart)
+        summary = "Its client was restarted, and a cron job from before a /clear does not survive that."
+        return verdict(State.DEAD, Cause.WAKE_LOST, since, arm or end, restart, summary=summary if lost_job else "")
     current = wake and (turn is None or wake.fate_at >= turn.started or turn is session.fatal_turn)
     if wake and current and wake.fate is not Fate.FIRED and wake.fate is not Fate.PENDING:
         summary = "The agent cancelled its own wake, and left the loop declared." if wake.fate is Fate.STOPPED else ""

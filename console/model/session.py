@@ -121,6 +121,7 @@ class Job(Frozen, frozen=True):
     jitter: float = 0
     recurring: bool = False
     durable: bool = False
+    carried_at: Time | None = None  # when it last showed after a /clear, from which on no new client restores it
     expires: Time | None = None
 
 

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from console.host.files import as_dict
 from console.model.session import ApiError, Fault
-from console.model.text import masked, safe_line
+from console.model.text import excerpt, masked, safe_line
 from console.model.times import HOUR, as_time
-from console.sources.claude.records import Record
+from console.sources.claude.records import Record, unpack
 
 _FAULTS = {
     "authentication_failed": Fault.AUTH,
@@ -62,3 +62,8 @@ def api_error(record: Record, at: float) -> ApiError:
     if is_quota or record.api_error == "usage_limit_reached":
         return ApiError(Fault.QUOTA, text, resets or _stated_reset(text, at))
     return ApiError(Fault.OTHER, text)
+
+
+def hook_refusal(record: Record) -> ApiError:
+    """A hook that blocks a scheduled prompt fails that turn, as the API might."""
+    return ApiError(Fault.OTHER, excerpt(str(unpack(record.content)), 300))

@@ -18,7 +18,16 @@ NOTHING = Raw(b"null")
 NOTICE = "<task-notification>"
 INTERRUPT = "[Request interrupted by user"
 HOOK_FEEDBACK = "Stop hook feedback"
-_NO_TURN = (INTERRUPT, HOOK_FEEDBACK, "This session is being continued", "<command-name>", "<local-command-", "<bash-")
+COMMAND_CAVEAT = "<local-command-caveat>"
+_NO_TURN = (
+    INTERRUPT,
+    HOOK_FEEDBACK,
+    "This session is being continued",
+    "<command-name>",
+    "<local-command-",
+    "<bash-",
+    "/compact",  # as older clients record it
+)
 _CONVERSATION = frozenset(("user", "assistant", "system", "attachment"))
 
 
@@ -82,6 +91,8 @@ class Record(Struct, rename="camel", gc=False):
     api_error_params: Any = None
     version: Any = None
     is_aborted_mid_stream: Any = False
+    interrupted_message_id: Any = None  # absent when a person refused a call
+    prevent_continuation: Any = False
     hook_errors: Any = None
     pending_background_agent_count: Any = None
     pending_workflow_count: Any = None

@@ -31,6 +31,7 @@ class Schedule:
         self.loop_asked: float | None = None
         self.dropped_at: float | None = None
         self._typed_loop = ""
+        self._scheduled_at = 0.0  # when the agent last armed a wake, or made or deleted a job
         self._in_loop = False  # the newest arm was a /loop iteration's
         self._wake_job = ""
         self._arm_message: str | None = None
@@ -60,6 +61,14 @@ class Schedule:
         self.loop_asked = before.loop_asked
         self._typed_loop = before.loop_prompt if before.loop_asked else ""
 
+    def file_began(self, at: float) -> None:
+        """A resume restores only the jobs that the file itself records."""
+        self.jobs = {name: job if job.durable else replace(job, carried_at=at) for name, job in self.jobs.items()}
+
+    def _agent_scheduled(self, at: float) -> None:
+        self.loop_asked, self._scheduled_at = None, at
+        self.jobs = {name: job for name, job in self.jobs.items() if job.due or not job.carried_at}
+
     def asked_to_loop(self, prompt: str, at: float) -> None:
         self.loop_asked, self._typed_loop = at, _prompt(prompt)
 
@@ -77,7 +86,7 @@ class Schedule:
                 self._note(EventKind.CANCEL, why)
 
     def armed(self, given: Document, result: Document, message: str | None, turn: Turn, at: float, offset: int) -> None:
-        self.loop_asked = None
+        self._agent_scheduled(at)
         if result.get("stopped") or given.get("stop") is True:
             if self.wake:
                 self.wake = replace(self.wake, fate=Fate.STOPPED, fate_at=at, fate_offset=offset)
@@ -128,15 +137,23 @@ class Schedule:
         elif self.pending:
             self.dropped_at = at
             self.settle(Fate.CANCELLED, at, offset, "the client dropped the wake (Esc, or it was closed)")
-        for entry in as_list(carry.get("tasks")) + as_list(carry.get("otherArmed")):
-            if safe_line(as_dict(entry).get("id")) not in self.jobs:
-                self.created(as_dict(entry), at, offset)
+        for entry in map(as_dict, as_list(carry.get("tasks"))):
+            self._carried_job(entry, at, offset, None)
+        for entry in map(as_dict, as_list(carry.get("otherArmed"))):
+            known = self.jobs.get(safe_line(entry.get("id")))
+            self._carried_job(entry, at, offset, None if known and not known.carried_at else at)
         for ended in as_list(carry.get("ended")):
             if self.jobs.pop(safe_line(ended), None):
                 self.dropped_at = at
 
+    def _carried_job(self, entry: Document, at: float, offset: int, carried_at: float | None) -> None:
+        if (name := safe_line(entry.get("id"))) not in self.jobs:
+            self.created(entry, at, offset)
+        if name in self.jobs:
+            self.jobs[name] = replace(self.jobs[name], carried_at=carried_at)
+
     def made(self, given: Document, result: Document, at: float, offset: int) -> None:
-        self.loop_asked = None
+        self._agent_scheduled(at)
         self.created({"durable": False, "maxAgeMs": OLD_JOB_LIFE * 1000} | given | result, at, offset)
 
     def created(self, entry: Document, at: float, offset: int) -> None:
@@ -162,7 +179,7 @@ class Schedule:
         self.jobs[name] = job if job.due else next_run(job, at)
 
     def deleted(self, result: Document, at: float, offset: int) -> None:
-        self.loop_asked = None
+        self._agent_scheduled(at)
         self.jobs.pop(name := safe_line(result.get("id")), None)
         if result.get("endedLoopWakeup") or (name and name == self._wake_job):
             self.settle(Fate.STOPPED, at, offset, "the agent deleted its wake")
@@ -175,7 +192,7 @@ class Schedule:
         self._paired |= message is not None and message == self._arm_message
         self._pairs |= self._paired
         shown = {safe_line(entry.get("id")): entry for entry in entries}
-        self.jobs = {name: job for name, job in self.jobs.items() if name in shown}
+        before, self.jobs = self.jobs, {name: job for name, job in self.jobs.items() if name in shown}
         strangers = {
             name: due
             for name, entry in shown.items()
@@ -193,6 +210,11 @@ class Schedule:
             self.settle(Fate.UNLISTED, at, offset, "the client no longer lists the wake")
         for entry in shown.values():
             self.created(entry, at, offset)
+        for name, job in before.items():
+            if job.carried_at and name in self.jobs:
+                self.jobs[name] = replace(self.jobs[name], carried_at=at)
+            elif job.carried_at and job.recurring and job.carried_at > self._scheduled_at:
+                self.jobs[name] = replace(job, due=None)  # lost in a restart, which is no end of the loop
 
     def _due_as_wake(self, entry: Document, at: float) -> float | None:
         """When a listed job is due, if it can be the wake. Older clients list the wake as a daily job, with no time."""
@@ -214,6 +236,7 @@ class Schedule:
         if job is None:
             self.unknown_job = True
             return None
+        job = replace(job, carried_at=job.carried_at and at)
         if not job.recurring:
             del self.jobs[job.id]
         elif job.due and job.expires and at >= job.expires:  # that was its last fire

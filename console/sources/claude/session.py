@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from console.host.files import as_dict, as_int, as_list
 from console.model.history import Event, EventKind
-from console.model.session import Ending, Fate, Origin, Session, Turn
+from console.model.session import Ending, Fate, Fault, Origin, Session, Turn
 from console.model.settings import Limits
 from console.model.text import has_tag, leads_with_tag, masked, paragraphs, safe_line
 from console.model.times import parse_iso
 from console.sources.claude import records
 from console.sources.claude.details import Details
-from console.sources.claude.errors import api_error
+from console.sources.claude.errors import api_error, hook_refusal
 from console.sources.claude.records import Block, Record
 from console.sources.claude.schedule import Schedule
 from console.sources.claude.signs import Queue, Unmarked
@@ -49,6 +49,13 @@ def _shown(turn: Turn | None) -> Turn | None:
         return None
     words = paragraphs(masked(turn.words))
     return replace(turn, words=words if len(words) <= 1000 else f"…{words[-999:]}")
+
+
+def _inherited(turn: Turn) -> Turn:
+    """A new session mends what its history broke, but no key and no bill."""
+    if turn.error and turn.error.fault in (Fault.AUTH, Fault.BILLING):
+        return replace(turn, offset=0)
+    return replace(turn, offset=0, ending=Ending.CLOSED, error=None)
 
 
 class SessionState:
@@ -85,8 +92,8 @@ class SessionState:
         self.tasks.running = {task.id: replace(task, offset=0) for task in before.tasks if task.id}
         self.schedule.inherit(before)
         self.tally.inherit(before)
-        self.turn = before.turn and replace(before.turn, offset=0, ending=Ending.CLOSED, error=None)
-        self._fatal = before.fatal_turn and replace(before.fatal_turn, offset=0, ending=Ending.CLOSED, error=None)
+        self.turn = before.turn and _inherited(before.turn)
+        self._fatal = before.fatal_turn and _inherited(before.fatal_turn)
         self._first_at = before.known_since or 0
 
     def add(self, record: Record, offset: int) -> None:
@@ -99,6 +106,8 @@ class SessionState:
         self._at, self._offset = parse_iso(record.timestamp) or self._at, offset
         if not self._at:
             return
+        if not self._last_at:
+            self.schedule.file_began(self._at)
         self._first_at, self._last_at = self._first_at or self._at, max(self._last_at, self._at)
         self._cwd = record.cwd or self._cwd
         if record.made_in and record.made_in != record.session_id:
@@ -113,7 +122,7 @@ class SessionState:
             self._attachment(record)
         else:
             text = records.unpack(record.content)
-            self._queue.joined(self._at, text, waits=not self.tasks.is_for_a_fairy(text))
+            self._queue.joined(self._at, text, waits=self.tasks.opens_a_turn(text))
             self.tasks.notified(text, self._at)
         if record.conversational and self.turn and self.turn.ending is None:
             self.turn = replace(self.turn, last_at=max(self._at, self.turn.last_at), offset=offset)
@@ -218,12 +227,12 @@ class SessionState:
             self.schedule.asked_to_loop(prompt, self._at)
             self._fatal = None
 
-    def _close(self, ending: Ending, **changes: Any) -> None:
+    def _close(self, ending: Ending, *, is_retried: bool = True, **changes: Any) -> None:
         if self.turn is None or self.turn.ending not in (None, Ending.ANSWERED):
             return
         changes["question"] = self.turn.question or self._details.question()  # a Stop hook's push is no answer
         turn = self.turn = replace(self.turn, ending=ending, last_at=self._at, offset=self._offset, tool="", **changes)
-        if turn.error and turn.origin is Origin.WAKE:
+        if turn.error and turn.origin is Origin.WAKE and is_retried:
             self.schedule.fall_back(self._at, self._offset)
         elif turn.origin is Origin.WAKE and self._keeps_loop_alive and ending is not Ending.INTERRUPTED:
             self.schedule.iteration_ended(self._at, self._offset)
@@ -252,6 +261,8 @@ class SessionState:
                 self._result(block, record.tool_use_result)
             return
         text = record.text
+        if text.startswith(records.COMMAND_CAVEAT):  # the prompt itself follows
+            return
         if records.is_notice(record):
             self._queue.served()
             self.tasks.notified(text, self._at)
@@ -261,6 +272,8 @@ class SessionState:
             turn = self._open(origin, record.scheduled_task_id, records.as_typed(text))
         else:
             if text.startswith(records.INTERRUPT):
+                if record.interrupted_message_id and record.is_before(2, 1, 319):  # these record no cancel
+                    self.schedule.settle(Fate.CANCELLED, self._at, self._offset, "Esc cancelled the wake")
                 self._close(Ending.INTERRUPTED)
             elif text.startswith(records.HOOK_FEEDBACK) and self.turn:
                 self.turn = replace(self.turn, ending=None)
@@ -346,8 +359,21 @@ class SessionState:
             self._no_ops = max(self._no_ops, as_int(record.no_op_streak) or 0)
         elif record.subtype == "compact_boundary":
             self.tasks.compacted()
-            self.tally.context = None
+            self.tally.compacted()
+            if self.turn and self.turn.error and self.turn.error.fault is Fault.TOO_LONG:
+                self.turn = replace(self.turn, ending=Ending.CLOSED, error=None)
             self._note(EventKind.COMPACTION, "context compacted")
+        elif self.turn and self.turn.origin in SCHEDULED and self.turn.ending is None and not self.turn.replied:
+            self._close_unanswered(record)
+
+    def _close_unanswered(self, record: Record) -> None:
+        """A scheduled prompt may never reach the model: a hook blocks it, or it is a command of the client's."""
+        if record.prevent_continuation is True:
+            self._prompt_awaited = False
+            self._close(Ending.ERROR, is_retried=False, error=hook_refusal(record))
+        elif record.subtype == "local_command" and record.wakeup_source:
+            self._prompt_awaited = False
+            self._close(Ending.CLOSED)
 
     def _attachment(self, record: Record) -> None:
         attachment = records.fields(record.attachment)

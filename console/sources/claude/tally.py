@@ -3,7 +3,7 @@
 from collections import deque
 
 from console.host.files import as_int
-from console.model.session import STORM_FIRES, STORM_WINDOW, Failures, Origin, Session, Spend, Turn
+from console.model.session import STORM_FIRES, STORM_WINDOW, Failures, Fault, Origin, Session, Spend, Turn
 from console.sources.claude.records import Message
 
 SHORTEST_GAP = 30  # turns closer than this are drawn as one
@@ -76,6 +76,11 @@ class Tally:
         self.context = context_tokens(message) or self.context
         if self._counts(at):
             self.tokens.add(message)
+
+    def compacted(self) -> None:
+        self.context = None
+        if self.failures and self.failures.error.fault is Fault.TOO_LONG:
+            self.failures = None
 
     def ended(self, turn: Turn) -> None:
         if turn.error is None:

@@ -93,10 +93,12 @@ class Tasks:
         elif "task_type" in result:
             self.end(safe_line(result.get("task_id")), "stopped", at)
 
-    def is_for_a_fairy(self, text: object) -> bool:
-        """Whether a notice may be about a subagent's own command, and so open no turn here."""
-        names = [notice.task for notice in notices(text)]
-        return bool(names) and self.fairy_out and not any(name in self.running for name in names)
+    def opens_a_turn(self, text: object) -> bool:
+        """A notice need not, if it may be about a subagent's own command, or if a person stopped the task."""
+        if not (found := list(notices(text))):
+            return True
+        is_for_a_fairy = self.fairy_out and not any(notice.task in self.running for notice in found)
+        return not (is_for_a_fairy or all(notice.outcome == "killed" for notice in found))
 
     def notified(self, text: object, at: float) -> None:
         for name, outcome, parked in notices(text):
