@@ -20,7 +20,7 @@ SHOTS = {  # scenario, seconds into it, size, theme, keys
     "fleet-80x24": ("fleet", 40, (80, 24), "textual-dark", ()),
     "fleet-light": ("fleet", 40, (120, 34), "textual-light", ()),
     "triage": ("fleet", 110, (120, 34), "textual-dark", ("t",)),
-    "report": ("fleet", 110, (120, 34), "textual-dark", ("R",)),
+    "report": ("fleet", 110, (120, 34), "textual-dark", ("R", "+", "+", "+")),
 }
 RECORDING_SIZE = (120, 30)
 
