@@ -96,7 +96,7 @@ class Historian:
         elif event.cause != Cause.PROCESS_GONE:
             self._answered()
         if event.awaiting or (event.due and event.at <= event.due + self._grace):
-            if event.due:
+            if event.due or event.loop_asked:
                 self._loops(event.at)
             self._mended()
         elif event.cause in _FOR_A_PERSON:

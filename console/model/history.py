@@ -58,6 +58,7 @@ class Event(Frozen, frozen=True):
     task: str = ""
     cause: str = ""  # at a turn's end or a cancel: what a trouble that began here would be called
     by: str = ""  # at a turn's opening: a `MendedBy`
+    loop_asked: bool = False  # at a turn's end: /loop was typed, and nothing has been armed since
 
 
 class Incident(Frozen, frozen=True):

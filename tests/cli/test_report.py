@@ -279,3 +279,10 @@ def test_a_time_of_day_is_its_latest(ada):
 def test_a_bad_daily_time_is_refused(ada):
     configure('[alerts]\ndaily_report = "8am"\n')
     assert '"08:00"' in ada.run("status").stderr
+
+
+def test_a_plain_loop_that_only_a_monitor_paces_is_alive_while_on_call(ada):
+    ada.target = ada.client
+    session = ada.session(in_engram=False).typed(-610, "/loop watch").monitor(-605, "m1", "bell", "tail -f log")
+    session.ended(-600).live("shell")
+    assert figures(ada)["alive_seconds"] >= 600

@@ -209,6 +209,7 @@ class Replay:
         is_its_job = self._is_plain or bool(turn and turn.tagged and turn.origin is Origin.CRON)
         awaiting = tasks.fairy_out or on_call or (is_its_job and schedule.unknown_job and not schedule.listed)
         text = event.text.replace(", no wake armed", "", 1) if dues else event.text
+        event = replace(event, loop_asked=bool(schedule.loop_asked))
         return replace(event, text=text, due=min(dues, default=None), awaiting=awaiting, cause=cause.value)
 
     def _close_turn(self, following: Event) -> None:
