@@ -241,16 +241,23 @@ def api_error(case: Case) -> Verdict | None:
 
 def waiting(case: Case, bridge: Bridge) -> Verdict | None:
     since, timer = engram.last_sign(case), bridge.timer
+    detail = doubt = ""
+    if bridge.thread_state.unheld:  # no death: the bridge may yet have a client open it
+        detail = "No Codex process has its thread open."
+        doubt = (
+            f"A turn follows only if Codex opens the thread again. If it has gone, run: codex resume {bridge.thread}"
+        )
     if case.marker and case.marker.on_call:
-        return verdict(State.ON_CALL, None, since, summary="No timer is used; a message will wake it.")
+        summary = "No timer is used; a message will wake it."
+        return verdict(State.ON_CALL, None, since, summary=summary, detail=detail, doubt=doubt)
     if timer is None:
         return None
     evidence = _timer_evidence(case, timer)
     if timer.next and case.lapsed(timer.next + case.limits.grace):
         return verdict(State.LATE, Cause.WAKE_OVERDUE, timer.next, evidence)
-    detail = "Its last turn was cut short when Codex went." if bridge.thread_state.cut_short else ""
+    detail = "Its last turn was cut short when Codex went." if bridge.thread_state.cut_short else detail
     summary = "Its timer is armed, and the bridge is up."
-    return verdict(State.SLEEPING, None, since, evidence, summary=summary, detail=detail)
+    return verdict(State.SLEEPING, None, since, evidence, summary=summary, detail=detail, doubt=doubt)
 
 
 def next_wake(case: Case) -> Wake | None:

@@ -29,6 +29,7 @@ class Thread(Frozen, frozen=True):
     approval: Approval | None = None
     stopped: bool = False  # that client, by Ctrl+Z or a signal
     version: str = ""  # of the client that began it
+    unheld: bool = False  # its client keeps a lock on each open thread, and none is held on this one
 
 
 class Bridge(Frozen, frozen=True):

@@ -8,6 +8,7 @@ from console.judge import RULE_SETS
 from console.model.base import Evidence, Status
 from console.model.history import Event, History, Incident, TrackRecord
 from console.model.keys import Action
+from console.model.observation import Kind
 from console.model.report import Report
 from console.model.session import Fate, TaskKind
 from console.model.text import count, masked, safe_line
@@ -79,7 +80,7 @@ def unread(report: Report) -> list[str]:
         lines.append("No transcript: nothing in its home names one.")
     elif seen.session.status is Status.ABSENT:
         lines.append(f"{seen.session.path}: no such file")
-    elif seen.registry is Status.ABSENT:
+    elif seen.registry is Status.ABSENT and seen.kind is not Kind.CODEX:
         lines.append("The client's registry of processes is not there.")
     return lines
 
@@ -107,7 +108,8 @@ def _hours(record: TrackRecord) -> float | None:
 def track_record(record: TrackRecord) -> list[str]:
     if record.began is None and not record.fired:
         return []
-    lines = [f"{count(record.armed, 'wake')} armed and {record.fired:,} fired; dark for {span(record.dark)} in all."]
+    wakes = f"{count(record.armed, 'wake')} armed and {record.fired:,}" if record.armed else count(record.fired, "wake")
+    lines = [f"{wakes} fired; dark for {span(record.dark)} in all."]
     if record.median_lateness is not None and record.worst_lateness is not None:
         lines.append(f"Lateness: median {span(record.median_lateness)}, worst {span(record.worst_lateness)}.")
     if hours := _hours(record):

@@ -179,6 +179,25 @@ def test_a_turn_is_open_only_while_the_client_that_began_it_holds_the_thread(ada
         assert ruling(ada.report()) == "sleeping"
 
 
+@pytest.mark.skipif(not LINUX, reason="reads the kernel's list of locks")
+def test_a_sleep_is_only_likely_once_no_client_holds_the_thread(ada, codex):
+    codex.rollout((-50, STARTED), (-40, DONE))
+    assert ada.report().verdict.confidence == "proven"  # this client keeps no locks
+    with ada.write(ada.login / f".codex/thread-writer-locks/{THREAD}.lock", "", -60).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert ada.report().verdict.confidence == "proven"
+    verdict = ada.report().verdict
+    assert verdict.confidence == "likely"
+    assert f"codex resume {THREAD}" in verdict.doubt
+
+
+def test_triage_speaks_of_no_registry_and_no_arming(ada, codex):
+    codex.rollout((-50, STARTED), (-40, DONE))
+    told = ada.run("triage").stdout
+    assert "registry" not in told
+    assert "wakes armed" not in told
+
+
 def test_a_dead_or_silent_bridge_is_down_whatever_it_claims(ada, codex):
     assert ruling(ada.report(after=100)) == "dead/bridge-down"
     ada.write("codex-wake/watcher.pid", str(ada.spawn().pid))

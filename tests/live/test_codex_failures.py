@@ -83,6 +83,18 @@ def test_a_client_killed_in_a_turn_is_dead_and_a_resumed_one_is_not_working(worl
     cody.wait_for("working")
 
 
+def test_a_client_killed_between_turns_leaves_the_sleep_in_doubt(world):
+    cody = world.codex()
+    assert cody.wait_for("sleeping")["verdict"]["confidence"] == "proven"
+    cody.kill()
+    cody.wait_until(lambda status: status["verdict"]["confidence"] == "likely")
+    told = cody.command("triage").stdout
+    assert "No Codex process has its thread open." in told
+    assert "registry" not in told
+    cody.launch()
+    cody.wait_until(lambda status: status["verdict"]["confidence"] == "proven")
+
+
 def test_a_stopped_client_is_stuck(world):
     cody = world.codex()
     cody.server.process.send_signal(signal.SIGSTOP)

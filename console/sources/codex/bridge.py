@@ -96,12 +96,13 @@ class CodexSide:
         if holder.pid and self._is_alive(look, holder.pid):
             stopped = look.stopped[holder.pid] = self._host.processes.is_stopped(holder.pid)
             state = replace(state, pid=holder.pid, stopped=stopped)
+        state = replace(state, unheld=not state.pid)
         turn = session.turn
         if turn is None or turn.ending or (state.pid and holder.since <= turn.started):
             return session, state
         latest, latest_state = self._rollout.read(look, path, thread)
         if latest != session:  # the turn ended, and its client left, between our two reads
-            return latest, latest_state
+            return latest, replace(latest_state, unheld=state.unheld)
         # A killed client writes no end to its turn, and neither does the one that resumes the thread.
         session = replace(session, turn=replace(turn, ending=Ending.INTERRUPTED))
         return session, replace(state, cut_short=True, approval=None)
