@@ -52,6 +52,8 @@ def unarmed(case: Case) -> Verdict | None:
         detail = "Before that, an API error had used up the client's one retry."
     if any(job.recurring and job.expires and not job.due for job in session.jobs):
         detail = "Its cron job has expired."
+    elif any(job.durable and not job.due for job in session.jobs):
+        detail = "Its cron job is no longer in scheduled_tasks.json."
     doubt = ""
     if commands := run.running(TaskKind.SHELL):
         detail = f"{detail} A background command still runs: {commands[-1].description}.".strip()

@@ -1,9 +1,11 @@
 """A loop whose client is in the background is mended like any other."""
 
 import psutil
+import pytest
 
 from tests.live.harness.replies import arm, bash, hang, say
 from tests.live.harness.waiting import eventually
+from tests.live.test_claude_sessions import change_session, troubles
 from tests.live.test_mending import LINE, done, export_in_profile, refusal
 
 
@@ -93,3 +95,27 @@ def test_the_agent_views_spare_client_is_no_session_until_it_is_given_a_task(wor
     ada.pane.wait_for("Watch the queue.")
     ada.pane.press("Enter")
     eventually(lambda: len(world.status()["agents"]) == 2, "the new loop")
+
+
+@pytest.mark.parametrize(("loop", "speaks"), [("marker", False), ("plain", False), ("plain", True)])
+def test_clear_in_the_background_leaves_one_well_agent(world, loop, speaks):
+    ada = world.claude(loop=loop)
+    ada.api.default = say("Noted.")
+    name = ada.wait_for("sleeping")["name"]
+    watcher = world.watch()
+    ada.pane.press("Left")
+    eventually(lambda: any(each.get("spare") for each in ada.registry()), "the spare")
+    everyone = ada.registry
+    ada.registry = lambda: [each for each in everyone() if each["kind"] == "bg" and not each.get("spare")]
+    eventually(lambda: "status" in ada.entry(), "the client to move")
+    ada.pane.press("Escape")
+    ada.pane.wait_for("for agents")
+    if speaks:
+        ada.turn(prompt="Hello.")
+    for _ in range(2):
+        change_session(ada, "/clear")
+        eventually(ada.records, "the new transcript")
+        assert [(each["name"], each["verdict"]["state"]) for each in world.status()["agents"]] == [(name, "sleeping")]
+    ada.turn(prompt="Still there?")
+    assert troubles(world) == []
+    assert watcher.alerts() == []

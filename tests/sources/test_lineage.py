@@ -162,3 +162,48 @@ def test_a_copy_that_is_written_before_its_background_client_starts_is_no_death(
     (seen,) = reader_of(ada, loop.id).look()
     assert seen.session.id == moved.id
     assert ruling(judge(seen, Memory(), AgentSettings(), Limits(), ada.now)) == "sleeping"
+
+
+def cleared_in_the_background(ada, old, job, at):
+    """Only a session that has records says that its client let go of it."""
+    if old.path.exists() and "timestamp" in old.path.read_text():
+        old.let_go(at)
+    new = ada.session(job.began, in_engram=False).user(at, "<command-name>/clear</command-name>", sessionKind="bg")
+    return new.live(pid=job.process.pid, kind="bg", jobId=job.id[:8], sessionSince=(ada.now + at) * 1000)
+
+
+@pytest.mark.parametrize("clears", [1, 2])
+@pytest.mark.parametrize("spoke", [False, True])
+@pytest.mark.parametrize("watched", [False, True])
+def test_clear_in_the_background_keeps_the_agent_and_its_wake(ada, loop, watched, spoke, clears):
+    newest = job = loop.background(-300).live(kind="bg")
+    if spoke:
+        job.typed(-290, "Hello.").ended(-289).add(-289, "system", subtype="local_command", sessionKind="bg")
+    reader = reader_of(ada)
+    for at in range(-100, -100 + 10 * clears, 10):
+        if watched:
+            reader.look()
+        newest = cleared_in_the_background(ada, newest, job, at)
+    (seen,) = reader.look()
+    assert seen.member == loop.id
+    assert seen.session.id == newest.id
+    assert ruling(judge(seen, Memory(), AgentSettings(), Limits(), ada.now)) == "sleeping"
+
+
+def test_a_job_that_was_started_again_after_a_clear_has_no_wake(ada, loop):
+    job = loop.background(-300).live(kind="bg")
+    cleared, reader = cleared_in_the_background(ada, job, job, -290), reader_of(ada)
+    reader.look()
+    job.kill().entry.unlink()
+    cleared.live(began=-280, kind="bg", jobId=job.id[:8])
+    (seen,) = reader.look()
+    assert ruling(judge(seen, Memory(), AgentSettings(), Limits(), ada.now)) == "dead/wake-lost"
+
+
+def test_clear_in_a_background_session_that_ran_no_turn_keeps_the_budget(ada, loop):
+    loop.cycle(-500, 1400, LOOP)
+    job = loop.background(-300).live(kind="bg")
+    job.path.write_text('{"type":"ai-title"}\n')
+    before = ada.report(max_wakes=9).seen.session.spend
+    cleared_in_the_background(ada, job, job, -100)
+    assert ada.report(max_wakes=9).seen.session.spend == before

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -46,6 +47,7 @@ class Sessions:
     """Follows the sessions of one home from look to look. At each look, read the registry before anything else."""
 
     def __init__(self, processes: Processes) -> None:
+        self._processes = processes
         self._registry, self._paths, self._lineage = Registry(processes), Paths(), Lineage()
         self._transcripts: dict[str, Transcript] = {}
         self._subagents: dict[str, Subagents] = {}
@@ -150,10 +152,12 @@ class Sessions:
         if newest is None:
             return None
         clients = self._clients_of(ids[0], seen[newest])
-        if len(ids) > 1 and ids[1] in seen and seen[ids[1]].successor == ids[0]:
-            old, client = seen[ids[1]], _newest(clients)
-            if not (client and _was_started_again(look, client, old, seen.get(ids[0]))):
-                clients = self._handed_over(old, clients)
+        if old := next(
+            (seen[name] for new, name in pairwise(ids) if name in seen and seen[name].successor == new), None
+        ):
+            client = _newest(clients)
+            if not (client and _was_started_again(look, client, old, seen.get(old.successor))):
+                clients = self._handed_over(old, clients) if old.successor == ids[0] else _carried_on(old, clients)
         for name in ids[1:]:
             if (other := self._live(name)) and name in seen and _runs_it_too(other, seen[name]):
                 clients = [*clients, other]
@@ -205,6 +209,10 @@ class Sessions:
         root, name = _root_of(path), session_of(path)
         earlier = self.trace_back(look, root, name)
         paths = [found for each in earlier if (found := self.find(look, root, each))]
+        # A copy that was never written tells none of its original's turns again.
+        paths = [
+            each for each in paths if not self._lineage.is_copy(session_of(each)) or self.glance(look, each).last_at
+        ]
         needs = Needs(jobs=jobs, count_since=count_since, recall_since=look.now - look.recall if look.recall else None)
         if not clients or (client and client.activity is not Activity.IDLE):
             needs = needs._replace(tasks_since=client.holding_since if client else 0)
@@ -225,8 +233,7 @@ class Sessions:
         successor = clients[0].session if clients else session.successor
         successor = "" if successor == name else successor
         session = replace(session, predecessors=tuple(earlier), successor=successor)
-        if client:
-            session = replace(session, jobs=held_jobs(look, session, client))
+        session = replace(session, jobs=held_jobs(look, self._processes, session, client))
         clean_exit = self._registry_is_whole and not clients and not successor
         return replace(self._with_subagents(look, session, [path, *paths]), clean_exit=clean_exit)
 
@@ -250,7 +257,16 @@ def _was_started_again(look: Look, client: Client, old: Session, new: Session | 
     """`claude attach` restarts a job that died, with no wake. It sets aside a transcript that had no turn yet."""
     if new and new.turn and (old.handed_at or math.inf) < new.turn.started < client.started - WRITE_DELAY:
         return True
-    return bool(look.names(old.path.rpartition("/")[0], f"{client.session}.orphaned-").value)
+    return bool(look.names(old.path.rpartition("/")[0], f"{old.successor}.orphaned-").value)
+
+
+def _carried_on(old: Session, clients: list[Client]) -> list[Client]:
+    """The client that a session was handed to keeps its wake and tasks through a later /clear or /branch."""
+    deadline = (old.handed_at or 0) + HANDOVER
+    return [
+        replace(each, took_over=True) if each.background and each.session_since and each.started < deadline else each
+        for each in clients
+    ]
 
 
 def _used_at(seen: dict[str, Session], name: str) -> float:

@@ -20,12 +20,14 @@ class Opening(NamedTuple):
     forked_from: str = ""
     has_turns: bool = False
     cwd: str = ""
+    background: bool = False  # so is a copy of another's opening, made for a background client
 
 
 class Closing(NamedTuple):
     at: float | None = None  # of its last conversation record
     left_at: float | None = None  # when a client then let go of it
     successor: str = ""
+    background: bool = False
 
 
 def records_from(descriptor: int, offset: int, end: int) -> Iterator[Record]:
@@ -46,10 +48,11 @@ def opening(path: str) -> Opening:
     cleared = any(record.type == "user" and record.text.startswith("<command-name>/clear<") for record in first)
     return Opening(
         parse_iso(first[0].timestamp),
-        cleared and not forked_from and first[0].session_kind != "bg",  # those are copies of another's opening
+        cleared and not forked_from,
         forked_from,
         any(record.type in ("user", "assistant") for record in first),
         safe_line(first[0].cwd, 1000),
+        first[0].session_kind == "bg",
     )
 
 
@@ -61,7 +64,7 @@ def closing(path: str, floor: int = 0) -> Closing:
             for _, data in islice(lines.backwards(descriptor, info.st_size, floor), MOST_LINES):
                 if record := records.decode(data):
                     if record.conversational:
-                        return Closing(parse_iso(record.timestamp), left_at, successor)
+                        return Closing(parse_iso(record.timestamp), left_at, successor, record.session_kind == "bg")
                     left_at, successor = left_at or record.left_at, successor or record.successor
     except (OSError, ValueError):
         pass

@@ -1,13 +1,16 @@
 """Cron jobs: their times, and which of them a running client holds."""
 
+import math
 from datetime import datetime
+from itertools import islice
 
 from msgspec.structs import replace
 
-from console.host.files import Look, as_dict, as_list, read, strict_json
-from console.model.session import Client, Job, Session
+from console.host.files import Document, Look, as_dict, as_int, as_list, read, strict_json
+from console.host.processes import Processes
+from console.model.session import Client, Job, Life, Session
 from console.model.text import safe_line
-from console.model.times import MINUTE
+from console.model.times import MINUTE, as_time
 
 MOST_JITTER = 30 * MINUTE
 MOST_JOBS = 100
@@ -25,18 +28,59 @@ def next_run(job: Job, after: float) -> Job:
     return replace(job, due=first, jitter=min(MOST_JITTER, (second - first) / 2) if job.recurring else 0)
 
 
-def held_jobs(look: Look, session: Session, client: Client) -> tuple[Job, ...]:
-    """A resumed client takes its recurring jobs up from its own start. A durable one may be from another session."""
+def held_jobs(look: Look, processes: Processes, session: Session, client: Client | None) -> tuple[Job, ...]:
+    """A resumed client takes its recurring jobs up from its own start. Durable ones are shared by a folder."""
     jobs = {job.id: job for job in session.jobs}
     for job in session.jobs:
-        if job.recurring and job.due and job.due < client.holding_since:
+        if client and job.recurring and job.due and job.due < client.holding_since:
             jobs[job.id] = next_run(job, client.holding_since)
-    path = f"{client.cwd}/.claude/scheduled_tasks.json"
-    if client.cwd.startswith("/") and (found := read(path, strict_json)).value:
-        look.watch(path)
-        for entry in map(as_dict, as_list(found.value.get("tasks"))[:MOST_JOBS]):
-            if entry.get("recurring") is True and (name := safe_line(entry.get("id"))) not in jobs:
-                cron, prompt = safe_line(entry.get("cron")), safe_line(entry.get("prompt"))
-                job = Job(name, cron, prompt, None, 0, recurring=True, durable=True)
-                jobs[name] = next_run(job, max((client.started, *session.fires)))
+    cwd = client.cwd if client else session.cwd
+    path = f"{cwd}/.claude/scheduled_tasks.json"
+    if not (cwd.startswith("/") and (stored := read(path, strict_json).value)):
+        return tuple(jobs.values())
+    look.watch(path)
+    entries = {safe_line(entry.get("id")): entry for entry in map(as_dict, as_list(stored.get("tasks")))}
+    for job in session.jobs:
+        if job.durable and job.recurring and job.id not in entries:  # deleted from outside this session
+            del jobs[job.id]
+            if job.own:  # it never fires again, and the loop did not end itself
+                jobs[job.id] = replace(job, due=None, expires=None)
+    for name, entry in islice(entries.items(), MOST_JOBS):
+        if not entry.get("createdBySessionId"):
+            if client is None:
+                continue
+        elif not _fires_here(look, processes, cwd, entry, session, client):
+            jobs.pop(name, None)
+            continue
+        last = as_time(entry.get("lastFiredAt") or entry.get("createdAt"), 1000) or 0
+        if name in jobs and last >= (jobs[name].due or math.inf):  # that fire was in another session
+            jobs[name] = next_run(jobs[name], last)
+        elif name not in jobs and entry.get("recurring") is True:
+            cron, prompt = safe_line(entry.get("cron")), safe_line(entry.get("prompt"))
+            job = Job(name, cron, prompt, None, 0, recurring=True, durable=True)
+            jobs[name] = next_run(job, max((client.started if client else 0, last, *session.fires)))
     return tuple(jobs.values())
+
+
+def _fires_here(
+    look: Look, processes: Processes, cwd: str, entry: Document, session: Session, client: Client | None
+) -> bool:
+    """A durable job fires in its creator while that lives, and then in the client that holds the folder's lock."""
+    ids = (session.id, session.successor, *session.predecessors)
+    if entry.get("createdBySessionId") in ids:
+        return True
+    if creator := _running(look, processes, entry.get("createdByPid"), entry.get("createdByProcStart")):
+        return bool(client and client.pid == creator)
+    look.watch(path := f"{cwd}/.claude/scheduled_tasks.lock")
+    lock = read(path, strict_json).value or {}
+    if client is None:  # a crash leaves the lock behind
+        return lock.get("sessionId") in ids
+    return client.pid == _running(look, processes, lock.get("pid"), lock.get("procStart"))
+
+
+def _running(look: Look, processes: Processes, pid: object, start: object) -> int | None:
+    """The pid, if that process still runs. Its end then brings another look."""
+    if not (number := as_int(pid)) or processes.life(number, str(start or "")) is Life.GONE:
+        return None
+    look.processes[number] = processes.start(number) or ""
+    return number

@@ -70,7 +70,8 @@ class Lineage:
         first = opening(path) if path else Opening()
         holder = client if client and client.session == session else None
         began = first.at or (holder and holder.session_since)
-        if holder and holder.background and (old := _handed_to(look, root, holder, path)):
+        handed = _handovers(look, root, client, path) if client and client.background else {}
+        if old := handed.get(session):
             self.link(old, session, copied=True)
         elif first.forked_from:
             if self._was_free(first.forked_from, client) and not (client and _only_forked(client, path, first)):
@@ -80,7 +81,12 @@ class Lineage:
                 self.link(old, session, copied=False)
         elif began and (first.cleared or cleared or first.at is None):
             folder = os.path.dirname(path) if path else usual_folder(root, holder.cwd if holder else "")
-            if old := self._cleared_away(folder, session, began, client):
+            background = first.background if first.at else bool(holder and holder.background)
+            old = self._cleared_away(folder, session, began, client, background=background)
+            if not old and client and client.job_id and began > client.started:
+                # A job is named after its first session, which has no records if it ran no turn.
+                old = next((each for each in handed if each.startswith(client.job_id)), None)
+            if old:
                 self.link(old, session, copied=False)
         newest = max(began or 0, holder.started if holder else 0)
         is_awaited = first.at is None and holder and holder.life is not Life.GONE and not holder.background
@@ -96,7 +102,8 @@ class Lineage:
         for other in newer:
             first = opening(other)
             if first.cleared and abs((first.at or 0) - left_at) < SAME_MOMENT:
-                self.link(session, session_of(other), copied=False)
+                if not first.background or closing(path).background:
+                    self.link(session, session_of(other), copied=False)
             elif first.forked_from == session and all(each.session != session_of(other) for each in self._clients):
                 self.link(session, session_of(other), copied=True)
         if look.now > left_at + WRITE_DELAY:
@@ -111,7 +118,9 @@ class Lineage:
             rivals = [each for each in rivals if each.started < client.session_since]
         return not any(each.alive or each.activity_at >= client.started for each in rivals)
 
-    def _cleared_away(self, folder: str, session: str, began: float, client: Client | None) -> str | None:
+    def _cleared_away(
+        self, folder: str, session: str, began: float, client: Client | None, *, background: bool
+    ) -> str | None:
         """Nothing names the session that /clear replaced: it is the one that had just gone quiet."""
         since = min(client.started, began - WRITE_DELAY) if client else began - WRITE_DELAY
         claims = {}
@@ -120,6 +129,8 @@ class Lineage:
             if other == session or other in self._after or (touched := written(path)) < since:
                 continue
             last = closing(path)
+            if background and not last.background:
+                continue
             if last.left_at and abs(last.left_at - began) < SAME_MOMENT:
                 return other
             if client and client.started <= (last.at or 0) <= began and self._was_free(other, client):
@@ -133,10 +144,10 @@ def _only_forked(client: Client, path: str | None, first: Opening) -> bool:
     return not client.session_since and not original.left_at and client.started > (original.at or 0)
 
 
-def _handed_to(look: Look, root: str, client: Client, path: str | None) -> str | None:
-    """The session whose transcript ends by naming this client's. It was written just before the client started."""
+def _handovers(look: Look, root: str, client: Client, path: str | None) -> dict[str, str]:
+    """Sessions by the successor that each one's transcript names, from those written about when the client started."""
     folder = os.path.dirname(path) if path else usual_folder(root, client.cwd)
     folders = [folder] if os.path.isdir(folder) else project_folders(look, root)
     paths = [each for folder in folders for each in _transcripts(folder)]
     paths.sort(key=lambda each: abs(written(each) - client.started))
-    return next((session_of(each) for each in paths[:MOST_TRIED] if closing(each).successor == client.session), None)
+    return {new: session_of(each) for each in reversed(paths[:MOST_TRIED]) if (new := closing(each).successor)}

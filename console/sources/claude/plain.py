@@ -116,7 +116,8 @@ class PlainSource:
         session = self._sessions.glance(look, thread.path, Needs(jobs=True))
         if self._sessions.is_only_a_copy(look, self._target.home, session):
             return False
-        if len(thread.ids) > 1:  # what it armed under an earlier id counts
+        # What it armed under an earlier id counts, and so does a durable job that fires in it.
+        if len(thread.ids) > 1 or session.fires or any(job.durable for job in session.jobs):
             session = self._sessions.follow(look, thread.path, thread.clients, jobs=True)
         wake = session.wake
         is_pending = bool(wake and wake.fate is Fate.PENDING)

@@ -148,13 +148,13 @@ class Schedule:
 
     def _carried_job(self, entry: Document, at: float, offset: int, carried_at: float | None) -> None:
         if (name := safe_line(entry.get("id"))) not in self.jobs:
-            self.created(entry, at, offset)
+            self.created({"durable": False} | entry, at, offset)
         if name in self.jobs:
             self.jobs[name] = replace(self.jobs[name], carried_at=carried_at)
 
     def made(self, given: Document, result: Document, at: float, offset: int) -> None:
         self._agent_scheduled(at)
-        self.created({"durable": False, "maxAgeMs": OLD_JOB_LIFE * 1000} | given | result, at, offset)
+        self.created({"durable": False, "own": True, "maxAgeMs": OLD_JOB_LIFE * 1000} | given | result, at, offset)
 
     def created(self, entry: Document, at: float, offset: int) -> None:
         name = safe_line(entry.get("id"))
@@ -173,6 +173,7 @@ class Schedule:
             recurring=entry.get("recurring") is True,
             durable=entry.get("durable") is not False,
             expires=created + age if age else known and known.expires,
+            own=entry.get("own") is True or bool(known and known.own),
         )
         if known and known.due and (job.due is None or known.due < at):  # being listed does not excuse a missed fire
             job = replace(job, due=known.due, jitter=known.jitter, offset=known.offset)
