@@ -42,6 +42,12 @@ def test_a_cron_job_is_a_loop_that_warns_before_it_expires(ada, session):
     assert codes(ada.report()) == {"expiring"}
 
 
+@pytest.mark.parametrize(("prompt", "found"), [(LOOP, ["sleeping"]), ("Remind me at nine.", [])])
+def test_a_one_shot_job_makes_a_loop_only_after_the_loop_command(ada, session, prompt, found):
+    session.typed(-70, prompt).cron(-65, "7 9 * * *", prompt, due=600, recurring=False).ended(-60).live()
+    assert [ruling(report) for report in ada.reports()] == found
+
+
 def test_stop_true_ends_it(ada, session):
     session.looping(-400, -100, LOOP).fired(-100, LOOP).live()
     session.call(-99, "ScheduleWakeup", {"stop": True}, {"scheduledFor": 0, "stopped": True}).ended(-98)

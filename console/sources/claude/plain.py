@@ -14,6 +14,7 @@ from console.model.text import masked, safe_line
 from console.model.times import DAY
 from console.sources.claude.client import Sessions, Thread
 from console.sources.claude.edges import opening
+from console.sources.claude.records import is_loop_command
 from console.sources.claude.transcript import Needs
 from console.sources.engram.home import default_name
 
@@ -121,7 +122,7 @@ class PlainSource:
             session = self._sessions.follow(look, thread.path, thread.clients, jobs=True)
         wake = session.wake
         is_pending = bool(wake and wake.fate is Fate.PENDING)
-        is_armed = is_pending or any(job.recurring for job in session.jobs)
+        is_armed = is_pending or any(job.recurring or is_loop_command(session.loop_prompt) for job in session.jobs)
         if thread.live:
             has_looped = bool(session.loop_asked or (wake and not wake.lone))
             return is_armed or has_looped or session.status is Status.UNREADABLE
