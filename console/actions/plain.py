@@ -46,7 +46,8 @@ def _tasks_left(report: Report) -> tuple[str, ...]:
 
 def plan_end(context: ActionContext, request: PlanEnd) -> Outcome:
     report = context.report
-    may_yet_fire = report.client and report.wake  # a loop that missed its wake is dead, and still has it
+    jobs = report.seen.session.jobs if report.seen.session else ()
+    may_yet_fire = report.client and (report.wake or any(job.recurring and job.due for job in jobs))  # even if dead
     if request.may_type and (may_yet_fire or not _may_be_dismissed(report)):
         try:
             return _plan_stop(context)

@@ -153,7 +153,7 @@ class Run:
         if not (wake and wake.prompt.startswith("/loop") and wake.fate in (Fate.FIRED, Fate.CANCELLED)):
             return True
         is_soon = not self.last_turn or (job.due or 0) <= self.last_turn.last_at + FAR_JOB
-        return is_soon or job.created > wake.fate_at or wake.prompt.endswith(job.prompt)
+        return is_soon or job.began_loop or job.created > wake.fate_at or wake.prompt.endswith(job.prompt)
 
     @cached_property
     def tasks(self) -> tuple[Task, ...]:

@@ -123,6 +123,7 @@ class Job(Frozen, frozen=True):
     durable: bool = False
     carried_at: Time | None = None  # when it last showed after a /clear, from which on no new client restores it
     expires: Time | None = None
+    began_loop: bool = False  # /loop was answered with it, and with no wake
     own: bool = False  # we read its making here; a CronList also shows the durable jobs of other sessions
 
 

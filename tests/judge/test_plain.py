@@ -48,6 +48,15 @@ def test_a_one_shot_job_makes_a_loop_only_after_the_loop_command(ada, session, p
     assert [ruling(report) for report in ada.reports()] == found
 
 
+@pytest.mark.parametrize(("began_with_a_wake", "found"), [(True, "dead/no-rearm"), (False, "sleeping")])
+def test_a_far_job_paces_only_the_loop_that_began_with_it_alone(ada, session, began_with_a_wake, found):
+    session.typed(-900, LOOP).cron(-895, "7 9 * * *", "Report.", due=40_000)
+    if not began_with_a_wake:
+        session.ended(-890).typed(-880, "Check back soon.")
+    session.arm(-870, -100, LOOP).ended(-860).fired(-100, LOOP).ended(-90).live()
+    assert ruling(ada.report()) == found
+
+
 def test_stop_true_ends_it(ada, session):
     session.looping(-400, -100, LOOP).fired(-100, LOOP).live()
     session.call(-99, "ScheduleWakeup", {"stop": True}, {"scheduledFor": 0, "stopped": True}).ended(-98)

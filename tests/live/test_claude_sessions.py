@@ -101,7 +101,7 @@ def test_each_trouble_is_journalled_once_and_by_its_own_cause(world):
     session = ada.kill()
     assert "crashed" in leads_to("dead", "process-gone")["verdict"]["summary"]
     ada.launch("--resume", session)
-    leads_to("dead", "wake-lost")
+    ada.wait_for("dead", "wake-lost")  # which is the same death
     ada.turn()
     ada.submit("/exit")
     leads_to("blocked", "question")

@@ -98,6 +98,8 @@ class Schedule:
             repeats = turn.origin is Origin.WAKE or (self.wake and not self.wake.lone and self.wake.prompt == prompt)
             lone = result.get("outsideLoop") is True and not (repeats or has_tag(prompt) or self._typed_loop)
             self.wake = Wake(WakeSource.RECORDED, due, at, offset, prompt, why, delay, began, lone=lone)
+            beside = [job for job in self.jobs.values() if job.created >= turn.started]
+            self.jobs |= {job.id: replace(job, began_loop=False) for job in beside}
             self._in_loop = not has_tag(prompt) and result.get("outsideLoop") is not True
             self._arm_message, self._wake_job = message, ""
             self._paired = message is not None and message == self._list_message
@@ -153,8 +155,9 @@ class Schedule:
             self.jobs[name] = replace(self.jobs[name], carried_at=carried_at)
 
     def made(self, given: Document, result: Document, at: float, offset: int) -> None:
+        ours = {"own": True, "began_loop": bool(self.loop_asked)}
         self._agent_scheduled(at)
-        self.created({"durable": False, "own": True, "maxAgeMs": OLD_JOB_LIFE * 1000} | given | result, at, offset)
+        self.created({"durable": False, "maxAgeMs": OLD_JOB_LIFE * 1000} | given | result | ours, at, offset)
 
     def created(self, entry: Document, at: float, offset: int) -> None:
         name = safe_line(entry.get("id"))
@@ -173,6 +176,7 @@ class Schedule:
             recurring=entry.get("recurring") is True,
             durable=entry.get("durable") is not False,
             expires=created + age if age else known and known.expires,
+            began_loop=entry.get("began_loop") is True or bool(known and known.began_loop),
             own=entry.get("own") is True or bool(known and known.own),
         )
         if known and known.due and (job.due is None or known.due < at):  # being listed does not excuse a missed fire
