@@ -20,7 +20,7 @@ def _has_fallen(report: Report, before: Verdict | None) -> bool:
     verdict = report.verdict
     if before is None or not verdict.state.troubled or (before.state, before.cause) == (verdict.state, verdict.cause):
         return False
-    return not (before.state is State.DEAD and is_same_death(report, before.since))
+    return not (before.state is State.DEAD and is_same_death(report, before.since, before.cause))
 
 
 class Alarms:

@@ -93,7 +93,7 @@ class Journal(Database):
         goes_on = since == last_since or (last_since is None and (since or 0) <= last_at)
         if (last_state, last_cause) == (state, cause) and (goes_on or not verdict.state.needs_person):
             return
-        if last_state == State.DEAD and is_same_death(report, last_since):
+        if last_state == State.DEAD and is_same_death(report, last_since, last_cause):
             return
         query = "SELECT 1 FROM events WHERE agent = ? AND state = ? AND cause = ? AND since = ?"
         is_back = bool(db.execute(query, (report.key, state, cause, since)).fetchone())

@@ -44,13 +44,13 @@ def trouble_of(report: Report) -> str:
     return f"{report.verdict.state}/{report.verdict.cause}"
 
 
-def is_same_death(report: Report, died_at: float | None) -> bool:
+def is_same_death(report: Report, died_at: float | None, died_of: str | None) -> bool:
     """Whether an agent that was dead since then still is, if by another cause. A resume passes through `wake-lost`."""
     verdict, turn = report.verdict, report.seen.session and report.seen.session.turn
     if verdict.state is not State.DEAD or not (verdict.since and died_at):
         return False
-    only_resumed = verdict.cause is Cause.WAKE_LOST and turn and turn.started <= died_at
-    return verdict.since <= died_at or bool(only_resumed)
+    has_run_no_turn = bool(turn and turn.started <= died_at)  # whoever watched a client go dates that more closely
+    return verdict.since <= died_at or (has_run_no_turn and verdict.cause in (Cause.WAKE_LOST, died_of))
 
 
 def _is_unknown(trouble: str) -> bool:

@@ -11,6 +11,7 @@ from console.config.settings import state_folder
 from console.fleet.recorder import Recorder
 from console.journal import journal as module
 from console.journal.journal import Journal
+from console.model.memory import Memory
 from tests.builders import eventually, fleet_of
 
 WRITER = """
@@ -149,3 +150,11 @@ def test_a_resume_is_a_second_death_only_if_the_loop_ran_in_between(ada, path, r
         session.live(began=30)
         journal.log_verdicts([ada.report(after=40)], ada.now + 40, {})
         assert [entry.state for entry in journal.entries(10)] == ["dead"] * deaths
+
+
+def test_a_crash_that_a_watcher_dates_more_closely_is_one_death(ada, path):
+    ada.healthy().kill()
+    with closing(Journal(str(path))) as journal:
+        journal.log_verdicts([ada.report()], ada.now, {})
+        journal.log_verdicts([ada.report(memory=Memory(client_gone=ada.now))], ada.now + 1, {})
+        assert [entry.state for entry in journal.entries(10)] == ["dead"]

@@ -113,11 +113,12 @@ class Claude(Agent):
     def wait_for_turn_end(self, seconds=PATIENCE):
         def ended():
             asked, entry = self.api.requests[-1].at, self.entry()
+            stamped = [record for record in self.records() if "timestamp" in record]
+            since = [record for record in stamped if datetime.fromisoformat(record["timestamp"]).timestamp() >= asked]
             if entry.get("status") in ("idle", "shell") and entry["statusUpdatedAt"] / 1000 >= asked:
-                return True
+                return any(record["type"] == "assistant" for record in since)  # the transcript is written later
             # With a subagent in the background the registry stays at `busy`, and it can miss a very quick turn.
-            ends = [record["timestamp"] for record in self.records() if record.get("subtype") == "turn_duration"]
-            return ends and datetime.fromisoformat(ends[-1]).timestamp() >= asked
+            return any(record.get("subtype") == "turn_duration" for record in since)
 
         eventually(ended, f"{self.name}'s turn to end", seconds)
 
