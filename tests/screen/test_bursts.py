@@ -39,6 +39,14 @@ OPENERS = (
 )
 
 
+def escaped(app):
+    """Presses Esc only on something that is open: a confirmation shows only once the keys rest."""
+    if app.screen is not app.main or app.main.typing:
+        burst(app, "escape")
+        return False
+    return not app.workers
+
+
 def mash(app, seed):
     dice = random.Random(seed)
 
@@ -55,7 +63,7 @@ def mash(app, seed):
             await pilot.click(offset=(dice.randrange(app.size.width), dice.randrange(app.size.height)), times=2)
             app.post_message(Paste(HOSTILE))
             await pilot.resize_terminal(*dice.choice(SIZES))
-            await until(pilot, lambda: burst(app, "escape") or (app.screen is app.main and not app.workers))
+            await until(pilot, lambda: escaped(app))
         await pilot.resize_terminal(120, 40)
         await press(pilot, "escape", "? help")
         app.exit = quit_app
