@@ -119,6 +119,7 @@ def test_a_monitor_that_a_person_stops_is_one_death(world):
     ada.submit("/tasks")
     ada.pane.wait_for("to stop")
     ada.pane.press("x")
+    eventually(lambda: troubles(world), "the death in the journal")
     died = datetime.fromisoformat(ada.wait_for("dead")["verdict"]["since"]).timestamp()
     eventually(lambda: time.time() > died + 5, "the grace to pass")
     assert troubles(world) == ["dead/no-rearm"]

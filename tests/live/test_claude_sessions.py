@@ -82,9 +82,10 @@ def test_each_trouble_is_journalled_once_and_by_its_own_cause(world):
     expected = []
 
     def leads_to(state, cause):
+        """The watcher first: `status` also writes to the journal, and one that overlaps a change may do so late."""
         expected.append(f"{state}/{cause}")
-        status = ada.wait_for(state, cause)
         eventually(lambda: len(troubles(world)) >= len(expected), f"{state} in the journal")
+        status = ada.wait_for(state, cause)
         assert troubles(world) == expected
         return status
 
@@ -97,7 +98,7 @@ def test_each_trouble_is_journalled_once_and_by_its_own_cause(world):
     os.kill(ada.pid, signal.SIGSTOP)
     leads_to("stuck", "client-stopped")
     ada.pane.run("fg")
-    ada.wait_for("sleeping")
+    eventually(lambda: journalled(world)[-1] == "sleeping", "its recovery in the journal")
     session = ada.kill()
     assert "crashed" in leads_to("dead", "process-gone")["verdict"]["summary"]
     ada.launch("--resume", session)
