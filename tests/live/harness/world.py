@@ -2,7 +2,9 @@
 
 import json
 import os
-from contextlib import ExitStack
+import sqlite3
+from collections import namedtuple
+from contextlib import ExitStack, closing
 
 import tomli_w
 
@@ -13,6 +15,8 @@ from tests.live.harness.isolation import HOME, SCRATCH, mount
 from tests.live.harness.programs import CLAUDE_VERSION, PRODUCT, client_program
 from tests.live.harness.systemd import UserManager
 from tests.live.harness.watcher import Watcher
+
+Event = namedtuple("Event", "at name state cause since text")
 
 
 class World(ExitStack):
@@ -109,9 +113,20 @@ class World(ExitStack):
         pane.run("engram-console", *arguments)
         return pane
 
+    def journal(self):
+        """The product's journal, oldest first."""
+        path = self.operator.home / ".local/state/engram-console/journal.db"
+        if not path.exists():
+            return []
+        with closing(sqlite3.connect(path)) as journal:
+            return [
+                Event(*row) for row in journal.execute(f"SELECT {', '.join(Event._fields)} FROM events ORDER BY id")
+            ]
+
     def describe(self):
         """The titles and texts that go with a failure."""
         sections = [(agent.name, agent.describe()) for agent in self.agents]
+        sections.append(("journal", "\n".join(" ".join(map(str, event)) for event in self.journal())))
         for account in self.accounts:
             for pane in account.run("tmux", "list-panes", "-aF#{pane_id} #{session_name}").stdout.splitlines():
                 text = account.run("tmux", "-u", "capture-pane", "-pt", pane.split()[0]).stdout
