@@ -299,7 +299,8 @@ def between_turns(case: Case) -> Verdict | None:
     run = case.run
     if not ((session := run.session) and (turn := run.last_turn)):
         return None
-    is_stirring = run.just_now(turn.last_at, SETTLE) or run.just_now(session.queued_at, SETTLE)
-    if is_stirring or run.just_now(session.dropped_at):
+    if run.just_now(turn.last_at, SETTLE) or run.turn_is_coming or run.just_now(session.dropped_at):
         return verdict(State.WORKING, None, turn.started)
+    if run.task_is_ending and not run.tasks:
+        return verdict(State.ON_CALL, None, turn.last_at)
     return None

@@ -118,7 +118,8 @@ def monitor_paced(case: Case) -> Verdict | None:
     past = [task for task in (*run.session.tasks, *run.session.finished) if task.kind is TaskKind.MONITOR]
     ends = [at for task in past if (at := task.ended or task.expires) and at <= case.now]
     since = max([run.last_turn.last_at, run.started, *ends])
-    if not case.passed(since + client.SETTLE):  # a monitor's expiry opens a turn, in which it is re-armed
+    # A monitor's end opens a turn, in which it is armed again.
+    if not case.passed(since + client.SETTLE) or run.turn_is_coming or run.task_is_ending:
         return verdict(State.ON_CALL, None, run.last_turn.last_at)
     evidence = run.at(run.last_turn.offset, "the last turn; no monitor outlived it")
     return verdict(State.DEAD, Cause.MONITOR_DOWN, since, evidence)

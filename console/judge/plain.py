@@ -76,8 +76,7 @@ def nothing_left(case: Case) -> Verdict | None:
     tasks = [task for task in (*session.tasks, *session.finished) if task.kind is not TaskKind.FAIRY]
     ends = [min(task.ended or math.inf, _counts_until(case, task)) for task in tasks]
     since = max([death.since, *(end for end in ends if end <= case.now)])
-    is_ending = session.tasks and case.run.client and case.run.just_now(case.run.client.activity_at)  # not yet recorded
-    if is_ending or (since > death.since and case.run.just_now(since)):  # a monitor's expiry opens a turn
+    if since > death.since and case.run.just_now(since):  # a monitor's expiry opens a turn
         return verdict(State.ON_CALL, None, death.since)
     return replace(death, since=since)
 

@@ -26,6 +26,7 @@ from console.model.text import leads_with_tag
 HOOK_TIME = 60  # how long a Stop hook may hold a finished reply open
 SLOW_HOOK_TIME = 200  # the same, where no registry says whether it does
 WRITE_LAG = 2.0  # the transcript and the registry each show a change within this of the other
+SLOW_WRITE = 10  # how long we wait for a record that is sure to come, as a client on a loaded host is slow
 HANDOVER_TIME = 30  # for a background client to start
 FAR_JOB = 5400  # an hourly job, with its jitter, is nearer
 _STAMP_ERROR = 0.05
@@ -75,8 +76,9 @@ class Run:
         if turn is None or turn.ending not in (None, Ending.ANSWERED) or self.gone or turn.started < self.started:
             return None
         if self.client and self._at_rest_since(turn.last_at, *_AT_REST):
-            # How the turn ended may be still to be written: an API error would be taken for Esc.
-            return turn if turn.ending is None and self.just_now(self.client.activity_at) else None
+            # How the turn ended may be still to be written. Only Esc before any reply leaves no record.
+            lag = SLOW_WRITE if turn.replied else WRITE_LAG
+            return turn if turn.ending is None and self.just_now(self.client.activity_at, lag) else None
         if turn.ending is Ending.ANSWERED and not self._hook_may_run(turn):
             return None
         return turn
@@ -105,6 +107,26 @@ class Run:
             return False
         has_status = client and client.activity is not Activity.STARTING
         return self._is_busy_itself() or not self._passed(turn.last_at + (HOOK_TIME if has_status else SLOW_HOOK_TIME))
+
+    @property
+    def turn_is_coming(self) -> bool:
+        """Whether something was queued a moment ago, whose turn has yet to show in the transcript."""
+        if not (session := self.session):
+            return False
+        turn_ended = self.last_turn.last_at if self.last_turn else 0
+        if session.queued_since and self.just_now(max(session.queued_since, turn_ended), SLOW_WRITE):
+            return True
+        if not session.queued_at or session.queued_at < turn_ended:
+            return False
+        is_busy = self.client and self.client.activity is Activity.BUSY
+        return self.just_now(session.queued_at, SLOW_WRITE if is_busy else WRITE_LAG)
+
+    @property
+    def task_is_ending(self) -> bool:
+        """Whether the registry has just changed, so that a task's notice may be still to be written."""
+        if not (self.session and self.client) or not any(task.started >= self.started for task in self.session.tasks):
+            return False
+        return self.just_now(self.client.activity_at)
 
     @property
     def untouched(self) -> bool:
