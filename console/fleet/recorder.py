@@ -23,7 +23,8 @@ class Recorder:
         self._changes: deque[tuple[str, Change | None]] = deque()  # yet to be stored; None forgets the agent
         self._verdicts: deque[tuple[list[Report], float]] = deque(maxlen=MOST_EVENTS)
         self._newest: dict[str, Report] = {}  # of each agent in those
-        self._lock = threading.Lock()  # over the four above; never held while the journal is used
+        self._overtaken: dict[str, float] = {}  # agents of which another process logged a later look, and its time
+        self._lock = threading.Lock()  # over the five above; never held while the journal is used
         self._syncing = threading.RLock()
 
     def memory(self, key: str) -> Memory:
@@ -56,6 +57,11 @@ class Recorder:
                 self._newest |= {report.key: report for report in reports}
                 self._verdicts.append((reports, self._now()))
             self.has_work.set()
+
+    def take_overtaken(self) -> dict[str, float]:
+        with self._lock:
+            overtaken, self._overtaken = self._overtaken, {}
+        return overtaken
 
     def store(self, key: str, change: Change) -> None:
         """For a change that counts only once it is in the journal. Raises Refusal, and then nothing has changed."""
@@ -99,10 +105,12 @@ class Recorder:
         while self._verdicts:
             reports, at = self._verdicts.popleft()
             try:
-                self._journal.log_verdicts(reports, at, self._newest)
+                overtaken = self._journal.log_verdicts(reports, at, self._newest)
             except Refusal:
                 self._verdicts.appendleft((reports, at))
                 raise
+            with self._lock:
+                self._overtaken |= overtaken
         with self._lock:
             if not self._verdicts:
                 self._newest.clear()

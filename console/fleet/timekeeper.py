@@ -3,11 +3,14 @@
 import threading
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from console.fleet.listing import without_doubles
 from console.fleet.recorder import Recorder
 from console.fleet.routes import ProbedHome
 from console.fleet.verdicts import SLACK, Verdicts
 from console.host.pauses import running_time
+from console.model.report import Report
 
 TICK = 1.0
 BATCH = 0.05  # a busy fleet is gone through in batches this far apart
@@ -21,6 +24,7 @@ class Timekeeper:
         self.last_tick = running_time()
         self.wake = threading.Event()
         self._verdicts, self._recorder, self._now, self._changed = verdicts, recorder, now, changed
+        self._overtaken: dict[str, float] = {}
 
     def run(self, closed: threading.Event, each_tick: Callable[[], object]) -> None:
         last = self._now()
@@ -54,11 +58,24 @@ class Timekeeper:
         return wait
 
     def log_changes(self) -> None:
-        changed = self._verdicts.take_changed()
+        changed = self._verdicts.take_changed() + self._to_log_again()
         if any(report.seen.unclaimed for report in changed):
             listed = {report.key for report in without_doubles(list(self._verdicts.reports.values()))}
             changed = [report for report in changed if report.key in listed or not report.seen.unclaimed]
         self._recorder.log(changed)
+
+    def _to_log_again(self) -> list[Report]:
+        """A verdict that another process's later look kept out of the journal is offered again, once ours is later."""
+        self._overtaken |= self._recorder.take_overtaken()
+        again = []
+        for key, their_look in list(self._overtaken.items()):
+            home, report = self._verdicts.homes.get(key), self._verdicts.reports.get(key)
+            if not (home and report and self.following):
+                self._overtaken.pop(key, None)
+            elif (horizon := self._horizon(home)) > their_look + 2 * SLACK:
+                self._overtaken.pop(key, None)
+                again.append(replace(report, as_of=horizon))
+        return again
 
     def _horizon(self, home: ProbedHome) -> float:
         """The time at which a home is judged: now, unless its probe has yet to vouch for that.

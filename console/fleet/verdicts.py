@@ -60,7 +60,7 @@ class Verdicts:
                 self.version += 1
             for key, seen in agents.items():
                 self.homes[key] = home
-                self._judge(key, now, partial(self._learn, key, seen, before.get(key), now))
+                self._judge(key, now, update.at, partial(self._learn, key, seen, before.get(key), now))
             return _own_names(before) != _own_names(agents)
 
     def _agents_in(self, home: ProbedHome, update: Update) -> dict[str, Observation]:
@@ -111,7 +111,8 @@ class Verdicts:
         with self._lock:
             for key in keys:
                 if home := self.homes.get(key):
-                    self._judge(key, horizon(home))
+                    now = horizon(home)
+                    self._judge(key, now, now)
 
     def inputs(self, key: str, home: ProbedHome) -> JudgeInputs:
         slept, woke = max(self._sleep.last(), home.nap, key=lambda nap: nap[1])
@@ -129,7 +130,7 @@ class Verdicts:
             changed, self._changed = self._changed, []
         return changed
 
-    def _judge(self, key: str, now: float, learn: Callable[[], None] = lambda: None) -> None:
+    def _judge(self, key: str, now: float, as_of: float, learn: Callable[[], None] = lambda: None) -> None:
         home, old = self.homes[key], self.reports.get(key)
         seen = home.agents[key]
         try:
@@ -148,7 +149,7 @@ class Verdicts:
         remedy_key = self.keys.get(report.verdict.remedy, "") if report.verdict.remedy else ""
         report = replace(continued(report, old, now), key=key, home_key=home.key, name=name, remedy_key=remedy_key)
         if not (old and same_ruling(old, report) and old.verdict.since == report.verdict.since):
-            self._changed.append(report)
+            self._changed.append(replace(report, as_of=as_of))
         if (running_as := runs_as(report)) != report.memory.running_as:
             self._recorder.change(key, lambda memory: replace(memory, running_as=running_as))
         if report != old:

@@ -1,5 +1,6 @@
 """What we keep: changes of verdict, actions, each agent's memory, and the markers of ended loops."""
 
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -21,8 +22,10 @@ from console.model.verdict import State
 MOST_EVENTS = 10_000  # of the notable ones, and as many again of the routine ones
 MOST_AGENTS = 5_000
 MARKERS_EACH = 5
+OVERLAP = 30  # how much later than another process one may get to log what it saw at the same time
 MARKER_BYTES = 32 << 20
 _INSERT = "INSERT OR IGNORE INTO events (agent, name, at, state, cause, since, notable, text) VALUES (?,?,?,?,?,?,?,?)"
+_AS_OF = "as-of:"  # with an agent's key, names the note of who saw its newest logged verdict, and when
 _ROUTINE = {state.value for state in State if state.rank > State.LATE.rank}
 
 T = TypeVar("T")
@@ -48,7 +51,10 @@ def _kept(text: str) -> str:
 class Journal(Database):
     """Every call may block. Reading never raises; a write raises Refusal, or returns False, when it was not kept."""
 
-    _written = 0
+    def __init__(self, path: str | None) -> None:
+        super().__init__(path)
+        self._written = 0
+        self._writer = os.urandom(8).hex()
 
     def _rows(self, query: str, *values: object) -> list[sqlite3.Row]:
         with suppress(Refusal), self.transaction(write=False) as db:
@@ -78,11 +84,26 @@ class Journal(Database):
         with self.transaction() as db:
             db.execute("DELETE FROM memory WHERE agent = ?", (key,))
 
-    def log_verdicts(self, reports: Iterable[Report], now: float, newest: Mapping[str, Report]) -> None:
-        """`newest` has each agent's latest report. It is read only once we have the lock, which may take a while."""
+    def log_verdicts(self, reports: Iterable[Report], now: float, newest: Mapping[str, Report]) -> dict[str, float]:
+        """`newest` has each agent's latest report. It is read only once we have the lock, which may take a while.
+
+        A verdict is left out if another process has logged a later one. Returns, by agent, when those were seen.
+        """
+        overtaken = {}
         with self.transaction() as db:
             for report in reports:
-                self._log_verdict(db, report, now, is_current=newest.get(report.key, report) is report)
+                their_look = self._look_of_another(db, report.key)
+                if 0 < their_look - (report.as_of or now) < OVERLAP:
+                    overtaken[report.key] = their_look
+                else:
+                    self._log_verdict(db, report, now, is_current=newest.get(report.key, report) is report)
+        return overtaken
+
+    def _look_of_another(self, db: sqlite3.Connection, key: str) -> float:
+        """When the agent's newest logged verdict was seen; 0 if we logged it, since our own come in order."""
+        row = db.execute("SELECT value FROM notes WHERE name = ?", (_AS_OF + key,)).fetchone()
+        writer, as_of = _decode(row[0], tuple[str, float], ("", 0.0)) if row else ("", 0.0)
+        return 0 if writer == self._writer else as_of
 
     def _log_verdict(self, db: sqlite3.Connection, report: Report, now: float, *, is_current: bool) -> None:
         """Several processes log the same changes, so a verdict is kept once, unless it has come back after another."""
@@ -106,6 +127,8 @@ class Journal(Database):
         text = _kept(f"{state} again: {verdict.summary}" if is_again else verdict.summary)
         since = None if is_back else since  # the table holds each dated verdict only once
         db.execute(_INSERT, (report.key, storable(report.name), at, state, cause, since, notable, text))
+        look = (self._writer, report.as_of or now)
+        db.execute("REPLACE INTO notes VALUES (?, ?)", (_AS_OF + report.key, as_json(look)))
         self._trim(db)
 
     def log(self, key: str, name: str, now: float, text: str) -> bool:
@@ -124,6 +147,8 @@ class Journal(Database):
                 db.execute(f"DELETE FROM events WHERE id IN ({old})", (notable, MOST_EVENTS))
             old = "SELECT agent FROM memory ORDER BY at DESC LIMIT -1 OFFSET ?"
             db.execute(f"DELETE FROM memory WHERE agent IN ({old})", (MOST_AGENTS,))
+            in_use = "SELECT ?1 || agent FROM events"
+            db.execute(f"DELETE FROM notes WHERE name LIKE ?1 || '%' AND name NOT IN ({in_use})", (_AS_OF,))
         self._written += 1
 
     def entries(

@@ -79,6 +79,7 @@ class Report(Frozen, frozen=True):
     name: str = ""  # unique in the fleet
     other_names: tuple[str, ...] = ()  # those that a release gave it
     remedy_key: str = ""  # the key, in these settings, of the verdict's remedy
+    as_of: float | None = None  # on its way to the journal: when the agent was seen to be so
 
     def is_called(self, names: Collection[str]) -> bool:
         """`names` are case-folded."""

@@ -12,7 +12,7 @@ from console.fleet.recorder import Recorder
 from console.journal import journal as module
 from console.journal.journal import Journal
 from console.model.memory import Memory
-from tests.builders import eventually, fleet_of
+from tests.builders import eventually, fleet_of, rulings
 
 WRITER = """
 import sys, itertools
@@ -158,3 +158,23 @@ def test_a_crash_that_a_watcher_dates_more_closely_is_one_death(ada, path):
         journal.log_verdicts([ada.report()], ada.now, {})
         journal.log_verdicts([ada.report(memory=Memory(client_gone=ada.now))], ada.now + 1, {})
         assert [entry.state for entry in journal.entries(10)] == ["dead"]
+
+
+def test_a_command_that_is_slow_to_log_its_look_does_not_undo_a_later_one(ada, path):
+    session = ada.healthy().fired(10).live("busy")
+    with fleet_of(ada, now=lambda: ada.now + 11, follow=False) as slow:
+        session.call(12, "Bash", {"command": "git push"}).live("waiting", waitingFor="permission prompt")
+        with fleet_of(ada, now=lambda: ada.now + 13, follow=False):
+            pass
+        assert rulings(slow) == {"ada": "working"}
+    with closing(Journal(str(path))) as journal:
+        assert [entry.state for entry in journal.entries(10, routine=True)] == ["blocked"]
+
+
+def test_a_watcher_whose_verdict_was_kept_out_logs_it_once_it_has_looked_again(ada, path):
+    session = ada.healthy()
+    with fleet_of(ada, now=lambda: time.time() + 2, follow=False):
+        pass
+    session.kill()
+    with fleet_of(ada) as fleet:
+        eventually(lambda: [entry.state for entry in fleet.journal.entries(10, routine=True)] == ["dead", "sleeping"])

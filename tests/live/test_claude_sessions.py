@@ -2,9 +2,7 @@
 
 import os
 import signal
-import sqlite3
 from collections import deque
-from contextlib import closing
 
 import pytest
 
@@ -19,9 +17,7 @@ WELL = {"working", "sleeping", "on-call", "suspended"}
 
 def journalled(world):
     """Each verdict in the journal, oldest first. The watcher logs those that last only an instant too."""
-    query = "SELECT state, cause FROM events WHERE state != '' ORDER BY id"
-    with closing(sqlite3.connect(world.operator.home / ".local/state/engram-console/journal.db")) as journal:
-        return [f"{state}/{cause}".rstrip("/") for state, cause in journal.execute(query)]
+    return [f"{event.state}/{event.cause}".rstrip("/") for event in world.journal() if event.state]
 
 
 def troubles(world):
@@ -82,10 +78,9 @@ def test_each_trouble_is_journalled_once_and_by_its_own_cause(world):
     expected = []
 
     def leads_to(state, cause):
-        """The watcher first: `status` also writes to the journal, and one that overlaps a change may do so late."""
         expected.append(f"{state}/{cause}")
-        eventually(lambda: len(troubles(world)) >= len(expected), f"{state} in the journal")
         status = ada.wait_for(state, cause)
+        eventually(lambda: len(troubles(world)) >= len(expected), f"{state} in the journal")
         assert troubles(world) == expected
         return status
 
