@@ -11,29 +11,23 @@ from console.host.files import as_dict, as_int, as_list
 from console.model.history import Event, EventKind
 from console.model.session import Ending, Fate, Fault, Origin, Session, Turn
 from console.model.settings import Limits
-from console.model.text import has_tag, leads_with_tag, masked, paragraphs, safe_line
+from console.model.text import leads_with_tag, masked, paragraphs, safe_line
 from console.model.times import parse_iso
 from console.sources.claude import records
 from console.sources.claude.details import Details
 from console.sources.claude.errors import api_error, hook_refusal
+from console.sources.claude.handover import Handover
 from console.sources.claude.records import Block, Record
 from console.sources.claude.schedule import Schedule
 from console.sources.claude.signs import Queue, Unmarked
 from console.sources.claude.tally import SCHEDULED, SHORTEST_GAP, Tally
 from console.sources.claude.tasks import Tasks
+from console.sources.claude.turn_events import ending_event, opening_event
 
 _TASK_TOOLS = frozenset(
     ("Agent", "Task", "Workflow", "Bash", "PowerShell", "Monitor", "SendMessage", "TaskStop", "KillShell")
 )
 _SCHEDULE_TOOLS = frozenset(("ScheduleWakeup", "CronList", "CronCreate", "CronDelete"))
-_OPENINGS = {
-    Origin.HUMAN: (EventKind.HUMAN, "a person typed"),
-    Origin.WAKE: (EventKind.FIRE, "the wake fired"),
-    Origin.CRON: (EventKind.FIRE, "a cron job fired"),
-    Origin.NOTICE: (EventKind.TURN, "woken by a task's notice"),
-    Origin.REVIVE: (EventKind.TURN, "a wake prompt was typed"),
-    Origin.UNKNOWN: (EventKind.TURN, "a turn began"),
-}
 _BACKGROUND = re.compile(b"backgroundTaskId")
 
 
@@ -67,7 +61,7 @@ class SessionState:
     ) -> None:
         self.schedule, self.tasks, self.tally = Schedule(self._note), Tasks(self._note), Tally(count_since)
         self.turn: Turn | None = None
-        self._queue, self._unmarked = Queue(), Unmarked()
+        self._queue, self._unmarked, self._handover = Queue(), Unmarked(), Handover()
         self._listener, self._details = listener, Details(inherited)
         self._at = self._first_at = self._last_at = 0.0
         self._offset = self._no_ops = 0
@@ -76,11 +70,6 @@ class SessionState:
         self._calls: dict[str | None, Call] = {}
         self._human_at: float | None = None
         self._replied_at: float | None = None
-        self._handed_at: float | None = None
-        self._left_at: float | None = None
-        self._last_left_at: float | None = None
-        self._successor = self._copied_from = ""
-        self._copied_until = 0.0
         self._prompt_awaited = False  # a fire record has opened the turn
         self._fire_announced = False  # by a record that does not say what fired
         self._keeps_loop_alive = False  # the client is one that retries an iteration which armed nothing
@@ -110,8 +99,7 @@ class SessionState:
             self.schedule.file_began(self._at)
         self._first_at, self._last_at = self._first_at or self._at, max(self._last_at, self._at)
         self._cwd = record.cwd or self._cwd
-        if record.made_in and record.made_in != record.session_id:
-            self._copied_from, self._copied_until = safe_line(record.made_in, 128), self._at
+        self._handover.conversation(record, self._at)
         if record.type == "assistant":
             self._reply(record)
         elif record.type == "user":
@@ -130,10 +118,7 @@ class SessionState:
     def _bookkeeping(self, record: Record) -> None:
         if record.type == "queue-operation":
             self._queue.served()
-        elif record.successor:
-            self._successor, self._handed_at = record.successor, parse_iso(record.timestamp) or self._last_at
-        elif record.type == "cost-state":
-            self._left_at = self._last_left_at = max(record.left_at or 0, self._last_at)
+        self._handover.bookkeeping(record, self._last_at)
 
     def snapshot(self, name: str, path: str) -> Session:
         schedule, tally = self.schedule, self.tally
@@ -143,8 +128,6 @@ class SessionState:
             cwd=safe_line(self._cwd, 1000),
             last_at=self._last_at or None,
             last_offset=self._offset,
-            copied_from=self._copied_from,
-            copied_until=self._copied_until,
             queued_at=self._queue.last_at,
             queued_since=self._queue.waiting_since,
             turn=_shown(self.turn),
@@ -169,11 +152,8 @@ class SessionState:
             replied_at=self._replied_at,
             human_at=self._human_at,
             known_since=self._first_at or None,
-            successor=self._successor,
-            handed_at=self._handed_at,
-            left_at=self._left_at,
-            last_left_at=self._last_left_at,
         )
+        session = self._handover.added_to(session)
         return self._details.added_to(session, next((call.input for call in reversed(self._calls.values())), None))
 
     def _note(self, what: EventKind, text: str, at: float = 0, **more: Any) -> None:
@@ -210,14 +190,11 @@ class SessionState:
         self._calls.clear()
         self._details.turn_opened()
         self._queue.served()
-        self._successor, self._handed_at, self._left_at = "", None, None
+        self._handover.turn_opened()
         self._fire_announced = self._unmarked.arm_awaited = False
-        if self._listener:
-            what, text = _OPENINGS[origin]
-            self._note(
-                what, f"{text}: {safe_line(masked(prompt[:400]), 120)}" if origin is Origin.HUMAN else text, due=due
-            )
         self.turn = Turn(self._at, origin, self._at, self._offset)
+        if self._listener:
+            self._listener(opening_event(self.turn, prompt, due))
         return self.turn
 
     def _typed(self, prompt: str) -> None:
@@ -244,16 +221,7 @@ class SessionState:
             self._fatal = turn
         self.tally.ended(turn)
         if self._listener:
-            jobs = [job.due + job.jitter for job in self.schedule.jobs.values() if job.due and has_tag(job.prompt)]
-            due = wake.due + wake.slack if wake else min(jobs, default=None)
-            if turn.error:
-                self._note(EventKind.ERROR, turn.error.text, due=due, awaiting=fairy_out)
-            else:
-                text = "turn interrupted" if ending is Ending.INTERRUPTED else "turn ended"
-                text += ("" if due else ", no wake armed") + (
-                    f": {safe_line(masked(turn.words), 120)}" if turn.words else ""
-                )
-                self._note(EventKind.END, text, due=due, awaiting=fairy_out)
+            self._listener(ending_event(turn, self.schedule, fairy_out=fairy_out))
 
     def _user(self, record: Record) -> None:
         if results := [block for block in record.blocks if block.type == "tool_result"]:
@@ -297,7 +265,8 @@ class SessionState:
         message, failed = record.message, record.is_api_error_message is True
         if message is None or not (record.is_real_reply or failed):
             return
-        self._prompt_awaited, self._left_at = False, None
+        self._prompt_awaited = False
+        self._handover.replied()
         self._keeps_loop_alive = record.is_before(2, 1, 319)
         self._queue.served(before=self._at)
         turn = self.turn
