@@ -110,10 +110,13 @@ def process_gone(case: Case) -> Verdict | None:
     evidence = [Evidence(client.path, f"pid {client.pid} is no longer that client") for client in case.seen.clients]
     last = run.session and run.at(run.session.last_offset, "the last record; no live process holds this session")
     how = "It crashed or was killed." if evidence else "It exited."
+    summary = ""
     if run.session and run.session.successor and not evidence:
         how = "It was moved to the background, where no client holds it now."
+    elif run.session and run.session.switched_away:
+        summary, how = "Its client went on to another session, and its wake was lost.", ""
     since = max(signs) or (case.marker and case.marker.written)
-    return verdict(State.DEAD, Cause.PROCESS_GONE, since, last, *evidence, detail=how)
+    return verdict(State.DEAD, Cause.PROCESS_GONE, since, last, *evidence, summary=summary, detail=how)
 
 
 def heir_unknown(case: Case) -> Verdict | None:

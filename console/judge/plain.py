@@ -45,6 +45,8 @@ def finished(case: Case) -> Verdict | None:
     if is_lone and run.open_turn and run.open_turn.origin is Origin.WAKE:  # this turn may yet make it a loop
         return None
     summary = "It checked back once, which is no loop." if is_lone else "It ended its own loop."
+    if session.dropped_at and run.last_turn and session.dropped_at > run.last_turn.last_at:  # so in no turn
+        summary = "Someone stopped its cron job at its terminal."
     advice = "Dismiss it with end, to take it off the list."
     evidence, since = wake and run.at(wake.fate_offset, "it stopped here"), wake.fate_at if wake else session.last_at
     return verdict(State.OFF, None, since, evidence, summary=summary, advice=advice, remedy=Action.END)

@@ -31,15 +31,13 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
 
 def _of_plain_loop(memory: Memory, session: Session) -> Memory:
     """One that had ended is dismissed when its transcript is deleted. A dismissed loop is back once it arms again."""
-    arms = [job.created for job in session.jobs] + ([session.wake.armed_at] if session.wake else [])
-    last_arm = max([*arms, session.loop_asked or 0])
     end, over_at = memory.end, memory.over_at
     if session.status is Status.PRESENT:
-        is_over = session.has_ended or memory.stopped_at > last_arm
+        is_over = session.has_ended or memory.stopped_at > session.last_arm
         over_at = (over_at or session.last_at or 0) if is_over else 0
     elif session.status is Status.ABSENT and over_at:
         end = end or End(over_at)
-    looping = end is None or last_arm > end.at
+    looping = end is None or session.last_arm > end.at
     return replace(memory, declared=looping, end=None if looping else end, over_at=over_at)
 
 

@@ -194,6 +194,7 @@ class Session(Frozen, frozen=True):
     successor: str = ""  # the id under which it goes on; resuming this one would run the loop twice
     loop_prompt: str = ""  # what its wakes or its cron job say, or else the /loop line that was typed
     clean_exit: bool = False  # its client left by /exit or SIGTERM; never set for a crash, or while a client holds it
+    switched_away: bool = False  # its client let go of it for another session, by /resume
     handed_at: Time | None = None  # when it, or its predecessor, was handed to the background
     left_at: Time | None = None  # when a client let go of it, if nothing has happened in it since
     last_left_at: Time | None = None  # the same, whatever came after
@@ -210,6 +211,11 @@ class Session(Frozen, frozen=True):
     forgot: tuple[Time, ...] = ()  # when earlier turns left it dead by arming no wake
     copied_from: str = ""  # the session whose records it repeats, up to the time below
     copied_until: Time = 0
+
+    @property
+    def last_arm(self) -> float:
+        """When a wake was last armed, a job made, or /loop typed."""
+        return max([self.wake.armed_at if self.wake else 0, self.loop_asked or 0, *(job.created for job in self.jobs)])
 
     @property
     def has_ended(self) -> bool:

@@ -105,3 +105,15 @@ def test_an_engram_loop_is_not_listed_again_as_a_plain_one(ada, monkeypatch):
     with fleet_of(follow=False) as fleet:
         assert len(fleet.roster.agents) == 2
         assert rulings(fleet) == {"ada": "sleeping"}
+
+
+def test_a_transcript_that_is_cut_off_before_its_loop_began_is_no_end_of_the_loop(ada, session):
+    chat = session.typed(-600, "Hello.").ended(-590).path.read_bytes()
+    session.looping(-60, 1200, LOOP).live()
+    with fleet_of(ada, follow=False) as fleet:
+        session.path.write_bytes(chat)
+        fleet.step()
+        assert rulings(fleet) == {"work-5e55": "unknown/unreadable"}
+        session.looping(-5, 1200, LOOP).live()
+        fleet.step()
+        assert rulings(fleet) == {"work-5e55": "sleeping"}

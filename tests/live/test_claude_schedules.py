@@ -1,22 +1,18 @@
 """What the real client keeps or drops of a loop's schedule, and the turns that never reach the model."""
 
+import signal
 import time
 from datetime import datetime
 
 import pytest
 
+from tests.live.harness.claude import PLAIN_PROMPT
 from tests.live.harness.programs import CLAUDE_VERSION, OLD_CLAUDE_VERSION
 from tests.live.harness.replies import BAD_KEY, TOO_LONG, arm, bash, call, cron, monitor, say
 from tests.live.harness.waiting import eventually
-from tests.live.test_claude_sessions import troubles
+from tests.live.test_claude_sessions import change_session, troubles
 
 SKILL = "---\nname: audit\ndescription: Audit the ledger\ncontext: fork\n---\nInspect the ledger.\n"
-
-
-def clear(agent):
-    before = agent.session_id
-    agent.submit("/clear")
-    eventually(lambda: agent.session_id != before, "the new session")
 
 
 def has_record(agent, subtype):
@@ -39,7 +35,7 @@ def test_a_job_survives_a_clear_or_a_resume_but_not_both(world, version):
     ada = world.claude(loop="plain", first=[cron("7 9 * * *")], version=version)
     ada.launch("--resume", ada.kill())
     ada.wait_for("sleeping")
-    clear(ada)
+    change_session(ada, "/clear")
     ada.turn(say("Hello."), prompt="Hello.")
     ada.wait_for("sleeping")
     assert jobs_listed(ada)
@@ -106,7 +102,7 @@ def test_a_compaction_mends_a_full_context_and_a_clear_mends_no_key(world):
     ada.api.outage(BAD_KEY)
     ada.turn()
     ada.wait_for("blocked", "auth")
-    clear(ada)
+    change_session(ada, "/clear")
     eventually(ada.records, "the new transcript")
     assert ada.status()["verdict"]["cause"] == "auth"
 
@@ -123,3 +119,24 @@ def test_a_monitor_that_a_person_stops_is_one_death(world):
     died = datetime.fromisoformat(ada.wait_for("dead")["verdict"]["since"]).timestamp()
     eventually(lambda: time.time() > died + 5, "the grace to pass")
     assert troubles(world) == ["dead/no-rearm"]
+
+
+def test_a_job_that_a_person_stops_at_the_exit_was_not_ended_by_the_agent(world):
+    ada = world.claude(loop="plain", first=[cron("7 9 * * *")])
+    ada.wait_for("sleeping")
+    ada.submit("/exit")
+    ada.pane.wait_for("Exit and stop tasks")
+    ada.pane.press("1")
+    assert ada.wait_for("off")["verdict"]["summary"] == "Someone stopped its cron job at its terminal."
+
+
+def test_a_client_that_resumes_another_session_has_not_exited(world):
+    ada = world.claude(loop=None)
+    ada.turn(say("Hello."), prompt="Hello.")
+    chat = ada.kill(signal.SIGTERM)
+    ada.launch()
+    ada.turn(prompt=PLAIN_PROMPT)
+    ada.wait_for("sleeping")
+    change_session(ada, f"/resume {chat}")
+    ada.wait_until(lambda status: "went on to another session" in status["verdict"]["summary"])
+    assert ada.status()["verdict"]["state"] == "dead"

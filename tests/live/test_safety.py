@@ -94,7 +94,7 @@ def say_as_a_prompt_opens(world, agent, held_back):
     wait = f"touch {held}; until [ -e {go} ]; do sleep 0.05; done"
     script = f'#!/bin/sh\ncase "$*" in {held_back}) {wait};; esac\nexec {shutil.which("tmux")} "$@"\n'
     world.operator.write(SCRATCH / "bin/tmux", script, 0o755)
-    saying = world.operator.start(PRODUCT, "say", "1", "--yes", stderr=subprocess.PIPE)
+    saying = world.operator.start(PRODUCT, "say", "1", "--yes", stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     eventually(held.exists, "our key")
     slow_reply.release()
     eventually(lambda: agent.entry()["status"] == "waiting", "the prompt")

@@ -113,8 +113,7 @@ class Sessions:
         """/fork and --fork-session repeat a loop's arms in a new session, and leave the loop where it was."""
         if not session.copied_from or self.trace_back(look, root, session.id):
             return False
-        arms = [job.created for job in session.jobs] + [session.wake.armed_at if session.wake else 0]
-        if max([*arms, *session.fires, session.loop_asked or 0]) > session.copied_until:
+        if max([session.last_arm, *session.fires]) > session.copied_until:
             return False
         original = self.find(look, root, session.copied_from)
         return original is not None and (self.glance(look, original).last_at or 0) >= session.copied_until
@@ -235,7 +234,14 @@ class Sessions:
         session = replace(session, predecessors=tuple(earlier), successor=successor)
         session = replace(session, jobs=held_jobs(look, self._processes, session, client))
         clean_exit = self._registry_is_whole and not clients and not successor
-        return replace(self._with_subagents(look, session, [path, *paths]), clean_exit=clean_exit)
+        switched_away = clean_exit and self._took_another_session(session.left_at)
+        session = self._with_subagents(look, session, [path, *paths])
+        return replace(session, clean_exit=clean_exit, switched_away=switched_away)
+
+    def _took_another_session(self, at: float | None) -> bool:
+        """Whether some client changed its session at that moment."""
+        changes = (client.session_since for clients in self._holders.values() for client in clients)
+        return at is not None and any(abs(change - at) < WRITE_DELAY for change in changes)
 
     def _with_subagents(self, look: Look, session: Session, paths: list[str]) -> Session:
         awaited = {name for task in session.tasks for name in (task.id, task.run_id)}

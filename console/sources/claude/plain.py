@@ -28,6 +28,7 @@ class _Loop(NamedTuple):
     name: str = ""
     count_since: float = 0
     own_name: str = ""
+    last_arm: tuple[str, float] = ("", 0)  # the transcript that showed it, and when it was made
 
 
 class PlainSource:
@@ -65,6 +66,11 @@ class PlainSource:
                 clients = thread.clients
                 if session.status is Status.PRESENT and session.last_at is None and not session.predecessors:
                     session = Session(session.id, session.path, Status.INVALID)  # it was emptied
+                if _has_lost_its_arm(session, loop):
+                    look.note(session.path, Status.INVALID, "it was cut short, and no longer shows the loop")
+                    session = Session(session.id, session.path, Status.INVALID)
+                elif session.last_arm:
+                    loop = loop._replace(last_arm=(session.path, session.last_arm))
                 has_ended = session.status is Status.PRESENT and session.has_ended
                 if not clients and has_ended and look.now - (session.last_at or 0) > ENDED_STAYS:
                     continue
@@ -135,7 +141,13 @@ class PlainSource:
         name = loop.name or _name(member, opening(first).cwd, thread.clients)
         live = thread.live
         count_since = live.started if live and not live.took_over else loop.count_since
-        return _Loop(thread.ids[0], name, count_since, loop.own_name)
+        return loop._replace(session=thread.ids[0], name=name, count_since=count_since)
+
+
+def _has_lost_its_arm(session: Session, loop: _Loop) -> bool:
+    """A transcript that is cut off before its loop began would read as a loop that has ended."""
+    path, armed_at = loop.last_arm
+    return session.path == path and session.has_ended and 0 < (session.last_at or 0) < armed_at
 
 
 def _own_name(session: Session, clients: list[Client]) -> str:
