@@ -192,10 +192,11 @@ class SessionState:
         self._queue.served()
         self._handover.turn_opened()
         self._fire_announced = self._unmarked.arm_awaited = False
-        self.turn = Turn(self._at, origin, self._at, self._offset)
-        if self._listener:
-            self._listener(opening_event(self.turn, prompt, due))
-        return self.turn
+        turn = Turn(self._at, origin, self._at, self._offset)
+        if self._listener:  # it may still ask how the last turn stood
+            self._listener(opening_event(turn, prompt, due))
+        self.turn = turn
+        return turn
 
     def _typed(self, prompt: str) -> None:
         self._human_at = self._at
