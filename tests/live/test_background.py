@@ -69,14 +69,17 @@ def test_a_background_client_that_is_killed_before_its_first_turn_is_resumed(wor
 def test_a_job_that_attach_starts_again_has_lost_its_wake(world):
     ada = world.claude(loop="plain")
     send_to_the_background(ada)
-    job = ada.entry()["jobId"]
+    job, person = ada.entry()["jobId"], world.operator.open_pane("person")
+    person.run("claude", "attach", job)  # a job that is killed before it can be opened is never started again
+    person.wait_for("for agents")
+    person.press("C-z")
+    person.wait_until_gone("for agents")
     ada.kill()
     daemon = ["daemon", "run"]
     eventually(
         lambda: all((each.info["cmdline"] or [])[1:3] != daemon for each in psutil.process_iter(["cmdline"])),
         "its daemon to exit",
     )
-    person = world.operator.open_pane("person")
     person.run("claude", "attach", job)
     eventually(lambda: "status" in ada.entry(), "the job to start again")
     ada.wait_for("dead", "wake-lost")
