@@ -190,16 +190,15 @@ def timer_stopped(case: Case, bridge: Bridge) -> Verdict | None:
 
 
 def _first_unanswered(case: Case, bridge: Bridge, timer: Timer) -> float | None:
-    """The first firing since its last sign of life. Those that we did not watch are worked out from the newest."""
+    """The first firing since its last sign of life. Those before we watched are worked out from the period."""
     sign = engram.last_sign(case)
     if case.marker is None or timer.last is None or timer.last <= sign:
         return None
     period = timer.next - timer.last if timer.next and timer.next > timer.last else case.marker.cadence
     lateness = min(TIMER_ACCURACY, period / 4)
-    earlier = max((timer.last - sign - lateness) // period, 0)
-    worked_out = timer.last - earlier * period
-    watched = bridge.unanswered
-    return watched if watched and sign < watched < worked_out + period else worked_out
+    watched = bridge.unanswered if bridge.unanswered and bridge.unanswered > sign else timer.last
+    earlier = max((watched - sign - lateness) // period, 0)
+    return watched - earlier * period
 
 
 def no_turn_follows(case: Case, bridge: Bridge) -> Verdict | None:

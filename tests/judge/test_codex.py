@@ -3,8 +3,12 @@ import json
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from console.host.processes import LINUX
+from console.judge import judge
+from console.model.memory import Memory
+from console.model.settings import AgentSettings, Limits
 from tests.builders import codes, eventually, install, ruling, tree
 
 TIMER, WAKE = "ada-codex-loop-heartbeat.timer", "ada-codex-umwelt-wake.service"
@@ -266,3 +270,16 @@ def test_a_corrupt_status_file_reads_as_stopped(ada, codex):
 def test_doctor_names_a_codex_that_we_do_not_test(ada, codex, version, named):
     codex.rollout((-99, {"type": "session_meta", "cli_version": version}), (-60, STARTED), (-50, DONE))
     assert (f"Codex {version} is outside" in ada.run("doctor").stdout) == named
+
+
+def test_a_silent_timers_death_keeps_its_date_as_the_timer_fires_on(ada, codex):
+    ada.marker(at=-3000, pacer="systemd")
+    codex.rollout((-1815, STARTED), (-1810, DONE))
+    codex.units(last=(ada.now - 10) * 10**6, next=(ada.now + 890) * 10**6)
+    first = ada.report()
+    bridge = first.seen.bridge
+    fired_again = replace(bridge.timer, last=ada.now + 891, next=ada.now + 1791)
+    seen = replace(first.seen, bridge=replace(bridge, timer=fired_again, cycled=ada.now + 900))
+    later = judge(seen, Memory(), AgentSettings(), Limits(), ada.now + 900)
+    assert ruling(first) == ruling(later) == "dead/silent"
+    assert later.verdict.since == first.verdict.since == ada.now - 910
