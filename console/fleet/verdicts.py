@@ -60,7 +60,7 @@ class Verdicts:
                 self.version += 1
             for key, seen in agents.items():
                 self.homes[key] = home
-                self._judge(key, now, update.at, partial(self._learn, key, seen, before.get(key), now))
+                self._judge(key, now, min(now, update.at), partial(self._learn, key, seen, before.get(key), now))
             return _own_names(before) != _own_names(agents)
 
     def _agents_in(self, home: ProbedHome, update: Update) -> dict[str, Observation]:
