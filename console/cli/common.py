@@ -172,6 +172,6 @@ def coming_time(text: str) -> float:
         if len(text) > 8:
             return datetime.fromisoformat(text).timestamp()
         today = datetime.combine(now.date(), datetime.strptime(text, "%H:%M").time())
-        return (today + timedelta(days=today <= now)).timestamp()
+        return (today if today > now else today + timedelta(days=1)).timestamp()
     except (ValueError, OverflowError):
         raise click.UsageError("--until takes a duration (2h), a time of day (18:30) or an ISO 8601 time") from None

@@ -135,9 +135,7 @@ def wait(home: str, text: str | None, length: float | None, clear: bool) -> None
 
 
 @loop.command()
-@click.option(
-    "--yes", "-y", is_flag=True, hidden=True, expose_value=False
-)  # it never asks, unlike the operator's `end`
+@click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)  # it never asks, unlike `end`
 @in_home
 def end(home: str) -> None:
     """End this home's own loop, by removing its marker. The settings are not read."""

@@ -32,7 +32,7 @@ def _where(agent: AgentSettings, seen: Observation) -> str:
 
 
 def _standard_names(agents: Agents) -> dict[str, str]:
-    """Namesakes are told apart by where they live, and failing that by a number."""
+    """Adds the host or folder to names that collide, and a number to those that still do."""
     names = {key: _standard_name(*agent) for key, agent in agents.items()}
     taken = Counter(names.values())
     for key, agent in agents.items():

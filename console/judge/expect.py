@@ -19,7 +19,8 @@ def window_opened(agent: AgentSettings, moment: Moment) -> float | None:
     for days in (-1, 0, 1):
         start = midnight + timedelta(days, hours=start_hour, minutes=start_minute)
         end = midnight + timedelta(days, hours=end_hour, minutes=end_minute)
-        end += timedelta(days=end <= start)
+        if end <= start:
+            end += timedelta(days=1)
         if moment.passed(start.timestamp()) and not moment.passed(end.timestamp()):
             return start.timestamp()
     return None

@@ -33,7 +33,8 @@ _UNKNOWN = ("?", Tone.WARN)
 def short_number(number: int) -> str:
     for size, suffix in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
         if number >= size:
-            return f"{number / size:.{int(number < 100 * size)}f}{suffix}"
+            decimals = 1 if number < 100 * size else 0
+            return f"{number / size:.{decimals}f}{suffix}"
     return str(number)
 
 
@@ -54,16 +55,17 @@ def summary(digest: Digest) -> list[Line]:
         f"held up for {span(held_up)}" if held_up else None,
         share and f"alive {share} of the time" + (" seen" if unseen else ""),
     )
-    warning = [text((f"{count(unseen, 'agent')} could not be seen in full, so there may be more.", Tone.WARN))]
+    caveat = f"{count(unseen, 'agent')} could not be seen in full, so there may be more."
+    warning = [text((caveat, Tone.WARN))] if unseen else []
     if usage is None:
-        return [time, *warning[:unseen]]
+        return [time, *warning]
     subagents = f", {short_number(usage.tokens.subagents)} by subagents" if usage.tokens.subagents else ""
     work = dotted(
         f"{count(usage.wakes, 'wake')}, {usage.empty_wakes:,} did nothing",
         f"{short_number(usage.tokens.total)} tokens{subagents}",
         None if mending is None else f"median time to mend {span(mending)}",
     )
-    return [time, work, *warning[:unseen]]
+    return [time, work, *warning]
 
 
 def period(digest: Digest) -> str:

@@ -26,7 +26,7 @@ def dumps(document: object) -> str:
     return msgspec.json.format(json.dumps(storable_values(document)), indent=2)
 
 
-def stamp(report: Report, at: float | None) -> str | None:
+def stamp(at: float | None) -> str | None:
     return iso(at) if at else None
 
 
@@ -35,7 +35,7 @@ def verdict_document(report: Report) -> Document:
     return {
         "state": verdict.state,
         "cause": verdict.cause,
-        "since": stamp(report, verdict.since),
+        "since": stamp(verdict.since),
         "confidence": verdict.confidence,
         "summary": verdict.summary,
         "advice": verdict.advice,
@@ -49,7 +49,7 @@ def presence_document(report: Report, now: float) -> Document | None:
     if report.seen.presence is None:
         return None
     answer = gate(report.seen.presence, report.seen.engram.config if report.seen.engram else Config(), now)
-    override = answer.override and {"mode": answer.override.mode, "expires_at": stamp(report, answer.override.expires)}
+    override = answer.override and {"mode": answer.override.mode, "expires_at": stamp(answer.override.expires)}
     keys = ("mode", "decision", "defer_seconds", "reason")
     return {key: getattr(answer, key) for key in keys} | {"override": override}
 
@@ -59,10 +59,10 @@ def steward_document(report: Report) -> Document | None:
         return None
     return {
         "active": steward.active and steward.active.regime,
-        "expires_at": steward.active and stamp(report, steward.active.expires),
+        "expires_at": steward.active and stamp(steward.active.expires),
         "sensed": steward.sensed,
-        "sensed_at": stamp(report, steward.sensed_at),
-        "last_pass": steward.last and stamp(report, steward.last.at),
+        "sensed_at": stamp(steward.sensed_at),
+        "last_pass": steward.last and stamp(steward.last.at),
     }
 
 
@@ -120,7 +120,7 @@ def agent_document(report: Report, now: float) -> Document:
         "activity": _activity_document(report, now),
         "findings": [{"code": finding.code, "summary": finding.summary} for finding in report.findings],
         "marker": marker,
-        "wake": {"source": wake.source if wake else "none", "due": wake and stamp(report, wake.due)},
+        "wake": {"source": wake.source if wake else "none", "due": wake and stamp(wake.due)},
         "presence": presence_document(report, now),
         "tasks": [{"id": task.id, "kind": task.kind, "description": task.description} for task in report.tasks],
         "monitors": [{"name": monitor.name, "health": monitor.health} for monitor in report.monitors],

@@ -35,7 +35,9 @@ def place(where: Evidence | Event) -> str:
 
 
 def short_place(where: Evidence | Event) -> str:
-    name = "transcript" if len(name := where.path.rpartition("/")[2]) > 36 else name
+    name = where.path.rpartition("/")[2]
+    if len(name) > 36:
+        name = "transcript"
     return f"{name}, line {where.line}" if where.line else name
 
 
@@ -212,7 +214,7 @@ def triage_document(report: Report, history: History) -> Document:
         "name": report.name,
         "verdict": verdict_document(report),
         "timeline": [
-            {"at": stamp(report, e.at), "event": e.what, "text": masked(e.text), "path": e.path or None, "line": e.line}
+            {"at": stamp(e.at), "event": e.what, "text": masked(e.text), "path": e.path or None, "line": e.line}
             for e in timeline(report, history)
         ],
         "evidence": [
@@ -254,7 +256,7 @@ def markdown(report: Report, history: History, now: float) -> str:
     facts = [
         headline(report, now),
         verdict.summary,
-        f"Since {stamp(report, verdict.since)}; confidence: {verdict.confidence}.",
+        f"Since {stamp(verdict.since)}; confidence: {verdict.confidence}.",
     ]
     parts = [f"# {name}: {verdict.state}" + (f" ({verdict.cause})" if verdict.cause else ""), fenced(facts)]
     for section in sections(report, history, now, utc=True):

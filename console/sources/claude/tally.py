@@ -68,7 +68,8 @@ class Tally:
 
     def fired(self, at: float) -> None:
         self.fires.append(at)
-        self._wakes += self._counts(at)
+        if self._counts(at):
+            self._wakes += 1
         storm = len(self.fires) > STORM_FIRES and at - self.fires[-STORM_FIRES - 1] < STORM_WINDOW
         self.storm_began = (self.storm_began or at) if storm else None
 
