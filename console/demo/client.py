@@ -66,19 +66,17 @@ class Client:
         self._wake = self._turn = None
         self._waiting, self._queue, self.fairies, self.monitors = "", [], set(), {}
 
+    def _status(self) -> str:
+        if self._waiting:
+            return "waiting"
+        if self._turn or self.fairies:
+            return "busy"
+        return "shell" if self.monitors else "idle"
+
     def _register(self) -> None:
-        status = (
-            "waiting"
-            if self._waiting
-            else "busy"
-            if self._turn or self.fairies
-            else "shell"
-            if self.monitors
-            else "idle"
-        )
         entry: dict[str, object] = {"pid": self.pid, "sessionId": self.scribe.id, "version": "2.1.358"}
         entry |= {"procStart": "1", "startedAt": self._started * 1000}
-        entry |= {"status": status, "waitingFor": self._waiting, "statusUpdatedAt": self.world.time * 1000}
+        entry |= {"status": self._status(), "waitingFor": self._waiting, "statusUpdatedAt": self.world.time * 1000}
         if self.title:
             entry |= {"name": self.title, "nameSource": "user", "cwd": f"/srv/{self.name}"}
         put(f"{self.login}/.claude/sessions/{self.pid}.json", entry, self.world.time)
@@ -221,8 +219,10 @@ class Client:
                 with open(path := f"{self.login}/screen.answer", errors="replace") as file:
                     answer = file.read().strip()
                 os.unlink(path)
-                if answer:
-                    self.approve() if self._waiting else self.type(answer)
+                if answer and self._waiting:
+                    self.approve()
+                elif answer:
+                    self.type(answer)
             yield 5
 
     def approve(self) -> None:

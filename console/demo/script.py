@@ -43,9 +43,8 @@ def keeps(report: Report, promise: str) -> bool:
     facts = {f"+{finding.code}" for finding in report.findings}
     facts |= {f"@{band(wake.delay)}"} if wake and wake.delay else set()
     facts |= {f"={report.steward.active.regime}"} if report.steward and report.steward.active else set()
-    return not {verdict.state, f"{verdict.state}/{verdict.cause}"}.isdisjoint(states.split("|")) and facts >= set(
-        others
-    )
+    is_in_state = not {verdict.state, f"{verdict.state}/{verdict.cause}"}.isdisjoint(states.split("|"))
+    return is_in_state and facts >= set(others)
 
 
 class Stage:
