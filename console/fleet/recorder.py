@@ -4,6 +4,8 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from console.journal.journal import MOST_EVENTS, Journal
 from console.model.base import Refusal
 from console.model.memory import Memory
@@ -119,13 +121,16 @@ class Recorder:
         version = self._journal.version(ours=False)
         if version == self._version or (fresh := self._journal.memories()) is None:
             return set()
+        if self._journal.version(ours=False).file != version.file:  # replaced as we read; the next sync takes it in
+            return set()
         with self._lock:
             for key, change in self._changes:
                 _apply(fresh, key, change)
             if self._version.file != version.file:  # another file: what we knew is not to be lost with the old one
-                for key in self._memories.keys() - fresh.keys():
-                    fresh[key] = self._memories[key]
-                    self._changes.append((key, _becomes(fresh[key])))
+                for key, known in self._memories.items():
+                    if fresh.get(key) != known:
+                        self._changes.append((key, change := _filled_from(known)))
+                        _apply(fresh, key, change)
             changed = {key for key in fresh.keys() | self._memories.keys() if fresh.get(key) != self._memories.get(key)}
             self._version, self._memories = version, fresh
         return changed
@@ -134,9 +139,14 @@ class Recorder:
 _NOTHING = Memory()
 
 
-def _becomes(memory: Memory) -> Change:
-    """Unless another process has stored something newer in the meantime."""
-    return lambda stored: memory if stored == _NOTHING else stored
+def _filled_from(known: Memory) -> Change:
+    """Field by field, since whatever has been stored in the meantime is newer, and may be only a part."""
+
+    def fill(stored: Memory) -> Memory:
+        blank = [name for name in Memory.__struct_fields__ if getattr(stored, name) == getattr(_NOTHING, name)]
+        return replace(stored, **{name: getattr(known, name) for name in blank})
+
+    return fill
 
 
 def _apply(memories: dict[str, Memory], key: str, change: Change | None) -> None:

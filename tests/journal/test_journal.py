@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from console.config.settings import state_folder
 from console.fleet.recorder import Recorder
@@ -178,3 +179,19 @@ def test_a_watcher_whose_verdict_was_kept_out_logs_it_once_it_has_looked_again(a
     session.kill()
     with fleet_of(ada) as fleet:
         eventually(lambda: [entry.state for entry in fleet.journal.entries(10, routine=True)] == ["dead", "sleeping"])
+
+
+def test_what_was_remembered_before_the_journal_came_back_is_kept_with_what_came_after(path, monkeypatch):
+    monkeypatch.setattr("console.journal.database.REOPEN_EVERY", 0)
+    path.mkdir(parents=True)
+    with closing(Journal(str(path))) as journal:
+        recorder = Recorder(journal, time.time)
+        recorder.change("ada", lambda memory: replace(memory, declared=True))
+        recorder.sync()
+        path.rmdir()
+        recorder.change("ada", lambda memory: replace(memory, running_as="engram"))
+        recorder.sync()
+        assert recorder.memory("ada") == Memory(declared=True, running_as="engram")
+        recorder.sync()
+        assert journal.durable
+        assert journal.memories() == {"ada": Memory(declared=True, running_as="engram")}
