@@ -109,7 +109,7 @@ class Lease:
             self.imported |= note.imported
             for key, term in note.terms.items():
                 newest[key] = max(newest.get(key, (term, name)), (term, name))
-        outdated = {key for key, term in self._terms.items() if key in newest and newest[key][0] > term}
+        outdated = {key for key in self._terms if key in newest and self._is_outdated(key, newest[key][0])}
         self._alerter.forget(outdated)
         for key in outdated:
             del self._terms[key]
@@ -123,6 +123,11 @@ class Lease:
             self._alerter.adopt(keys, self.others[name].state)
         for key in self._terms.keys() - held - newest.keys() - self._alerter.state.open_keys():
             del self._terms[key]
+
+    def _is_outdated(self, key: str, their_term: int) -> bool:
+        """If we were stopped before we had published our term, the watcher that took over has the same one."""
+        ours = self._terms[key]
+        return their_term > ours or (their_term == ours > 0 and key not in self.held)
 
     def _remove_spent_notes(self) -> None:
         """A gone watcher's note is spent once ours is newer for every agent of which something is still open."""
