@@ -149,7 +149,7 @@ def test_an_end_by_another_process_is_learned_from_the_journal(ada):
     with fleet_of(ada) as fleet:
         ada.run("end", "--yes")
         eventually(lambda: fleet.reports()[0].memory.end and fleet.reports()[0].memory.end.ours)
-        assert rulings(fleet) == {"ada": "stopping"}
+        becomes(fleet, ada="stopping")  # the journal's news may come before we see the marker go
 
 
 def test_namesakes_are_told_apart(agents):
