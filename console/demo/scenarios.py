@@ -342,7 +342,7 @@ SCENARIOS = {
     "fleet": Scenario("A mixed fleet on an ordinary day, until one dies (the default)", 10, fleet),
     "healthy": Scenario("A healthy loop: sleep, wake, work, arm", 20, healthy),
     "forgotten-rearm": Scenario("The commonest death, its triage and its revival", 10, forgotten_rearm),
-    "crash": Scenario("A crash, and a resume that loses the wake", 10, crash),
+    "crash": Scenario("A crash, and the one key that mends it", 10, crash),
     "presence": Scenario("A person steps in, and the loop defers", 20, presence),
     "fairy-wait": Scenario("No wake is armed, and a fairy will bring it back", 20, fairy_wait),
     "monitor-dies": Scenario("A monitor dies in silence", 20, monitor_dies),
