@@ -2,7 +2,7 @@
 
 import re
 
-from console.model.terminal import Option, Prompt, View
+from console.model.prompt import Option, Prompt, View
 from console.views.tones import Line, Tone, muted, text
 from widgets.dialogs import Choice, Question, Reader
 

@@ -13,9 +13,9 @@ from console.actions.keyboard import Keyboard, client_in_a_terminal, pane_of, pl
 from console.actions.plans import last_words
 from console.model.action import Answer, Outcome, Peek, PeekWhole, Recall, Result
 from console.model.base import Refusal
+from console.model.prompt import Option, Prompt, View
 from console.model.report import TurnState
 from console.model.session import Activity, Client
-from console.model.terminal import Option, Prompt, View
 from console.model.text import masked, safe_line
 from console.model.times import iso
 from console.sources.claude.screen import Screen, squeezed

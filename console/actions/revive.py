@@ -7,33 +7,19 @@ from msgspec.structs import replace
 from console.actions import resume
 from console.actions.context import ActionContext
 from console.actions.keyboard import AT_A_PROMPT, Keyboard, checked_place, wait_for
-from console.actions.plans import as_message, hold_to, plan_for, said_last
+from console.actions.plans import hold_to, plan_for, said_last
+from console.actions.wake_lines import line_for
 from console.model.action import Outcome, PlanRevive, Result, Revive, TryTyping, refused
 from console.model.base import Refusal
 from console.model.report import Report, TurnState
 from console.model.session import Activity, Turn
 from console.model.terminal import Plan, Resume
-from console.model.text import WAKE_TAG, masked, safe_line
+from console.model.text import masked, safe_line
 from console.model.verdict import Cause, Code, State
 from console.sources.claude.screen import squeezed
 
-_OPENING = f"{WAKE_TAG} Automatic message: your loop had stopped. This is neither an answer nor an approval."
-LINE = f"{_OPENING} Carry on, and arm the next wake."
-# A job can outlive its client, and a wake beside it would run the loop twice.
-CRON_LINE = f"{_OPENING} Carry on. Check CronList, and schedule the loop again only if no job there runs it."
 _TURN_WAIT = 20
 _FAILURE_WAIT = 2  # a rejected key fails the new turn within this
-
-
-def line_for(report: Report) -> str:
-    """A marker tells its loop what to do. A plain loop has only its prompt."""
-    session = report.seen.session
-    prompt = session.loop_prompt if session and report.seen.marker is None else ""
-    prompt = safe_line(prompt.removeprefix(WAKE_TAG), 8000)
-    if prompt.endswith("…"):
-        prompt += " (The rest is in your last call that scheduled it.)"
-    line = CRON_LINE if session and any(job.recurring for job in session.jobs) else LINE
-    return as_message(f"{line} The loop's prompt is: {prompt}") if prompt else line
 
 
 def _last_turn(report: Report) -> Turn | None:
@@ -66,7 +52,7 @@ def _leftover(keyboard: Keyboard) -> str:
     if box.empty:
         return ""
     if session and turn and not turn.replied and turn.ending is None:
-        for known in (line_for(report), session.loop_prompt):
+        for known in (line_for(report), line_for(report, unattended=True), session.loop_prompt):
             if not box.scrolled and squeezed(box.text) == squeezed(known):
                 return known
     raise Refusal("someone has half-typed text at its prompt")
@@ -82,12 +68,12 @@ def _by_hand(report: Report) -> str:
     return f"At its idle prompt, type: {masked(line_for(report))}"
 
 
-def _planned(context: ActionContext, how: Resume | None) -> Outcome:
+def _planned(context: ActionContext, request: PlanRevive | Revive) -> Outcome:
     report = context.report
     _check_needs_it(report)
-    plan = plan_for(report, line_for(report))
+    plan = plan_for(report, line_for(report, unattended=request.unattended))
     if report.turn is TurnState.GONE:
-        return _planned_resume(context, how, plan)
+        return _planned_resume(context, request.resume, plan)
     leftovers: list[str] = []
     try:
         place = checked_place(context, lambda keyboard: leftovers.append(_checked_leftover(keyboard)))
@@ -119,15 +105,15 @@ def _planned_resume(context: ActionContext, how: Resume | None, plan: Plan) -> O
 
 
 def plan_revive(context: ActionContext, request: PlanRevive) -> Outcome:
-    return _planned(context, request.resume)
+    return _planned(context, request)
 
 
 def revive(context: ActionContext, request: Revive) -> Outcome:
-    planned = _planned(context, request.resume)
+    planned = _planned(context, request)
     if planned.plan is None:
         return planned
     hold_to(request.agreed, planned.plan)
-    line = line_for(context.report)
+    line = line_for(context.report, unattended=request.unattended)
     if not (planned.plan.command and request.resume):
         return _wake(context, Keyboard(context), line)
     start = resume.prepare(context, request.resume)

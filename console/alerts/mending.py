@@ -99,14 +99,14 @@ class Mender:
     def _revive(self, report: Report) -> Outcome:
         """Planning takes a fresh look, and what that finds must still be ours to mend."""
         operator = Operator(self._fleet)
-        planned = operator.plan_revive(report)
+        planned = operator.plan_revive(report, unattended=True)
         if not planned.done:
             return planned
         fresh = self._fleet.report(report.key)
         as_before_this_try = fresh and replace(fresh, memory=report.memory)
         if not (as_before_this_try and self._is_due(as_before_this_try, self._fleet.now())):
             return refused("it changed while we looked, so nothing was typed")
-        return operator.revive(report, planned.plan, may_resume=needs_resume(report))
+        return operator.revive(report, planned.plan, may_resume=needs_resume(report), unattended=True)
 
 
 def _with_try(memory: Memory, at: float) -> Memory:

@@ -73,12 +73,14 @@ class Operator:
         memory = (self.fleet.report(agent.key) or agent).memory
         return Resume(self.fleet.settings_of(agent).launch, memory.launch)
 
-    def plan_revive(self, agent: Report) -> Outcome:
-        return self._plan(agent, action.PlanRevive(self.how_to_resume(agent)))
+    def plan_revive(self, agent: Report, *, unattended: bool = False) -> Outcome:
+        return self._plan(agent, action.PlanRevive(self.how_to_resume(agent), unattended))
 
-    def revive(self, agent: Report, agreed: Plan | None = None, *, may_resume: bool = True) -> Outcome:
+    def revive(
+        self, agent: Report, agreed: Plan | None = None, *, may_resume: bool = True, unattended: bool = False
+    ) -> Outcome:
         """With `agreed`, nothing is typed or run but what that plan shows."""
-        return self.perform(agent, action.Revive(self.how_to_resume(agent) if may_resume else None, agreed))
+        return self.perform(agent, action.Revive(self.how_to_resume(agent) if may_resume else None, agreed, unattended))
 
     def peek(self, agent: Report, *, whole: bool = False) -> Outcome:
         """If it is done, `view` has the pane, and any open prompt. `whole` may resize its window, to fit that."""

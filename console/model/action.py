@@ -8,8 +8,9 @@ from console.model.base import Evidence, Frozen, Time
 from console.model.engram import Mode
 from console.model.history import History
 from console.model.keys import Action
+from console.model.prompt import View
 from console.model.steward import Adjustment, Debt
-from console.model.terminal import Plan, Resume, View
+from console.model.terminal import Plan, Resume
 
 
 class SavedFile(Frozen, frozen=True):
@@ -92,11 +93,13 @@ class Revive(BaseRequest, frozen=True, tag="revive"):
     action: ClassVar[Action] = Action.REVIVE
     resume: Resume | None = None  # without it, a client that is gone stays so
     agreed: Plan | None = None
+    unattended: bool = False  # a watcher asks, and no person has seen the plan
 
 
 class PlanRevive(Query, frozen=True, tag="plan-revive"):
     action: ClassVar[Action] = Action.REVIVE
     resume: Resume | None = None
+    unattended: bool = False
 
 
 class TryTyping(Query, frozen=True, tag="try-typing"):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from console.model.action import Outcome
-from console.model.terminal import Option, Prompt, View
+from console.model.prompt import Option, Prompt, View
 
 CUT = "Only the end of this prompt fits its pane. To approve it, first read it all, with peek --whole or attach."
 

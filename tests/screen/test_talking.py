@@ -4,7 +4,7 @@ import pytest
 from textual.events import Paste
 
 from console.demo.show import Show
-from console.model.terminal import Option, Prompt
+from console.model.prompt import Option, Prompt
 from console.views.tones import plain
 from tests.builders import rulings
 from tests.screen.conftest import NOW

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from console.actions.revive import CRON_LINE, LINE
+from console.actions.wake_lines import CRON_LINE, LINE
 from console.config.settings import state_folder
 from console.host.host import this_host
 from console.host.panes import Panes, default_socket

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from console.host import background
 from console.host.panes import Panes
 from console.model.base import Refusal
+from console.model.prompt import Prompt
 from console.model.session import Activity, Client
-from console.model.terminal import Prompt
 from console.model.text import excerpt
 from console.sources.claude.paths import file_info
 

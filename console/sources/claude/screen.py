@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 from rich.text import Text
 
-from console.model.terminal import Option, Prompt
+from console.model.prompt import Option, Prompt
 from console.model.text import printable
 
 _RULE = re.compile("─.*─")  # a session's name, or how far the box has scrolled, may stand in it
