@@ -1,0 +1,7 @@
+"""What the watcher and the Stop hook ask a loop that armed nothing. The hook imports this, so it must stay light."""
+
+CHECK_IN = (
+    "Automatic check, not from a person, and no answer or approval. No wake is armed."
+    " If you were told to stop, have finished, or wait for a person, say so and do nothing else."
+    " Otherwise arm the next wake."
+)
