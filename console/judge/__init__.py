@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from console.judge import aspirations, codex, engram, findings, lost_sight, monitors, newer_probe, plain, quota
+from console.judge import aspirations, codex, engram, findings, lost_sight, monitors, plain, quota
 from console.judge.case import Case, RuleSet, verdict
 from console.model.keys import Action
 from console.model.memory import Memory
@@ -30,7 +30,6 @@ def judge(seen: Observation, memory: Memory, agent: AgentSettings, limits: Limit
     if ruling.state is State.DEAD and findings.stranded(case):
         ruling = replace(ruling, advice="End it: sleep ended this loop and left its marker behind.", remedy=Action.END)
     ruling = lost_sight.allowing_for_it(case, ruling)
-    ruling = newer_probe.allowing_for_it(case, ruling)
     checks = (*kind.checks, quota.pace, _clock_skew)
     found = (finding for check in checks for finding in check(case, ruling))
     return Report(

@@ -1,13 +1,13 @@
 """Moving times between a remote host's clock and ours. It happens here, once, so that nothing else knows of skew."""
 
 import time
+from functools import cache
 from typing import Any, TypeVar
 
 from msgspec import Struct, inspect
 from msgspec.structs import replace
 
 from console.model.base import TIME
-from console.probe.shapes import shape_of
 
 S = TypeVar("S", bound=Struct)
 SKEW_STEP = 2  # smaller differences are the network's delay
@@ -33,12 +33,19 @@ class RemoteClock:
         return self.skew != before
 
 
+@cache
+def _fields_of(struct: type[Struct]) -> tuple[inspect.Field, ...]:
+    shape = inspect.type_info(struct)
+    assert isinstance(shape, inspect.StructType)
+    return shape.fields
+
+
 def shifted(struct: S, seconds: float) -> S:
     """A copy in which every field that is declared as a `Time` is later by this much."""
     if not seconds:
         return struct
     changes = {
-        field.name: _shift(getattr(struct, field.name), field.type, seconds) for field in shape_of(type(struct)).fields
+        field.name: _shift(getattr(struct, field.name), field.type, seconds) for field in _fields_of(type(struct))
     }
     return replace(struct, **changes)
 

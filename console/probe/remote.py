@@ -1,6 +1,7 @@
 """The probe that runs as another user or on another host. Whatever it does, it costs only its own agents."""
 
 import itertools
+import shlex
 import threading
 import time
 from queue import Empty, SimpleQueue
@@ -110,7 +111,7 @@ class RemoteProbe:
         try:
             if self._closed.is_set():
                 link.hang_up()
-            link.send(protocol.encode(Watch(protocol.VERSION, self._targets_now(), follow, tolerant=True)))
+            link.send(protocol.encode(Watch(protocol.VERSION, self._targets_now(), follow)))
             self._listen(link)
             why = "closed the connection" if link.greeted else "did not start"
             if link.last_error:
@@ -155,11 +156,18 @@ class RemoteProbe:
                 raise Refusal(f"reported nothing of a home in {protocol.SILENCE} s")
 
     def _greet(self, link: Link, hello: Hello) -> None:
-        if hello.protocol > protocol.VERSION:
-            raise Refusal(f"speaks a newer protocol ({hello.protocol}); upgrade this engram-console")
+        if hello.protocol != protocol.VERSION:
+            raise Refusal(self._how_to_upgrade(hello.protocol))
         self.hello, self.notice, link.greeted = hello, "", True
         self._clock.set(hello.clock)
         self._checked = Checked(time.time(), running_time())
+
+    def _how_to_upgrade(self, theirs: int) -> str:
+        versions = f"({theirs}, and this console speaks {protocol.VERSION})"
+        if theirs > protocol.VERSION:
+            return f"speaks a newer protocol {versions}; upgrade this engram-console with `pip install --upgrade`"
+        program = shlex.join(self._route.probe)
+        return f"speaks an older protocol {versions}; upgrade `{program}` there with `pip install --upgrade`"
 
     def _take_heartbeat(self, beat: Heartbeat, *, all_heard: bool) -> None:
         self.notice = f"{self._where}: {beat.notice}" if beat.notice else ""
@@ -171,6 +179,5 @@ class RemoteProbe:
 
     def _pass_on(self, seen: Seen) -> None:
         skew = self._clock.skew
-        at = seen.clock or self._checked.at + skew + protocol.HEARTBEAT  # an older probe does not say
         agents = tuple(replace(agent, skew=skew) for agent in seen.agents)
-        self._deliver(shifted(Update(seen.home, agents, at, seen.nap, seen.sessions), -skew))
+        self._deliver(shifted(Update(seen.home, agents, seen.clock, seen.nap, seen.sessions), -skew))

@@ -42,7 +42,7 @@ class Server:
             self._output.flush()
 
     def _beat(self) -> None:
-        """A probe that has stopped looking falls silent, so a console of any version gives it up and starts another."""
+        """A probe that has stopped looking falls silent, so the console gives it up and starts another."""
         while not self._closed.wait(protocol.HEARTBEAT):
             probe = self._probe
             if probe is None or not self._homes:
@@ -79,7 +79,7 @@ class Server:
             acting = background.run_once("acting on an agent", lambda: self._answer(message))
             if message.request.writes:
                 self._writing = [each for each in self._writing if not each.done()] + [acting]
-        elif self._probe is None:
+        elif self._probe is None and message.protocol == protocol.VERSION:  # any other console hangs up at our hello
             self._probe = LocalProbe(list(map(self._allowed, message.homes)), this_host())
             self._homes = [target.home for target in message.homes]
             self._probe.start(self._pass_on, follow=message.follow)

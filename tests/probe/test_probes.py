@@ -113,7 +113,7 @@ def test_a_probe_is_no_way_to_read_other_files(ada):
     assert "secret" not in outcome.message
 
 
-def test_the_protocol_of_version_1_and_a_read_only_probes_own_refusal(ada, spawn):
+def test_an_exchange_by_hand_and_a_read_only_probes_own_refusal(ada, spawn):
     ada.healthy()
     probe = spawn(PROGRAM, "probe", "--read-only", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
@@ -121,12 +121,10 @@ def test_the_protocol_of_version_1_and_a_read_only_probes_own_refusal(ada, spawn
         print(json.dumps(message), file=probe.stdin, flush=True)
         return next(reply for reply in map(json.loads, probe.stdout) if reply["type"] == kind)
 
-    assert json.loads(probe.stdout.readline()).items() >= {"type": "hello", "protocol": 1, "read_only": True}.items()
-    (seen,) = answer({"type": "watch", "protocol": 1, "homes": [{"home": str(ada.home)}], "later": 1}, "seen")["agents"]
+    assert json.loads(probe.stdout.readline()).items() >= {"type": "hello", "protocol": 2, "read_only": True}.items()
+    (seen,) = answer({"type": "watch", "protocol": 2, "homes": [{"home": str(ada.home)}]}, "seen")["agents"]
     assert seen["name"] == "ada"
     assert seen["kind"] == "engram"
-    assert seen["marker"]["status"] == "present"
-    assert seen["session"]["wake"]["due"] == ada.now + 840
     for request, why in (({"action": "mode", "mode": "user"}, "read-only"), ({"action": "fly"}, "does not know")):
         outcome = answer({"type": "do", "id": 1, "home": str(ada.home), "request": request}, "outcome")["outcome"]
         assert outcome["result"] == "refused"
@@ -134,6 +132,33 @@ def test_the_protocol_of_version_1_and_a_read_only_probes_own_refusal(ada, spawn
     probe.stdin.close()
     assert probe.wait(30) == 0
     assert not (ada.home / "presence-mode.json").exists()
+
+
+def test_an_agent_that_cannot_be_understood_costs_no_other(ada):
+    ada.healthy()
+    message = json.loads(protocol.encode(protocol.Seen("home", (ada.report().seen,))))
+    message["agents"].append(message["agents"][0] | {"name": "wren", "member": "w", "clients": 7})
+    whole, garbled = protocol.decode(json.dumps(message).encode()).agents
+    assert whole.blind is None
+    assert garbled.name == "wren"
+    assert "garbled" in garbled.blind.why
+
+
+def test_the_report_is_as_it_is_locally(ada):
+    ada.forgetful().looping(-60, due=840).live()
+    (local,) = json.loads(ada.run("report", "--json").stdout)["agents"]
+    far(ada)
+    (remote,) = json.loads(run("report", "--json").stdout)["agents"]
+    assert remote["deaths"] == local["deaths"] != []
+    assert remote["tokens"] == local["tokens"]
+
+
+def test_recent_turns_come_through_it(ada):
+    ada.healthy()
+    far(ada)
+    with fleet_of() as fleet:
+        outcome = Operator(fleet).recent_turns(fleet.reports()[0], 10, 80)
+    assert outcome.turns[-1].steps[0].tool == "ScheduleWakeup"
 
 
 def test_ssh_and_sudo_combine_with_every_word_quoted():

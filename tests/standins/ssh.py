@@ -7,7 +7,7 @@ import sys
 import time
 
 host, command = sys.argv[-2:]
-hello = {"type": "hello", "protocol": 1, "clock": time.time()}
+hello = {"type": "hello", "protocol": 2, "clock": time.time()}
 
 
 def say(*messages):
