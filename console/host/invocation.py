@@ -1,17 +1,21 @@
-"""How a process was started. Of its environment, only names, and where its program and tmux are, leave this file."""
+"""How a process was started. Of its environment, only names, its zone and a few places leave this file.
+
+The SessionStart hook imports this, so it uses only modules that are quick to load.
+"""
 
 import os
 import sys
-from contextlib import suppress
 from itertools import pairwise
-from typing import NamedTuple
 
 
-class Invocation(NamedTuple):
-    program: str  # as its own PATH finds it, which outlasts an update that moves the binary
-    arguments: tuple[str, ...]
-    tmux: str  # the variable
-    variables: frozenset[str] = frozenset()  # the names of those that are not empty
+class Invocation:
+    def __init__(self, program: str, arguments: list[str], environment: dict[str, str]) -> None:
+        self.program = program  # as its own PATH finds it, which outlasts an update that moves the binary
+        self.arguments = arguments
+        self.variables = {name for name, value in environment.items() if value}
+        self.tmux = environment.get("TMUX", "")
+        self.zone = environment.get("TZ", "")
+        self.shell_folder = environment.get("PWD", "")
 
 
 def _read(pid: int) -> tuple[list[str], dict[str, str], str]:
@@ -19,14 +23,15 @@ def _read(pid: int) -> tuple[list[str], dict[str, str], str]:
     if sys.platform != "linux":
         import psutil
 
-        with suppress(psutil.Error):
+        try:
             process = psutil.Process(pid)
             return process.cmdline(), process.environ(), process.exe()
-        return [], {}, ""
+        except psutil.Error:
+            return [], {}, ""
     # By hand, because importing psutil would be a tenth of `status`.
     with open(f"/proc/{pid}/cmdline", "rb") as words, open(f"/proc/{pid}/environ", "rb") as variables:
         pairs = (each.partition("=") for each in os.fsdecode(variables.read()).split("\0"))
-        argv = os.fsdecode(words.read()).rstrip("\0").split("\0")
+        argv = os.fsdecode(words.read()).removesuffix("\0").split("\0")
     return argv, {name: value for name, _, value in pairs}, os.readlink(f"/proc/{pid}/exe")
 
 
@@ -36,12 +41,11 @@ def invocation_of(pid: int) -> Invocation | None:
         argv, environment, binary = _read(pid)
     except OSError:
         return None
-    if not argv:
+    if not any(argv):
         return None
     paths = (os.path.join(folder, argv[0]) for folder in environment.get("PATH", "").split(os.pathsep))
     program = next((path for path in paths if os.path.isabs(path) and os.path.isfile(path)), binary)
-    names = frozenset(name for name, value in environment.items() if value)
-    return Invocation(program, tuple(argv[1:]), environment.get("TMUX", ""), names)
+    return Invocation(program, argv[1:], environment)
 
 
 def processes_naming(options: tuple[str, ...], value: str) -> list[int]:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from console.model.base import Status
-from console.model.memory import End, Memory
+from console.model.memory import End, Memory, ReadUpTo
 from console.model.observation import Observation
 from console.model.session import Session
 
@@ -21,12 +21,32 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
         memory = replace(memory, declared=False, end=end or End(now))
     elif seen.unclaimed and seen.session:
         memory = _of_plain_loop(memory, seen.session)
-    if launches := [client.launch for client in seen.clients if client.launch]:
-        memory = replace(memory, launch=launches[0])
+    memory = _with_launch(memory, seen)
+    memory = _with_reading(memory, seen.session)
     alive = any(client.alive for client in seen.clients)
     if before and not alive and any(client.alive for client in before.clients) and now - (memory.client_gone or 0) > 10:
         memory = replace(memory, client_gone=now)
     return memory
+
+
+def _with_launch(memory: Memory, seen: Observation) -> Memory:
+    launches = [client.launch for client in seen.clients if client.launch]
+    if not launches:
+        return memory
+    newest = max(launches, key=lambda launch: launch.since)
+    earlier = memory.launch
+    if earlier and seen.session and earlier.session in (seen.session.id, *seen.session.predecessors):
+        newest = newest.following(earlier)
+    return replace(memory, launch=newest)
+
+
+def _with_reading(memory: Memory, session: Session | None) -> Memory:
+    if not (session and session.turn and session.turn.ending):
+        return memory
+    known = memory.read_up_to
+    if known and known.session == session.id and session.turn.last_at <= known.at + 1:
+        return memory
+    return replace(memory, read_up_to=ReadUpTo(session.id, session.turn.offset, session.turn.last_at))
 
 
 def _of_plain_loop(memory: Memory, session: Session) -> Memory:

@@ -32,6 +32,14 @@ class SeenInTrouble(Frozen, frozen=True):
     registry: bool
 
 
+class ReadUpTo(Frozen, frozen=True):
+    """How far a transcript went when a turn last ended in it. One that later shows less was cut short."""
+
+    session: str
+    offset: int
+    at: Time
+
+
 class Memory(Frozen, frozen=True):
     declared: bool = False  # a loop was there at the last look
     end: End | None = None
@@ -44,9 +52,11 @@ class Memory(Frozen, frozen=True):
     host_slept: Time = 0  # the host's last sleep, which only a running console or watcher notices
     host_woke: Time = 0
     sensed: Sensed | None = None
-    launch: Launch | None = None  # how its client was last seen to run
+    launch: Launch | None = None  # of the last client that was seen to run it
     stopped_at: Time = 0  # when the operator stopped this plain loop
+    spared_jobs: tuple[str, ...] = ()  # the ids of the cron jobs that were not that loop's, and stayed
     over_at: Time = 0  # when this plain loop ended, by itself or by the operator
     bare: bool = False  # its home was, while its loop was declared
     troubles: tuple[Trouble, ...] = ()  # of the day before the newest
     in_trouble: SeenInTrouble | None = None
+    read_up_to: ReadUpTo | None = None

@@ -1,5 +1,7 @@
 """What we mean to type in a client's terminal, and how its client is started again."""
 
+from msgspec.structs import replace
+
 from console.model.base import Frozen
 
 
@@ -14,13 +16,29 @@ class Plan(Frozen, frozen=True):
 
 
 class Launch(Frozen, frozen=True):
-    """How a client was seen to run. Kept in the journal, so it holds no environment and no secret."""
+    """How one client was started. It is stored, so it holds no variable's value and no secret.
+
+    Its times are by the client's own host's clock. One with no session says only where a client once ran.
+    """
 
     program: str = ""
     options: tuple[str, ...] = ()
-    left_out: tuple[str, ...] = ()  # the names of options whose values we would not store
+    left_out: tuple[str, ...] = ()  # the names of options that are not stored whole
     socket: str = ""  # of its tmux server
     tmux_session: str = ""
+    variables: tuple[str, ...] = ()  # the names of those that logged it in, redirected it or restricted it
+    background: bool = False
+    session: str = ""
+    pid: int = 0
+    started: float = 0
+    since: float = 0  # when it took up this session
+
+    def following(self, earlier: "Launch") -> "Launch":
+        """A background client has no terminal, and its process does not show the variables that it was handed."""
+        if not self.background:
+            return self
+        variables = tuple(sorted({*self.variables, *earlier.variables}))
+        return replace(self, socket=earlier.socket, tmux_session=earlier.tmux_session, variables=variables)
 
 
 class Resume(Frozen, frozen=True):

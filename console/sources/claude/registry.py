@@ -79,9 +79,9 @@ class Registry:
                 else:
                     status = Status.UNREADABLE
         self._entries = entries
-        return Found(status, [self._client(look, entry) for entry in entries.values() if not entry.vacant])
+        return Found(status, [self._client(look, root, entry) for entry in entries.values() if not entry.vacant])
 
-    def _client(self, look: Look, entry: _Entry) -> Client:
+    def _client(self, look: Look, root: str, entry: _Entry) -> Client:
         pid = entry.client.pid
         life = self._processes.life(pid, entry.process_start, entry.client.started or None, entry.pid_domain)
         if life is Life.GONE:
@@ -90,4 +90,4 @@ class Registry:
             return replace(entry.client, life=life)
         start, stopped = self._processes.state(pid)
         look.processes[pid], look.stopped[pid] = start or "", stopped
-        return with_launch(replace(entry.client, life=life, stopped=stopped), self._processes)
+        return with_launch(root, replace(entry.client, life=life, stopped=stopped), self._processes)

@@ -118,7 +118,8 @@ class MessagesApi(ScriptedApi):
     def _send(self, http, request, reply):
         blocks = [self._completed(block) for block in reply.blocks]
         usage = _USAGE | reply.usage
-        stop_reason = "tool_use" if any(block["type"] == "tool_use" for block in blocks) else "end_turn"
+        usual_reason = "tool_use" if any(block["type"] == "tool_use" for block in blocks) else "end_turn"
+        stop_reason = reply.stop_reason or usual_reason
         message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
         message |= {"model": request.body["model"], "usage": usage, "stop_sequence": None}
         if not request.body.get("stream"):

@@ -11,6 +11,7 @@ class Reply:
     headers: dict = field(default_factory=dict)
     subagents: dict = field(default_factory=dict)  # the prompt of each, and its replies
     released: threading.Event | None = None
+    stop_reason: str = ""
 
     def __add__(self, other):
         return replace(self, blocks=self.blocks + other.blocks, subagents=self.subagents | other.subagents)
@@ -46,6 +47,11 @@ TOO_LONG = Failure(400, "invalid_request_error", "prompt is too long: 1200000 to
 
 def say(text):
     return Reply(({"type": "text", "text": text},))
+
+
+def refuse():
+    """The model declines, as it does a request against its usage policy."""
+    return replace(say("I cannot help with that."), stop_reason="refusal")
 
 
 def call(tool, /, **arguments):

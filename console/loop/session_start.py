@@ -1,0 +1,80 @@
+"""Records how a session's client was started, so that it can be resumed with the same rights and no console.
+
+The hook calls this in every session, so it uses only modules that are quick to load.
+"""
+
+import json
+import os
+import re
+import time
+
+from console.host.invocation import invocation_of
+from console.sources.claude.start import describe, job_arguments, job_path, record_path
+
+_KEPT_FOR = 30 * 24 * 3600  # seconds since its transcript was last written; the client keeps one as long
+_PRUNED_EVERY = 24 * 3600
+
+
+def record_start(payload: dict[str, object]) -> None:
+    """`payload` is what the client gave its SessionStart hook. A start that cannot be recorded stays unknown."""
+    session = str(payload.get("session_id"))
+    transcript = str(payload.get("transcript_path"))
+    root, found, _ = transcript.rpartition("/projects/")
+    if not (found and re.fullmatch(r"[\w-]{1,128}", session, re.ASCII)):
+        return
+    try:
+        start = _start_of_client(root)
+        if start:
+            path = record_path(root, session)
+            _write(path, start | {"session": session, "transcript": transcript})
+            _prune(os.path.dirname(path))
+    except (OSError, ValueError, TypeError, KeyError):
+        return
+
+
+def _read(path: str) -> dict[str, object]:
+    with open(path, "rb") as file:
+        return dict(json.load(file))
+
+
+def _start_of_client(root: str) -> dict[str, object] | None:
+    """None for `claude -p`, which may borrow a session, and is never the client that is resumed."""
+    pid = int(os.environ["CLAUDE_PID"])
+    entry = _read(f"{root}/sessions/{pid}.json")
+    invocation = invocation_of(pid)
+    if invocation is None or str(entry.get("entrypoint")).startswith("sdk"):
+        return None
+    job = None
+    if entry.get("kind") == "bg":
+        job = job_arguments(_read(job_path(root, str(entry["jobId"]))))
+        if job is None:
+            return None
+    process = {"pid": pid, "started": float(str(entry["startedAt"])) / 1000, "since": time.time()}
+    return describe(invocation, str(entry["cwd"]), str(entry.get("tmux", "")), job) | process
+
+
+def _write(path: str, record: dict[str, object]) -> None:
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    staged = f"{path}.{os.getpid()}"
+    with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="ascii") as file:
+        json.dump(record, file)
+    os.replace(staged, path)
+
+
+def _is_in_use(path: str, now: float) -> bool:
+    try:
+        return now - os.path.getmtime(str(_read(path)["transcript"])) < _KEPT_FOR
+    except (OSError, ValueError, TypeError, KeyError):
+        return False
+
+
+def _prune(folder: str) -> None:
+    """At most once a day, as each old record has to be read."""
+    now = time.time()
+    stamp = f"{folder}/.pruned"
+    if os.path.exists(stamp) and now - os.path.getmtime(stamp) < _PRUNED_EVERY:
+        return
+    _write(stamp, {})
+    for entry in os.scandir(folder):
+        if now - entry.stat().st_mtime > _KEPT_FOR and not _is_in_use(entry.path, now):
+            os.unlink(entry.path)
