@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from console.host.invocation import Invocation, invocation_of, processes_naming
 from console.model.session import Life
@@ -45,6 +45,17 @@ def _script_name(argv: list[str]) -> str:
         return ""
     script = next((word for word in argv[1:] if word in ("-c", "-m") or not word.startswith("-")), "")
     return os.path.basename(script) if script.endswith((".py", ".sh")) and "--check" not in argv else ""
+
+
+def _created(process: Any) -> float:
+    """When a psutil process began. On macOS this is the kernel's own record, which stays put when the clock is set.
+
+    From version 7.1, psutil's public `create_time` adds each step of the clock to that record.
+    """
+    if not LINUX:
+        with suppress(TypeError, AttributeError):  # an earlier psutil, which adds nothing
+            return float(process._proc.create_time(monotonic=True))
+    return float(process.create_time())
 
 
 def _life_by_clock(created: float, recorded: str, started: float | None) -> Life:
@@ -97,7 +108,7 @@ class Processes:
             process = psutil.Process(pid)
             if (status := process.status()) == psutil.STATUS_ZOMBIE:
                 return _NO_PROCESS
-            return ProcessState(repr(process.create_time()), status == psutil.STATUS_STOPPED)
+            return ProcessState(repr(_created(process)), status == psutil.STATUS_STOPPED)
         except (psutil.NoSuchProcess, ValueError, OverflowError):
             return _NO_PROCESS
         except psutil.AccessDenied:
@@ -211,6 +222,6 @@ class Processes:
             home = environment.get("ENGRAM_HOME") or (login and "~/.engram")
             home = home and os.path.realpath(login + home[1:] if home.startswith("~/") else home)
             to_file = os.path.isfile(f"/proc/{pid}/fd/1")
-            return Script(pid, name, self.ancestors(pid), process.uids().real, process.create_time(), home, to_file)
+            return Script(pid, name, self.ancestors(pid), process.uids().real, _created(process), home, to_file)
         except psutil.Error:
             return None

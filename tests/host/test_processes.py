@@ -66,8 +66,17 @@ def test_whichever_single_open_or_listing_fails_the_agent_cannot_be_seen(ada, mo
 
 @pytest.fixture
 def on_macos(monkeypatch, spawn):
+    """A process as psutil shows it there. `clock_step` is how far the clock has been set since psutil was loaded."""
+    process = psutil.Process(spawn().pid)
+    process.clock_step = 0
+    created = process.create_time()
+
+    def create_time(_, monotonic=False):
+        return created if monotonic else created + process.clock_step
+
     monkeypatch.setattr("console.host.processes.LINUX", False)
-    return psutil.Process(spawn().pid)
+    monkeypatch.setattr(psutil._psplatform.Process, "create_time", create_time)
+    return process
 
 
 def lstart(at):
@@ -84,3 +93,11 @@ def test_on_macos_a_later_process_with_the_same_pid_is_not_the_client(on_macos):
     before = on_macos.create_time() - 20
     assert Processes().life(on_macos.pid, lstart(before), before) is Life.GONE
     assert Processes().life(on_macos.pid, "", before) is Life.GONE
+
+
+def test_on_macos_a_step_of_the_clock_is_no_death(on_macos):
+    recorded = lstart(on_macos.create_time())
+    start = Processes().start(on_macos.pid)
+    on_macos.clock_step = 3
+    assert Processes().life(on_macos.pid, recorded) is Life.ALIVE
+    assert Processes().start(on_macos.pid) == start
