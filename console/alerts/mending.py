@@ -94,7 +94,7 @@ class Mender:
         self._fleet.amend(report.key, partial(_with_outcome, at=began, outcome=outcome))
         self._say(f"{report.name}: auto_revive: {outcome.message}")
         if outcome.result is not Result.REFUSED:  # for the report, which cannot tell from a transcript who revived
-            self._fleet.journal.log(report.key, report.name, began, "auto_revive made a try")
+            self._fleet.journal.log(report.key, report.name, began, "auto_revive made a try", action="auto_revive")
 
     def _revive(self, report: Report) -> Outcome:
         """Planning takes a fresh look, and what that finds must still be ours to mend."""

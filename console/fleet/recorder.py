@@ -7,6 +7,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from console.journal.journal import MOST_EVENTS, Journal
+from console.journal.spare import keep_spare, read_spare
 from console.model.base import Refusal
 from console.model.memory import Memory
 from console.model.report import Report
@@ -19,7 +20,8 @@ class Recorder:
 
     def __init__(self, journal: Journal, now: Callable[[], float]) -> None:
         self.has_work = threading.Event()
-        self._journal, self._now = journal, now
+        self._journal = journal
+        self._now = now
         self._version = journal.version(ours=False)
         self._memories = journal.memories() or {}
         self._changes: deque[tuple[str, Change | None]] = deque()  # yet to be stored; None forgets the agent
@@ -28,6 +30,10 @@ class Recorder:
         self._overtaken: dict[str, float] = {}  # agents of which another process logged a later look, and its time
         self._lock = threading.Lock()  # over the five above; never held while the journal is used
         self._syncing = threading.RLock()
+        self._spared: dict[str, Memory] | None = None  # the memories when we last saw to the spare copy
+        if journal.path and not self._memories:
+            for key, memory in read_spare(journal.path).items():
+                self.change(key, _filled_from(memory))
 
     def memory(self, key: str) -> Memory:
         return self._memories.get(key, _NOTHING)
@@ -82,7 +88,16 @@ class Recorder:
                 self._store_verdicts()
             except Refusal:  # the journal says what is wrong, and what is waiting goes on waiting
                 pass
-            return self._reload()
+            changed = self._reload()
+            self._keep_spare()
+            return changed
+
+    def _keep_spare(self) -> None:
+        with self._lock:
+            memories = dict(self._memories)
+        if self._journal.path and self._journal.durable and memories != self._spared:
+            keep_spare(self._journal.path, memories)
+            self._spared = memories
 
     def _store_changes(self) -> None:
         while self._changes:
@@ -129,10 +144,12 @@ class Recorder:
             if self._version.file != version.file:  # another file: what we knew is not to be lost with the old one
                 for key, known in self._memories.items():
                     if fresh.get(key) != known:
-                        self._changes.append((key, change := _filled_from(known)))
+                        change = _filled_from(known)
+                        self._changes.append((key, change))
                         _apply(fresh, key, change)
             changed = {key for key in fresh.keys() | self._memories.keys() if fresh.get(key) != self._memories.get(key)}
-            self._version, self._memories = version, fresh
+            self._version = version
+            self._memories = fresh
         return changed
 
 

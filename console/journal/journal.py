@@ -19,7 +19,8 @@ from console.model.report import Report
 from console.model.text import masked, storable
 from console.model.verdict import State
 
-MOST_EVENTS = 10_000  # of the notable ones, and as many again of the routine ones
+MOST_EVENTS = 10_000  # of each sort that `_OLD_EVENTS` tells apart
+TRIM_EVERY = 500  # rows
 MOST_AGENTS = 5_000
 MARKERS_EACH = 5
 OVERLAP = 30  # how much later than another process one may get to log what it saw at the same time
@@ -27,6 +28,25 @@ MARKER_BYTES = 32 << 20
 _INSERT = "INSERT OR IGNORE INTO events (agent, name, at, state, cause, since, notable, text) VALUES (?,?,?,?,?,?,?,?)"
 _AS_OF = "as-of:"  # with an agent's key, names the note of who saw its newest logged verdict, and when
 _ROUTINE = {state.value for state in State if state.rank > State.LATE.rank}
+_ENDED = f"('{State.OFF}', '{State.STOPPING}')"
+_TROUBLED = str(tuple(state.value for state in State if state.troubled))
+# Rows of one sort never push out those of another. The verdict that follows an end or a trouble is kept with it,
+# since it says how long that lasted.
+_OLD_EVENTS = f"""
+WITH with_previous AS (
+    SELECT id, at, state, cause, notable, lag(state) OVER (PARTITION BY agent, state = '' ORDER BY id) AS previous
+    FROM events
+), sorted AS (
+    SELECT id, at, CASE
+        WHEN state IN {_ENDED} OR previous IN {_ENDED} OR (state = '' AND cause IN ('end', 'undo')) THEN 'ends'
+        WHEN state IN {_TROUBLED} OR previous IN {_TROUBLED} OR cause = 'auto_revive' THEN 'troubles'
+        WHEN notable THEN 'notable'
+        ELSE 'routine'
+    END AS sort FROM with_previous
+)
+SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY sort ORDER BY at DESC, id DESC) AS age FROM sorted)
+WHERE age > ?
+"""
 
 T = TypeVar("T")
 
@@ -46,6 +66,14 @@ def _decode(data: bytes, kind: type[T], default: T) -> T:
 
 def _kept(text: str) -> str:
     return masked(storable(text[:2000]))
+
+
+def _trim(db: sqlite3.Connection) -> None:
+    db.execute(f"DELETE FROM events WHERE id IN ({_OLD_EVENTS})", (MOST_EVENTS,))
+    old = "SELECT agent FROM memory ORDER BY at DESC LIMIT -1 OFFSET ?"
+    db.execute(f"DELETE FROM memory WHERE agent IN ({old})", (MOST_AGENTS,))
+    in_use = "SELECT ?1 || agent FROM events"
+    db.execute(f"DELETE FROM notes WHERE name LIKE ?1 || '%' AND name NOT IN ({in_use})", (_AS_OF,))
 
 
 class Journal(Database):
@@ -126,30 +154,23 @@ class Journal(Database):
         at = min(max(since, last_at), now) if since and not (recovered or is_back) else now
         text = _kept(f"{state} again: {verdict.summary}" if is_again else verdict.summary)
         since = None if is_back else since  # the table holds each dated verdict only once
-        db.execute(_INSERT, (report.key, storable(report.name), at, state, cause, since, notable, text))
+        self._insert(db, (report.key, storable(report.name), at, state, cause, since, notable, text))
         look = (self._writer, report.as_of or now)
         db.execute("REPLACE INTO notes VALUES (?, ?)", (_AS_OF + report.key, as_json(look)))
-        self._trim(db)
 
-    def log(self, key: str, name: str, now: float, text: str) -> bool:
-        """An action, or something else that a person should be able to look up."""
+    def log(self, key: str, name: str, now: float, text: str, *, action: str = "") -> bool:
+        """Something that a person should be able to look up. `action` names one that was carried out, as its cause."""
         with suppress(Refusal):
             with self.transaction() as db:
-                db.execute(_INSERT, (key, storable(name), now, "", "", None, True, _kept(text)))
-                self._trim(db)
+                self._insert(db, (key, storable(name), now, "", action, None, True, _kept(text)))
             return True
         return False
 
-    def _trim(self, db: sqlite3.Connection) -> None:
-        if self._written % 500 == 0:
-            for notable in (False, True):
-                old = "SELECT id FROM events WHERE notable = ? ORDER BY at DESC LIMIT -1 OFFSET ?"
-                db.execute(f"DELETE FROM events WHERE id IN ({old})", (notable, MOST_EVENTS))
-            old = "SELECT agent FROM memory ORDER BY at DESC LIMIT -1 OFFSET ?"
-            db.execute(f"DELETE FROM memory WHERE agent IN ({old})", (MOST_AGENTS,))
-            in_use = "SELECT ?1 || agent FROM events"
-            db.execute(f"DELETE FROM notes WHERE name LIKE ?1 || '%' AND name NOT IN ({in_use})", (_AS_OF,))
+    def _insert(self, db: sqlite3.Connection, event: tuple[object, ...]) -> None:
+        number = db.execute(_INSERT, event).lastrowid
         self._written += 1
+        if number and number % TRIM_EVERY == 0:
+            _trim(db)
 
     def entries(
         self, limit: int, *, routine: bool = False, since: float = 0, homes: list[str] | None = None

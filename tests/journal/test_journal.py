@@ -13,6 +13,7 @@ from console.fleet.recorder import Recorder
 from console.journal import journal as module
 from console.journal.journal import Journal
 from console.model.memory import Memory
+from console.model.verdict import State
 from tests.builders import eventually, fleet_of, rulings
 
 WRITER = """
@@ -62,9 +63,35 @@ def test_it_is_whole_after_kill_9_in_mid_write(path, spawn):
 def test_it_is_bounded_and_keeps_the_newest(path, monkeypatch):
     monkeypatch.setattr(module, "MOST_EVENTS", 100)
     journal = Journal(str(path))
-    for number in range(1, 1502):
+    for number in range(1, 1501):
         journal.log("key", "ada", number, "event")
-    assert [entry.at for entry in journal.entries(10**6)] == list(range(1501, 1401, -1))
+    assert [entry.at for entry in journal.entries(10**6)] == list(range(1500, 1400, -1))
+
+
+def test_ends_troubles_and_tries_outlast_any_number_of_routine_rows(path, ada, monkeypatch):
+    monkeypatch.setattr(module, "MOST_EVENTS", 20)
+    ada.healthy()
+    sample = replace(ada.report(), key="ada", name="ada")
+    journal = Journal(str(path))
+
+    def log_verdict(at, state):
+        verdict = replace(sample.verdict, state=State(state), since=at)
+        journal.log_verdicts([replace(sample, verdict=verdict)], at, {})
+
+    log_verdict(1, "dead")
+    journal.log("ada", "ada", 2, "auto_revive made a try", action="auto_revive")
+    log_verdict(3, "sleeping")
+    journal.log("ada", "ada", 4, "loop ended", action="end")
+    log_verdict(5, "stopping")
+    log_verdict(6, "off")
+    for at in range(7, 1200, 3):
+        log_verdict(at, "working")
+        log_verdict(at + 1, "late")
+        journal.log("ada", "ada", at + 2, "alerts are on again")
+
+    oldest = [entry.state or entry.cause for entry in journal.entries_of("ada", 0) if entry.at < 500]
+    assert oldest == ["dead", "auto_revive", "sleeping", "end", "stopping", "off", "working"]
+    assert journal.entries_of("ada", 6.5)[0].state == "off"
 
 
 def test_two_consoles_record_one_death_once(ada):
