@@ -1,21 +1,38 @@
 """The words with which a dead loop is woken."""
 
 from console.actions.plans import as_message
+from console.judge.unattended import may_only_check_in
+from console.model.check_in import CHECK_IN
 from console.model.report import Report
 from console.model.text import WAKE_TAG, safe_line
 
 _OPENING = f"{WAKE_TAG} Automatic message: your loop had stopped. This is neither an answer nor an approval."
-LINE = f"{_OPENING} Carry on, and arm the next wake."
 # A job can outlive its client, and a wake beside it would run the loop twice.
-CRON_LINE = f"{_OPENING} Carry on. Check CronList, and schedule the loop again only if no job there runs it."
+_MIND_THE_JOB = "Check CronList, and schedule the loop again only if no job there runs it."
+LINE = f"{_OPENING} Carry on, and arm the next wake."
+CRON_LINE = f"{_OPENING} Carry on. {_MIND_THE_JOB}"
+CHECK_IN_LINE = f"{WAKE_TAG} {CHECK_IN}"
+
+
+def _has_a_job(report: Report) -> bool:
+    session = report.seen.session
+    return session is not None and any(job.recurring and job.due for job in session.jobs)
+
+
+def _own_prompt(report: Report) -> str:
+    """A marker tells its loop what to do. A plain loop has only its prompt."""
+    session = report.seen.session
+    if session is None or report.seen.marker is not None:
+        return ""
+    prompt = safe_line(session.loop_prompt.removeprefix(WAKE_TAG), 8000)
+    if prompt.endswith("…"):
+        return f"{prompt} (The rest is in your last call that scheduled it.)"
+    return prompt
 
 
 def line_for(report: Report, *, unattended: bool = False) -> str:
-    """A marker tells its loop what to do. A plain loop has only its prompt."""
-    session = report.seen.session
-    prompt = session.loop_prompt if session and report.seen.marker is None else ""
-    prompt = safe_line(prompt.removeprefix(WAKE_TAG), 8000)
-    if prompt.endswith("…"):
-        prompt += " (The rest is in your last call that scheduled it.)"
-    line = CRON_LINE if session and any(job.recurring for job in session.jobs) else LINE
+    if unattended and may_only_check_in(report):
+        return f"{CHECK_IN_LINE} {_MIND_THE_JOB}" if _has_a_job(report) and report.client is None else CHECK_IN_LINE
+    line = CRON_LINE if _has_a_job(report) else LINE
+    prompt = _own_prompt(report)
     return as_message(f"{line} The loop's prompt is: {prompt}") if prompt else line

@@ -21,6 +21,10 @@ from console.model.settings import AgentSettings, Limits
 from console.model.verdict import Cause, Confidence, Finding, State, Verdict
 
 
+def _is_still_stopped(seen: Observation, memory: Memory) -> bool:
+    return seen.session is not None and memory.stopped_at > seen.session.last_arm
+
+
 class Case:
     def __init__(self, seen: Observation, memory: Memory, agent: AgentSettings, limits: Limits, now: float) -> None:
         self.seen, self.memory, self.agent, self.limits, self.now = seen, memory, agent, limits, now
@@ -28,7 +32,7 @@ class Case:
         self.passed = self.moment.passed
         self.marker = seen.marker
         self.config = seen.engram.config if seen.engram else Config()
-        self.run = Run(seen, self.moment)
+        self.run = Run(seen, self.moment, memory.spared_jobs if _is_still_stopped(seen, memory) else ())
 
     def lapsed(self, deadline: float) -> bool:
         """Past a deadline, and past a fresh grace if the host itself slept through it."""

@@ -2,6 +2,7 @@
 
 from console.judge.case import Case, verdict
 from console.judge.doing import at_work, open_call
+from console.judge.run import SLOW_WRITE
 from console.model.base import Evidence, Status
 from console.model.keys import Action
 from console.model.session import (
@@ -9,9 +10,11 @@ from console.model.session import (
     STORM_WINDOW,
     Activity,
     ApiError,
+    Fate,
     Fault,
     Life,
     Origin,
+    Session,
     TaskKind,
     Wake,
     WakeSource,
@@ -22,6 +25,7 @@ from console.model.verdict import Cause, State, Verdict
 
 FAR_RESET = 5 * HOUR
 FAILURES_TO_BE_STUCK = 3
+EXIT_TAKES = 2
 OWN_DIALOG = 10  # a person's own command opens one, and /background shows one while it works
 WELL_AFTER = 5 * MINUTE  # slow Stop hooks, and stamps out of order, stay within this
 SETTLE = 1.0  # a queued notice or a held wake opens the next turn within this, and a wake fires within twice it
@@ -101,6 +105,18 @@ def waiting_on_person(case: Case) -> Verdict | None:
     return verdict(State.BLOCKED, cause, client.activity_at, evidence, detail=detail)
 
 
+def _how_it_left(case: Case) -> str:
+    """At /exit a client records that it drops its wake or its jobs. On a signal it does not."""
+    session = case.run.session
+    if session is None or session.left_at is None:
+        return "It left no record of why."
+    if session.dropped_at and session.left_at - session.dropped_at < EXIT_TAKES:
+        return "Someone exited it."
+    if session.wake and session.wake.fate is Fate.PENDING:
+        return "Its terminal was closed, or a signal such as a shutdown's stopped it."
+    return "It was exited, its terminal was closed, or a signal stopped it."
+
+
 def process_gone(case: Case) -> Verdict | None:
     run = case.run
     if not run.gone:
@@ -109,7 +125,7 @@ def process_gone(case: Case) -> Verdict | None:
     signs += [(run.session and run.session.last_at) or 0, case.memory.client_gone or 0]
     evidence = [Evidence(client.path, f"pid {client.pid} is no longer that client") for client in case.seen.clients]
     last = run.session and run.at(run.session.last_offset, "the last record; no live process holds this session")
-    how = "It crashed or was killed." if evidence else "It exited."
+    how = "It crashed or was killed." if evidence else _how_it_left(case)
     summary = ""
     if run.session and run.session.successor and not evidence:
         how = "It was moved to the background, where no client holds it now."
@@ -127,6 +143,35 @@ def heir_unknown(case: Case) -> Verdict | None:
     evidence = (Evidence(client.path, f"pid {client.pid} is no longer that client") for client in clients)
     summary = "Its client is gone, and the registry cannot be read to tell whether another took its place."
     return verdict(State.UNKNOWN, Cause.UNREADABLE, None, *evidence, summary=summary)
+
+
+def _is_shorter_than_it_was(case: Case, session: Session) -> bool:
+    known = case.memory.read_up_to
+    if known is None or known.session != session.id or session.last_offset >= known.offset:
+        return False
+    return (session.last_at or 0) <= known.at and case.passed(known.at + SLOW_WRITE)
+
+
+def _stops_in_mid_turn(case: Case) -> bool:
+    """However a turn that the model has answered ends, its client records that."""
+    run = case.run
+    turn = run.last_turn
+    if turn is None or turn.ending or not turn.replied or turn.started < run.started:
+        return False
+    if run.client is None or run.recorded_turn:
+        return False
+    return run.wake is None or run.client.activity_at > turn.last_at + WELL_AFTER
+
+
+def transcript_is_cut(case: Case) -> Verdict | None:
+    """A transcript only grows. What is left of one would pass for a loop that has ended, died or is well."""
+    session = case.run.session
+    if session is None or not (_is_shorter_than_it_was(case, session) or _stops_in_mid_turn(case)):
+        return None
+    summary = "Its transcript was cut short, so it no longer shows how the loop stands."
+    advice = "Look at its terminal. We can see it again after its next turn."
+    evidence = case.run.at(session.last_offset, "the last record that is left")
+    return verdict(State.UNKNOWN, Cause.UNREADABLE, None, evidence, summary=summary, advice=advice)
 
 
 def transcript_is_behind(case: Case) -> Verdict | None:

@@ -16,6 +16,7 @@ _OPENED = {
     Origin.WAKE: "Its wake began this turn",
     Origin.CRON: "A cron job began this turn",
     Origin.NOTICE: "A task's notice began this turn",
+    Origin.SCRIPT: "A script began this turn",
     Origin.REVIVE: "A typed wake began this turn",
 }
 

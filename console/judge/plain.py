@@ -28,9 +28,12 @@ def unreadable(case: Case) -> Verdict | None:
 def stopped(case: Case) -> Verdict | None:
     """We cancelled its wake with Esc, which would otherwise read as a death. A later arm is a new loop."""
     at, run = case.memory.stopped_at, case.run
-    if not (at and run.session) or run.wake or run.open_turn or run.waiting:
+    if not (at and run.session) or run.session.last_arm > at:
         return None
-    if any(job.recurring for job in run.session.jobs) or (run.session.wake and run.session.wake.armed_at > at):
+    if run.wake or any(job.recurring for job in run.jobs):
+        return None
+    is_the_loops_turn = run.open_turn is not None and run.open_turn.origin is Origin.WAKE
+    if is_the_loops_turn:
         return None
     advice = "Dismiss it with end, to take it off the list."
     return verdict(State.OFF, None, at, summary="The operator ended its loop.", advice=advice, remedy=Action.END)
@@ -100,6 +103,7 @@ RULES = RuleSet(
         client.blind,
         unreadable,
         client.twin,
+        client.transcript_is_cut,
         stopped,
         client.wake_storm,
         client.over_budget,

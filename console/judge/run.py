@@ -34,9 +34,11 @@ _AT_REST = (Activity.IDLE, Activity.SHELL)
 
 
 class Run:
-    def __init__(self, seen: Observation, moment: Moment) -> None:
+    def __init__(self, seen: Observation, moment: Moment, spared_jobs: tuple[str, ...] = ()) -> None:
+        """`spared_jobs` outlived the loop's end, as they were not the loop's."""
         self._seen, self._passed, self._now = seen, moment.passed, moment.now
         self.session = seen.session if seen.session and seen.session.status is Status.PRESENT else None
+        self.jobs = [job for job in self.session.jobs if job.id not in spared_jobs] if self.session else []
         self.live = [client for client in seen.clients if client.alive]
         self.client = max(self.live, key=lambda client: client.started, default=None)
         unheld = seen.registry is Status.PRESENT and all(client.life is Life.GONE for client in seen.clients)
@@ -155,7 +157,7 @@ class Run:
             return wake
         turn = self.last_turn
         wakes = []
-        for job in self.session.jobs:
+        for job in self.jobs:
             if job.due and self.still_has(job) and self._paces_the_loop(job, wake):
                 held = turn.last_at - job.due if turn and turn.started <= job.due + job.jitter else 0
                 slack = max(job.jitter, held)

@@ -1,8 +1,13 @@
 """A Claude Code loop that nothing will wake: since when, and how it came to that."""
 
+from msgspec.structs import replace
+
 from console.judge.case import Case, verdict
+from console.judge.client import WELL_AFTER
 from console.model.base import Evidence
-from console.model.session import Ending, Fate, TaskKind, Turn, WakeSource
+from console.model.keys import Action
+from console.model.session import Ending, Fate, Session, TaskKind, Turn, WakeSource
+from console.model.text import safe_line
 from console.model.verdict import Cause, State, Verdict
 
 
@@ -58,7 +63,24 @@ def unarmed(case: Case) -> Verdict | None:
     if commands := run.running(TaskKind.SHELL):
         detail = f"{detail} A background command still runs: {commands[-1].description}.".strip()
         doubt = "That command will wake it if it ever ends. See in its terminal whether it is waiting for that."
+    if run.client and run.client.activity_at > max(session.last_at or 0, run.started) + WELL_AFTER:
+        doubt = "Its client has stirred since the last record, if only to close a dialog. See that in its terminal."
     advice = "" if run.client else "Revive it, if its client is still running."
-    return verdict(
+    death = verdict(
         State.DEAD, Cause.NO_REARM, turn and turn.last_at, end, arm, detail=detail, advice=advice, doubt=doubt
     )
+    return _with_its_words(death, session)
+
+
+def _with_its_words(death: Verdict, session: Session) -> Verdict:
+    """An agent that stopped to ask, or that meant to stop, needs a person's words and not "carry on"."""
+    since = session.since_last_arm
+    if session.question:
+        said = f"It asks: “{session.question}”"
+        advice = "Answer it, with say."
+    elif since.declined:
+        said = f"It said “{safe_line(since.words_before, 200)}”, and chose not to arm one when it was asked."
+        advice = "Read its last words. Then answer it with say, or end the loop."
+    else:
+        return death
+    return replace(death, summary=f"{death.summary} {said}", advice=advice, remedy=Action.SAY)

@@ -1,28 +1,33 @@
-"""When a watcher may mend a death by itself, and when that is left to a person."""
+"""What a watcher may do about a death by itself, and what it leaves to a person."""
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from console.judge import judge
+from console.model.base import Status
 from console.model.keys import Action
 from console.model.memory import Memory
-from console.model.questions import asks_something
 from console.model.report import Report, TurnState
-from console.model.session import Fate
-from console.model.settings import AgentSettings
+from console.model.session import Life, Session
+from console.model.settings import AgentSettings, Limits
 from console.model.times import DAY, MINUTE
-from console.model.verdict import Cause, State
+from console.model.verdict import Cause, State, Verdict
 
 LONGEST_BACK_OFF = 30 * MINUTE
+_ARMED_NOTHING = (Cause.NO_REARM, Cause.MONITOR_DOWN)
 _MENDABLE = (
-    Cause.NO_REARM,
+    *_ARMED_NOTHING,
+    Cause.PROCESS_GONE,
     Cause.WAKE_LOST,
     Cause.WAKE_MISSED,
     Cause.API_ERROR,
     Cause.USAGE_LIMIT,
-    Cause.MONITOR_DOWN,
-    Cause.PROCESS_GONE,
     Cause.WAKE_CANCELLED,
 )
+_PASSING = (Cause.PERMISSION, Cause.USAGE_LIMIT)  # a prompt goes with its client, and a quota comes back
 _SETTLED = (State.SLEEPING, State.ON_CALL, State.SUSPENDED, State.OFF)
+_WRITES_SETTLE = 15  # by then, no rule waits for a further record
 
 
 class NextTry(NamedTuple):
@@ -41,22 +46,62 @@ def needs_resume(report: Report) -> bool:
     return report.turn is TurnState.GONE
 
 
-def _left_to_a_person(report: Report, agent: AgentSettings) -> str:
+def _has_lost_its_client(report: Report, session: Session) -> bool:
+    """Whether the client that ran its last turn has gone, though another may have taken the session up."""
+    if report.client is None:
+        return needs_resume(report)
+    return session.turn is not None and session.turn.started < report.client.holding_since
+
+
+def _why_it_stopped(report: Report, session: Session) -> Verdict:
+    """A crash or a restart hides how the loop stood, so then we judge it as it was while its client ran."""
+    if not _has_lost_its_client(report, session) or session.turn is None:
+        return report.verdict
+    clients = tuple(replace(client, life=Life.ALIVE) for client in report.seen.clients if client.life is Life.GONE)
+    as_it_was = replace(report.seen, clients=clients[-1:], registry=Status.ABSENT)
+    then = max([session.turn.last_at, *(client.activity_at for client in clients)]) + _WRITES_SETTLE
+    return judge(as_it_was, Memory(), AgentSettings(), Limits(), then).verdict
+
+
+def may_only_check_in(report: Report) -> bool:
+    """Whether the stop may have been meant, so that nothing automatic may tell the agent to carry on."""
     session = report.seen.session
     if session is None:
-        return "its transcript cannot be read"
-    cancelled = session.wake and session.wake.fate is Fate.CANCELLED and not session.clean_exit
-    if report.verdict.cause is Cause.WAKE_CANCELLED or (cancelled and needs_resume(report)):
+        return True
+    since = session.since_last_arm
+    return since.person_wrote or since.was_asked or _why_it_stopped(report, session).cause in _ARMED_NOTHING
+
+
+def _why_the_stop_stands(report: Report, session: Session) -> str:
+    """Empty if nothing shows that the stop was meant, or that trying again is useless."""
+    stop = _why_it_stopped(report, session)
+    if session.clean_exit or (session.left_at and not session.handed_at):
+        return "its client was exited, or its terminal was closed"
+    if stop.cause is Cause.WAKE_CANCELLED or stop.state is State.OFF:
         return "its wake was cancelled, perhaps on purpose"
-    for turn in filter(None, (session.turn, session.fatal_turn)):
-        if asks_something(turn.words):
-            return "its last words ask something"
-        if turn.question:
-            return f"it asked “{turn.question}”"
-    if needs_resume(report) and session.clean_exit:
-        return "its client was exited, and did not crash"
+    if stop.state is State.BLOCKED and stop.cause not in _PASSING:
+        return f"it was blocked ({stop.cause}) when its client went, and a resume cannot mend that"
+    if stop.cause not in _ARMED_NOTHING:
+        return ""
+    if question := session.question:
+        return f"it asked “{question}”"
+    if session.since_last_arm.declined:
+        return "it was asked to arm a wake, and chose not to"
+    if session.since_last_arm.person_wrote:
+        return "a person has written to it since it last armed a wake"
+    return ""
+
+
+def _left_to_a_person(report: Report, agent: AgentSettings, now: float) -> str:
+    session = report.seen.session
+    if session is None or session.status is not Status.PRESENT:
+        return "its transcript cannot be read"
+    if why := _why_the_stop_stands(report, session):
+        return why
     if needs_resume(report) and not agent.launch:
         return "its client is gone, and it has no launch setting"
+    if sum(now - at < DAY for at in report.memory.revives) >= agent.auto_revive:
+        return "its tries for the day are used up"
     return ""
 
 
@@ -66,17 +111,20 @@ def _after_back_off(memory: Memory) -> float:
     return memory.tries[-1].at + min(MINUTE * 2.0 ** (len(memory.tries) - 1), LONGEST_BACK_OFF)
 
 
-def next_try(report: Report, agent: AgentSettings, now: float) -> NextTry | None:
-    """None if `auto_revive` has nothing to do with this agent as it is.
+def _after_the_reset(report: Report) -> float:
+    session = report.seen.session
+    if session is None or session.turn is None or session.turn.error is None:
+        return 0
+    return session.turn.error.resets_at or 0
 
-    One that waits for a quota's reset is not dead until that has passed, so the reset is waited for.
-    """
+
+def next_try(report: Report, agent: AgentSettings, now: float) -> NextTry | None:
+    """None if `auto_revive` has nothing to do with this agent as it is."""
     verdict = report.verdict
-    mendable = verdict.state is State.DEAD and verdict.cause in _MENDABLE and verdict.remedy == Action.REVIVE
-    if not (agent.auto_revive and mendable):
+    if not agent.auto_revive or verdict.state is not State.DEAD or verdict.cause not in _MENDABLE:
         return None
-    if why := _left_to_a_person(report, agent):
+    if verdict.remedy not in (Action.REVIVE, Action.SAY):
+        return None
+    if why := _left_to_a_person(report, agent, now):
         return NextTry(None, why)
-    if sum(now - at < DAY for at in report.memory.revives) >= agent.auto_revive:
-        return NextTry(None, "its tries for the day are used up")
-    return NextTry(_after_back_off(report.memory))
+    return NextTry(max(_after_back_off(report.memory), _after_the_reset(report)))

@@ -126,7 +126,7 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
     ),
     (State.BLOCKED, Cause.API_ERROR): Words(
         "The API refuses its requests, and trying again will not help.",
-        "Attach and mend what the error names, such as its model with /model; then revive it.",
+        "Attach and mend what the error names, as with /model, /rewind or /clear; then revive it.",
         Action.ATTACH,
     ),
     (State.STUCK, Cause.HUNG_TURN): Words(

@@ -17,6 +17,7 @@ class Origin(StrEnum):
     CRON = "cron"
     NOTICE = "notice"
     REVIVE = "revive"  # a typed prompt that leads with the wake tag
+    SCRIPT = "script"  # `claude -p` or the SDK, which is never a person
     UNKNOWN = "unknown"
 
 
@@ -70,6 +71,7 @@ class Turn(Frozen, frozen=True):
     retry: int = 0  # how often the client has sent its present request again
     most_retries: int = 0  # where it says
     question: str = ""  # one that it asked near the end, which `words` may not hold
+    job_prompt: str = ""  # of the cron job that opened it
 
 
 class WakeSource(StrEnum):
@@ -124,6 +126,7 @@ class Job(Frozen, frozen=True):
     carried_at: Time | None = None  # when it last showed after a /clear, from which on no new client restores it
     expires: Time | None = None
     began_loop: bool = False  # /loop was answered with it, and with no wake
+    utc_offset: float | None = None  # of the client's clock, where its stated time shows that we mistook its zone
     own: bool = False  # we read its making here; a CronList also shows the durable jobs of other sessions
 
 
@@ -157,6 +160,15 @@ class Task(Frozen, frozen=True):
         return self.active_at or self.started
 
 
+class SinceLastArm(Frozen, frozen=True):
+    """What has happened since the loop last set something to wake it. It tells whether a stop was meant."""
+
+    person_wrote: bool = False
+    was_asked: bool = False  # by the guard or a check-in
+    declined: bool = False  # it answered that, and armed nothing
+    words_before: str = ""  # what it had last said when it was asked
+
+
 class Spend(Frozen, frozen=True):
     since: Time  # the start of the run
     wakes: int = 0
@@ -184,6 +196,7 @@ class Session(Frozen, frozen=True):
     no_ops: int = 0
     replied_at: Time | None = None  # the last real reply; an API error is not one
     human_at: Time | None = None
+    since_last_arm: SinceLastArm = SinceLastArm()
     subagent_at: Time | None = None
     context_tokens: int | None = None
     spend: Spend | None = None  # in this run; counted only for an agent with a budget
@@ -193,12 +206,13 @@ class Session(Frozen, frozen=True):
     predecessors: tuple[str, ...] = ()  # the ids that it had before /clear, /branch or /background, newest first
     successor: str = ""  # the id under which it goes on; resuming this one would run the loop twice
     loop_prompt: str = ""  # what its wakes or its cron job say, or else the /loop line that was typed
-    clean_exit: bool = False  # its client left by /exit or SIGTERM; never set for a crash, or while a client holds it
+    clean_exit: bool = False  # its client was exited or its terminal closed; never for a crash, or while one holds it
     switched_away: bool = False  # its client let go of it for another session, by /resume
     handed_at: Time | None = None  # when it, or its predecessor, was handed to the background
     left_at: Time | None = None  # when a client let go of it, if nothing has happened in it since
     last_left_at: Time | None = None  # the same, whatever came after
     loop_asked: Time | None = None  # when /loop was typed, if nothing has been armed since
+    loop_typed_at: Time = 0  # when /loop was last typed, whatever came after
     queued_since: Time | None = None  # the oldest prompt or notice that waits for a turn
     dropped_at: Time | None = None  # when the client itself last dropped a wake or a job
     failures: Failures | None = None
@@ -216,6 +230,12 @@ class Session(Frozen, frozen=True):
     def last_arm(self) -> float:
         """When a wake was last armed, a job made, or /loop typed."""
         return max([self.wake.armed_at if self.wake else 0, self.loop_asked or 0, *(job.created for job in self.jobs)])
+
+    @property
+    def question(self) -> str:
+        """What it asked as it stopped, or in a turn since."""
+        turns = (self.turn, self.fatal_turn)
+        return next((turn.question for turn in turns if turn and turn.question), "")
 
     @property
     def has_ended(self) -> bool:

@@ -14,6 +14,7 @@ _OPENERS = {
     Origin.CRON: "cron",
     Origin.NOTICE: "notice",
     Origin.REVIVE: "revive",
+    Origin.SCRIPT: "script",
     Origin.UNKNOWN: "turn",
 }
 ROOM_FOR_FIGURES = 52

@@ -33,7 +33,7 @@ class TranscriptTurns:
             return None
         newest = self._newest
         if newest is None or (newest.turn.started, newest.turn.origin) != (turn.started, turn.origin):
-            prompt = excerpt(records.as_typed(record.text)) if turn.origin is Origin.HUMAN else ""
+            prompt = excerpt(records.as_typed(record.text)) if turn.origin in (Origin.HUMAN, Origin.SCRIPT) else ""
             newest = self._newest = LoggedTurn(turn, prompt)
             self._tokens = Tokens()
         if turn.ending in (Ending.ANSWERED, Ending.CLOSED) and newest.turn.ending is None:

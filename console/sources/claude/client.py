@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Collection
+from datetime import tzinfo
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ from msgspec.structs import replace
 
 from console.host.files import Found, Look
 from console.host.processes import Processes
+from console.host.zones import zone_of
 from console.model.base import Status
 from console.model.session import Activity, Client, Fate, Life, Session
 from console.model.times import DAY
@@ -37,6 +40,13 @@ class Thread(NamedTuple):
 
 def _newest(clients: list[Client]) -> Client | None:
     return max(clients, key=lambda client: client.started, default=None)
+
+
+@lru_cache(maxsize=4096)
+def _zone_of(processes: Processes, pid: int, started: float) -> tzinfo | None:
+    """`started` is there to tell a later process with this pid from the one that is cached."""
+    invocation = processes.invocation(pid)
+    return zone_of(invocation.zone) if invocation else None
 
 
 def _root_of(path: str) -> str:
@@ -213,6 +223,8 @@ class Sessions:
             each for each in paths if not self._lineage.is_copy(session_of(each)) or self.glance(look, each).last_at
         ]
         needs = Needs(jobs=jobs, count_since=count_since, recall_since=look.now - look.recall if look.recall else None)
+        zone = _zone_of(self._processes, client.pid, client.started) if client and client.alive else None
+        needs = needs._replace(zone=zone)
         if not clients or (client and client.activity is not Activity.IDLE):
             needs = needs._replace(tasks_since=client.holding_since if client else 0)
         for before, after in reversed(list(zip(paths, [path, *paths], strict=False))):
@@ -232,7 +244,7 @@ class Sessions:
         successor = clients[0].session if clients else session.successor
         successor = "" if successor == name else successor
         session = replace(session, predecessors=tuple(earlier), successor=successor)
-        session = replace(session, jobs=held_jobs(look, self._processes, session, client))
+        session = replace(session, jobs=held_jobs(look, self._processes, session, client, zone))
         clean_exit = self._registry_is_whole and not clients and not successor
         switched_away = clean_exit and self._took_another_session(session.left_at)
         session = self._with_subagents(look, session, [path, *paths])

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from console.host.files import as_dict
+from console.host.files import as_dict, as_int
 from console.model.session import ApiError, Fault
 from console.model.text import excerpt, masked, safe_line
 from console.model.times import HOUR, as_time
@@ -17,6 +17,8 @@ _FAULTS = {
     "account_on_hold": Fault.AUTH,
     "billing_error": Fault.BILLING,
 }
+_REJECTIONS = ("invalid_request", "model_not_found")
+_PASSING_STATUSES = (408, 409, 425, 429, 499)  # a time-out, a conflict, too early, a rate limit, a closed connection
 _QUOTA = re.compile(r"hit your|out of extra usage|limit reached", re.IGNORECASE)
 _RESET = re.compile(r"resets (?:(\w{3} \d{1,2})(?:,| at) )?(\d{1,2})(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?")
 _SESSION_WINDOW = 5 * HOUR
@@ -41,8 +43,8 @@ def _stated_reset(text: str, at: float) -> float | None:
             reset += timedelta(days=1)
     except (ValueError, KeyError, OSError):
         return None
-    # A short window that seems to reset much later was stated in another zone than we took it to be.
-    is_plausible = day or "week" in text or reset.timestamp() - at <= _SESSION_WINDOW
+    # With no zone named, a short window that seems to reset much later was stated in another zone than ours.
+    is_plausible = zone or day or "week" in text or reset.timestamp() - at <= _SESSION_WINDOW
     return reset.timestamp() if is_plausible else None
 
 
@@ -52,16 +54,22 @@ def api_error(record: Record, at: float) -> ApiError:
     resets = as_time(limits.get("resetsAt"))
     if fault := _FAULTS.get(str(record.error)):
         return ApiError(fault, text)
-    if record.error == "model_not_found":
-        return ApiError(Fault.OTHER, text, needs_person=True)
-    if record.api_error == "prompt_too_long" or text.startswith("Prompt is too long"):
+    if record.api_error == "prompt_too_long" or text.startswith(("Prompt is too long", "Autocompact is thrashing")):
         return ApiError(Fault.TOO_LONG, text)
     if record.error == "rate_limit" and "spend limit" in text.lower():
         return ApiError(Fault.BILLING, text)
     is_quota = record.error == "rate_limit" and (resets or (_QUOTA.search(text) and not text.startswith("API Error")))
     if is_quota or record.api_error == "usage_limit_reached":
         return ApiError(Fault.QUOTA, text, resets or _stated_reset(text, at))
-    return ApiError(Fault.OTHER, text)
+    return ApiError(Fault.OTHER, text, needs_person=_is_rejection(record))
+
+
+def _is_rejection(record: Record) -> bool:
+    """Whether the API objects to the request itself, so that sending it again cannot help."""
+    if record.error in _REJECTIONS or (record.message and record.message.stop_reason == "refusal"):
+        return True
+    status = as_int(record.api_error_status) or 0
+    return 400 <= status < 500 and status not in _PASSING_STATUSES
 
 
 def hook_refusal(record: Record) -> ApiError:

@@ -1,39 +1,29 @@
-"""Cron jobs: their times, and which of them a running client holds."""
+"""Which cron jobs a running client holds."""
 
 import math
-from datetime import datetime
+from datetime import tzinfo
 from itertools import islice
 
 from msgspec.structs import replace
 
 from console.host.files import Document, Look, as_dict, as_int, as_list, read, strict_json
 from console.host.processes import Processes
+from console.model.cron import next_run
 from console.model.session import Client, Job, Life, Session
 from console.model.text import safe_line
-from console.model.times import MINUTE, as_time
+from console.model.times import as_time
 
-MOST_JITTER = 30 * MINUTE
 MOST_JOBS = 100
 
 
-def next_run(job: Job, after: float) -> Job:
-    """A job with its next time worked out from its expression, in this host's zone."""
-    from cronsim import CronSim, CronSimError
-
-    try:
-        times = CronSim(job.cron, datetime.fromtimestamp(after))
-        first, second = next(times).timestamp(), next(times).timestamp()
-    except (CronSimError, StopIteration, ValueError, OverflowError):
-        return replace(job, due=None)
-    return replace(job, due=first, jitter=min(MOST_JITTER, (second - first) / 2) if job.recurring else 0)
-
-
-def held_jobs(look: Look, processes: Processes, session: Session, client: Client | None) -> tuple[Job, ...]:
+def held_jobs(
+    look: Look, processes: Processes, session: Session, client: Client | None, zone: tzinfo | None
+) -> tuple[Job, ...]:
     """A resumed client takes its recurring jobs up from its own start. Durable ones are shared by a folder."""
     jobs = {job.id: job for job in session.jobs}
     for job in session.jobs:
         if client and job.recurring and job.due and job.due < client.holding_since:
-            jobs[job.id] = next_run(job, client.holding_since)
+            jobs[job.id] = next_run(job, client.holding_since, zone)
     cwd = client.cwd if client else session.cwd
     path = f"{cwd}/.claude/scheduled_tasks.json"
     if not (cwd.startswith("/") and (stored := read(path, strict_json).value)):
@@ -54,11 +44,11 @@ def held_jobs(look: Look, processes: Processes, session: Session, client: Client
             continue
         last = as_time(entry.get("lastFiredAt") or entry.get("createdAt"), 1000) or 0
         if name in jobs and last >= (jobs[name].due or math.inf):  # that fire was in another session
-            jobs[name] = next_run(jobs[name], last)
+            jobs[name] = next_run(jobs[name], last, zone)
         elif name not in jobs and entry.get("recurring") is True:
             cron, prompt = safe_line(entry.get("cron")), safe_line(entry.get("prompt"))
             job = Job(name, cron, prompt, None, 0, recurring=True, durable=True)
-            jobs[name] = next_run(job, max((client.started if client else 0, last, *session.fires)))
+            jobs[name] = next_run(job, max((client.started if client else 0, last, *session.fires)), zone)
     return tuple(jobs.values())
 
 

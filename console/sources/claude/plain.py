@@ -14,6 +14,7 @@ from console.model.text import masked, safe_line
 from console.model.times import DAY
 from console.sources.claude.client import Sessions, Thread
 from console.sources.claude.edges import opening
+from console.sources.claude.let_go import loops_let_go
 from console.sources.claude.records import is_loop_command
 from console.sources.claude.transcript import Needs
 from console.sources.engram.home import default_name
@@ -28,7 +29,6 @@ class _Loop(NamedTuple):
     name: str = ""
     count_since: float = 0
     own_name: str = ""
-    last_arm: tuple[str, float] = ("", 0)  # the transcript that showed it, and when it was made
 
 
 class PlainSource:
@@ -37,6 +37,7 @@ class PlainSource:
         self._sessions = Sessions(host.processes)
         # A clean exit deletes the registry entry, and that death must be seen.
         self._loops = {member: _Loop(member) for member in target.remembered}
+        self._has_searched = False
         self.others: list[Client] = []  # at the last look, the running clients whose session was no loop
 
     @staticmethod
@@ -66,11 +67,6 @@ class PlainSource:
                 clients = thread.clients
                 if session.status is Status.PRESENT and session.last_at is None and not session.predecessors:
                     session = Session(session.id, session.path, Status.INVALID)  # it was emptied
-                if _has_lost_its_arm(session, loop):
-                    look.note(session.path, Status.INVALID, "it was cut short, and no longer shows the loop")
-                    session = Session(session.id, session.path, Status.INVALID)
-                elif session.last_arm:
-                    loop = loop._replace(last_arm=(session.path, session.last_arm))
                 has_ended = session.status is Status.PRESENT and session.has_ended
                 if not clients and has_ended and look.now - (session.last_at or 0) > ENDED_STAYS:
                     continue
@@ -102,6 +98,9 @@ class PlainSource:
         """Each loop by its member: those that we know, then any new one. None stands for a missing transcript."""
         root, sessions = self._target.home, self._sessions
         recent = sessions.recent(look)
+        if not (self._has_searched or look.shallow):  # from then on, the registry shows each client that runs
+            self._has_searched = True
+            recent += loops_let_go(look, root, since=look.now - DAY)
         for session in recent:
             sessions.trace_back(look, root, session)
         threads: dict[str, Thread | None] = {}
@@ -132,7 +131,8 @@ class PlainSource:
         if thread.live:
             has_looped = bool(session.loop_asked or (wake and not wake.lone))
             return is_armed or has_looped or session.status is Status.UNREADABLE
-        is_loop = is_armed or bool(session.loop_asked)
+        is_in_a_turn = bool(session.turn and session.turn.ending is None)
+        is_loop = is_armed or bool(session.loop_asked) or (is_in_a_turn and not session.has_ended)
         return is_loop and look.now - (session.last_at or 0) < DAY  # killed before we ever saw it alive
 
     def _updated(self, look: Look, member: str, loop: _Loop, thread: Thread) -> _Loop:
@@ -142,12 +142,6 @@ class PlainSource:
         live = thread.live
         count_since = live.started if live and not live.took_over else loop.count_since
         return loop._replace(session=thread.ids[0], name=name, count_since=count_since)
-
-
-def _has_lost_its_arm(session: Session, loop: _Loop) -> bool:
-    """A transcript that is cut off before its loop began would read as a loop that has ended."""
-    path, armed_at = loop.last_arm
-    return session.path == path and session.has_ended and 0 < (session.last_at or 0) < armed_at
 
 
 def _own_name(session: Session, clients: list[Client]) -> str:

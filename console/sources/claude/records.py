@@ -87,6 +87,8 @@ class Record(Struct, rename="camel", gc=False):
     is_api_error_message: Any = False
     error: Any = None
     api_error: Any = None
+    api_error_status: Any = None
+    entrypoint: Any = None
     quota_limits: Any = None
     api_error_params: Any = None
     version: Any = None
@@ -206,7 +208,9 @@ def opener(record: Record) -> Origin | None:
     sender = record.turn_origin or as_dict(record.origin).get("kind")
     if record.is_meta:  # a goal, a channel or a peer; with no sender named, it may be only a note to the model
         return Origin.UNKNOWN if sender else None
-    return Origin.HUMAN if sender in (None, "human", "sdk") else Origin.UNKNOWN
+    if sender == "sdk" or (sender is None and str(record.entrypoint).startswith("sdk")):
+        return Origin.SCRIPT
+    return Origin.HUMAN if sender in (None, "human") else Origin.UNKNOWN
 
 
 def as_typed(text: str) -> str:

@@ -7,6 +7,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from console.host.files import as_dict, as_int
+from console.model.cron import next_run
 from console.model.history import ENDINGS, OPENINGS, Cost, Event, EventKind, Incident, MendedBy
 from console.model.observation import Kind, Observation
 from console.model.session import Ending, Fate, Fault, Origin, Task, TaskKind
@@ -16,7 +17,6 @@ from console.model.times import MINUTE, as_time, parse_iso
 from console.model.verdict import Cause, State
 from console.sources.claude import records
 from console.sources.claude.effort import only_looks
-from console.sources.claude.jobs import next_run
 from console.sources.claude.records import Block, Record
 from console.sources.claude.session import SessionState
 from console.sources.claude.tally import context_tokens
@@ -38,6 +38,7 @@ _OPENED_BY = {
     Origin.CRON: MendedBy.WAKE,
     Origin.NOTICE: MendedBy.NOTICE,
     Origin.REVIVE: MendedBy.REVIVE,
+    Origin.SCRIPT: MendedBy.UNKNOWN,
     Origin.UNKNOWN: MendedBy.UNKNOWN,
 }
 _QUESTIONS = ("AskUserQuestion", "ExitPlanMode")
@@ -101,7 +102,7 @@ class Replay:
         """A job made before the part that we read is known from the present look."""
         for job in self._older_jobs:
             if job.created < at:
-                self._state.schedule.jobs[job.id] = next_run(replace(job, due=None), at)
+                self._state.schedule.jobs[job.id] = next_run(replace(job, due=None), at, None)
         self._older_jobs = []
 
     def _let_go(self, record: Record, data: bytes) -> None:

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Callable
+from datetime import tzinfo
 
 from msgspec.structs import replace
 
 from console.host.files import Document, as_dict, as_list
+from console.model.cron import EARLY, next_run, with_clients_offset
 from console.model.history import EventKind
 from console.model.session import Fate, Job, Origin, Session, Turn, Wake, WakeSource
 from console.model.text import has_tag, paragraphs, safe_line
 from console.model.times import DAY, HOUR, MINUTE, as_time, span
-from console.sources.claude.jobs import MOST_JOBS, next_run
+from console.sources.claude.jobs import MOST_JOBS
 
 FALLBACK_DELAY = 20 * MINUTE
 OLD_JOB_LIFE = 7 * DAY  # with clients that state none
-EARLY = 90  # a job can fire this long before its time
 
 
 def _prompt(value: object) -> str:
@@ -22,7 +23,9 @@ def _prompt(value: object) -> str:
 
 
 class Schedule:
-    def __init__(self, note: Callable[..., None]) -> None:
+    def __init__(self, note: Callable[..., None], zone: tzinfo | None) -> None:
+        self._zone = zone
+        self.loop_typed_at = 0.0
         self._note = note
         self.wake: Wake | None = None
         self.jobs: dict[str, Job] = {}
@@ -59,6 +62,7 @@ class Schedule:
         self.wake = before.wake and replace(before.wake, offset=0, fate_offset=0)
         self.jobs = {job.id: replace(job, offset=0) for job in before.jobs}
         self.loop_asked = before.loop_asked
+        self.loop_typed_at = before.loop_typed_at
         self._typed_loop = before.loop_prompt if before.loop_asked else ""
 
     def file_began(self, at: float) -> None:
@@ -71,6 +75,7 @@ class Schedule:
 
     def asked_to_loop(self, prompt: str, at: float) -> None:
         self.loop_asked, self._typed_loop = at, _prompt(prompt)
+        self.loop_typed_at = at
 
     def origin_of(self, prompt: str, at: float) -> Origin | None:
         """Older clients mark no fire, but its prompt is that of the wake or of a job."""
@@ -88,8 +93,8 @@ class Schedule:
     def armed(self, given: Document, result: Document, message: str | None, turn: Turn, at: float, offset: int) -> None:
         self._agent_scheduled(at)
         if result.get("stopped") or given.get("stop") is True:
-            if self.wake:
-                self.wake = replace(self.wake, fate=Fate.STOPPED, fate_at=at, fate_offset=offset)
+            last = self.wake or Wake(WakeSource.RECORDED, at, at, offset, self._typed_loop, lone=not self._typed_loop)
+            self.wake = replace(last, fate=Fate.STOPPED, fate_at=at, fate_offset=offset)
             self._note(EventKind.STOP, "the agent stopped its loop")
         elif due := as_time(result.get("scheduledFor"), 1000):
             delay = as_time(result.get("clampedDelaySeconds")) or as_time(given.get("delaySeconds"))
@@ -178,10 +183,12 @@ class Schedule:
             expires=created + age if age else known and known.expires,
             began_loop=entry.get("began_loop") is True or bool(known and known.began_loop),
             own=entry.get("own") is True or bool(known and known.own),
+            utc_offset=known.utc_offset if known else None,
         )
+        job = with_clients_offset(job, self._zone)
         if known and known.due and (job.due is None or known.due < at):  # being listed does not excuse a missed fire
             job = replace(job, due=known.due, jitter=known.jitter, offset=known.offset)
-        self.jobs[name] = job if job.due else next_run(job, at)
+        self.jobs[name] = job if job.due else next_run(job, at, self._zone)
 
     def deleted(self, result: Document, at: float, offset: int) -> None:
         self._agent_scheduled(at)
@@ -233,7 +240,7 @@ class Schedule:
             return None
         if has_its_prompt and (wake := self.pending):
             return wake.due
-        return next_run(Job("", cron, "", None, at), at - 12 * HOUR).due
+        return next_run(Job("", cron, "", None, at), at - 12 * HOUR, self._zone).due
 
     def job_fired(self, name: object, prompt: str, at: float) -> float | None:
         """Moves the job on, and returns when it was due. Older clients give no id, only the prompt."""
@@ -248,8 +255,12 @@ class Schedule:
             self.jobs[job.id] = replace(job, due=None)
         else:
             outlived = job.expires and at >= job.expires
-            self.jobs[job.id] = next_run(replace(job, expires=None) if outlived else job, at + 1)
+            self.jobs[job.id] = next_run(replace(job, expires=None) if outlived else job, at + 1, self._zone)
         return job.due
+
+    def prompt_of(self, name: object) -> str:
+        job = self.jobs.get(safe_line(name))
+        return job.prompt if job else ""
 
     def _likeliest_job(self, prompt: str, at: float) -> Job | None:
         jobs = [job for job in self.jobs.values() if job.prompt == prompt]

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable
+from datetime import tzinfo
 from typing import Any, NamedTuple
 
 from msgspec import Raw
 from msgspec.structs import replace
 
 from console.host.files import as_dict, as_int, as_list
+from console.model.check_in import CHECK_IN
 from console.model.history import Event, EventKind
-from console.model.session import Ending, Fate, Fault, Origin, Session, Turn
+from console.model.session import Ending, Fate, Fault, Origin, Session, SinceLastArm, Turn
 from console.model.settings import Limits
 from console.model.text import leads_with_tag, masked, paragraphs, safe_line
 from console.model.times import parse_iso
@@ -28,6 +30,7 @@ _TASK_TOOLS = frozenset(
     ("Agent", "Task", "Workflow", "Bash", "PowerShell", "Monitor", "SendMessage", "TaskStop", "KillShell")
 )
 _SCHEDULE_TOOLS = frozenset(("ScheduleWakeup", "CronList", "CronCreate", "CronDelete"))
+_GUARDS = re.compile(r"\bloop hook\b|loop[-_]arm")  # our Stop hook, and ENGRAM's
 _BACKGROUND = re.compile(b"backgroundTaskId")
 
 
@@ -58,8 +61,9 @@ class SessionState:
         inherited: Session | None = None,
         count_since: float | None = None,
         listener: Callable[[Event], None] | None = None,
+        zone: tzinfo | None = None,
     ) -> None:
-        self.schedule, self.tasks, self.tally = Schedule(self._note), Tasks(self._note), Tally(count_since)
+        self.schedule, self.tasks, self.tally = Schedule(self._note, zone), Tasks(self._note), Tally(count_since)
         self.turn: Turn | None = None
         self._queue, self._unmarked, self._handover = Queue(), Unmarked(), Handover()
         self._listener, self._details = listener, Details(inherited)
@@ -69,6 +73,7 @@ class SessionState:
         self._fatal: Turn | None = None
         self._calls: dict[str | None, Call] = {}
         self._human_at: float | None = None
+        self._since_last_arm = SinceLastArm()
         self._replied_at: float | None = None
         self._prompt_awaited = False  # a fire record has opened the turn
         self._fire_announced = False  # by a record that does not say what fired
@@ -83,6 +88,7 @@ class SessionState:
         self.tally.inherit(before)
         self.turn = before.turn and _inherited(before.turn)
         self._fatal = before.fatal_turn and _inherited(before.fatal_turn)
+        self._since_last_arm = before.since_last_arm
         self._first_at = before.known_since or 0
 
     def add(self, record: Record, offset: int) -> None:
@@ -136,6 +142,7 @@ class SessionState:
             jobs=tuple(schedule.jobs.values()),
             loop_prompt=schedule.loop_prompt,
             loop_asked=schedule.loop_asked,
+            loop_typed_at=schedule.loop_typed_at,
             dropped_at=schedule.dropped_at,
             tasks=self.tasks.out,
             finished=tuple(self.tasks.finished),
@@ -151,6 +158,7 @@ class SessionState:
             no_ops=self._no_ops,
             replied_at=self._replied_at,
             human_at=self._human_at,
+            since_last_arm=self._since_last_arm,
             known_since=self._first_at or None,
         )
         session = self._handover.added_to(session)
@@ -172,6 +180,7 @@ class SessionState:
 
     def _open(self, origin: Origin, job: object = None, prompt: str = "") -> Turn:
         due = None
+        job_prompt = (self.schedule.prompt_of(job) or paragraphs(prompt, 2000)) if origin is Origin.CRON else ""
         if since := self._dark_since():
             self.tally.was_dark(since, self._at)
             if self._at - since > SHORTEST_GAP:
@@ -181,18 +190,24 @@ class SessionState:
             self.schedule.settle(Fate.FIRED, self._at, self._offset)
         elif origin is Origin.CRON:
             due = self.schedule.job_fired(job, prompt, self._at)
+            if not self.schedule.wake:  # the job is what paces it
+                self._since_last_arm = SinceLastArm()
         elif origin is Origin.HUMAN:
             self._typed(prompt)
+        elif origin is Origin.SCRIPT and records.is_loop_command(prompt):
+            self.schedule.asked_to_loop(prompt, self._at)
         if origin in SCHEDULED:
             self.tally.fired(self._at)
-        if origin in (Origin.WAKE, Origin.REVIVE):
+        if origin is Origin.REVIVE and CHECK_IN in prompt:
+            self._asked_to_arm()
+        elif origin in (Origin.WAKE, Origin.REVIVE):
             self._fatal = None
         self._calls.clear()
         self._details.turn_opened()
         self._queue.served()
         self._handover.turn_opened()
         self._fire_announced = self._unmarked.arm_awaited = False
-        turn = Turn(self._at, origin, self._at, self._offset)
+        turn = Turn(self._at, origin, self._at, self._offset, job_prompt=job_prompt)
         if self._listener:  # it may still ask how the last turn stood
             self._listener(opening_event(turn, prompt, due))
         self.turn = turn
@@ -201,9 +216,17 @@ class SessionState:
     def _typed(self, prompt: str) -> None:
         self._human_at = self._at
         self._unmarked.clear()
+        self._since_last_arm = SinceLastArm(person_wrote=True)
         if records.is_loop_command(prompt):
             self.schedule.asked_to_loop(prompt, self._at)
             self._fatal = None
+            self._since_last_arm = SinceLastArm()
+
+    def _asked_to_arm(self) -> None:
+        if self.schedule.pending or self._since_last_arm.was_asked:
+            return
+        words = paragraphs(self.turn.words[-1000:]) if self.turn else ""
+        self._since_last_arm = replace(self._since_last_arm, was_asked=True, words_before=words)
 
     def _close(self, ending: Ending, *, is_retried: bool = True, **changes: Any) -> None:
         if self.turn is None or self.turn.ending not in (None, Ending.ANSWERED):
@@ -214,6 +237,8 @@ class SessionState:
             self.schedule.fall_back(self._at, self._offset)
         elif turn.origin is Origin.WAKE and self._keeps_loop_alive and ending is not Ending.INTERRUPTED:
             self.schedule.iteration_ended(self._at, self._offset)
+        if self._since_last_arm.was_asked and ending is Ending.ANSWERED:
+            self._since_last_arm = replace(self._since_last_arm, declined=True)
         self.schedule.held(turn)
         wake, fairy_out = self.schedule.pending, self.tasks.fairy_out
         if wake or fairy_out:
@@ -246,6 +271,8 @@ class SessionState:
                 self._close(Ending.INTERRUPTED)
             elif text.startswith(records.HOOK_FEEDBACK) and self.turn:
                 self.turn = replace(self.turn, ending=None)
+                if CHECK_IN in text:
+                    self._asked_to_arm()
             return
         self.turn = replace(turn, tagged=turn.origin is not Origin.NOTICE and leads_with_tag(text))
         if turn.origin is Origin.WAKE:
@@ -305,14 +332,18 @@ class SessionState:
             self._no_ops = self._no_ops + 1 if given.get("noop") is True else 0
             if wake := self.schedule.pending:
                 self._unmarked.armed(wake.delay or wake.due - at, at)
+                self._since_last_arm = SinceLastArm()
         elif call.name == "CronList" and "jobs" in result:
             self.schedule.list_shown([as_dict(job) for job in as_list(result["jobs"])], call.message, at, offset)
         elif call.name == "CronCreate":
             self.schedule.made(given, result, at, offset)
+            self._since_last_arm = SinceLastArm()
         elif call.name == "CronDelete":
             self.schedule.deleted(result, at, offset)
         else:
             self.tasks.result(given, result, at, offset)
+            if call.name == "Monitor":
+                self._since_last_arm = SinceLastArm()
 
     def _system(self, record: Record) -> None:
         if record.subtype == "turn_duration":
@@ -350,6 +381,9 @@ class SessionState:
         kind = attachment.get("type")
         if kind == "session_cron_carry":
             self.schedule.carried(attachment, self._at, self._offset)
+        elif kind == "hook_blocking_error" and attachment.get("hookEvent") == "Stop":
+            if _GUARDS.search(str(as_dict(attachment.get("blockingError")).get("command"))):
+                self._asked_to_arm()
         elif kind == "task_status":
             self.tasks.listed(attachment, self._at, self._offset)
         elif kind == "queued_command" and attachment.get("commandMode") == "prompt":

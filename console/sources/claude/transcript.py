@@ -3,6 +3,7 @@
 import os
 from bisect import bisect_left
 from collections.abc import Iterator
+from datetime import tzinfo
 from typing import NamedTuple
 
 from console.host import lines
@@ -33,6 +34,7 @@ class Needs(NamedTuple):
     recall_since: float | None = None
     count_since: float | None = None
     inherited: Session | None = None  # the session that this one replaced
+    zone: tzinfo | None = None  # the client's, where that is not ours
 
 
 def _records_back(descriptor: int, end: int, floor: int = 0, needle: bytes = b"") -> Iterator[tuple[int, Record]]:
@@ -204,14 +206,19 @@ class Transcript:
             start = min(start, max(nearest, offset_at(descriptor, end, needs.recall_since)))
             met = met._replace(recall_since=needs.recall_since)
         count_since = met.count_since if needs.count_since is None else needs.count_since
-        needs = needs._replace(count_since=count_since, inherited=needs.inherited or met.inherited)
-        again = (needs.count_since, needs.inherited) != (met.count_since, met.inherited)
+        needs = needs._replace(
+            count_since=count_since, inherited=needs.inherited or met.inherited, zone=needs.zone or met.zone
+        )
+        again = (needs.count_since, needs.inherited, needs.zone) != (met.count_since, met.inherited, met.zone)
         if again and needs.inherited and needs.inherited.tasks:
             start = 0
         elif again and needs.count_since is not None:
             start = min(start, offset_at(descriptor, end, needs.count_since))
-        self._met = met._replace(count_since=needs.count_since, inherited=needs.inherited)
+        self._met = met._replace(count_since=needs.count_since, inherited=needs.inherited, zone=needs.zone)
         if again or start < self._start:
-            self._state, self._session = SessionState(None if start else needs.inherited, needs.count_since), None
+            self._state, self._session = (
+                SessionState(None if start else needs.inherited, needs.count_since, zone=needs.zone),
+                None,
+            )
             self._start = self._end = start
             self._advance(descriptor, end)

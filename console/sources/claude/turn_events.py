@@ -11,6 +11,7 @@ _OPENINGS = {
     Origin.CRON: (EventKind.FIRE, "a cron job fired"),
     Origin.NOTICE: (EventKind.TURN, "woken by a task's notice"),
     Origin.REVIVE: (EventKind.TURN, "a wake prompt was typed"),
+    Origin.SCRIPT: (EventKind.TURN, "a script sent a prompt"),
     Origin.UNKNOWN: (EventKind.TURN, "a turn began"),
 }
 
