@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 
 from console.model.forum import Board
+from console.model.masking import masked_throughout
 from console.model.settings import ForumSettings
 
 EVERY = 30
@@ -25,7 +26,7 @@ class ForumFeed:
             if forum := settings():
                 from console.sources.engram.forum import read_board
 
-                self.post(read_board(forum))
+                self.post(masked_throughout(read_board(forum)))
             elif self.board != Board():
                 self.post(Board())
             closed.wait(EVERY)

@@ -1,23 +1,18 @@
 """Agents' text is untrusted: this makes it plain text."""
 
 import re
+from functools import lru_cache
 
 WAKE_TAG = "<loop-wake>"
+MASK = "[masked]"
 
 _ESCAPE = re.compile(r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]{0,500}(?:\x07|\x1b\\)")
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufff9-\ufffb]"
 )
-_CREDENTIALS = (
-    r"()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)",
-    r"(://)[^/\s@]+(?=@)",
-    r"(?i:(\b(?:bearer|basic)\s+))[\w.~+/=-]{8,}",
-    r"""(?i:((?:key|token|secret|passw(?:or)?d|pwd|credentials?)\\?["']?\s*[=:]\s*\\?["']?))[^\s"'\\,;&]{4,}""",
-    r"()\b(?:sk|pk|rk|gh[opsur]|github_pat|glpat|xox[a-z]|hf|npm|pypi)[-_][\w-]{12,}",
-    r"()\b(?:AKIA|ASIA|AIza)[\w-]{12,}",
-    r"()\beyJ[\w-]{6,}\.[\w-]{6,}(?:\.[\w-]*)?",
-    r"()(?<![\w/.+-])(?=[\w+]*\d)(?=[\w+]*[A-Za-z])[A-Za-z0-9+]{32,}={0,2}",
-)
+_AROUND_A_CUT = 300  # how far from a cut a secret is looked for; a longer one is still known by what is left of it
+_LONGEST_SECRET = 4000  # a private key
+_LONGEST_CACHED = 4000
 
 
 def printable(text: str) -> str:
@@ -28,11 +23,34 @@ def printable(text: str) -> str:
 
 
 def paragraphs(text: object, limit: int = 4000) -> str:
-    """A foreign value as printable text of a bounded length. Anything but a string is empty."""
+    """A foreign value as printable text of a bounded length. Anything but a string is empty.
+
+    It is never cut inside a secret, since what was left might no longer be known for one.
+    """
     if not isinstance(text, str):
         return ""
-    kept = printable(text[: limit * 2]).strip()
-    return kept if len(kept) <= limit else kept[: limit - 1] + "…"
+    kept = printable(text[: limit * 2 + _AROUND_A_CUT]).strip()
+    if len(kept) <= limit:
+        return kept
+    end = limit - 1
+    offset = max(end - _AROUND_A_CUT, 0)
+    for start, stop in reversed(_secrets_in(kept[offset : end + _AROUND_A_CUT])):
+        if offset + start < end and (start, stop) not in _secrets_in(kept[offset:end]):
+            end = offset + start
+    return kept[:end] + "…"
+
+
+def last_paragraphs(text: str, limit: int) -> str:
+    """As `paragraphs`, but it keeps the end."""
+    kept = printable(text[-limit - _LONGEST_SECRET :]).strip()
+    if len(kept) <= limit:
+        return kept
+    begin = len(kept) - limit + 1
+    end = begin + _AROUND_A_CUT
+    for start, stop in _secrets_in(kept[:end]):
+        if stop > begin and (start - begin, stop - begin) not in _secrets_in(kept[begin:end]):
+            begin = stop
+    return "…" + kept[begin:]
 
 
 def safe_line(text: object, limit: int = 300) -> str:
@@ -45,16 +63,34 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
+def _secrets_in(text: str) -> list[tuple[int, int]]:
+    from console.model.secrets import find_secrets  # a hook seldom needs it, and must start quickly
+
+    return find_secrets(text)
+
+
 def masked(text: str) -> str:
-    """Text with anything shaped like a credential taken out."""
-    for pattern in _CREDENTIALS:
-        text = re.sub(pattern, r"\1[masked]", text, flags=re.DOTALL)
-    return text
+    """The text with `[masked]` in place of each secret. `masking.py` does this to all that comes from an agent."""
+    if len(text) < 8:
+        return text
+    return _masked_lately(text) if len(text) <= _LONGEST_CACHED else _masked(text)
+
+
+def _masked(text: str) -> str:
+    parts = []
+    position = 0
+    for start, end in _secrets_in(text):
+        parts += [text[position:start], MASK]
+        position = end
+    return "".join([*parts, text[position:]]) if parts else text
+
+
+_masked_lately = lru_cache(2048)(_masked)
 
 
 def excerpt(text: str, limit: int = 200) -> str:
-    """The start of an agent's text, on one line. It is masked before it is cut, so no part of a credential stays."""
-    return safe_line(masked(printable(text[: 10 * limit])), limit)
+    """The start of an agent's text, on one line."""
+    return safe_line(text, limit)
 
 
 def unescaped(text: str) -> str:

@@ -1,4 +1,7 @@
-"""One home on this host: looking at it, and acting on one of its agents."""
+"""One home on this host: looking at it, and acting on one of its agents.
+
+All that leaves here is masked. Actions work on what was really seen, so that they compare and type the original.
+"""
 
 import os
 import threading
@@ -15,6 +18,7 @@ from console.judge.remember import remember
 from console.model.action import Outcome, ReadTurns, refused
 from console.model.activity import OtherSession
 from console.model.base import Refusal
+from console.model.masking import masked_throughout
 from console.model.observation import Blindness, Kind, Observation
 from console.model.report import Report
 from console.model.settings import Target
@@ -60,8 +64,9 @@ class HomeReader:
     def __init__(self, target: Target, host: Host, recall: float = 0) -> None:
         self.name = target.home
         self.target = replace(target, home=self._absolute(target.home))
-        self.agents: tuple[Observation, ...] | None = None
+        self.agents: tuple[Observation, ...] | None = None  # as last seen, and not masked
         self.sessions: tuple[OtherSession, ...] = ()
+        self._masked_agents: dict[str, tuple[Observation, Observation]] = {}  # member -> as seen, and as masked
         self.last_look = Look(0)
         self.lock = threading.RLock()
         self._host, self._recall = host, recall
@@ -80,6 +85,18 @@ class HomeReader:
 
     def look(self, *, shallow: bool = False) -> tuple[Observation, ...]:
         with self.lock:
+            agents = [(seen, self._masked(seen)) for seen in self._observe(shallow=shallow)]
+            self._masked_agents = {seen.member: (seen, shown) for seen, shown in agents}
+            return tuple(shown for _, shown in agents)
+
+    def _masked(self, seen: Observation) -> Observation:
+        known = self._masked_agents.get(seen.member)
+        if known and known[0] == seen:
+            return known[1]
+        return masked_throughout(seen)
+
+    def _observe(self, *, shallow: bool = False) -> tuple[Observation, ...]:
+        with self.lock:
             look = Look(self._host.now(), shallow=shallow, recall=self._recall)
             self._asking.begin_look()
             self.sessions = ()
@@ -91,7 +108,8 @@ class HomeReader:
                     self._source_type = kind
                 agents = tuple(self._completed(look, seen) for seen in self._source.observe(look))
                 if isinstance(self._source, PlainSource):
-                    self.sessions = tuple(as_other_session(self._asking.added(each)) for each in self._source.others)
+                    others = tuple(as_other_session(self._asking.added(each)) for each in self._source.others)
+                    self.sessions = masked_throughout(others)
                 if blindness := next((seen.blind for seen in agents if not seen.member), None):
                     agents = blinded(self.target.home, self.agents or agents, blindness)
                     self._source = None  # what it had read may not be what comes back
@@ -111,7 +129,9 @@ class HomeReader:
         return self.last_look.shallow or self._asking.unfinished or any(seen.blind for seen in self.agents or ())
 
     def report(self, member: str, inputs: JudgeInputs = _DEFAULT_INPUTS) -> Report:
-        seen, now = _member_of(self.look(), member), self._host.now()
+        """Not masked."""
+        seen = _member_of(self._observe(), member)
+        now = self._host.now()
         return judge(seen, remember(inputs.memory, seen, None, now), inputs.agent, inputs.limits, now)
 
     def recent_turns(self, member: str, request: ReadTurns) -> Outcome:
@@ -120,8 +140,8 @@ class HomeReader:
             with self._reading_turns:
                 turns = self._turns.read(_member_of(self.agents or (), member), request.rows, request.width)
         except Refusal as error:
-            return refused(str(error))
-        return Outcome("its recent turns", turns=turns)
+            return masked_throughout(refused(str(error)))
+        return masked_throughout(Outcome("its recent turns", turns=turns))
 
     def perform(self, order: Order, progress: Progress) -> Outcome:
         from console.actions import kinds
@@ -143,4 +163,4 @@ class HomeReader:
         except Exception as error:
             background.note_failure("acting on an agent", error)
             outcome = refused(f"engram-console failed ({background.describe(error)}); check its state")
-        return replace(outcome, at=self._host.now())
+        return masked_throughout(replace(outcome, at=self._host.now()))

@@ -21,7 +21,7 @@ LONGEST_TEXT = 1000
 REACH = 4 * MEGABYTE
 # The inputs that tell most about a call, whatever its tool.
 _TELLING = ("command", "cmd", "pattern", "file_path", "notebook_path", "path", "url", "query", "skill", "description")
-_last_words = lru_cache(MOST_ROWS)(excerpt)  # masking is slow, and every turn is summed up again at each new record
+_last_words = lru_cache(MOST_ROWS)(excerpt)  # every turn is summed up again at each new record
 
 
 def argument_of(given: Document, cwd: str = "") -> str:
@@ -44,14 +44,14 @@ class LoggedTurn:
     calls: int = 0
     tokens: int = 0
     unarmed: bool = False
-    steps: dict[object, Step | str] = field(default_factory=dict)  # a str is the agent's words, not yet masked
+    steps: dict[object, Step | str] = field(default_factory=dict)  # a str is the agent's words, not yet cut
 
     def called(self, step: Step, call_id: object) -> None:
         self.calls += 1
         self._add(call_id or object(), step)
 
     def said(self, words: str) -> None:
-        """Masking is slow, so it waits for `summary`: most words scroll away unseen."""
+        """Cutting them safely is slow, so it waits for `summary`: most words scroll away unseen."""
         self._add(object(), words[: 4 * LONGEST_TEXT])
 
     def _add(self, key: object, step: Step | str) -> None:
@@ -65,7 +65,7 @@ class LoggedTurn:
 
     def _shown(self, key: object) -> Step:
         if isinstance(step := self.steps[key], str):
-            step = self.steps[key] = Step(paragraphs(masked(step), LONGEST_TEXT))
+            step = self.steps[key] = Step(paragraphs(step, LONGEST_TEXT))
         return step
 
     def summary(self, most_steps: int) -> RecentTurn:

@@ -200,7 +200,7 @@ def _caveats(digest: Digest) -> list[Line]:
         text(
             muted("· "),
             (", ".join(agent.name for agent in agents), Tone.WARN if agents[0].unseen else Tone.PLAIN),
-            muted(f": {masked(caveat)}"),
+            muted(f": {caveat}"),
         )
         for caveat, agents in names.items()
     ]
@@ -208,7 +208,7 @@ def _caveats(digest: Digest) -> list[Line]:
 
 def _suggestions(digest: Digest) -> list[Line]:
     lines = [
-        text((f"{number}. ", Tone.KEY), (each.agent, Tone.STRONG), f": {each.evidence}; {masked(each.change)}.")
+        text((f"{number}. ", Tone.KEY), (each.agent, Tone.STRONG), f": {each.evidence}; {each.change}.")
         for number, each in enumerate(digest.suggestions, 1)
     ]
     unseen = any(agent.unseen for agent in digest.agents)

@@ -109,7 +109,7 @@ def agent_document(report: Report, now: float) -> Document:
         "status": seen.marker.status,
         "age_seconds": seen.marker.written and max(int(now - seen.marker.written), 0),
         "cadence_seconds": (0 if seen.marker.on_call else seen.marker.cadence) if seen.marker.declared else None,
-        "topic": masked(seen.marker.topic) or None,
+        "topic": seen.marker.topic or None,
     }
     return {
         "name": report.name,

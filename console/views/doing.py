@@ -47,9 +47,8 @@ _LONGEST = 200
 
 
 def last_words(report: Report) -> str:
-    """Masked again, since a released probe sends them as they are."""
     session = report.seen.session
-    return masked((session.turn and session.turn.words) or session.earlier_words) if session else ""
+    return ((session.turn and session.turn.words) or session.earlier_words) if session else ""
 
 
 def _quoted(words: str) -> Line:
@@ -84,12 +83,12 @@ def doing(report: Report, now: float) -> Line:
             return text((f"the API failed; {retrying(turn)}", Tone.WARN))
         if turn.tool:
             return text((turn.tool, Tone.BUSY), turn.argument and f" {turn.argument}")
-        return _quoted(masked(turn.words)) or text(muted("waiting on the model"))
+        return _quoted(turn.words) or text(muted("waiting on the model"))
     fairies = [task for task in report.tasks if task.kind is TaskKind.FAIRY]
     if verdict.state is State.ON_CALL and fairies:
-        return text(muted(f"waiting for {masked(fairies[-1].description)}"))
+        return text(muted(f"waiting for {fairies[-1].description}"))
     if (mind := report.seen.mind) and mind.goal and verdict.state is State.WORKING:
-        return text(muted(f"goal {masked(mind.goal)}"))
+        return text(muted(f"goal {mind.goal}"))
     return _quoted(last_words(report))
 
 

@@ -214,16 +214,16 @@ def triage_document(report: Report, history: History) -> Document:
         "name": report.name,
         "verdict": verdict_document(report),
         "timeline": [
-            {"at": stamp(e.at), "event": e.what, "text": masked(e.text), "path": e.path or None, "line": e.line}
+            {"at": stamp(e.at), "event": e.what, "text": e.text, "path": e.path or None, "line": e.line}
             for e in timeline(report, history)
         ],
         "evidence": [
-            {"path": e.path, "line": e.line, "text": masked(e.text)}
+            {"path": e.path, "line": e.line, "text": e.text}
             for e in history.evidence or report.verdict.evidence
         ],
         "findings": [{"code": finding.code, "summary": finding.summary} for finding in report.findings],
         "last_words": last_words(report) or None,
-        "handoff": (marker and masked(marker.state)) or None,
+        "handoff": (marker and marker.state) or None,
         "ruled_out": list(ruled_out(report)),
         "unreadable": unread(report),
         "next_command": next_command(report),
@@ -245,14 +245,14 @@ def triage_document(report: Report, history: History) -> Document:
 
 def fenced(lines: list[str]) -> str:
     """In a code block, so that an agent's words cannot become a link, an image or a mention."""
-    body = masked("\n".join(lines))
+    body = "\n".join(lines)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
     return f"{fence}text\n{body}\n{fence}"
 
 
 def markdown(report: Report, history: History, now: float) -> str:
     verdict = report.verdict
-    name = re.sub(r"[^\w -]", "_", masked(safe_line(report.name)))
+    name = re.sub(r"[^\w -]", "_", safe_line(report.name))
     facts = [
         headline(report, now),
         verdict.summary,

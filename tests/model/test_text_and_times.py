@@ -1,6 +1,6 @@
 import pytest
 
-from console.model.text import leads_with_tag, masked, safe_line
+from console.model.text import leads_with_tag, safe_line
 from console.model.times import parse_duration, span
 from tests.builders import HOSTILE
 
@@ -39,25 +39,3 @@ def test_escapes_go_and_markup_stays_as_text():
 )
 def test_the_tag_must_come_first(prompt, leads):
     assert leads_with_tag(prompt) is leads
-
-
-@pytest.mark.parametrize(
-    ("before", "secret"),
-    [
-        ("key ", "sk-ant-" + "a1" * 12),
-        ("Authorization: Bearer ", "abc.def-12345"),
-        ("DB_PASSWORD=", "hunter2!"),
-        ('"api_key": "', "swordfish"),
-        ("https://ada:", "hunter2@example.org"),
-        ("", "ghp_" + "Z9" * 18),
-        ("", "AKIA" + "Q" * 16),
-        ("-----BEGIN RSA PRIVATE KEY-----\n", "MIIE"),
-    ],
-)
-def test_credentials_are_masked(before, secret):
-    assert secret not in masked(f"see {before}{secret} here")
-
-
-def test_ordinary_words_and_paths_are_not_masked():
-    text = "PR 41 passed; see /home/ada/.claude/projects/-work/0b7c1e52-1111-4222-8333-944455566677.jsonl:12"
-    assert masked(text) == text

@@ -166,13 +166,13 @@ class StateReader:
 
     def _last_stop(self) -> dict[str, str]:
         pairs = (line.partition("=") for line in self._look.text(f"{self._folder}/last-stop-reason").splitlines())
-        return {key: masked(safe_line(value)) for key, _, value in pairs}
+        return {key: safe_line(value) for key, _, value in pairs}
 
     def _recovery(self, last_stop: dict[str, str]) -> tuple[str, float | None]:
         """Why and when the framework reset the runner. The next session deletes the notice; the stop's reason stays."""
         for name in ("recovery-notice", "recovery-failed-permanent"):
             if at := self._written(name):
-                return masked(self._text(name)), at
+                return self._text(name), at
         if last_stop.get("path") in _RECOVERY_PATHS:
             return last_stop.get("reason", ""), self._written("last-stop-reason")
         return "", None

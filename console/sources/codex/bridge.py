@@ -50,7 +50,7 @@ class CodexSide:
             path,
             pid=self._bridge_pid(look, home),
             mode=safe_line(status.get("mode"), 40),
-            detail=masked(safe_line(status.get("detail"))),
+            detail=safe_line(status.get("detail")),
             cycled=parse_iso(status.get("last_cycle_at")),
             queue=as_int(status.get("queue_depth")) or 0,
             thread=thread,
@@ -132,4 +132,4 @@ class CodexSide:
             try:
                 self._timer = self._host.units.timer(owner.uid, unit)
             except Refusal as error:
-                self._no_timer = masked(str(error))
+                self._no_timer = str(error)

@@ -50,7 +50,7 @@ def api_error(error: Document, limits: Document, at: float) -> ApiError:
     message = safe_line(error.get("message"))
     fault = _fault(error.get("codex_error_info"))
     if fault is not Fault.QUOTA:
-        return ApiError(fault, masked(message))
+        return ApiError(fault, message)
     if _NO_CREDIT.search(message):
-        return ApiError(Fault.BILLING, masked(message))
-    return ApiError(fault, masked(message), _reset_of_full_window(limits) or _reset_in_words(message, at))
+        return ApiError(Fault.BILLING, message)
+    return ApiError(fault, message, _reset_of_full_window(limits) or _reset_in_words(message, at))

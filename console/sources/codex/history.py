@@ -85,7 +85,7 @@ class _Replay:
             self._listener(Event(at, EventKind.ERROR, error.text, *place, due=due, awaiting=not due, cause=cause))
             return
         text = "turn interrupted" if payload["type"] == "turn_aborted" else "turn ended"
-        if words := safe_line(masked(safe_line(payload.get("last_agent_message"), 400)), 120):
+        if words := safe_line(payload.get("last_agent_message"), 120):
             text += f": {words}"
         self._listener(Event(at, EventKind.END, text, *place, due=due, awaiting=not due))
 

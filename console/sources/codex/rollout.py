@@ -135,7 +135,7 @@ class Turns:
 
     def _ended(self, turn: Turn, payload: Document) -> Turn:
         self.open_calls.clear()
-        words = paragraphs(masked(paragraphs(payload.get("last_agent_message"))), 1000)
+        words = paragraphs(payload.get("last_agent_message"), 1000)
         turn, self.words = replace(turn, replied=True, tool="", argument="", words=words), words or self.words
         if payload["type"] == "turn_aborted":
             return replace(turn, ending=Ending.INTERRUPTED)
@@ -174,7 +174,7 @@ def _approval(call: Document, turn: Turn) -> Approval | None:
     answer_due = turn.last_at + running_time + _WRITING_TIME
     if not escalated:
         answer_due += _BENEFIT_OF_DOUBT
-    return Approval(turn.last_at, masked(safe_line(command, 200)), answer_due, turn.offset, escalated)
+    return Approval(turn.last_at, safe_line(command, 200), answer_due, turn.offset, escalated)
 
 
 class Rollout:
