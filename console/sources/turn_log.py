@@ -14,7 +14,7 @@ from console.host.appended import Bookmark
 from console.host.files import MEGABYTE, Document, opened
 from console.model.activity import RecentTurn, Step
 from console.model.session import Ending, Turn
-from console.model.text import excerpt, masked, paragraphs
+from console.model.text import excerpt, paragraphs
 
 MOST_ROWS = 100
 LONGEST_TEXT = 1000

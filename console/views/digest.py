@@ -8,10 +8,9 @@ from rich.cells import cell_len, set_cell_size
 
 from console.model.digest import AgentDigest, Digest
 from console.model.history import SLICES, Usage
-from console.model.text import count, masked, safe_line
+from console.model.text import count, safe_line
 from console.model.times import clock, iso, span
 from console.model.verdict import State
-from console.views.alerts import masked_throughout
 from console.views.digest_document import deaths_of, digest_document, median_mending, total_usage
 from console.views.document import Document
 from console.views.incidents import ending_words, look_of
@@ -252,17 +251,14 @@ def daily_document(digest: Digest) -> Document:
         known = ", ".join(f"{title.lower()} {words}" for title, (words, _) in figures if words != _NONE[0])
         lines.append(f"{agent.name} ({agent.report.verdict.state}): {known}".rstrip(": "))
     report = digest_document(digest)
-    document: Document = masked_throughout(
-        {
-            "schema": report["schema"],
-            "event": "report",
-            "at": iso(digest.until),
-            "repeat": False,
-            "test": False,
-            "title": f"Daily report: {plain(summary(digest)[0])}",
-            "text": "\n".join([*lines, "What would help most:", *map(plain, _suggestions(digest))]),
-            "agents": [],
-            "report": report,
-        }
-    )
-    return document
+    return {
+        "schema": report["schema"],
+        "event": "report",
+        "at": iso(digest.until),
+        "repeat": False,
+        "test": False,
+        "title": f"Daily report: {plain(summary(digest)[0])}",
+        "text": "\n".join([*lines, "What would help most:", *map(plain, _suggestions(digest))]),
+        "agents": [],
+        "report": report,
+    }

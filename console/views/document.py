@@ -11,7 +11,6 @@ from console.model.alerts import AgentAlert
 from console.model.encoding import storable_values
 from console.model.engram import Config
 from console.model.report import Report
-from console.model.text import masked
 from console.model.times import iso
 from console.views.doing import doing, last_words, session_doing, session_state
 from console.views.quota import quota_document

@@ -4,7 +4,7 @@ from console.judge.doing import asks, open_call, retrying, times_since
 from console.model.activity import OtherSession
 from console.model.report import Report, TurnState
 from console.model.session import Activity, TaskKind
-from console.model.text import count, masked, safe_line
+from console.model.text import count, safe_line
 from console.model.times import clock, start_of_day
 from console.model.verdict import Cause, State
 from console.views.tones import LOOKS, Line, Span, Tone, muted, text

@@ -11,7 +11,7 @@ from console.model.keys import Action
 from console.model.observation import Kind
 from console.model.report import Report
 from console.model.session import Fate, TaskKind
-from console.model.text import count, masked, safe_line
+from console.model.text import count, safe_line
 from console.model.times import DAY, HOUR, clock, iso, span
 from console.model.verdict import Cause, Confidence, State
 from console.views.document import SCHEMA, Document, stamp, verdict_document
@@ -218,8 +218,7 @@ def triage_document(report: Report, history: History) -> Document:
             for e in timeline(report, history)
         ],
         "evidence": [
-            {"path": e.path, "line": e.line, "text": e.text}
-            for e in history.evidence or report.verdict.evidence
+            {"path": e.path, "line": e.line, "text": e.text} for e in history.evidence or report.verdict.evidence
         ],
         "findings": [{"code": finding.code, "summary": finding.summary} for finding in report.findings],
         "last_words": last_words(report) or None,

@@ -125,7 +125,7 @@ def test_a_codex_turn_counts_each_reply_once_and_names_a_patchs_files(ada):
     ("drawn", "asks"),
     [
         (PUSH, "Bash git push"),
-        (PUSH.replace("git push", f"deploy\n   {KEY}"), "Bash deploy [masked]"),
+        (PUSH.replace("git push", "deploy\n   --prod"), "Bash deploy --prod"),
         (f"{RULE}\n Create file\n a.md\n{DASHES}\n  1 hi\n{DASHES}\n Create it?\n{CHOICES}", "Create file a.md"),
         (f"{RULE}\n  Ask · Branch\n  Which branch?\n  ❯ 1. main\n    2. dev\n", "Which branch?"),
         (TWO_QUESTIONS, "Migrate prod?"),

@@ -22,7 +22,7 @@ from console.model.aspirations import (
     Thresholds,
 )
 from console.model.session import Life, Task, TaskKind
-from console.model.text import masked, safe_line
+from console.model.text import safe_line
 from console.model.times import HOUR, MINUTE, as_time
 from console.sources.aspirations import safe_yaml
 

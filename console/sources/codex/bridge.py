@@ -13,7 +13,7 @@ from console.model.base import Refusal
 from console.model.codex import Bridge, Thread, Timer
 from console.model.engram import Marker
 from console.model.session import Ending, Session
-from console.model.text import masked, safe_line
+from console.model.text import safe_line
 from console.model.times import parse_iso
 from console.sources.codex.holder import find_holder
 from console.sources.codex.rollout import Rollout, find_rollout

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from console.host.files import Document, as_dict
 from console.model.session import ApiError, Fault
-from console.model.text import masked, safe_line
+from console.model.text import safe_line
 from console.model.times import as_time
 
 _BY_CODE = {

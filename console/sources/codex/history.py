@@ -10,7 +10,7 @@ from console.host.files import MEGABYTE, Document, as_dict, as_int, opened, reas
 from console.model.base import Refusal
 from console.model.engram import Marker
 from console.model.history import Event, EventKind, MendedBy
-from console.model.text import masked, safe_line
+from console.model.text import safe_line
 from console.model.times import parse_iso
 from console.sources.claude.effort import command_only_looks
 from console.sources.claude.records import fields

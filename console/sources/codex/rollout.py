@@ -10,7 +10,7 @@ from console.host.appended import Bookmark
 from console.host.files import MEGABYTE, Document, Look, as_dict, as_int, failure, opened, reason, strict_json
 from console.model.codex import Approval, Thread
 from console.model.session import Ending, Failures, Origin, Session, Turn
-from console.model.text import masked, paragraphs, safe_line
+from console.model.text import paragraphs, safe_line
 from console.model.times import parse_iso
 from console.sources.claude.paths import SESSION_ID
 from console.sources.codex.errors import api_error
