@@ -4,6 +4,7 @@ import os
 
 from console.actions import resume
 from console.actions.context import ActionContext
+from console.actions.resume_plan import by_hand, check_owner, config_variable
 from console.model.action import FindPane, Outcome, refused
 from console.model.base import Refusal
 from console.model.report import TurnState
@@ -17,7 +18,7 @@ def find_pane(context: ActionContext, _: FindPane) -> Outcome:
         command = job_command(context, client)
         return Outcome(f"background job {client.job_id}", details=("To come back, press Ctrl+Z.",), command=command)
     if (pid := client.pid if client else resume.starting_pid(context)) is None:
-        details = resume.by_hand(context.report) if context.report.turn is TurnState.GONE else ()
+        details = by_hand(context.report) if context.report.turn is TurnState.GONE else ()
         return refused("no running client can be seen, so there is no terminal to open", *details)
     pane = context.host.panes.find(pid)
     command, way_back = context.host.panes.attachment(pane)
@@ -28,10 +29,10 @@ def job_command(context: ActionContext, client: Client) -> tuple[str, ...]:
     """Shows a client that runs in the background."""
     if not SESSION_ID.fullmatch(client.job_id) or client.job_id.startswith("-"):
         raise Refusal("its client runs in the background, and the registry names no job; try: claude agents")
-    resume.check_owner(client.path)
+    check_owner(client.path)
     invocation = context.host.processes.invocation(client.pid)
     program = invocation.program if invocation else ""
-    places = (f"HOME={os.path.expanduser('~')}", *resume.config_variable(client.path.rpartition("/sessions/")[0]))
+    places = (f"HOME={os.path.expanduser('~')}", *config_variable(client.path.rpartition("/sessions/")[0]))
     return (
         "env",
         *places,

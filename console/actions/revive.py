@@ -8,12 +8,13 @@ from console.actions import resume
 from console.actions.context import ActionContext
 from console.actions.keyboard import AT_A_PROMPT, Keyboard, checked_place, wait_for
 from console.actions.plans import hold_to, plan_for, said_last
+from console.actions.resume_plan import Start, by_hand, prepare
 from console.actions.wake_lines import line_for
 from console.model.action import Outcome, PlanRevive, Result, Revive, TryTyping, refused
 from console.model.base import Refusal
 from console.model.report import Report, TurnState
 from console.model.session import Activity, Turn
-from console.model.terminal import Plan, Resume
+from console.model.terminal import Plan
 from console.model.text import masked, safe_line
 from console.model.verdict import Cause, Code, State
 from console.sources.claude.screen import squeezed
@@ -64,37 +65,27 @@ def _checked_leftover(keyboard: Keyboard) -> str:
     return leftover
 
 
-def _by_hand(report: Report) -> str:
+def _how_to_type(report: Report) -> str:
     return f"At its idle prompt, type: {masked(line_for(report))}"
 
 
-def _planned(context: ActionContext, request: PlanRevive | Revive) -> Outcome:
-    report = context.report
-    _check_needs_it(report)
-    plan = plan_for(report, line_for(report, unattended=request.unattended))
-    if report.turn is TurnState.GONE:
-        return _planned_resume(context, request.resume, plan)
+def _planned_wake(context: ActionContext, plan: Plan) -> Outcome:
     leftovers: list[str] = []
     try:
         place = checked_place(context, lambda keyboard: leftovers.append(_checked_leftover(keyboard)))
     except Refusal as error:
-        return refused(f"nothing was typed: {error}", _by_hand(report))
+        return refused(f"nothing was typed: {error}", _how_to_type(context.report))
     notes = ("First, the wake prompt that Esc put back in its box is erased.",) if any(leftovers) else ()
     message = f"This line will be typed at its idle prompt, in {place}:"
     return Outcome(message, details=(plan.text, *notes, *said_last(plan)), plan=plan)
 
 
-def _planned_resume(context: ActionContext, how: Resume | None, plan: Plan) -> Outcome:
-    if how is None:
-        return refused("its client is gone, so there is nowhere to type", *resume.by_hand(context.report))
-    try:
-        start = resume.prepare(context, how)
-        resume.check_no_holder(context, context.report)
-    except Refusal as error:
-        return refused(f"its client is gone, and was not resumed: {error}")
-    plan = replace(plan, command=tuple(map(masked, start.command)), folder=start.folder)
+def _planned_resume(start: Start, plan: Plan) -> Outcome:
+    doubts = tuple(doubt.why for doubt in start.doubts)
+    plan = replace(plan, command=tuple(map(masked, start.command)), folder=start.folder, doubts=doubts)
     details = (
         f"In {plan.folder}, run: {shlex.join(plan.command)}",
+        *(f"Take care: {doubt}." for doubt in doubts),
         *start.notes,
         f"Then type: {plan.text}",
         *said_last(plan),
@@ -104,20 +95,51 @@ def _planned_resume(context: ActionContext, how: Resume | None, plan: Plan) -> O
     )
 
 
+def _left_to_a_person(start: Start) -> Outcome:
+    reasons = "; ".join(doubt.why for doubt in start.doubts)
+    command = shlex.join(map(masked, start.command))
+    return refused(
+        f"its client is gone, and was not resumed: {reasons}. Run revive without --yes, or resume it by hand",
+        f"As the agent, add what is missing and run: cd {shlex.quote(start.folder)} && {command}",
+        "Resuming alone does not bring the wake back, so revive it afterwards.",
+        *(f"For next time: {doubt.fix}." for doubt in start.doubts),
+    )
+
+
+def _planned(context: ActionContext, request: PlanRevive | Revive, *, is_read: bool) -> tuple[Outcome, Start | None]:
+    """`is_read` says that a person sees the plan before it is carried out, and so may accept its doubts."""
+    report = context.report
+    _check_needs_it(report)
+    plan = plan_for(report, line_for(report, unattended=request.unattended))
+    if report.turn is not TurnState.GONE:
+        return _planned_wake(context, plan), None
+    if request.resume is None:
+        return refused("its client is gone, so there is nowhere to type", *by_hand(report)), None
+    try:
+        start = prepare(context, request.resume)
+        resume.check_no_holder(context, report)
+    except Refusal as error:
+        return refused(f"its client is gone, and was not resumed: {error}"), None
+    if start.doubts and not is_read:
+        return _left_to_a_person(start), None
+    return _planned_resume(start, plan), start
+
+
 def plan_revive(context: ActionContext, request: PlanRevive) -> Outcome:
-    return _planned(context, request)
+    planned, _ = _planned(context, request, is_read=not request.unattended)
+    return planned
 
 
 def revive(context: ActionContext, request: Revive) -> Outcome:
-    planned = _planned(context, request)
+    planned, start = _planned(context, request, is_read=request.agreed is not None and not request.unattended)
     if planned.plan is None:
         return planned
     hold_to(request.agreed, planned.plan)
     line = line_for(context.report, unattended=request.unattended)
-    if not (planned.plan.command and request.resume):
+    if start is None:
         return _wake(context, Keyboard(context), line)
-    start = resume.prepare(context, request.resume)
-    if isinstance(keyboard := resume.resume(context, start), Outcome):
+    keyboard = resume.resume(context, start)
+    if isinstance(keyboard, Outcome):
         return keyboard
     resumed = f"resumed in tmux pane {keyboard.pane.id}"
     try:

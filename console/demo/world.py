@@ -98,7 +98,7 @@ class _Processes(Processes):
         return Life.ALIVE if pid in self._table else Life.GONE
 
     def invocation(self, pid: int) -> Invocation | None:
-        return None
+        return Invocation("/usr/local/bin/claude", [], {}) if pid in self._table else None
 
     def naming(self, options: tuple[str, ...], value: str) -> list[int]:
         return []

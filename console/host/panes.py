@@ -63,6 +63,10 @@ def _terminal_of(pid: int) -> _Terminal:
     return _Terminal(path, reads_it and group == foreground and state != "T")
 
 
+def _plain_name(session: str) -> str:
+    return re.sub(r"[^\w-]", "_", session)
+
+
 def _login_shell() -> str:
     with suppress(KeyError):
         if os.path.basename(own := pwd.getpwuid(os.geteuid()).pw_shell) in _POSIX_SHELLS:
@@ -180,7 +184,7 @@ class Panes:
         if not os.path.isdir(os.path.dirname(socket)):
             socket = default_socket()
             os.makedirs(os.path.dirname(socket), 0o700, exist_ok=True)
-        plain_name = re.sub(r"[^\w-]", "_", session)
+        plain_name = _plain_name(session)
         if "INVOCATION_ID" in os.environ and not self._sessions(socket):
             with suppress(Refusal):  # systemd ends all that a service started, unless it is in a scope of its own
                 server = ("tmux", "-u", "-S", socket, "new-session", "-d", "-s", plain_name, *_NEW_SIZE)
@@ -193,15 +197,48 @@ class Panes:
         made = self._tmux(socket, *where, "-d", "-P", "-F", "#{pane_id}", *_in_login_shell(folder, command))
         return Pane(socket, made.strip())
 
-    def lacking(self, socket: str, session: str, names: list[str]) -> list[str]:
-        """Those of these variables that `open` would not pass on. We are given no value, by tmux or by the shell."""
+    def close(self, pane: Pane) -> None:
+        """Only for a pane that `open` made."""
+        self._tmux(pane.socket, "kill-pane", "-t", pane.id)
+
+    def lacking(self, socket: str, session: str, names: list[str], ending: int | None = None) -> list[str]:
+        """Those of these variables that `open` would not pass on.
+
+        With `ending`, the answer is for any process that calls `open` after the process with that id has ended.
+        """
         socket = socket or default_socket()
-        if ids := self._sessions(socket):
-            target = ("-t", f"{ids[session]}:") if session in ids else ()
-            unset = " ".join(f"#{{?{name},,{name}}}" for name in names)
-            names = self._tmux(socket, "display-message", "-p", *target, unset).split()
+        sessions = self._sessions(socket)
+        if sessions and ending is not None:
+            lasting = self._sessions_outlasting(socket, ending)
+            sessions = {name: number for name, number in sessions.items() if number in lasting}
+        given: dict[str, bool] = {}
+        if sessions:
+            given = self._variables(socket, "-g")
+            if known := sessions.get(session) or sessions.get(_plain_name(session)):
+                given |= self._variables(socket, "-t", known)
+        elif ending is None:  # a new server has our own environment
+            given = {name: bool(value) for name, value in os.environ.items()}
+        names = [name for name in names if not given.get(name)]
         exported = _set_by_profile(names) if names else []
         return [name for name in names if name not in exported]
+
+    def _variables(self, socket: str, *scope: str) -> dict[str, bool]:
+        """Whether each has a value. tmux puts a dash before one that it removes."""
+        rows = (row.partition("=") for row in self._tmux(socket, "show-environment", *scope).splitlines())
+        return {name.removeprefix("-"): bool(value) for name, _, value in rows}
+
+    def _sessions_outlasting(self, socket: str, pid: int) -> set[str]:
+        """The ids of those with a pane that stays when this process ends. A server ends with its last session."""
+        import psutil
+
+        ends_with_it = {pid}
+        with suppress(psutil.Error):
+            for parent in psutil.Process(pid).parents():
+                if "-c" not in parent.cmdline()[1:3]:  # a shell that was given one command ends with it
+                    break
+                ends_with_it.add(parent.pid)
+        rows = self._tmux(socket, "list-panes", "-a", "-F", "#{session_id} #{pane_pid}").splitlines()
+        return {number for number, pane_pid in map(str.split, rows) if int(pane_pid) not in ends_with_it}
 
     @contextmanager
     def borrowed(self, command: tuple[str, ...]) -> Iterator[Pane]:

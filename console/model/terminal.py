@@ -13,6 +13,7 @@ class Plan(Frozen, frozen=True):
     command: tuple[str, ...] = ()  # run first, to resume the session
     folder: str = ""  # where the command runs
     last_words: str = ""
+    doubts: tuple[str, ...] = ()  # about that resume, which only a person may accept
 
 
 class Launch(Frozen, frozen=True):
@@ -45,4 +46,4 @@ class Resume(Frozen, frozen=True):
     """Leave to start a client that is gone, and what the console knows of how."""
 
     command: tuple[str, ...] = ()  # the `launch` setting
-    seen: Launch | None = None
+    seen: Launch | None = None  # the last that the journal has for this agent, which may be of another session

@@ -1,45 +1,49 @@
-"""How a client was started, from its process while it runs."""
+"""How a client was started, from its process or the hook's record, and the mode that it is in."""
 
-import re
+import json
 from contextlib import suppress
 from functools import lru_cache
 
-from msgspec import convert
+from msgspec import ValidationError, convert
 from msgspec.structs import replace
 
 from console.host import lines
-from console.host.files import MEGABYTE, Look, opened
-from console.host.invocation import Invocation
+from console.host.files import MEGABYTE, Look, as_dict, opened
 from console.host.processes import Processes
 from console.model.session import Client
 from console.model.terminal import Launch
-from console.sources.claude.start import describe, job_arguments, job_path
+from console.sources.claude.paths import SESSION_ID
+from console.sources.claude.start import describe, job_arguments, job_path, record_path
 
-_CREDENTIALS = """ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_USE_BEDROCK
-    CLAUDE_CODE_USE_VERTEX CLAUDE_CODE_USE_FOUNDRY ANTHROPIC_FOUNDRY_API_KEY AWS_BEARER_TOKEN_BEDROCK"""
-_MODE = re.compile(rb'"permissionMode": ?"(\w{1,40})"')
-
-
-def credential_names(invocation: Invocation) -> list[str]:
-    return [name for name in _CREDENTIALS.split() if name in invocation.variables]
+_MODE_SOUGHT_IN = 64 * MEGABYTE
 
 
 def last_mode(transcript: str) -> str:
-    """The permission mode that was last recorded. Empty if none was, of late."""
+    """The permission mode that was last recorded, with a prompt or by itself. Empty if none was."""
     with suppress(OSError, ValueError), opened(transcript) as (descriptor, info):
-        floor = lines.line_start(descriptor, max(info.st_size - 8 * MEGABYTE, 0))
-        for _, record in lines.backwards(descriptor, info.st_size, floor, b'"permissionMode"'):
-            if match := _MODE.search(record):
-                return match[1].decode()
+        floor = lines.line_start(descriptor, max(info.st_size - _MODE_SOUGHT_IN, 0))
+        for _, line in lines.backwards(descriptor, info.st_size, floor, b'"permissionMode"'):
+            if mode := _mode_in(line):
+                return mode
     return ""
 
 
-def mode_given(options: tuple[str, ...]) -> str:
-    """The permission mode that these options ask for. The client's settings may name another default."""
-    if "--dangerously-skip-permissions" in options:
-        return "bypassPermissions"
-    match = re.search(r"--permission-mode[ =](\w+)", " ".join(options))
-    return match[1] if match else "default"
+def _mode_in(line: bytes) -> str:
+    """The same key in a tool's input or result, or in a subagent's record, says nothing of the session."""
+    with suppress(ValueError, RecursionError):
+        record = as_dict(json.loads(line))
+        mode = record.get("permissionMode")
+        if isinstance(mode, str) and mode.isalpha() and not record.get("isSidechain"):
+            return mode
+    return ""
+
+
+def recorded_launch(root: str, session: str) -> Launch | None:
+    """What the SessionStart hook recorded."""
+    if SESSION_ID.fullmatch(session):
+        with suppress(ValidationError):
+            return convert(Look(0).json(record_path(root, session)).value, Launch)
+    return None
 
 
 @lru_cache(maxsize=4096)
