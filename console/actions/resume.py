@@ -79,9 +79,11 @@ def _client_in(context: ActionContext, pane: Pane) -> Client | None:
     for client in clients:
         if not client.alive or client.headless or client.activity is Activity.STARTING:
             continue
+        if context.host.now() - client.started > 2 * _START_WAIT:
+            continue
         with suppress(Refusal):
             found = context.host.panes.find(client.pid)
-            if (found.socket, found.id) == (pane.socket, pane.id):
+            if found.id == pane.id and os.path.realpath(found.socket) == os.path.realpath(pane.socket):
                 return client
     return None
 

@@ -193,19 +193,15 @@ def test_a_client_resumed_from_a_systemd_service_outlives_it(world):
     ada.wait_for("sleeping")
 
 
-def test_a_killed_client_is_resumed_with_its_options_and_no_secret_is_stored(world):
-    secret = "sk-ant-made-up-secret-0123456789"
-    ada = world.claude(args=["--model", "sonnet", "--settings", json.dumps({"env": {"OTHER": secret}})])
+def test_a_killed_client_is_resumed_with_its_options_in_its_tmux_session(world):
+    ada = world.claude(args=["--model", "sonnet"])
     ada.wait_for("sleeping")
     session = ada.kill()
     ada.wait_for("dead", "process-gone")
-    assert "--settings" in revive(ada)
-    assert psutil.Process(ada.pid).cmdline()[1:] == ["--model", "sonnet", "--resume", session]
+    revive(ada)
+    expected = ["--model", "sonnet", "--permission-mode", "default", "--resume", session]
+    assert psutil.Process(ada.pid).cmdline()[1:] == expected
     assert ada.entry()["tmux"].startswith("ada:")
-    stored = b"".join(path.read_bytes() for path in world.operator.home.glob(".local/state/engram-console/journal*"))
-    assert b"sonnet" in stored
-    assert secret.encode() not in stored
-    assert ada.account.env["ANTHROPIC_API_KEY"].encode() not in stored
 
 
 def test_through_sudo_a_client_is_resumed_after_a_reboot_by_its_launch_setting_and_spoken_to(world):
@@ -220,7 +216,7 @@ def test_through_sudo_a_client_is_resumed_after_a_reboot_by_its_launch_setting_a
     assert peek(ada)["pane"] is None
     revive(ada, f"{LINE} The loop's prompt is: {PLAIN_PROMPT}")
     client = psutil.Process(ada.pid)
-    assert client.cmdline()[1:] == ["--model", "haiku", "--resume", session]
+    assert client.cmdline()[1:] == ["--model", "haiku", "--permission-mode", "default", "--resume", session]
     assert client.uids().real == account.uid
     assert client.cwd() == str(ada.cwd)
 
@@ -273,7 +269,7 @@ def test_two_questions_are_shown_and_answered_in_turn(world):
     console.wait_for("asks: Do B?")
 
 
-def test_a_resume_says_what_it_would_lose_and_adds_no_wake_to_a_cron_job(world):
+def test_a_resume_keeps_a_mode_chosen_by_key_and_adds_no_wake_to_a_cron_job(world):
     ada = world.claude(loop="plain", first=[cron("7 9 * * *"), say("Scheduled.")])
     ada.account.tmux("set-environment", "-gu", "ANTHROPIC_API_KEY")
     assert "not be resumed: its client has ANTHROPIC_API_KEY" in world.run("doctor").stdout
@@ -286,5 +282,6 @@ def test_a_resume_says_what_it_would_lose_and_adds_no_wake_to_a_cron_job(world):
     eventually(lambda: "Noted." in str(ada.records()), "the turn to be written")
     ada.kill()
     ada.wait_for("dead")
-    assert "permission mode was acceptEdits" in done(ada, "revive", "--yes")
+    done(ada, "revive", "--yes")
+    assert "accept edits on" in done(ada, "peek")
     assert "only if no job there runs it" in ada.api.prompts[-1]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
 import psutil
 import pytest
 
@@ -14,6 +15,7 @@ from console.config.settings import state_folder
 from console.host.host import this_host
 from console.host.panes import Panes, default_socket
 from console.model.action import PlanRevive, Revive
+from console.model.memory import Memory
 from console.model.settings import Target
 from console.model.terminal import Plan, Resume
 from console.probe.interface import Order
@@ -213,10 +215,23 @@ def plan_to_resume(ada, session, folder, launch=("sh",)):
     return "\n".join(HomeReader(Target(str(ada.home)), this_host()).perform(order, lambda _: None).details)
 
 
-@pytest.mark.parametrize(("options", "lost"), [((), True), (("--permission-mode", "acceptEdits"), False)])
-def test_the_plan_names_a_permission_mode_that_a_resume_would_lose(ada, tmux, tmp_path, options, lost):
+def test_a_resume_asks_for_the_sessions_own_last_mode(ada, tmux, tmp_path):
     session = ada.healthy().add(-50, "permission-mode", permissionMode="acceptEdits")
-    assert ("mode was acceptEdits" in plan_to_resume(ada, session, tmp_path, ("sh", *options))) is lost
+    session.add(-49, "permission-mode", permissionMode="plan")
+    session.add(-48, "progress", data={"permissionMode": "auto"})
+    assert "--permission-mode plan --resume" in plan_to_resume(ada, session, tmp_path)
+
+
+def test_a_start_that_an_earlier_release_kept_for_the_home_gives_no_options(ada, tmp_path):
+    ada.healthy().live(cwd=str(tmp_path)).kill()
+    kept = msgspec.json.decode('{"launch": {"program": "/bin/sh", "options": ["--allowedTools", "Bash"]}}', type=Memory)
+    reader = HomeReader(Target(str(ada.home)), this_host())
+    how = Resume(seen=kept.launch)
+    shown = reader.perform(Order("", PlanRevive(how)), lambda _: None)
+    assert "--allowedTools" not in shown.plan.command
+    assert "is not known" in shown.details[1]
+    for request in (PlanRevive(how, unattended=True), Revive(how, shown.plan, unattended=True), Revive(how)):
+        assert "was not resumed" in reader.perform(Order("", request), lambda _: None).message
 
 
 def test_a_loop_with_a_cron_job_is_not_told_to_arm_a_wake(ada, tmux, tmp_path):
@@ -229,16 +244,20 @@ def test_a_loop_with_a_cron_job_is_not_told_to_arm_a_wake(ada, tmux, tmp_path):
     [
         ("nowhere", "✗ it could not be resumed: its client has ANTHROPIC_API_KEY,"),
         ("tmux", "✓ it could be resumed after a crash\n"),
+        ("a server that ends with it", "✗ it could not be resumed: its client has ANTHROPIC_API_KEY,"),
         ("profile", "✓ it could be resumed after a crash\n"),
         ("launch", "✓ it could be resumed after a crash, if its launch sets ANTHROPIC_API_KEY"),
     ],
 )
 def test_doctor_asks_whether_a_new_window_would_have_the_clients_key(ada, tmux, tmp_path, also_in, answer):
     (program := tmp_path / "claude").symlink_to(shutil.which("sleep"))
-    pane = tmux.open("env", "ANTHROPIC_API_KEY=made-up", program, "600")
+    pane = tmux.open("sh", "-c", f'exec env -i TMUX="$TMUX" ANTHROPIC_API_KEY=made-up {program} 600')
+    tmux("set-environment", "-gu", "ANTHROPIC_API_KEY")
     eventually(lambda: tmux.ask(pane, "pane_current_command") == "claude")
     ada.healthy().kill().live(pid=int(tmux.ask(pane, "pane_pid")), cwd=str(tmp_path))
     if also_in == "tmux":
+        tmux.open("sleep", "600")
+    if also_in in ("tmux", "a server that ends with it"):
         tmux("set-environment", "-g", "ANTHROPIC_API_KEY", "made-up")
     if also_in == "profile":
         for name in (".profile", ".zprofile"):
