@@ -17,6 +17,7 @@ from console.host.files import Look
 from console.host.panes import EXITED, Pane
 from console.model.action import Outcome, Result, TryResuming, refused
 from console.model.base import Refusal
+from console.model.masking import masked_command
 from console.model.report import Report, TurnState
 from console.model.session import Activity, Client, Life
 from console.model.terminal import Launch
@@ -157,7 +158,7 @@ def try_resuming(context: ActionContext, request: TryResuming) -> Outcome:
         check_no_holder(context, context.report)
     if start.doubts:
         return refused("; ".join(doubt.why for doubt in start.doubts), "; ".join(doubt.fix for doubt in start.doubts))
-    message = " ".join((f"would run {masked(shlex.join(start.command))} in {start.folder}.", *start.notes))
+    message = " ".join((f"would run {shlex.join(masked_command(start.command))} in {start.folder}.", *start.notes))
     if start.left_to_launch:
         return Outcome(message, details=(f"if its launch sets {' and '.join(start.left_to_launch)}",))
     return Outcome(message)

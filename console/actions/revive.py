@@ -12,10 +12,11 @@ from console.actions.resume_plan import Start, by_hand, prepare
 from console.actions.wake_lines import line_for
 from console.model.action import Outcome, PlanRevive, Result, Revive, TryTyping, refused
 from console.model.base import Refusal
+from console.model.masking import masked_command
 from console.model.report import Report, TurnState
 from console.model.session import Activity, Turn
 from console.model.terminal import Plan
-from console.model.text import masked, safe_line
+from console.model.text import safe_line
 from console.model.verdict import Cause, Code, State
 from console.sources.claude.screen import squeezed
 
@@ -66,7 +67,7 @@ def _checked_leftover(keyboard: Keyboard) -> str:
 
 
 def _how_to_type(report: Report) -> str:
-    return f"At its idle prompt, type: {masked(line_for(report))}"
+    return f"At its idle prompt, type: {line_for(report)}"
 
 
 def _planned_wake(context: ActionContext, plan: Plan) -> Outcome:
@@ -82,7 +83,7 @@ def _planned_wake(context: ActionContext, plan: Plan) -> Outcome:
 
 def _planned_resume(start: Start, plan: Plan) -> Outcome:
     doubts = tuple(doubt.why for doubt in start.doubts)
-    plan = replace(plan, command=tuple(map(masked, start.command)), folder=start.folder, doubts=doubts)
+    plan = replace(plan, command=masked_command(start.command), folder=start.folder, doubts=doubts)
     details = (
         f"In {plan.folder}, run: {shlex.join(plan.command)}",
         *(f"Take care: {doubt}." for doubt in doubts),
@@ -97,7 +98,7 @@ def _planned_resume(start: Start, plan: Plan) -> Outcome:
 
 def _left_to_a_person(start: Start) -> Outcome:
     reasons = "; ".join(doubt.why for doubt in start.doubts)
-    command = shlex.join(map(masked, start.command))
+    command = shlex.join(masked_command(start.command))
     return refused(
         f"its client is gone, and was not resumed: {reasons}. Run revive without --yes, or resume it by hand",
         f"As the agent, add what is missing and run: cd {shlex.quote(start.folder)} && {command}",
@@ -171,7 +172,7 @@ def _wake(context: ActionContext, keyboard: Keyboard, line: str) -> Outcome:
     if not wait_for(context, lambda: new_turn(context.look_again()), _TURN_WAIT):
         return Outcome(f"the line was sent, but no turn began within {_TURN_WAIT} s; peek at it", Result.UNKNOWN)
     if (turn := wait_for(context, settled_turn, _FAILURE_WAIT)) and turn.error:
-        return Outcome(f"a turn began, and failed: {masked(safe_line(turn.error.text, 200))}", Result.UNKNOWN)
+        return Outcome(f"a turn began, and failed: {safe_line(turn.error.text, 200)}", Result.UNKNOWN)
     return Outcome("revived: a turn began")
 
 
