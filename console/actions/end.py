@@ -2,6 +2,8 @@
 
 import os
 
+from msgspec.structs import replace
+
 from console.actions.context import ActionContext
 from console.host import writing
 from console.model.action import EndLoop, Outcome, PlanEnd, SavedFile, UndoEnd
@@ -18,7 +20,8 @@ def markers(context: ActionContext) -> tuple[SavedFile, ...]:
 
 
 def _lives_on(context: ActionContext) -> tuple[str, ...]:
-    report, lines = context.report, []
+    report = context.report
+    lines = []
     if report.turn == "working":
         lines.append("The running turn is not interrupted.")
     if report.wake:
@@ -44,16 +47,18 @@ def end_loop(context: ActionContext, request: EndLoop) -> Outcome:
         raise Refusal("the agent has just rewritten its marker, so nothing was removed; end it again")
     for file in saved:
         writing.remove(f"{context.home}/{file.name}")
-    marker = context.seen.marker
-    activated, stamp = (marker.activated, marker.stamp) if marker else (None, 0)
-    return Outcome("loop ended", details=_lives_on(context), ended=True, activated=activated, stamp=stamp)
+    outcome = Outcome("loop ended", details=_lives_on(context), ended=True)
+    if marker := context.seen.marker:
+        return replace(outcome, activated=marker.activated, stamp=marker.stamp)
+    return outcome
 
 
 def undo_end(context: ActionContext, request: UndoEnd) -> Outcome:
     if os.path.lexists(f"{context.home}/{MARKER_FILE}"):
         raise Refusal("there is a marker again, and undo never overwrites one")
     for file in reversed(request.saved):
-        if file.name in _NAMES and not os.path.lexists(path := f"{context.home}/{file.name}"):
+        path = f"{context.home}/{file.name}"
+        if file.name in _NAMES and not os.path.lexists(path):
             writing.write(path, file.data, file.written, like=file, new=True)
     report = context.report
     will_wake = report.wake or report.turn == "working" or not report.seen.session

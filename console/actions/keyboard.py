@@ -4,7 +4,7 @@ import re
 import time
 import unicodedata
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import TypeVar
 
 from console.actions.context import ActionContext
@@ -36,11 +36,14 @@ _ATTACHMENT = re.compile(r"\[[A-Za-z]+#\d+[^\]]*\]")
 def wait_for(context: ActionContext, found: Callable[[], T], seconds: float) -> T:
     """The first true answer, or the last false one. Its progress keeps a distant console waiting."""
     began = time.monotonic()
-    while not (answer := found()) and (waited := time.monotonic() - began) < seconds:
+    while True:
+        answer = found()
+        waited = time.monotonic() - began
+        if answer or waited >= seconds:
+            return answer
         if waited > 1:
             context.progress(waited / seconds)
         time.sleep(min(0.05 + waited / 10, 0.5))
-    return answer
 
 
 def client_in_a_terminal(report: Report) -> Client:
@@ -72,7 +75,8 @@ def checked_place(context: ActionContext, check: Callable[["Keyboard"], object])
         if client.activity is Activity.WAITING:
             raise Refusal(AT_A_PROMPT)
         return f"background job {client.job_id}, through claude attach"
-    check(keyboard := Keyboard(context))
+    keyboard = Keyboard(context)
+    check(keyboard)
     return place_of(client, keyboard.pane)
 
 
@@ -80,10 +84,12 @@ class Keyboard:
     """The keys of one client, in one session and one pane. Each method raises Refusal rather than guess."""
 
     def __init__(self, context: ActionContext, report: Report | None = None) -> None:
-        self._context, self._panes = context, context.host.panes
+        self._context = context
+        self._panes = context.host.panes
         self.report = report or context.report
         self.client = client_in_a_terminal(self.report)
         self.pane = pane_of(context, self.client)
+        self.screen = Screen("")  # as of the last look, like `report` and `client`
 
     @property
     def _is_older(self) -> bool:
@@ -97,12 +103,14 @@ class Keyboard:
             raise Refusal("two clients hold its session; attach and exit one")
         if (client.pid, client.session) != (self.client.pid, self.client.session):
             raise Refusal("its client or its session has just changed")
-        self.client, pane = client, pane_of(self._context, client)
+        self.client = client
+        pane = pane_of(self._context, client)
         if pane.trouble:
             raise Refusal(f"its pane {pane.trouble}")
         if pane.id != self.pane.id or pane.socket != self.pane.socket:
             raise Refusal("its pane has just changed")
-        return Screen(self._panes.screen(pane))
+        self.screen = Screen(self._panes.screen(pane))
+        return self.screen
 
     def box(self) -> Box:
         screen = self.look()
@@ -180,15 +188,22 @@ class Keyboard:
 
         True only if the box was then seen empty.
         """
-        with suppress(Refusal):
-            wait_for(self._context, lambda: (box := self.look().box) and not box.empty, 1)
+        try:
+            wait_for(self._context, self._shows_a_draft, 1)
             fruitless = 0
-            while (box := wait_for(self._context, lambda: self.look().box, 1)) and not box.empty:
+            while box := wait_for(self._context, lambda: self.look().box, 1):
+                if box.empty:
+                    return True
                 if fruitless == len(_ERASING) or not _is_part_of(box, text):
                     return False
                 fruitless = 0 if self._changes(box, _ERASING[fruitless]) else fruitless + 1
-            return box is not None
+        except Refusal:
+            return False
         return False
+
+    def _shows_a_draft(self) -> bool:
+        box = self.look().box
+        return box is not None and not box.empty
 
     def _changes(self, box: Box, key: ControlKey) -> bool:
         self._panes.press_control(self.pane, key)

@@ -6,14 +6,19 @@ import unicodedata
 from msgspec.structs import replace
 
 from console.model.base import Refusal
+from console.model.masking import masked_throughout
 from console.model.report import Report
+from console.model.session import Turn
 from console.model.terminal import Plan
-from console.model.text import masked, printable, safe_line
+from console.model.text import printable, safe_line
 
 _MOST_WORDS = 600
 _DISARMING = "Message: "
 _RUN_BY_THE_CLIENT = re.compile(r"[!/#&]|(?:exit|quit|:w?q!?)\Z", re.IGNORECASE)
 _CATCHES_ENTER = re.compile(r"(?:\\|(?:^|\s)[@/:#]\S*)\Z")  # a backslash makes it a line break, and a menu takes it
+# After a space or CJK punctuation, `@` attaches a file, an agent or a resource. `ultracode` turns workflows on.
+# A backslash before either makes it text. An email address has a letter before its `@`, and stays as it is.
+_ATTACHES = re.compile(r"(?<![\w!-~])(?=@\S)|(?<![A-Za-z0-9_\\/-])(?=ultracode(?![A-Za-z0-9_]))", re.IGNORECASE)
 _JOINERS = "\u200c\u200d"  # emoji and some scripts need them
 _FILLERS = "\u115f\u1160\u3164\uffa0"  # blank, though Unicode counts them as letters
 
@@ -23,24 +28,30 @@ def _is_invisible(letter: str) -> bool:
 
 
 def as_message(text: str) -> str:
-    """The text in a form that the client takes for a message, and never for a command of its own or of the shell."""
+    """The text in a form that the client takes for a message, and never for a command or an attachment."""
     visible = "".join(letter for letter in printable(text) if not _is_invisible(letter))
     message = unicodedata.normalize("NFC", visible).strip()
+    message = _ATTACHES.sub(r"\\", message)
     if _RUN_BY_THE_CLIENT.match(message):
         message = _DISARMING + message
     return f"{message} " if _CATCHES_ENTER.search(message) else message
 
 
+def last_turn(report: Report) -> Turn | None:
+    return report.seen.session.turn if report.seen.session else None
+
+
 def last_words(report: Report) -> str:
     """Led by a question that came before them, since whatever is typed next may be taken for its answer."""
-    if not (turn := report.seen.session and report.seen.session.turn):
+    turn = last_turn(report)
+    if turn is None:
         return ""
     is_shown = turn.question in safe_line(turn.words, _MOST_WORDS)
-    return masked(turn.words if is_shown else f"{turn.question} … {turn.words}")
+    return turn.words if is_shown else f"{turn.question} … {turn.words}"
 
 
 def plan_for(report: Report, text: str = "", *, escape: bool = False) -> Plan:
-    return Plan(masked(text), escape, last_words=last_words(report))
+    return Plan(text, escape, last_words=last_words(report))
 
 
 def said_last(plan: Plan) -> tuple[str, ...]:
@@ -48,5 +59,6 @@ def said_last(plan: Plan) -> tuple[str, ...]:
 
 
 def hold_to(agreed: Plan | None, plan: Plan) -> None:
-    if agreed and replace(agreed, last_words="") != replace(plan, last_words=""):
+    """What a person agreed to was shown to them masked."""
+    if agreed and replace(agreed, last_words="") != masked_throughout(replace(plan, last_words="")):
         raise Refusal("nothing was done: it would now take something other than what was shown; look again")

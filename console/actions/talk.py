@@ -6,11 +6,11 @@ from functools import partial
 
 from console.actions.context import ActionContext
 from console.actions.keyboard import Keyboard, checked_place, wait_for
-from console.actions.plans import as_message, plan_for, said_last
+from console.actions.plans import as_message, last_turn, plan_for, said_last
 from console.model.action import Interrupt, Outcome, PlanInterrupt, PlanSay, Result, Say
 from console.model.base import Refusal
 from console.model.report import Report, TurnState
-from console.model.text import masked, safe_line
+from console.model.text import safe_line
 from console.model.verdict import Cause
 from console.sources.claude.screen import squeezed
 
@@ -50,7 +50,8 @@ def _message(text: str) -> str:
 
 def plan_say(context: ActionContext, request: PlanSay) -> Outcome:
     text = _message(request.text)
-    plan, place = plan_for(context.report, text), _place(context, partial(_check_takes, text))
+    plan = plan_for(context.report, text)
+    place = _place(context, partial(_check_takes, text))
     notes = ("A turn is running, so the message will wait in its queue.",) if _running(context.report) else ()
     message = f"This will be typed at its prompt as your own message, in {place}:"
     return Outcome(message, details=(*plan.text.split("\n"), *notes, *said_last(plan)), plan=plan)
@@ -60,18 +61,27 @@ def _running(report: Report) -> bool:
     return report.turn is TurnState.WORKING
 
 
-def _newest_input(report: Report) -> tuple[float | None, ...]:
+def _turn_began(report: Report) -> float | None:
+    turn = last_turn(report)
+    return turn.started if turn else None
+
+
+def _newest_input(report: Report) -> tuple[float | None, float | None]:
     session = report.seen.session
-    return (session.turn.started if session.turn else None, session.queued_at) if session else ()
+    return _turn_began(report), session.queued_at if session else None
 
 
 def say(context: ActionContext, request: Say) -> Outcome:
-    message, keyboard = _message(request.text), _ready(context)
+    message = _message(request.text)
+    keyboard = _ready(context)
     keyboard.send(message)
-    before, quoted = keyboard.report, f"“{safe_line(masked(message), 200)}”"
+    before = keyboard.report
+    quoted = f"“{safe_line(message, 200)}”"
     if not wait_for(context, lambda: _newest_input(context.look_again()) != _newest_input(before), _RESULT_WAIT):
         return Outcome(f"we sent {quoted}, but its transcript does not show that; peek at it", Result.UNKNOWN)
-    return Outcome(f"said {quoted}; {'it waits for the running turn' if _running(before) else 'a turn began'}")
+    if _running(before):
+        return Outcome(f"said {quoted}; it waits for the running turn")
+    return Outcome(f"said {quoted}; a turn began")
 
 
 def _check_interruptible(report: Report) -> None:
@@ -82,7 +92,8 @@ def _check_interruptible(report: Report) -> None:
 
 def plan_interrupt(context: ActionContext, _: PlanInterrupt) -> Outcome:
     _check_interruptible(context.report)
-    plan, place = plan_for(context.report, escape=True), _place(context, Keyboard.check_empty)
+    plan = plan_for(context.report, escape=True)
+    place = _place(context, Keyboard.check_empty)
     details = (
         "This also cancels its wake: the loop is then dead until it is revived.",
         "If the client puts the interrupted prompt back in its box, that is erased.",
@@ -91,19 +102,19 @@ def plan_interrupt(context: ActionContext, _: PlanInterrupt) -> Outcome:
     return Outcome(message, details=(*details, *said_last(plan)), plan=plan)
 
 
-def stop_turn(context: ActionContext, keyboard: Keyboard, *, only_a_turn: bool = False) -> bool:
+def stop_turn(context: ActionContext, keyboard: Keyboard, still_wanted: Callable[[Report], object]) -> bool:
     """Presses Esc, and says whether the turn that was running has ended. It leaves the box as empty as it was."""
     shown_before = squeezed(keyboard.look().text)
-    keyboard.escape(_check_interruptible if only_a_turn else lambda _: None)
+    keyboard.escape(still_wanted)
     before = keyboard.report
 
     def ended() -> bool:
         report = context.look_again()
-        return not _running(report) or _newest_input(report)[:1] != _newest_input(before)[:1]
+        return not _running(report) or _turn_began(report) != _turn_began(before)
 
     if not wait_for(context, ended, _RESULT_WAIT):
         return False
-    turn = before.seen.session.turn if before.seen.session else None
+    turn = last_turn(before)
     if _running(before) and turn and not turn.replied:
         with suppress(Refusal):  # Esc before any reply puts the prompt back in the box
             returned = wait_for(context, lambda: keyboard.box().text, 1.5)
@@ -114,7 +125,7 @@ def stop_turn(context: ActionContext, keyboard: Keyboard, *, only_a_turn: bool =
 
 def interrupt(context: ActionContext, _: Interrupt) -> Outcome:
     _check_interruptible(context.report)
-    if not stop_turn(context, _ready(context), only_a_turn=True):
+    if not stop_turn(context, _ready(context), _check_interruptible):
         return Outcome(f"Esc was pressed, but the turn still runs after {_RESULT_WAIT} s; peek at it", Result.UNKNOWN)
     if not _running(context.report):
         if wait_for(context, lambda: context.look_again().wake is None, _RESULT_WAIT):

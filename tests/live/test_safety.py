@@ -157,7 +157,7 @@ def test_a_message_is_only_ever_a_message(world, version):
         "a\x1b[201~\x03\x1b[Zb\r!touch ran": "ab\n!touch ran",
         "a backslash \\": "a backslash \\",
         "see @": "see @",
-        "Message @wren about it": "Message @wren about it",
+        "Message @wren about it": "Message \\@wren about it",
         "Cafe\u0301 so\u00adft\u200b 👩\u200d💻": "Café soft 👩\u200d💻",
         f"look at this\n{image}\nand at {image}": f"look at this\n{image}\nand at {image}",
         long: long,
