@@ -84,6 +84,16 @@ def _plans_lines(steps: list[Step]) -> list[Line]:
     return lines
 
 
+def _result_lines(agent: Report, outcome: Outcome | None, waiting: str) -> list[Line]:
+    name = (f"{agent.name}  ", Tone.STRONG)
+    if outcome is None:
+        return [text(("… ", Tone.BUSY), name, muted(waiting))]
+    lines = [text(_SIGNS[outcome.result], name, outcome.message)]
+    if not outcome.done:
+        lines += [text(muted("  · "), detail) for detail in outcome.details]
+    return lines
+
+
 async def tell(context: ScreenContext, agent: Report, outcome: Outcome) -> None:
     """A refusal that says what to do by hand stays on the screen until it is closed."""
     if outcome.details and not outcome.done:
@@ -96,7 +106,9 @@ class Acting:
     """The agents are fixed here, so none is acted on that the dialog did not list."""
 
     def __init__(self, context: ScreenContext, agents: list[Report], *, marked: bool) -> None:
-        self._context, self._agents, self._marked = context, agents, marked
+        self._context = context
+        self._agents = agents
+        self._marked = marked
         self._began = time.monotonic()
 
     async def plan(self, action: Action, planner: Callable[[Report], Outcome] | None = None) -> list[Step]:
@@ -142,7 +154,9 @@ class Acting:
 
     async def _do(self, deed: Deed, step: Step, begun: Callable[[], None] = lambda: None) -> Outcome:
         """Agents of one home share a lock on it, and clients that start together would swamp their host."""
-        context, agent, plan = self._context, step.agent, step.planned.plan or Plan()
+        context = self._context
+        agent = step.agent
+        plan = step.planned.plan or Plan()
         async with AsyncExitStack() as turns:
             if plan.command:
                 await turns.enter_async_context(context.resuming)
@@ -151,8 +165,10 @@ class Acting:
             begun()
             try:
                 return await context.call(deed.doing, agent, lambda: deed.do(agent, plan))
-            except Exception as error:  # the others go on, and the banner has the fault
-                return refused(str(error)) if isinstance(error, Refusal) else Outcome("we failed", Result.UNKNOWN)
+            except Refusal as error:
+                return refused(str(error))
+            except Exception:  # the others go on, and the banner has the fault
+                return Outcome("we failed", Result.UNKNOWN)
 
     async def _carry_out_on_all(self, deed: Deed, steps: list[Step]) -> bool:
         """Those that it was not done to keep their marks."""
@@ -162,13 +178,8 @@ class Acting:
         def lines() -> list[Line]:
             found: list[Line] = []
             for agent, _ in steps:
-                name = (f"{agent.name}  ", Tone.STRONG)
-                if outcome := results.get(agent.key):
-                    found.append(text(_SIGNS[outcome.result], name, outcome.message))
-                    found += [text(muted("  · "), detail) for detail in outcome.details if not outcome.done]
-                else:
-                    words = f"{deed.doing}…" if agent.key in begun else "waits its turn"
-                    found.append(text(("… ", Tone.BUSY), name, muted(words)))
+                waiting = f"{deed.doing}…" if agent.key in begun else "waits its turn"
+                found += _result_lines(agent, results.get(agent.key), waiting)
             return found
 
         def title() -> str:
@@ -179,7 +190,8 @@ class Acting:
                 begun.add(step.agent.key)
                 page.show(title(), lines())
 
-            outcome = results[step.agent.key] = await self._do(deed, step, begin)
+            outcome = await self._do(deed, step, begin)
+            results[step.agent.key] = outcome
             if outcome.done:
                 self._context.marks.remove(step.agent)
             page.show(title(), lines())

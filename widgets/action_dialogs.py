@@ -11,9 +11,10 @@ from console.model import action
 from console.model.action import Outcome, refused
 from console.model.engram import Mode
 from console.model.keys import Action
+from console.model.prompt import Prompt
 from console.model.report import Report
 from console.model.terminal import Plan
-from console.model.text import masked, safe_line
+from console.model.text import safe_line
 from console.model.times import HOUR, MINUTE
 from console.views.tones import Line, Tone, muted, text
 from widgets import prompts
@@ -107,10 +108,8 @@ class ActionDialogs:
         await self._confirm_and_do(deed, None, "Take back the last end of {}?", "Take it back", wary=True)
 
     async def revive(self) -> None:
-        deed, label = (
-            Deed(Action.REVIVE, "reviving", self._operator.revive),
-            "Revive {}" if self._marked else "Revive it",
-        )
+        deed = Deed(Action.REVIVE, "reviving", self._operator.revive)
+        label = "Revive {}" if self._marked else "Revive it"
         await self._confirm_and_do(deed, self._operator.plan_revive, "Revive {}?", label, wary=False)
 
     async def interrupt(self) -> None:
@@ -122,7 +121,7 @@ class ActionDialogs:
         session = self._agent.seen.session
         body = [text(muted("To "), names(self._agents))] if self._marked else []
         if not self._marked and session and session.turn and session.turn.words:
-            body = [text(muted(f"Its last words: “{safe_line(masked(session.turn.words), 200)}”"))]
+            body = [text(muted(f"Its last words: “{safe_line(session.turn.words, 200)}”"))]
         box = MessageBox(f"Say to {whom(self._agents)}", trouble or body, self._context.drafts.get(self.about, ""))
         await self._context.app.push_screen(box, self._keep)
 
@@ -156,16 +155,30 @@ class ActionDialogs:
         await self._context.ask(prompts.pane_page(f"{agent.name}: {outcome.message}", outcome.view, key))
 
     async def answer(self) -> None:
-        agent, call = self._agent, self._context.call
-        outcome = await call("looking at", agent, lambda: self._operator.peek(agent, whole=True))
-        if outcome.view is None or (prompt := outcome.view.prompt) is None:
-            why = outcome.view.why_no_pane if outcome.view else outcome.message
-            await self._tell(refused(why or "no prompt is open"))
-        elif not prompt.options:
+        look = partial(self._operator.peek, self._agent, whole=True)
+        outcome = await self._context.call("looking at", self._agent, look)
+        if outcome.view is None:
+            await self._tell(refused(outcome.message))
+        elif outcome.view.prompt is None:
+            await self._tell(refused(outcome.view.why_no_pane or "no prompt is open"))
+        else:
+            await self._answer(outcome.view.prompt)
+
+    async def _answer(self, prompt: Prompt) -> None:
+        agent = self._agent
+        if not prompt.options:
             await self._tell(refused("this prompt has no numbers; attach and answer it", *prompt.text.split("\n")))
-        elif number := await self._context.confirm(prompts.prompt_question(agent.name, prompt), self._began):
-            choose = partial(self._operator.answer, agent, number, identity=prompt.identity)
-            await self._tell(await call("answering", agent, choose))
+            return
+        number = await self._context.confirm(prompts.prompt_question(agent.name, prompt), self._began)
+        if number is None:
+            return
+        option = prompt.options[number - 1]
+        if option.lasting:
+            question = prompts.lasting_right_question(agent.name, option)
+            if not await self._context.confirm(question, time.monotonic()):
+                return
+        choose = partial(self._operator.answer, agent, number, identity=prompt.identity, may_last=option.lasting)
+        await self._tell(await self._context.call("answering", agent, choose))
 
     async def attach(self) -> None:
         find = partial(self._operator.terminal, self._agent)

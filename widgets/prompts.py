@@ -33,7 +33,11 @@ def _above_the_options(prompt: Prompt) -> list[str]:
 
 
 def _choice(option: Option) -> Choice[int]:
-    warning = "grants a lasting right" if option.lasting else "attach to type it" if option.needs_typing else ""
+    warning = ""
+    if option.lasting:
+        warning = "grants a lasting right"
+    elif option.needs_typing:
+        warning = "attach to type it"
     return Choice(str(option.number), option.label, option.number, warning, option.declines)
 
 
@@ -43,6 +47,11 @@ def prompt_question(name: str, prompt: Prompt) -> Question[int]:
         body.append(text((_CUT, Tone.WARN)))
     choices = [_choice(option) for option in prompt.options]
     return Question(f"{name} asks", body, choices, wary=True, wide=True, must_read=True)
+
+
+def lasting_right_question(name: str, option: Option) -> Question[bool]:
+    body = [text(option.label), text(("This also allows later calls, and nobody will be asked about them.", Tone.WARN))]
+    return Question(f"Grant {name} a lasting right?", body, [Choice("y", "Grant it", True)], wary=True)
 
 
 def pane_page(title: str, view: View, answer_key: str) -> Reader:

@@ -2,72 +2,136 @@
 
 from console.actions.context import ActionContext
 from console.actions.keyboard import Keyboard, checked_place, wait_for
-from console.actions.plans import hold_to, plan_for, said_last
+from console.actions.loop_jobs import Jobs, describe, ids_of, live_jobs, sort_jobs
+from console.actions.plans import as_message, hold_to, last_turn, plan_for, said_last
 from console.actions.talk import stop_turn
 from console.model.action import EndLoop, Outcome, PlanEnd, Result, StopLoop
 from console.model.base import Refusal
 from console.model.report import Report, TurnState
-from console.model.session import Fate, WakeSource
+from console.model.session import Activity, Ending, Origin, WakeSource
 from console.model.text import count
 from console.model.verdict import State
 
-REQUEST = (
-    "The operator has ended this loop. List your cron jobs with CronList, and delete each with CronDelete."
-    " Stop any pending wake, arm no other, and do no further work."
-)
+LOOP_ENDED = "The operator has ended this loop."
 _BY_HAND = "In its own session, tell it to stop, or press Esc at its prompt"
+_NOT_THE_LOOPS = "a turn or a command that may not be the loop's is running; end it after that, or interrupt it first"
+_SETTLE_WAIT = 3  # the registry, the transcript and the pane each show a turn's end at their own time
 _CANCEL_WAIT = 5
 _OBEY_WAIT = 120
+
+
+def _request(jobs: Jobs) -> str:
+    about_jobs = "Delete no cron job."
+    if jobs.of_the_loop:
+        about_jobs = f"With CronDelete, delete these cron jobs and no other: {', '.join(ids_of(jobs.of_the_loop))}."
+    return as_message(f"{LOOP_ENDED} {about_jobs} Stop any pending wake, arm no other, and do no further work on it.")
 
 
 def _may_be_dismissed(report: Report) -> bool:
     return report.verdict.state in (State.DEAD, State.OFF, State.UNKNOWN)
 
 
-def _has_jobs(report: Report) -> bool:
+def _has_own_wake(report: Report) -> bool:
+    return report.wake is not None and report.wake.source is not WakeSource.CRON
+
+
+def _needs_escape(report: Report, jobs: Jobs) -> bool:
+    return _has_own_wake(report) or _is_in_a_turn_of_the_loop(report, jobs)
+
+
+def _still_has(report: Report, jobs: Jobs) -> bool:
+    """Whether a job of the loop's is left. It may have made one again, under a new id."""
+    return any(job.id not in ids_of(jobs.others) for job in live_jobs(report))
+
+
+def _goes_on(report: Report, jobs: Jobs) -> bool:
+    return _needs_escape(report, jobs) or _still_has(report, jobs) or report.turn is TurnState.WAITING
+
+
+def _is_in_a_turn_of_the_loop(report: Report, jobs: Jobs) -> bool:
     session = report.seen.session
-    by_cron = report.wake is not None and report.wake.source is WakeSource.CRON
-    return by_cron or bool(session and any(job.recurring for job in session.jobs))
+    turn = last_turn(report)
+    if report.turn is not TurnState.WORKING or session is None or turn is None:
+        return False
+    if turn.ending not in (None, Ending.ANSWERED):  # what runs now is in no record, like a person's shell command
+        return False
+    if report.client and report.client.activity_at > turn.last_at + _SETTLE_WAIT:  # a person has set it going again
+        return False
+    if (session.human_at or 0) > turn.started:  # a person has joined in
+        return False
+    if turn.origin is Origin.HUMAN:
+        return turn.started == session.loop_typed_at
+    if turn.origin is Origin.CRON:
+        return any(job.prompt == turn.job_prompt for job in jobs.of_the_loop)
+    return turn.origin in (Origin.WAKE, Origin.REVIVE)
 
 
-def _needs_escape(report: Report) -> bool:
-    wake = report.seen.session.wake if report.seen.session else None
-    return report.turn is TurnState.WORKING or bool(report.wake and wake and wake.fate is Fate.PENDING)
+def _runs_something_else(keyboard: Keyboard, jobs: Jobs) -> bool:
+    """As of the last look. A subagent keeps the registry busy, so beside one only the pane shows a shell command."""
+    report = keyboard.report
+    if report.turn is TurnState.WORKING:
+        return not _is_in_a_turn_of_the_loop(report, jobs)
+    is_busy = keyboard.client.activity is Activity.BUSY and not report.tasks
+    return is_busy or keyboard.screen.is_running_something
 
 
-def _goes_on(report: Report) -> bool:
-    return _needs_escape(report) or _has_jobs(report) or report.turn is TurnState.WAITING
+def _check_nothing_else_runs(context: ActionContext, keyboard: Keyboard, jobs: Jobs) -> None:
+    """Esc would kill it, and a message would be taken into it."""
+
+    def is_clear() -> bool:
+        keyboard.check_empty()
+        return not _runs_something_else(keyboard, jobs)
+
+    if not wait_for(context, is_clear, _SETTLE_WAIT):
+        raise Refusal(_NOT_THE_LOOPS)
 
 
-def _tasks_left(report: Report) -> tuple[str, ...]:
-    tasks = count(len(report.tasks), "background task")
-    return (f"{tasks} will run on, and may open a turn; only the agent can stop that.",) if report.tasks else ()
+def _what_stays(report: Report, jobs: Jobs) -> list[str]:
+    left = ids_of(live_jobs(report))
+    lines = [f"This is not the loop's, and stays: {describe(job)}" for job in jobs.others if job.id in left]
+    if report.tasks:
+        tasks = count(len(report.tasks), "background task")
+        lines.append(f"{tasks} will run on, and may open a turn; only the agent can stop that.")
+    return lines
 
 
 def plan_end(context: ActionContext, request: PlanEnd) -> Outcome:
     report = context.report
-    jobs = report.seen.session.jobs if report.seen.session else ()
-    may_yet_fire = report.client and (report.wake or any(job.recurring and job.due for job in jobs))  # even if dead
-    if request.may_type and (may_yet_fire or not _may_be_dismissed(report)):
-        try:
-            return _plan_stop(context)
-        except Refusal as error:
-            if not _may_be_dismissed(report):
-                raise Refusal(f"nothing was typed: {error}. {_BY_HAND}") from None
-    dismiss(context, EndLoop(()))
-    return Outcome("It will be taken off the list, until it arms a wake again.")
+    if report.client is None and _may_be_dismissed(report):
+        return _plan_dismissal(report, Jobs())
+    try:
+        jobs = sort_jobs(report, request.jobs)
+    except Refusal as error:
+        raise Refusal(f"nothing was typed: {error}") from None
+    may_yet_fire = _has_own_wake(report) or any(job.due for job in jobs.of_the_loop)
+    if _may_be_dismissed(report) and not may_yet_fire:
+        return _plan_dismissal(report, jobs)
+    try:
+        return _plan_stop(context, jobs)
+    except Refusal as error:
+        if not _may_be_dismissed(report):
+            raise Refusal(f"nothing was typed: {error}. {_BY_HAND}") from None
+    return _plan_dismissal(report, jobs)
 
 
-def _plan_stop(context: ActionContext) -> Outcome:
-    report, place = context.report, checked_place(context, Keyboard.check_empty)
-    plan = plan_for(report, REQUEST, escape=True)
+def _plan_dismissal(report: Report, jobs: Jobs) -> Outcome:
+    details = tuple(_what_stays(report, jobs))
+    return Outcome("It will be taken off the list, until it arms a wake again.", details=details)
+
+
+def _plan_stop(context: ActionContext, jobs: Jobs) -> Outcome:
+    report = context.report
+    place = checked_place(context, lambda keyboard: _check_nothing_else_runs(context, keyboard, jobs))
+    plan = plan_for(report, _request(jobs), escape=True)
     details = (
-        "Esc cancels its wake, and interrupts any running turn.",
-        f"If it has cron jobs, or its wake stays, this is typed: {REQUEST}",
-        *_tasks_left(report),
+        "Esc cancels its wake, and interrupts a turn of the loop, with any command that it runs.",
+        *(f"This will be deleted: {describe(job)}" for job in jobs.of_the_loop),
+        *_what_stays(report, jobs),
+        f"If the loop has a cron job, or its wake stays, this is typed: {plan.text}",
         *said_last(plan),
     )
-    return Outcome(f"It will be stopped at its prompt, in {place}.", details=details, plan=plan)
+    message = f"It will be stopped at its prompt, in {place}."
+    return Outcome(message, details=details, plan=plan, spared_jobs=ids_of(jobs.others))
 
 
 def dismiss(context: ActionContext, _: EndLoop) -> Outcome:
@@ -76,37 +140,53 @@ def dismiss(context: ActionContext, _: EndLoop) -> Outcome:
     return Outcome("dismissed", ended=True)
 
 
-def _cancel(context: ActionContext, keyboard: Keyboard) -> None:
-    if _needs_escape(context.look_again()):
-        stop_turn(context, keyboard)
-        wait_for(context, lambda: not _needs_escape(context.look_again()), _CANCEL_WAIT)
+def _cancel(context: ActionContext, keyboard: Keyboard, jobs: Jobs) -> None:
+    def still_harmless(_: Report) -> None:
+        if _runs_something_else(keyboard, jobs):
+            raise Refusal(_NOT_THE_LOOPS)
+
+    if _needs_escape(context.look_again(), jobs):
+        _check_nothing_else_runs(context, keyboard, jobs)
+        stop_turn(context, keyboard, still_harmless)
+        wait_for(context, lambda: not _needs_escape(context.look_again(), jobs), _CANCEL_WAIT)
 
 
-def _ask_to_stop(context: ActionContext, keyboard: Keyboard) -> None:
-    keyboard.send(REQUEST)
+def _ask_to_stop(context: ActionContext, keyboard: Keyboard, jobs: Jobs) -> None:
+    _check_nothing_else_runs(context, keyboard, jobs)
+    keyboard.send(_request(jobs))
     sent = context.host.now()
 
     def answered() -> bool:
         report = context.look_again()
-        turn = report.seen.session.turn if report.seen.session else None
-        return bool(turn and turn.last_at >= sent - 0.1) and report.turn is not TurnState.WORKING
+        turn = last_turn(report)
+        return turn is not None and turn.last_at >= sent - 0.1 and report.turn is not TurnState.WORKING
 
     if not wait_for(context, answered, _OBEY_WAIT):
         raise Refusal(f"it was asked to, and is still working after {_OBEY_WAIT} s")
 
 
 def stop_loop(context: ActionContext, request: StopLoop) -> Outcome:
-    hold_to(request.agreed, plan_for(context.report, REQUEST, escape=True))
+    jobs = sort_jobs(context.report, request.jobs)
+    hold_to(request.agreed, plan_for(context.report, _request(jobs), escape=True))
     keyboard = Keyboard(context)
-    keyboard.check_empty()
+    _check_nothing_else_runs(context, keyboard, jobs)
     try:
-        _cancel(context, keyboard)
-        if _goes_on(context.look_again()):
-            _ask_to_stop(context, keyboard)
-            _cancel(context, keyboard)  # a loop may arm again out of habit
+        _cancel(context, keyboard, jobs)
+        if _goes_on(context.look_again(), jobs):
+            _ask_to_stop(context, keyboard, jobs)
+            _cancel(context, keyboard, jobs)  # a loop may arm again out of habit
     except Refusal as error:
         return Outcome(f"it did not stop: {error}", Result.UNKNOWN)
-    if _goes_on(report := context.look_again()):
-        why = "it still has a cron job" if _has_jobs(report) else "it still has a wake or a turn"
-        return Outcome(f"it did not stop: {why}; peek at it, or attach and exit its client", Result.UNKNOWN)
-    return Outcome("loop stopped", details=_tasks_left(report))
+    return _result(context.look_again(), jobs)
+
+
+def _result(report: Report, jobs: Jobs) -> Outcome:
+    left = ids_of(live_jobs(report))
+    lost = [f"This was to stay, but is gone: {describe(job)}" for job in jobs.others if job.id not in left]
+    if _goes_on(report, jobs):
+        why = "it still has a cron job" if _still_has(report, jobs) else "it still has a wake or a turn"
+        message = f"it did not stop: {why}; peek at it, or attach and exit its client"
+        return Outcome(message, Result.UNKNOWN, tuple(lost))
+    deleted = [f"This was deleted: {describe(job)}" for job in jobs.of_the_loop]
+    details = (*deleted, *lost, *_what_stays(report, jobs))
+    return Outcome("loop stopped", details=details, spared_jobs=ids_of(jobs.others))

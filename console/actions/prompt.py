@@ -1,7 +1,6 @@
 """`peek` and `answer`: reading an agent's terminal, and choosing an option of the prompt that is open in it."""
 
 import hashlib
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -11,6 +10,8 @@ from console.actions import recall, resume
 from console.actions.context import ActionContext
 from console.actions.keyboard import Keyboard, client_in_a_terminal, pane_of, place_of, wait_for
 from console.actions.plans import last_words
+from console.actions.showing import shows, why_not_enough
+from console.host.panes import Pane
 from console.model.action import Answer, Outcome, Peek, PeekWhole, Recall, Result
 from console.model.base import Refusal
 from console.model.prompt import Option, Prompt, View
@@ -26,27 +27,32 @@ _REDRAW_WAIT = 6
 
 
 def _open_prompt(client: Client | None, screen: Screen) -> Prompt | None:
-    """Masked. Its identity has when the client began to wait, and not where the cursor is."""
+    """Its identity has when the client began to wait, and not where the cursor is."""
     if client is None or client.activity is not Activity.WAITING or screen.box:
         return None
     prompt = screen.prompt
     facts = f"{client.pid} {client.activity_at} {squeezed(prompt.text).replace('❯', '')}"
-    options = tuple(replace(option, label=masked(option.label)) for option in prompt.options)
-    return Prompt(masked(prompt.text), options, prompt.cut, hashlib.sha256(facts.encode()).hexdigest()[:16])
+    return replace(prompt, identity=hashlib.sha256(facts.encode()).hexdigest()[:16])
+
+
+def _pane_to_read(context: ActionContext) -> Pane:
+    """A client that is being resumed has a pane before it is in the registry."""
+    if context.report.turn is TurnState.GONE and (starting := resume.starting_pid(context)):
+        return context.host.panes.find(starting)
+    return pane_of(context, client_in_a_terminal(context.report))
 
 
 def peek(context: ActionContext, request: Peek) -> Outcome:
     report = context.report
     try:
-        starting = resume.starting_pid(context) if report.turn is TurnState.GONE else None
-        pane = context.host.panes.find(starting) if starting else pane_of(context, client_in_a_terminal(report))
+        pane = _pane_to_read(context)
         screen = Screen(context.host.panes.screen(pane))
     except Refusal as error:
         if request.pane_only:
             raise
         view = View(_last_turns(context), why_no_pane=str(error), last_words=last_words(report))
         return Outcome(f"its last turns, as {error}", view=view)
-    view = View(masked(screen.text), pane.id, prompt=_open_prompt(report.client, screen), last_words=last_words(report))
+    view = View(screen.text, pane.id, prompt=_open_prompt(report.client, screen), last_words=last_words(report))
     return Outcome(place_of(report.client, pane), view=view)
 
 
@@ -79,35 +85,48 @@ def _last_turns(context: ActionContext) -> str:
     rows = [f"{iso(event.at)}  {event.text}" for event in (history.timeline[-_EVENTS_SHOWN:] if history else ())]
     if words := last_words(context.report):
         rows += ["", f"Its last words: {words}"]
-    return masked("\n".join(rows))
+    return "\n".join(rows)
 
 
-def _shows(prompt: Prompt, text: str) -> bool:
-    """The client may have broken a row anywhere, but a space that is missing or added makes another command."""
-    words = (r"(?:\n[ │]*)?".join(map(re.escape, word)) for word in text.split())
-    return bool(re.search(r"(?:\s*\n[ │]*|\s+)".join(words), prompt.text))
-
-
-def _option_to_choose(keyboard: Keyboard, request: Answer) -> tuple[Prompt, Option]:
+def _checked_prompt(keyboard: Keyboard, request: Answer) -> Prompt:
+    """The open prompt, if it is the one that the request speaks of."""
     screen = keyboard.look()
     if keyboard.client.activity is Activity.WAITING and screen.box:
         raise Refusal("text in its input box has the keys, and not the prompt; attach and clear it")
-    if (prompt := _open_prompt(keyboard.client, screen)) is None:
+    prompt = _open_prompt(keyboard.client, screen)
+    if prompt is None:
         raise Refusal("no prompt is open")
     if request.identity and request.identity != prompt.identity:
         raise Refusal("the prompt has changed since it was shown; read it again")
-    if not _shows(prompt, request.showing):
-        raise Refusal(f"the open prompt does not show “{masked(safe_line(request.showing))}”; peek at it")
+    as_peek_shows_it = masked(prompt.text)
+    if not (shows(prompt.text, request.showing) or shows(as_peek_shows_it, request.showing)):
+        raise Refusal(f"the open prompt does not show “{safe_line(request.showing)}”; peek at it")
     if not prompt.options or screen.has_text_cursor:
         raise Refusal("this prompt cannot be answered by a number; attach and answer it")
-    if not 1 <= request.number <= min(len(prompt.options), 9):
-        raise Refusal(f"the prompt has options 1 to {min(len(prompt.options), 9)}")
-    option = prompt.options[request.number - 1]
+    return prompt
+
+
+def _checked_option(prompt: Prompt, number: int) -> Option:
+    last = min(len(prompt.options), 9)
+    if not 1 <= number <= last:
+        raise Refusal(f"the prompt has options 1 to {last}")
+    option = prompt.options[number - 1]
     if option.needs_typing:
         raise Refusal("that option opens a text field; attach and type in it")
     if prompt.cut and not option.declines:
         raise Refusal("the prompt is too long for its pane; read it with peek --whole, and pass its --id, or attach")
-    return prompt, option
+    return option
+
+
+def _why_a_person_must_confirm(context: ActionContext, prompt: Prompt, option: Option, request: Answer) -> str:
+    """Empty if the request says enough by itself."""
+    if not (option.declines or request.identity):
+        transcript = context.seen.session.path if context.seen.session else ""
+        if why := why_not_enough(prompt, request.showing, transcript):
+            return f"{why}; read the prompt with peek, and pass its --id"
+    if option.lasting and not request.may_last:
+        return f"option {option.number} grants a lasting right; pass --yes if you mean that"
+    return ""
 
 
 def answer(context: ActionContext, request: Answer) -> Outcome:
@@ -119,7 +138,11 @@ def answer(context: ActionContext, request: Answer) -> Outcome:
             shown = _open_prompt(keyboard.client, keyboard.look())
             if shown and shown.cut and request.identity not in ("", shown.identity):  # the person read it whole
                 stack.enter_context(_whole_prompt_showing(context, keyboard))
-            prompt, option = _option_to_choose(keyboard, request)
+            prompt = _checked_prompt(keyboard, request)
+            option = _checked_option(prompt, request.number)
+            if why := _why_a_person_must_confirm(context, prompt, option, request):
+                return Outcome(f"nothing was sent: {why}", Result.REFUSED, to_confirm=prompt)
+            _checked_prompt(keyboard, replace(request, identity=prompt.identity))  # reading transcripts took time
         except Refusal as error:
             raise Refusal(f"nothing was sent: {error}") from None
         return _choose(context, keyboard, prompt, option)
@@ -135,7 +158,9 @@ def _choose(context: ActionContext, keyboard: Keyboard, prompt: Prompt, option: 
         now = still_open()
         return now is None or now.identity != prompt.identity
 
-    chosen = f"{option.number}, “{safe_line(option.label, 200)}”{' (a lasting right)' if option.lasting else ''}"
+    chosen = f"{option.number}, “{safe_line(option.label, 200)}”"
+    if option.lasting:
+        chosen += " (a lasting right)"
     if not wait_for(context, moved_on, _ANSWER_WAIT):
         return Outcome(f"we pressed {chosen}, but the prompt is still open; attach and look", Result.UNKNOWN)
     asked = safe_line(prompt.text.replace("╌", "").partition("❯")[0], 200)

@@ -116,8 +116,9 @@ def fleet_in(scope: Scope, *, follow: bool = False) -> Iterator["Fleet"]:
         if not follow:
             fleet.wait_until_heard()
         yield fleet
-        for notice in () if follow else fleet.notices:
-            click.echo(f"engram-console: {notice}", err=True)
+        if not follow:
+            for notice in fleet.notices:
+                click.echo(f"engram-console: {notice}", err=True)
     finally:
         fleet.close()
         journal.close()
@@ -156,8 +157,9 @@ def act(scope: Scope, deed: Callable[["Operator", "Report"], "Outcome"], *, quie
             failed |= not outcome.done
             if not (quiet and outcome.done):
                 click.echo(f"{report.name}: {safe_line(outcome.message, 1000)}", err=not outcome.done)
-            for detail in () if quiet else outcome.details:
-                click.echo(f"  {safe_line(detail, 2000)}")
+            if not quiet:
+                for detail in outcome.details:
+                    click.echo(f"  {safe_line(detail, 2000)}")
     sys.exit(int(failed))
 
 

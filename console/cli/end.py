@@ -1,5 +1,7 @@
 """`end`: a clean end to a loop, and its undo."""
 
+from functools import partial
+
 import click
 from msgspec.structs import replace
 
@@ -14,18 +16,23 @@ from console.model.terminal import Plan
 @click.command()
 @yes_option
 @click.option("--undo", is_flag=True, help="Put back the marker of the loop last ended.")
+@click.option(
+    "--job", "jobs", multiple=True, metavar="ID", help="A plain loop's cron job, or none, if its records do not say."
+)
 @all_option
 @agent_options
-def end(scope: Scope, yes: bool, undo: bool) -> None:
-    """End a loop cleanly. No process is ever stopped."""
+def end(scope: Scope, yes: bool, undo: bool, jobs: tuple[str, ...]) -> None:
+    """End a loop cleanly. Its client runs on, and so does any job that is not the loop's."""
 
     def deed(operator: Operator, agent: Report, agreed: Plan | None) -> Outcome:
         if undo:
             return operator.undo(agent)
-        outcome = operator.end(agent, agreed or (None if yes else Plan()))
+        if agreed is None and not yes:  # the person agreed to a plan in which nothing is typed
+            agreed = Plan()
+        outcome = operator.end(agent, agreed, jobs)
         after = operator.fleet.report(agent.key)
         if outcome.done and after:
             return replace(outcome, message=f"{outcome.message}; it is now {after.verdict.state}")
         return outcome
 
-    act_on_several(scope, Operator.plan_end, deed, "" if yes or undo else "End the loop of")
+    act_on_several(scope, partial(Operator.plan_end, jobs=jobs), deed, "" if yes or undo else "End the loop of")

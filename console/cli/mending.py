@@ -11,7 +11,7 @@ from console.model.action import Outcome, refused
 from console.model.report import Report
 from console.model.text import safe_line
 from console.views.document import dumps
-from console.views.terminal import view_document, view_lines
+from console.views.terminal import option_label, view_document, view_lines
 
 
 @click.command()
@@ -51,14 +51,26 @@ def interrupt(scope: Scope, yes: bool) -> None:
 
 @click.command()
 @click.argument("number", metavar="N", type=click.IntRange(1, 9))
-@click.option("--showing", required=True, metavar="TEXT", help="Answer only if the prompt shows this.")
-@click.option("--id", "identity", default="", help="And only if it is the very prompt that peek gave this id.")
+@click.option("--showing", default="", metavar="TEXT", help="Answer only if the prompt shows this: a whole command.")
+@click.option("--id", "identity", default="", help="Answer only the very prompt that peek gave this id.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before granting a lasting right.")
 @agent_options
-def answer(scope: Scope, number: int, showing: str, identity: str) -> None:
+def answer(scope: Scope, number: int, showing: str, identity: str, yes: bool) -> None:
     """Choose option N of the open prompt. Read it first, with peek."""
-    if not showing.strip():
-        raise click.UsageError("--showing needs some of the prompt's text")
-    act(scope, lambda operator, agent: operator.answer(agent, number, showing=showing, identity=identity))
+    if not (showing.strip() or identity):
+        raise click.UsageError("say which prompt you mean, with --showing TEXT or --id ID")
+
+    def deed(operator: Operator, agent: Report) -> Outcome:
+        outcome = operator.answer(agent, number, showing=showing, identity=identity, may_last=yes)
+        prompt = outcome.to_confirm
+        if prompt is None or not sys.stdin.isatty():
+            return outcome
+        click.echo(prompt.text)
+        if not click.confirm(f"Answer {agent.name} with {number}. {option_label(prompt.options[number - 1])}?"):
+            return refused("nothing was sent")
+        return operator.answer(agent, number, identity=prompt.identity, may_last=True)
+
+    act(scope, deed)
 
 
 @click.command()

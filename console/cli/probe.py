@@ -23,7 +23,7 @@ def probe(read_only: bool, home: str | None, member: str) -> None:
         collector.resume_soon()
         Server(sys.stdout.buffer, read_only=read_only).serve(sys.stdin.buffer)
         return
-    from console.fleet.operator import take_over
+    from console.fleet.attaching import take_over
     from console.host.host import this_host
     from console.model.action import FindPane
     from console.probe.interface import Order
@@ -33,5 +33,7 @@ def probe(read_only: bool, home: str | None, member: str) -> None:
         raise Refusal("this probe is read-only")
     reader = HomeReader(Target(home), this_host())
     outcome = reader.perform(Order(member, FindPane()), lambda _: None)
-    if not (outcome := take_over(outcome.command, reader.target.home) if outcome.done else outcome).done:
+    if outcome.done:
+        outcome = take_over(outcome.command, reader.target.home)
+    if not outcome.done:
         raise Refusal(outcome.message)

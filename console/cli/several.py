@@ -35,7 +35,7 @@ def _tell(agent: Report, outcome: Outcome) -> None:
 
 def _confirm(plans: list[tuple[Report, Outcome]], question: str) -> Outcome | None:
     """Shows the plans, and asks once. Returns the refusal, unless the person said yes."""
-    if not plans:
+    if not (plans and question):
         return None
     if not sys.stdin.isatty():
         return refused("there is no terminal to ask on; pass --yes")
@@ -49,16 +49,14 @@ def act_on_several(scope: Scope, planner: Planner, deed: Deed, question: str) ->
     """With no question, nobody is asked. Exits 1 unless it was done to every agent."""
     failed = False
     with fleet_in(scope) as fleet:
-        operator, agents = Operator(fleet), chosen_agents(fleet, scope)
-        plans = {agent.key: planner(operator, agent) for agent in agents} if question else {}
-        declined = _confirm(
-            [(agent, plans[agent.key]) for agent in agents if plans and plans[agent.key].done], question
-        )
-        for agent in agents:
-            if (planned := plans.get(agent.key)) and not planned.done:
-                outcome = planned
-            else:
-                outcome = declined or deed(operator, agent, planned.plan if planned else None)
+        operator = Operator(fleet)
+        agents = chosen_agents(fleet, scope)
+        plans = [(agent, planner(operator, agent) if question else Outcome("")) for agent in agents]
+        declined = _confirm([(agent, planned) for agent, planned in plans if planned.done], question)
+        for agent, planned in plans:
+            outcome = planned
+            if planned.done:
+                outcome = declined or deed(operator, agent, planned.plan)
             _tell(agent, outcome)
             failed |= not outcome.done
     sys.exit(int(failed))

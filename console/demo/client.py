@@ -4,21 +4,25 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
-from console.actions.plain import REQUEST as STOP_REQUEST
+from console.actions.plain import LOOP_ENDED
 from console.demo.scribe import Scribe, put
 from console.demo.world import Routine, World
 from console.model.text import leads_with_tag
 from console.sources.claude.schedule import FALLBACK_DELAY
 
 Faults = dict[str, Callable[[], object]]
-_RULE, _DASHES = "─" * 60, "╌" * 60
+_RULE = "─" * 60
+_DASHES = "╌" * 60
+_STORM_JOB = "c0ffee01"
 
 
 class Client:
     """A subclass says what the model does in a turn."""
 
     def __init__(self, world: World, name: str, login: str = "") -> None:
-        self.world, self.name, self.login = world, name, login or f"{world.root}/{name}"
+        self.world = world
+        self.name = name
+        self.login = login or f"{world.root}/{name}"
         path = f"{self.login}/.claude/projects/-work/{world.uuid()}.jsonl"
         self.scribe = Scribe(path, world.now, f"/srv/{name}")
         self.scribe.model = "simulated"
@@ -37,7 +41,8 @@ class Client:
         self._turn: object = None
         self._queue: list[Callable[[], None]] = []
         self._started = 0.0
-        self._waiting = self._draft = ""
+        self._waiting = ""
+        self._draft = ""
 
     def work(self, why: str) -> Routine:
         """One turn. `why` is wake, human, notice or cron."""
@@ -57,14 +62,19 @@ class Client:
     def launch(self) -> None:
         """Starts a process on this session. As in the real client, a wake and tasks do not survive that."""
         self.kill()
-        self.pid, self._started = self.world.spawn(), self.world.time
+        self.pid = self.world.spawn()
+        self._started = self.world.time
         self.world.terminals[self.pid] = self
         self._register()
 
     def kill(self) -> None:
         self.world.processes.pop(self.pid, None)
-        self._wake = self._turn = None
-        self._waiting, self._queue, self.fairies, self.monitors = "", [], set(), {}
+        self._wake = None
+        self._turn = None
+        self._waiting = ""
+        self._queue = []
+        self.fairies = set()
+        self.monitors = {}
 
     def _status(self) -> str:
         if self._waiting:
@@ -86,7 +96,8 @@ class Client:
         if self._turn:
             self._queue.append(lambda: self.begin(why, opening))
         elif self.alive:
-            turn = self._turn = object()
+            turn = object()
+            self._turn = turn
             opening()
             self._register()
             self.world.play(self._whole_turn(why), lambda: self._turn is turn)
@@ -113,13 +124,15 @@ class Client:
             self._schedule(min(resets + 5, self.world.time + FALLBACK_DELAY + 30))
 
     def _schedule(self, due: float) -> None:
-        wake = self._wake = object()
+        wake = object()
+        self._wake = wake
         self.world.after(due - self.world.time, lambda: self.fire() if self._wake is wake else None)
 
     def arm(self, delay: float, reason: str = "heartbeat", **more: object) -> None:
         due = self.world.time + delay
         if self.aim and self.world.time + 30 < self.aim < due + delay / 2:
-            due, delay = self.aim, round(self.aim - self.world.time)
+            due = self.aim
+            delay = round(self.aim - self.world.time)
         self.scribe.armed(due, self.prompt, delay, reason, **more)
         self._schedule(due)
 
@@ -143,7 +156,8 @@ class Client:
         self.begin("notice", self.scribe.noticed)
 
     def send_fairy(self, name: str, seconds: float) -> None:
-        self.fairies.add(task := self.scribe.fresh("a"))
+        task = self.scribe.fresh("a")
+        self.fairies.add(task)
         self.scribe.fairy(task, name)
         own = Scribe(f"{self.scribe.path.removesuffix('.jsonl')}/subagents/agent-{task}.jsonl", self.world.now)
 
@@ -173,7 +187,8 @@ class Client:
         elif text == "Escape":
             self._interrupt()
         elif text in ("Enter", "C-u", "C-k"):
-            typed, self._draft = self._draft, ""
+            typed = self._draft
+            self._draft = ""
             if text == "Enter":
                 self._submit(typed)
         else:
@@ -189,34 +204,38 @@ class Client:
     def _interrupt(self) -> None:
         if self._turn:
             self.scribe.user([{"type": "text", "text": "[Request interrupted by user]"}])
-        self._turn, self._waiting, self._queue = None, "", []
+        self._turn = None
+        self._waiting = ""
+        self._queue = []
         self.escape()
         self._register()
 
     def _submit(self, text: str) -> None:
-        if text == STOP_REQUEST:
-            self._obey_stop()
+        if text.startswith(LOOP_ENDED):
+            self._obey_stop(text)
             return
         if self._turn:
             self.scribe.add("queue-operation", operation="enqueue", content=text)
             self._queue.append(lambda: self.scribe.add("queue-operation", operation="dequeue"))
         self.type(text)
 
-    def _obey_stop(self) -> None:
+    def _obey_stop(self, request: str) -> None:
         """At once, since whoever asked waits for it, and the clock may be paused."""
-        self._turn, self._queue = None, []
-        self.scribe.typed(STOP_REQUEST)
-        if self.storming:
+        self._turn = None
+        self._queue = []
+        self.scribe.typed(request)
+        if _STORM_JOB in request:
             self.storming = False
-            self.scribe.call("CronDelete", {"id": "c0ffee01"}, {"id": "c0ffee01"})
+            self.scribe.call("CronDelete", {"id": _STORM_JOB}, {"id": _STORM_JOB})
         self.scribe.ended("No job is left, and I have armed no wake.")
         self._register()
 
     def listen(self) -> Routine:
         """Takes what a person typed while attached."""
         while True:
+            path = f"{self.login}/screen.answer"
             with suppress(FileNotFoundError):
-                with open(path := f"{self.login}/screen.answer", errors="replace") as file:
+                with open(path, errors="replace") as file:
                     answer = file.read().strip()
                 os.unlink(path)
                 if answer and self._waiting:
@@ -268,14 +287,15 @@ class Client:
         self.scribe.failed("authentication_failed", "Invalid API key · Please run /login")
 
     def _storm(self) -> Routine:
-        given = {"cron": "* * * * *", "prompt": "Check the inbox.", "recurring": True}
-        self.scribe.call("CronCreate", given, {"id": "c0ffee01", "recurring": True, "durable": False})
-        self.storming, pid = True, self.pid
+        given = {"cron": "* * * * *", "prompt": self.prompt, "recurring": True}
+        self.scribe.call("CronCreate", given, {"id": _STORM_JOB, "recurring": True, "durable": False})
+        self.storming = True
+        pid = self.pid
 
         def fires() -> Routine:
             while True:
                 yield 20
-                self.begin("cron", lambda: self.scribe.fired("Check the inbox.", "c0ffee01"))
+                self.begin("cron", lambda: self.scribe.fired(self.prompt, _STORM_JOB))
 
         yield from self.work("wake")
         self.world.play(fires(), lambda: self.storming and self.pid == pid)

@@ -8,7 +8,7 @@ from console.model.base import Evidence, Frozen, Time
 from console.model.engram import Mode
 from console.model.history import History
 from console.model.keys import Action
-from console.model.prompt import View
+from console.model.prompt import Prompt, View
 from console.model.steward import Adjustment, Debt
 from console.model.terminal import Plan, Resume
 
@@ -45,7 +45,7 @@ class SetMode(BaseRequest, frozen=True, tag="mode"):
 
 class PlanEnd(Query, frozen=True, tag="plan-end"):
     action: ClassVar[Action] = Action.END
-    may_type: bool = False  # the console knows StopLoop, and sends that for an outcome with a plan
+    jobs: tuple[str, ...] = ()  # the ids of the cron jobs that a person says are a plain loop's
 
 
 class StopLoop(BaseRequest, frozen=True, tag="stop-loop"):
@@ -53,6 +53,7 @@ class StopLoop(BaseRequest, frozen=True, tag="stop-loop"):
 
     action: ClassVar[Action] = Action.END
     agreed: Plan | None = None
+    jobs: tuple[str, ...] = ()  # as in the plan
 
 
 class EndLoop(BaseRequest, frozen=True, tag="end"):
@@ -139,6 +140,7 @@ class Answer(BaseRequest, frozen=True, tag="answer"):
     number: int
     showing: str = ""  # the prompt must show this text,
     identity: str = ""  # and be this very prompt. At least one of the two is given.
+    may_last: bool = False  # a person allows an option that grants a lasting right
 
 
 class PlanSay(Query, frozen=True, tag="plan-say"):
@@ -235,7 +237,9 @@ class Outcome(Frozen, frozen=True):
     history: History | None = None
     command: tuple[str, ...] = ()  # opens the agent's terminal, on its own host
     plan: Plan | None = None  # of an action that types
+    spared_jobs: tuple[str, ...] = ()  # the ids of the cron jobs that an end leaves alone
     view: View | None = None
+    to_confirm: Prompt | None = None  # an answer was refused, but a person who reads this prompt may confirm it
     turns: tuple[RecentTurn, ...] = ()  # oldest first
 
     @property

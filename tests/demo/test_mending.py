@@ -23,7 +23,7 @@ def test_a_crashed_agent_is_resumed_and_woken(show):
 
 def test_a_blocked_agent_is_answered(show):
     show.advance(15 * show.speed)
-    outcome = Operator(show.fleet).answer(show.report_of("wren"), 1, showing="git push")
+    outcome = Operator(show.fleet).answer(show.report_of("wren"), 1, showing="git push origin main")
     assert outcome.done, outcome.message
     assert show.report_of("wren").verdict.state == "working"
 

@@ -67,6 +67,20 @@ def test_a_prompt_that_changed_is_not_answered(blocked):
     drive(ConsoleApp(blocked.fleet, blocked.extension), story)
 
 
+def test_a_lasting_right_is_granted_only_after_a_second_question(blocked):
+    async def story(pilot):
+        await press(pilot, "y", "[grants a lasting right]")
+        await press(pilot, "2", "Grant wren a lasting right?")
+        await press(pilot, "enter", "AGENT")
+        await until(pilot, lambda: not pilot.app.workers)
+        assert rulings(blocked.fleet)["wren"] == "blocked/permission"
+        await press(pilot, "y", "wren asks")
+        await press(pilot, "2", "Grant wren a lasting right?")
+        await press(pilot, "y", "answered 2")
+
+    drive(ConsoleApp(blocked.fleet, blocked.extension), story)
+
+
 def test_a_long_prompt_is_not_answered_before_its_end_has_shown(blocked):
     player(blocked, "wren").command = "\n ".join(f"echo line {number}" for number in range(20))
 

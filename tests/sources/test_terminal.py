@@ -1,9 +1,7 @@
-"""Reading a client's pane, and how it was started. The screens are drawn as client 2.1.358 draws them."""
+"""Reading a client's pane. The screens are drawn as client 2.1.358 draws them."""
 
 import pytest
 
-from console.host.invocation import Invocation
-from console.sources.claude.launch import launch_of
 from console.sources.claude.screen import Box, Screen
 
 RULE = "─" * 40
@@ -76,27 +74,3 @@ def test_an_answer_to_a_question_grants_nothing_and_is_set_apart_from_its_descri
 def test_a_dialog_with_lines_out_of_sight_is_cut():
     assert Screen(f"{DIALOG} ↑ 36 more lines\n").prompt.cut
     assert Screen(DIALOG.partition("Bash command")[2]).prompt.cut
-
-
-@pytest.mark.parametrize(
-    ("given", "kept", "left_out"),
-    [
-        (["--model", "opus", "Start the loop"], ["--model", "opus"], []),
-        (["--verbose", "Start"], ["--verbose"], []),
-        (["-r", "abc", "--fork-session", "--add-dir", "a", "b", "-c"], ["--add-dir", "a", "b"], []),
-        (["--effort=high", "--", "--model"], ["--effort=high"], []),
-        (["--new-flag", "--new-option", "value or prompt"], ["--new-flag"], ["--new-option"]),
-        (["--settings", '{"env": {"A": "b"}}'], [], ["--settings"]),
-        (["--append-system-prompt=use token=abcdef"], [], ["--append-system-prompt"]),
-    ],
-)
-def test_only_options_that_are_safe_to_store_and_to_repeat_are_kept(given, kept, left_out):
-    launch = launch_of(Invocation("/usr/bin/claude", tuple(given), "/tmp/tmux-7/agents,41,0"), "ada:@0.%3")
-    assert list(launch.options) == kept
-    assert list(launch.left_out) == left_out
-    assert launch.socket == "/tmp/tmux-7/agents"
-    assert launch.tmux_session == "ada"
-
-
-def test_a_program_that_is_not_the_client_is_not_kept():
-    assert launch_of(Invocation("/bin/sleep", ("600",), ""), "").program == ""

@@ -13,32 +13,24 @@ from console.model.base import Refusal
 from console.model.prompt import Prompt
 from console.model.session import Activity, Client
 from console.model.text import excerpt
+from console.sources.claude.dialog import QUESTION_TITLE, Dialog, dialog_of, joined
 from console.sources.claude.paths import file_info
 
 PATIENCE = 1.0  # a look does not wait longer on a slow tmux
 TRIES = 4  # the registry can say `waiting` before the dialog is drawn
-_OPTION = re.compile(r"\s*(?:❯ )?1\. ")
-_FILE_LINE = re.compile(r"\s*\d+ ")
 
 
 def summary(prompt: Prompt) -> str:
-    """`Bash git push origin main`. A dialog has a title, perhaps a subtitle, an argument between rules, a question."""
-    from console.sources.claude.screen import QUESTION_TITLE
-
-    rows = [row for row in prompt.text.split("\n") if row.strip()]
-    rules = [at for at, row in enumerate(rows) if row.startswith("╌╌╌")]
-    below = rules[-1] + 1 if rules else 0
-    first_option = next((at for at in range(below, len(rows)) if _OPTION.match(rows[at])), len(rows))
+    """What it asks, in a line: `Bash git push origin main`."""
+    dialog = dialog_of(prompt)
     if prompt.cut:  # its title is gone, and what shows may be the contents of a file
-        return excerpt(_deed(_joined(rows[below:first_option] if rules else rows[:first_option][-1:])))
-    if len(rules) >= 2 and rules[0]:
-        return excerpt(_call(rows[0], rows[1 : rules[0]], rows[rules[0] + 1 : rules[-1]]))
-    above = [row for row in rows[:first_option] if not row.startswith("╌╌╌")]
-    return excerpt(_joined(above[1:] if QUESTION_TITLE.match(prompt.text) else above))
-
-
-def _joined(rows: list[str]) -> str:
-    return " ".join(row.strip(" │") for row in rows)
+        question = dialog.question if "\n╌╌╌" in prompt.text else dialog.question[-1:]
+        return excerpt(_deed(joined(question)))
+    if dialog.body:
+        return excerpt(f"{_call(dialog)} ({dialog.whose})" if dialog.whose else _call(dialog))
+    if QUESTION_TITLE.match(prompt.text):
+        return excerpt(joined([*dialog.subtitle, *dialog.question]))
+    return excerpt(joined([dialog.title, dialog.whose, *dialog.subtitle, *dialog.question]))
 
 
 def _deed(question: str) -> str:
@@ -48,15 +40,13 @@ def _deed(question: str) -> str:
     return "" if match[1] == "proceed" else match[1][0].upper() + match[1][1:]
 
 
-def _call(heading: str, subtitle: list[str], body: list[str]) -> str:
-    title, _, whose = heading.strip().partition(" · ")
-    words = f"{title.removesuffix(' command')} {_joined(body)}"
-    if "command" not in title:
-        if not subtitle and (call := re.fullmatch(r"(\w+)\((.*)\)", _joined(body))):
-            words = f"{call[1]} {call[2]}"
-        elif " file" in title or (body and _FILE_LINE.match(body[0])):
-            words = f"{title} {_joined(subtitle)}"  # its name, and not what is to be written in it
-    return f"{words} ({whose})" if whose else words
+def _call(dialog: Dialog) -> str:
+    if dialog.is_file_change:
+        return f"{dialog.title} {joined(dialog.subtitle)}"  # its name, and not what is to be written in it
+    if dialog.only_argument and not (dialog.is_command or dialog.subtitle):
+        tool = joined(dialog.body).partition("(")[0]
+        return f"{tool} {dialog.only_argument}"
+    return f"{dialog.title.removesuffix(' command')} {joined(dialog.body)}"
 
 
 class _Reading(NamedTuple):
@@ -74,14 +64,18 @@ class Asking:
         self.unfinished = False  # another look may tell more
 
     def begin_look(self) -> None:
-        self._earlier, self._readings = self._readings, {}
-        self.unfinished = self._waited = False
+        self._earlier = self._readings
+        self._readings = {}
+        self._waited = False
+        self.unfinished = False
 
     def added(self, client: Client) -> Client:
         if client.activity is not Activity.WAITING or not client.alive or client.headless or client.background:
             return client
         key = (client.pid, client.activity_at)
-        reading = self._readings[key] = self._readings.get(key) or self._reading(client, self._earlier.get(key))
+        if key not in self._readings:
+            self._readings[key] = self._reading(client, self._earlier.get(key))
+        reading = self._readings[key]
         self.unfinished |= not reading.words.done() or _is_worth_another(reading)
         return replace(client, asks=_words_of(reading) or reading.before)
 
@@ -92,9 +86,11 @@ class Asking:
         words = background.run_once("reading a prompt", lambda: self._read(client))
         if not self._waited:
             self._waited = bool(wait([words], PATIENCE).not_done)
-        if last and (before := _words_of(last)):
+        if last is None:
+            return _Reading(words, 1, "")
+        if before := _words_of(last):
             return _Reading(words, 1, before)
-        return _Reading(words, last.tries + 1, last.before) if last else _Reading(words, 1, "")
+        return _Reading(words, last.tries + 1, last.before)
 
     def _read(self, client: Client) -> str | None:
         from console.sources.claude.screen import Screen

@@ -11,6 +11,7 @@ from rich.text import Text
 
 from console.model.prompt import Option, Prompt
 from console.model.text import printable
+from console.sources.claude.dialog import QUESTION_TITLE
 
 _RULE = re.compile("─.*─")  # a session's name, or how far the box has scrolled, may stand in it
 _MORE = re.compile(r"[↑↓] \d+ more")
@@ -18,9 +19,9 @@ _CARET = "❯\u00a0"  # an earlier prompt and a dialog's choice have a plain spa
 _MARGINS = 5  # the most columns that the client leaves unused when it wraps
 _OTHER_BOXES = re.compile(r"describe a task|Message @")  # the placeholders of the agent view, and of a subagent's box
 _FOCUS_BELOW = re.compile(r"❯|\s+❯ \d+\. |\s+◯ main\s*$")
-_CHOSEN = re.compile(r"( +❯ )\d+\. ")
+_CHOSEN = re.compile(r" +❯ \d+\. ")
+_BODY_RULE = re.compile("╌{3}")
 _DIALOG_TOP = re.compile("[─▔]{3}")
-QUESTION_TITLE = re.compile(r" *Ask(?: ·|  )")  # of the agent's own question, with a tab for each if it has several
 _HIDDEN_LINES = re.compile(r" {1,2}[↑↓] \d+ more line")
 _LASTING = re.compile(r"\b(?:always|don.t ask|switch to|session|allow all|auto|bypass|trust|remember)\b|^Yes, ", re.I)
 _NEEDS_TYPING = re.compile(r"(?:\[.\] )?Type something")
@@ -65,7 +66,15 @@ class Screen:
 
     @property
     def in_vim_insert_mode(self) -> bool:
-        return any("-- INSERT --" in row for row in self._rows[self._last(_RULE) or 0 :])
+        return self._says_below_the_box("-- INSERT --")
+
+    @property
+    def is_running_something(self) -> bool:
+        """Whether Esc would stop a turn or a person's shell command. A narrow pane may leave the hint out."""
+        return self._says_below_the_box("esc to interrupt")
+
+    def _says_below_the_box(self, words: str) -> bool:
+        return any(words in row for row in self._rows[self._last(_RULE) or 0 :])
 
     @property
     def has_text_cursor(self) -> bool:
@@ -76,16 +85,22 @@ class Screen:
     @property
     def box(self) -> Box | None:
         """None if a dialog, another view or another program has the keys, or if we do not know this screen."""
-        rows, bottom = self._rows, self._last(_RULE)
-        top = self._last(_RULE, bottom) if bottom else None
-        if top is None or bottom is None or any(_FOCUS_BELOW.match(row) for row in rows[bottom:]):
+        rows = self._rows
+        bottom = self._last(_RULE)
+        if bottom is None or any(_FOCUS_BELOW.match(row) for row in rows[bottom:]):
             return None
-        first, scrolled = rows[top + 1], bool(_MORE.search(rows[top]) or _MORE.search(rows[bottom]))
+        top = self._last(_RULE, bottom)
+        if top is None:
+            return None
+        first = rows[top + 1]
+        scrolled = bool(_MORE.search(rows[top]) or _MORE.search(rows[bottom]))
         if not (scrolled or first.startswith(_CARET)):
             return None
         text = "\n".join(_typed(row)[len(_CARET) :].rstrip() for row in self._styled[top + 1 : bottom]).strip()
         # With no colour a placeholder passes for a draft, and nothing is typed over that either.
-        return None if not text and _OTHER_BOXES.match(first, len(_CARET)) else Box(text, scrolled)
+        if not text and _OTHER_BOXES.match(first, len(_CARET)):
+            return None
+        return Box(text, scrolled)
 
     @property
     def rows_below_box(self) -> int:
@@ -123,13 +138,16 @@ class Screen:
 
     def _last(self, pattern: re.Pattern[str], before: int | None = None) -> int | None:
         """Only the client draws in the first column, so an agent's words cannot pass for its rules."""
-        return next((at for at, row in reversed(list(enumerate(self._rows[:before]))) if pattern.match(row)), None)
+        matching = [at for at, row in enumerate(self._rows[:before]) if pattern.match(row)]
+        return max(matching, default=None)
 
     def _chosen_row(self) -> int | None:
         """An agent's own words in a dialog come before the options, or are indented further."""
-        found = [(-len(match[1]), at) for at, row in enumerate(self._rows) if (match := _CHOSEN.match(row))]
-        recent = [each for each in found if each[1] > (self._last(re.compile("╌{3}")) or 0)]
-        return max(recent)[1] if recent and self.box is None else None
+        if self.box is not None:
+            return None
+        body_ends = self._last(_BODY_RULE) or 0
+        marked = [at for at, row in enumerate(self._rows) if at > body_ends and _CHOSEN.match(row)]
+        return min(reversed(marked), key=lambda at: self._rows[at].index("❯"), default=None)
 
     def _options(self) -> tuple[list[list[str]], int | None]:
         """The rows of each numbered option, and where the first is."""

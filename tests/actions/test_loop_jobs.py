@@ -1,0 +1,68 @@
+"""Which cron jobs an end takes for the loop's."""
+
+import pytest
+
+from console.actions.loop_jobs import ids_of, sort_jobs
+from console.model.base import Refusal
+from console.model.memory import Memory
+
+LOOP = "/loop watch the build"
+
+
+@pytest.fixture
+def session(ada):
+    ada.target = ada.client
+    return ada.session(in_engram=False)
+
+
+def with_job(session, at, name, prompt, asked="Schedule it."):
+    return session.typed(at, asked).cron(at + 1, "7 3 * * *", prompt, due=4000, job=name).ended(at + 2)
+
+
+def loops_jobs(agent, named=(), **options):
+    return ids_of(sort_jobs(agent.report(**options), named).of_the_loop)
+
+
+def test_the_job_that_answered_the_loop_command_and_its_copy_are_the_loops(ada, session):
+    with_job(session, -300, "backup", "Back up.")
+    with_job(session, -200, "poll", "Poll.", asked="/loop 1d Poll.")
+    with_job(session, -100, "copy", "Poll.").live()
+    assert loops_jobs(ada) == ("poll", "copy")
+
+
+def test_a_job_with_the_wake_tag_is_the_loops(ada, session):
+    with_job(session, -300, "backup", "Back up.")
+    with_job(session, -200, "wake", "<loop-wake> Carry on.").live()
+    assert loops_jobs(ada) == ("wake",)
+
+
+def test_the_only_job_of_a_chat_is_its_loop(ada, session):
+    with_job(session, -300, "poll", "Poll.").live()
+    assert loops_jobs(ada) == ("poll",)
+
+
+def test_a_backup_does_not_become_the_loop_when_the_loop_dies(ada, session):
+    session.typed(-900, LOOP).arm(-895, -100, LOOP).ended(-890)
+    with_job(session, -300, "backup", "Back up.").fired(-100, LOOP).ended(-90).live()
+    assert loops_jobs(ada) == ()
+
+
+def test_a_job_that_outlives_the_loops_own_is_left_to_a_person(ada, session):
+    with_job(session, -300, "poll", "Poll.", asked="/loop 1d Poll.")
+    with_job(session, -200, "backup", "Back up.")
+    session.typed(-100, "Stop polling.").call(-99, "CronDelete", {}, {"id": "poll"}).ended(-98).live()
+    with pytest.raises(Refusal, match="cron job backup"):
+        loops_jobs(ada)
+    assert loops_jobs(ada, named=("none",)) == ()
+    assert loops_jobs(ada, named=("backup",)) == ("backup",)
+
+
+def test_a_job_that_an_end_spared_is_not_taken_by_the_next(ada, session):
+    with_job(session, -300, "backup", "Back up.").live()
+    assert loops_jobs(ada, memory=Memory(spared_jobs=("backup",))) == ()
+
+
+def test_naming_a_job_that_it_does_not_have_is_refused(ada, session):
+    with_job(session, -300, "poll", "Poll.").live()
+    with pytest.raises(Refusal, match="no cron job pol"):
+        loops_jobs(ada, named=("pol",))
