@@ -1,7 +1,8 @@
 """Follows each agent's episode, and puts its alerts in the outbox. It has no clock, thread or file of its own."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -23,10 +24,18 @@ from console.views.alerts import alert_document
 NO_CHANNEL = ""  # such an alert waits for a channel, or for a watcher that has one
 GONE_AFTER = 10  # so that a home which is still being read is not taken for an empty one
 
-Tried = Callable[[Report, float], list[str]]  # what unattended mending has done for an agent, a line each
+
+class Mending(NamedTuple):
+    """What auto_revive is doing for an agent."""
+
+    lines: list[str]  # for its alert
+    will_try: bool = False
 
 
-def _bare_report(key: str, name: str, seen: Observation, verdict: Verdict, now: float) -> Report:
+AskMender = Callable[[Report, float], Mending]
+
+
+def _verdict_only(key: str, name: str, seen: Observation, verdict: Verdict, now: float) -> Report:
     """A verdict, and nothing else of the agent."""
     blank = Observation(name, seen.kind, seen.home, blind=Blindness(verdict.summary))
     return replace(judge(blank, Memory(), AgentSettings(), Limits(), now), key=key, name=name, verdict=verdict)
@@ -34,7 +43,7 @@ def _bare_report(key: str, name: str, seen: Observation, verdict: Verdict, now: 
 
 def _stripped(report: Report, now: float) -> Report:
     """For a report that our own code failed on."""
-    return replace(_bare_report(report.key, report.name, report.seen, report.verdict, now), memory=report.memory)
+    return replace(_verdict_only(report.key, report.name, report.seen, report.verdict, now), memory=report.memory)
 
 
 def _gone_report(key: str, episode: Episode, now: float) -> Report:
@@ -42,18 +51,18 @@ def _gone_report(key: str, episode: Episode, now: float) -> Report:
     advice = "Check that its home and its session are still there."
     verdict = Verdict(State.UNKNOWN, Cause.NO_EVIDENCE, episode.gone_since, Confidence.UNKNOWN, summary, advice)
     name = episode.name or key
-    return _bare_report(key, name, Observation(name, episode.kind, episode.home), verdict, now)
+    return _verdict_only(key, name, Observation(name, episode.kind, episode.home), verdict, now)
 
 
 class Alerter:
     """For one thread. `say` must not block."""
 
-    def __init__(self, outbox: Outbox, say: Callable[[str], None], tried: Tried = lambda *_: []) -> None:
+    def __init__(self, outbox: Outbox, say: Callable[[str], None], mending: AskMender = lambda *_: Mending([])) -> None:
         self.outbox = outbox
         self.episodes: dict[str, Episode] = {}
         self.faulty = False  # the last review lost an agent or an alert to a fault of ours
         self._say = say
-        self._tried = tried
+        self._mending = mending
         self._watched: set[str] = set()
         self._held: dict[str, str] = {}  # why each agent's first alert waits
         self._reasons_said: dict[str, set[str]] = {}
@@ -74,6 +83,10 @@ class Alerter:
             self.close_episode(key)
         self._watched -= keys
         self.outbox.forget(keys)
+
+    def lose_track(self, keys: Iterable[str]) -> None:
+        """Much may happen to these agents, unseen, before the next review."""
+        self._watched.difference_update(keys)
 
     def close_episode(self, key: str) -> None:
         self.episodes.pop(key, None)
@@ -96,9 +109,8 @@ class Alerter:
             episode = self.episodes[key]
             if episode.sent_at:
                 found[key] = AgentAlert(AlertStatus.SENT, sent_at=episode.sent_at)
-            elif episode.told:
-                failures = self.outbox.failures(frozenset({key})).values()
-                found[key] = AgentAlert(AlertStatus.HELD, next(iter(failures), "it is being sent"))
+            elif episode.told and not episode.is_news:
+                found[key] = AgentAlert(AlertStatus.HELD, self.outbox.failure_for(key) or "it is being sent")
             elif key in self._held:
                 found[key] = AgentAlert(AlertStatus.HELD, self._held[key])
         return found
@@ -140,7 +152,7 @@ class Alerter:
 
     def _worded(self, alert: Alert, now: float) -> tuple[str, str]:
         try:
-            tried = {report.key: self._tried(report, now) for report in alert.agents}
+            tried = {report.key: self._mending(report, now).lines for report in alert.agents}
             document = alert_document(alert.event, alert.agents, now, repeat=alert.repeat, tried=tried)
         except Exception as error:
             note_failure("describing an agent in an alert", error)
@@ -151,7 +163,15 @@ class Alerter:
     def _tell(self, alert: Alert, now: float) -> None:
         if self.announce(alert, now):
             for report in alert.agents:
-                self.episodes[report.key] = rules.told(self.episodes[report.key], now)
+                episode = self.episodes[report.key]
+                self.episodes[report.key] = rules.told(episode, now, try_promised=self._will_try(report, now))
+
+    def _will_try(self, report: Report, now: float) -> bool:
+        try:
+            return self._mending(report, now).will_try
+        except Exception as error:
+            note_failure(f"planning to mend {report.name}", error)
+            return False
 
     def _review_safely(
         self, report: Report, settings: AlertSettings, now: float, waiting: list[Waiting], recovered: list[Report]
@@ -171,22 +191,35 @@ class Alerter:
         episode = rules.follow(self.episodes.get(report.key), report, now, watched=report.key in self._watched)
         if episode is None:
             return
+        if episode.try_promised and report.verdict.state.needs_person and not self._will_try(report, now):
+            episode = rules.left_to_a_person(episode, now)
         self.episodes[report.key] = episode
-        if rules.is_over(episode, report, settings, now):
-            if episode.told:
-                recovered.append(report)
-            else:
-                self.close_episode(report.key)
-        elif report.verdict.state.troubled:
-            if quiet := rules.quiet(report, now):
-                self._hold(report, episode, quiet.value)
-            elif alert := rules.next_alert(episode, report, settings):
-                waiting.append(alert)
-                if alert.due > now:
-                    self._hold(report, episode, f"the trouble has not yet lasted {span(alert.due - episode.noticed)}")
+        if report.verdict.state.troubled:
+            waiting.extend(self._next_alert(report, episode, settings, now))
+        elif not rules.is_over(episode, report, settings, now):
+            return
+        elif episode.told:
+            recovered.append(report)
+        else:
+            self.close_episode(report.key)
+
+    def _next_alert(self, report: Report, episode: Episode, settings: AlertSettings, now: float) -> list[Waiting]:
+        """Notes why it is held, if it is."""
+        if rules.is_muted(report, now):
+            self._hold(report, episode, rules.MUTED)
+            return []
+        alert = rules.next_alert(episode, report, settings, now)
+        if alert is None:
+            return []
+        if alert.due > now and alert.after_a_message:
+            self._hold(report, episode, "a person has just typed to it")
+        elif alert.due > now:
+            began = episode.changed if episode.told else episode.noticed
+            self._hold(report, episode, f"the trouble has not yet lasted {span(alert.due - began)}")
+        return [alert]
 
     def _hold(self, report: Report, episode: Episode, reason: str) -> None:
-        if episode.told:
+        if episode.told and not episode.is_news:
             return
         self._held[report.key] = reason
         said = self._reasons_said.setdefault(report.key, set())
@@ -198,7 +231,8 @@ class Alerter:
         """To vanish is no recovery. It is alerted once, and its episode waits a day in case it comes back."""
         episode = self.episodes[key]
         gone_since = min(episode.gone_since or now, now)
-        episode = self.episodes[key] = replace(episode, gone_since=gone_since)
+        episode = replace(episode, gone_since=gone_since)
+        self.episodes[key] = episode
         if now - gone_since < GONE_AFTER:
             return
         hold = settings.hold if episode.needed_person else rules.UNKNOWN_HOLD

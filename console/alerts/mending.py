@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from console.alerts.alerter import Mending
 from console.fleet.fleet import Fleet
 from console.fleet.operator import Operator
 from console.host.background import run_once
-from console.judge.alerts import quiet
+from console.judge.alerts import hold_after_a_message, is_muted
 from console.judge.unattended import NextTry, is_mended, needs_resume, next_try
 from console.model.action import Outcome, Result, refused
 from console.model.alerts import Episode
@@ -45,41 +46,52 @@ class Mender:
 
     def consider(self, report: Report, episode: Episode | None, settings: AlertSettings, now: float) -> None:
         """Begins a try if one is due."""
-        running = self._running.get(report.key)
-        if running and not running.work.done():
+        if self._is_trying(report.key):
             return
         self._running.pop(report.key, None)
         if is_mended(report):
             self._left.pop(report.key, None)
             if report.memory.tries:
                 self._fleet.amend(report.key, lambda memory: replace(memory, tries=()))
-        elif episode and now - max(episode.noticed, episode.changed) >= min(settings.hold, FIRST_TRY_AFTER):
-            current = self._fleet.report(report.key) or report  # with the try that has just ended
-            if self._is_due(current, now) and self._has_room(current):
-                work = run_once(f"reviving {current.name}", partial(self._try, current, now))
-                self._running[report.key] = _Running(work, needs_resume(current))
+            return
+        if episode is None or now - max(episode.noticed, episode.changed) < min(settings.hold, FIRST_TRY_AFTER):
+            return
+        current = self._fleet.report(report.key) or report  # with the try that has just ended
+        if self._is_due(current, settings, now) and self._has_room(current):
+            work = run_once(f"reviving {current.name}", partial(self._try, current, settings, now))
+            self._running[report.key] = _Running(work, needs_resume(current))
 
-    def account(self, report: Report, now: float) -> list[str]:
-        """What was tried, and what comes next, for an alert."""
+    def account(self, report: Report, now: float) -> Mending:
+        """What was tried, and what comes next."""
         lines = [f"auto_revive at {clock(each.at, now)}: {each.outcome}" for each in report.memory.tries[-3:]]
+        if self._is_trying(report.key):
+            return Mending([*lines, "auto_revive is trying now"], will_try=True)
         planned = self._next(report, now)
-        if planned and planned.at is None:
-            lines.append(f"auto_revive leaves it to you: {planned.why_not}")
-        elif planned and planned.at and planned.at > now:
-            lines.append(f"auto_revive tries at {clock(planned.at, now)}")
-        elif planned:
-            lines.append("auto_revive is about to try")
-        return lines
+        if planned is None:
+            return Mending(lines)
+        if planned.at is None:
+            return Mending([*lines, f"auto_revive leaves it to you: {planned.why_not}"])
+        if planned.at > now:
+            return Mending([*lines, f"auto_revive tries at {clock(planned.at, now)}"], will_try=True)
+        return Mending([*lines, "auto_revive is about to try"], will_try=True)
+
+    def _is_trying(self, key: str) -> bool:
+        running = self._running.get(key)
+        return running is not None and not running.work.done()
 
     def _next(self, report: Report, now: float) -> NextTry | None:
         return None if self._fleet.read_only else next_try(report, self._fleet.settings_of(report), now)
 
-    def _is_due(self, report: Report, now: float) -> bool:
+    def _is_due(self, report: Report, settings: AlertSettings, now: float) -> bool:
         planned = self._next(report, now)
-        if planned and planned.why_not and self._left.get(report.key) != planned.why_not:
-            self._left[report.key] = planned.why_not
-            self._say(f"{report.name}: auto_revive leaves it to a person: {planned.why_not}")
-        return bool(planned and planned.at is not None and planned.at <= now and not quiet(report, now))
+        if planned is None:
+            return False
+        if planned.at is None:
+            if self._left.get(report.key) != planned.why_not:
+                self._left[report.key] = planned.why_not
+                self._say(f"{report.name}: auto_revive leaves it to a person: {planned.why_not}")
+            return False
+        return now >= max(planned.at, hold_after_a_message(report, settings, now)) and not is_muted(report, now)
 
     def _has_room(self, report: Report) -> bool:
         """After a reboot, clients that all started at once would starve each other."""
@@ -88,25 +100,28 @@ class Mender:
             return False
         return len(running) < MOST_AT_ONCE
 
-    def _try(self, report: Report, began: float) -> None:
+    def _try(self, report: Report, settings: AlertSettings, began: float) -> None:
         self._fleet.amend(report.key, partial(_with_try, at=began))
-        outcome = self._revive(report)
+        outcome = self._revive(report, settings)
         self._fleet.amend(report.key, partial(_with_outcome, at=began, outcome=outcome))
         self._say(f"{report.name}: auto_revive: {outcome.message}")
         if outcome.result is not Result.REFUSED:  # for the report, which cannot tell from a transcript who revived
             self._fleet.journal.log(report.key, report.name, began, "auto_revive made a try", action="auto_revive")
 
-    def _revive(self, report: Report) -> Outcome:
+    def _revive(self, report: Report, settings: AlertSettings) -> Outcome:
         """Planning takes a fresh look, and what that finds must still be ours to mend."""
         operator = Operator(self._fleet)
         planned = operator.plan_revive(report, unattended=True)
         if not planned.done:
             return planned
         fresh = self._fleet.report(report.key)
-        as_before_this_try = fresh and replace(fresh, memory=report.memory)
-        if not (as_before_this_try and self._is_due(as_before_this_try, self._fleet.now())):
+        if fresh is None or not self._is_due(_before_the_try(fresh, report.memory), settings, self._fleet.now()):
             return refused("it changed while we looked, so nothing was typed")
         return operator.revive(report, planned.plan, may_resume=needs_resume(report), unattended=True)
+
+
+def _before_the_try(report: Report, before: Memory) -> Report:
+    return replace(report, memory=replace(report.memory, revives=before.revives, tries=before.tries))
 
 
 def _with_try(memory: Memory, at: float) -> Memory:

@@ -13,7 +13,8 @@ from msgspec.structs import replace
 
 from console.alerts.alerter import Alerter
 from console.alerts.backlog import Backlog, Output
-from console.alerts.channels import COMMAND_TIMEOUT, channels
+from console.alerts.channels import channels
+from console.alerts.commands import COMMAND_TIMEOUT
 from console.alerts.daily import DailyReporter
 from console.alerts.lease import Lease
 from console.alerts.mending import Mender
@@ -26,6 +27,7 @@ from console.fleet.fleet import Fleet
 from console.fleet.listing import is_dismissed
 from console.fleet.tested_channels import PING, note_names, record_pass
 from console.host import background
+from console.host.pauses import pauses_so_far
 from console.judge.alerts import Alert, trouble_of
 from console.model.alerts import Fitness, home_in
 from console.model.base import Refusal
@@ -37,7 +39,6 @@ from console.probe.local import LARGE_FLEET
 
 STEP = 0.5
 LARGE_FLEET_STEP = 2
-PAUSE = 8  # a gap this long between steps means that we were stopped, or that the host slept
 LOOK_AFTER_PAUSE = 2
 IMPAIRED_FOR = 300  # so that two watchers whose channels fail do not pass an alert to and fro
 
@@ -77,7 +78,8 @@ class Watcher:
         self._settings_trouble = ""
         self._faulty = False  # a part of the way from a report to a channel raised in this step
         self._was_faulty = False
-        self._last_step = fleet.now()
+        self._pauses = pauses_so_far()
+        self._resumed_at = 0.0
         self._looking_until = 0.0
         self._impaired_until = 0.0
         self._held_said = (0, 0)
@@ -131,7 +133,7 @@ class Watcher:
             self._lease.publish(self._trouble())
         with self._part("sending alerts"):
             if self._lease.valid:
-                self._outbox.send(self._lease.held)
+                self._outbox.send()
         with self._part("showing signs of life"):
             self._show_life(self._fleet.reports())
         with self._part("saying what has changed"):
@@ -183,7 +185,7 @@ class Watcher:
             return Fitness.STALLED
         if not self._outbox.channels:
             return Fitness.NO_CHANNEL
-        if self._outbox.stuck(self._lease.held):
+        if self._outbox.stuck:
             self._impaired_until = time.monotonic() + IMPAIRED_FOR
         return Fitness.IMPAIRED if stall or time.monotonic() < self._impaired_until else Fitness.FIT
 
@@ -218,14 +220,18 @@ class Watcher:
     def _review(self) -> None:
         self._older.import_state(self._held_reports(), self._lease, self._alerter)
         now = self._fleet.now()
-        if now - self._last_step > PAUSE:  # the reports are from before it
+        if pauses_so_far() != self._pauses:  # the reports are from before it
+            self._pauses = pauses_so_far()
+            self._resumed_at = now
             self._looking_until = time.monotonic() + LOOK_AFTER_PAUSE
-        self._last_step = now
+            self._alerter.lose_track(self._alerter.episodes)
         if time.monotonic() < self._looking_until or not self._lease.valid:
             return
+        stale = [each.key for each in self._held_reports() if self._fleet.looked_at(each) < min(self._resumed_at, now)]
         reports = self._held_reports()
         gone = self._sort_out_unlisted(reports, now)
         self._alerter.review(reports, gone, self._settings, now)
+        self._alerter.lose_track(stale)
         for report in reports:
             episode = self._alerter.episodes.get(report.key)
             if episode or report.memory.tries:
@@ -268,16 +274,16 @@ class Watcher:
             return
         held = self._lease.held
         judging = not (self._fleet.stall or self._faulty or self._alerter.faulty or self._has_nobody_left())
-        advancing = judging and time.monotonic() >= self._looking_until and not self._outbox.stuck(held)
+        advancing = judging and time.monotonic() >= self._looking_until and not self._outbox.stuck
         standing_by = bool(reports) and not held  # its ping would hide the silence of the watcher that sends
         self._ping.step(self._settings.ping, advancing=advancing and not standing_by)
         if self._metrics:
-            failing = bool(self._outbox.failures(held))
+            failing = bool(self._outbox.failures())
             self._metrics.step(reports, self._fleet.now(), advancing=advancing, failing=failing)
 
     def _failures(self) -> dict[str, str]:
         """What is wrong, by the name of the thing that it is wrong with."""
-        found = self._outbox.failures(self._lease.held)
+        found = self._outbox.failures()
         found[PING] = self._ping.failure
         found["reading the alert settings"] = self._settings_trouble
         found["storing alerts"] = self._lease.trouble

@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import sys
+import threading
 import time
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
@@ -29,13 +30,13 @@ def _test(alerts: AlertSettings) -> None:
 
     senders = channels(alerts)
     if address := alerts.ping:
-        senders[PING] = lambda _: ping(address)
+        senders[PING] = lambda *_: ping(address)
     if not senders:
         raise Refusal("there is nothing to test; set alerts.notify, alerts.exec or alerts.ping, or pass --exec")
     passed = []
     for name, send in senders.items():
         try:
-            send(json.dumps(test_document(time.time())))
+            send(json.dumps(test_document(time.time())), threading.Event())
         except Refusal as error:
             click.echo(f"{name}: failed: {error}", err=True)
         else:

@@ -9,7 +9,7 @@ from console.fleet.fleet import Fleet
 from console.fleet.older_watcher import HomeLocks, running_older_watcher
 from console.fleet.watcher_notes import WatcherNotes, is_live
 from console.host.files import reason
-from console.judge.alerts import Quiet
+from console.judge.alerts import MUTED
 from console.model.alerts import AgentAlert, AlertStatus, Fitness
 from console.model.report import Report
 
@@ -41,7 +41,7 @@ class Coverage:
         if not self.covers(report):
             return AgentAlert(AlertStatus.UNCOVERED, self._why_uncovered(report))
         if report.memory.muted_until > now:
-            return AgentAlert(AlertStatus.MUTED, Quiet.MUTED.value, said and said.sent_at)
+            return AgentAlert(AlertStatus.MUTED, MUTED, said and said.sent_at)
         if not report.verdict.state.troubled:
             return AgentAlert(AlertStatus.NONE)
         return said or AgentAlert(AlertStatus.HELD, "its watcher has not yet reported this trouble")

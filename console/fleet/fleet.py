@@ -192,6 +192,11 @@ class Fleet:
             return next((each for each in self.reports() if each.key == key), None)
         return report
 
+    def looked_at(self, report: Report) -> float:
+        """Up to when its probe vouches for what it has delivered."""
+        home = self._routes.homes.get(report.home_key)
+        return home.probe.checked(home.agent.home).at if home else 0
+
     def settings_of(self, report: Report) -> AgentSettings:
         home = self._routes.homes.get(report.home_key)
         return home.agent if home else AgentSettings()

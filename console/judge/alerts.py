@@ -1,12 +1,10 @@
 """When a verdict becomes an alert. Times here are on the watcher's clock."""
 
-from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from console.model.alerts import Episode
-from console.model.engram import Config
 from console.model.report import Report
 from console.model.settings import AlertSettings
 from console.model.times import MINUTE
@@ -16,6 +14,8 @@ UNKNOWN_HOLD = 5 * MINUTE
 GATHER = 2  # so that agents which fall together are seen together
 LONGEST_SETTLING = 30
 RESUME_TAKES = MINUTE
+MUTED = "its alerts are muted"
+_DATING_ERROR = 1  # a remote time moves a little with each measure of the clocks
 _SHARED = (Cause.USAGE_LIMIT, Cause.API_ERROR, Cause.AUTH, Cause.BILLING, Cause.UNREACHABLE, Cause.PROCESS_GONE)
 
 
@@ -25,19 +25,13 @@ class Alert(NamedTuple):
     repeat: bool = False
 
 
-class Quiet(StrEnum):
-    """Why nothing is sent of an agent, however long its trouble lasts."""
-
-    MUTED = "its alerts are muted"
-    PERSON = "a person has just typed to it"
-
-
 class Waiting(NamedTuple):
     """An alert that will be sent if the trouble lasts."""
 
     report: Report
     due: float
     repeat: bool
+    after_a_message: bool = False  # a person has started the hold again
 
 
 def trouble_of(report: Report) -> str:
@@ -46,7 +40,8 @@ def trouble_of(report: Report) -> str:
 
 def is_same_death(report: Report, died_at: float | None, died_of: str | None) -> bool:
     """Whether an agent that was dead since then still is, if by another cause. A resume passes through `wake-lost`."""
-    verdict, turn = report.verdict, report.seen.session and report.seen.session.turn
+    verdict = report.verdict
+    turn = report.seen.session.turn if report.seen.session else None
     if verdict.state is not State.DEAD or not (verdict.since and died_at):
         return False
     has_run_no_turn = bool(turn and turn.started <= died_at)  # whoever watched a client go dates that more closely
@@ -57,42 +52,60 @@ def _is_unknown(trouble: str) -> bool:
     return trouble.partition("/")[0] == State.UNKNOWN
 
 
-def _person_is_there(report: Report, now: float) -> bool:
+def is_muted(report: Report, now: float) -> bool:
+    return report.memory.muted_until > now
+
+
+def hold_after_a_message(report: Report, settings: AlertSettings, now: float) -> float:
+    """When the hold runs out that a person's last message started again. 0 if there was none.
+
+    The transcript knows who wrote to this agent. The home's presence stamp is moved by any of its sessions.
+    """
     seen = report.seen
-    typed = seen.presence.activity if seen.presence else seen.session and seen.session.human_at
-    cooldown = (seen.engram.config if seen.engram else Config()).cooldown
-    # A loop that defers itself stamps each of its own wakes as a person's.
-    return bool(typed and 0 <= now - typed < cooldown and report.verdict.cause is not Cause.NO_PROGRESS)
+    typed = None
+    if seen.session:
+        typed = seen.session.human_at
+    elif seen.presence:
+        typed = seen.presence.activity
+    if typed is None or typed > now + _DATING_ERROR:
+        return 0
+    return typed + settings.hold
 
 
-def quiet(report: Report, now: float) -> Quiet | None:
-    if report.memory.muted_until > now:
-        return Quiet.MUTED
-    return Quiet.PERSON if _person_is_there(report, now) else None
-
-
-def _recovered_unseen(episode: Episode, report: Report) -> bool:
-    """While no watcher ran, it armed a wake and then fell again."""
-    wake = report.seen.session and report.seen.session.wake
-    return bool(episode.told and wake and episode.told_at < wake.armed_at <= (report.verdict.since or 0))
+def _fell_again_unseen(episode: Episode, report: Report, *, watched: bool) -> bool:
+    """Whether this trouble began after the one that we told of, and we missed what came between."""
+    began = report.verdict.since
+    if not (episode.told and began and report.verdict.state.needs_person) or report.undated:
+        return False
+    if began <= max(episode.told_at, episode.since + _DATING_ERROR):
+        return False
+    if not watched or _is_unknown(episode.trouble):
+        return True
+    wake = report.seen.session.wake if report.seen.session else None
+    return episode.well_since is None and wake is not None and episode.since < wake.armed_at <= began
 
 
 def follow(episode: Episode | None, report: Report, now: float, *, watched: bool) -> Episode | None:
-    """The episode after one more look. `watched` says that we also had the look before."""
+    """The episode after one more look. `watched` says that we had the look before, with no pause since."""
     verdict = report.verdict
     if not verdict.state.troubled:
-        return episode and replace(episode, well_since=min(episode.well_since or now, now), gone_since=None)
+        if episode is None:
+            return None
+        return replace(episode, well_since=min(episode.well_since or now, now), gone_since=None)
     trouble = trouble_of(report)
-    if episode is None or (not watched and _recovered_unseen(episode, report)):
+    if episode is None:
         # Some deaths are dated at the last sign of life, so for one that we watched the hold runs from now.
         episode = Episode(trouble, now if watched else verdict.since or now)
+    elif _fell_again_unseen(episode, report, watched=watched):
+        episode = replace(episode, trouble=trouble, changed=verdict.since or now, is_news=True, sent_at=0)
+    if verdict.state.needs_person:
+        episode = replace(episode, since=verdict.since or now, needed_person=True)
     return replace(
         episode,
         trouble=trouble,
         noticed=min(episode.noticed, now),  # the clock may have been set back
         told_at=min(episode.told_at, now),
         changed=min(episode.changed, now) if trouble == episode.trouble else now,
-        needed_person=episode.needed_person or verdict.state.needs_person,
         well_since=None,
         gone_since=None,
         muted_until=report.memory.muted_until,
@@ -100,6 +113,11 @@ def follow(episode: Episode | None, report: Report, now: float, *, watched: bool
         kind=report.seen.kind,
         home=report.seen.home,
     )
+
+
+def left_to_a_person(episode: Episode, now: float) -> Episode:
+    """A person who was told that auto_revive would try is not coming, so it is news that it has stopped."""
+    return replace(episode, try_promised=False, is_news=True, changed=now)
 
 
 def is_over(episode: Episode, report: Report, settings: AlertSettings, now: float) -> bool:
@@ -115,7 +133,7 @@ def is_over(episode: Episode, report: Report, settings: AlertSettings, now: floa
 def _news_due(episode: Episode, report: Report, settings: AlertSettings) -> float:
     """When a trouble that has not been alerted is."""
     unknown = report.verdict.state is State.UNKNOWN
-    gather = GATHER if report.verdict.cause in _SHARED else 0
+    gather = GATHER if episode.is_news or report.verdict.cause in _SHARED else 0
     began = max(episode.noticed, episode.changed)
     is_resumed = report.verdict.cause is Cause.WAKE_LOST  # a revive resumes the session, and only then wakes it
     if not episode.told:
@@ -131,13 +149,19 @@ def _news_due(episode: Episode, report: Report, settings: AlertSettings) -> floa
     return began + max(UNKNOWN_HOLD if unknown else settings.hold, gather)
 
 
-def next_alert(episode: Episode, report: Report, settings: AlertSettings) -> Waiting | None:
+def next_alert(episode: Episode, report: Report, settings: AlertSettings, now: float) -> Waiting | None:
     choices = []
-    if episode.trouble not in episode.told:
+    if episode.is_news or episode.trouble not in episode.told:
         choices.append(Waiting(report, _news_due(episode, report, settings), repeat=False))
     if episode.told and settings.repeat:
         choices.append(Waiting(report, episode.told_at + settings.repeat, repeat=True))
-    return min(choices, key=lambda waiting: waiting.due, default=None)
+    if not choices:
+        return None
+    first = min(choices, key=lambda waiting: waiting.due)
+    not_before = hold_after_a_message(report, settings, now)
+    if not_before > first.due:
+        return first._replace(due=not_before, after_a_message=True)
+    return first
 
 
 def ripe_alerts(waiting: list[Waiting], now: float) -> list[Alert]:
@@ -153,6 +177,6 @@ def ripe_alerts(waiting: list[Waiting], now: float) -> list[Alert]:
     return alerts
 
 
-def told(episode: Episode, now: float) -> Episode:
+def told(episode: Episode, now: float, *, try_promised: bool) -> Episode:
     troubles = episode.told if episode.trouble in episode.told else (*episode.told, episode.trouble)
-    return replace(episode, told=troubles, told_at=now)
+    return replace(episode, told=troubles, told_at=now, is_news=False, try_promised=try_promised)

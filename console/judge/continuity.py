@@ -26,12 +26,13 @@ def continued(report: Report, before: Report | None, now: float) -> Report:
     """Dates a trouble that the files do not date, and keeps the deaths that we watched begin and end."""
     goes_on = before is not None and same_ruling(report, before)
     ruling = report.verdict
-    if ruling.since is None and ruling.state.troubled:
+    undated = ruling.since is None and ruling.state.troubled
+    if undated:
         ruling = replace(ruling, since=before.verdict.since if before and goes_on else now)
     deaths = before.deaths if before else ()
     if before and before.verdict.state is State.DEAD and before.verdict.since and not goes_on:
         deaths = (*deaths, (before.verdict.since, now))[-DEATHS_KEPT:]
-    return replace(report, verdict=ruling, deaths=deaths)
+    return replace(report, verdict=ruling, deaths=deaths, undated=undated)
 
 
 def runs_as(report: Report) -> str:

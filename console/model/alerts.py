@@ -2,6 +2,8 @@
 
 from enum import IntEnum, StrEnum
 
+from msgspec.structs import replace
+
 from console.model.base import Frozen
 from console.model.observation import Kind
 
@@ -17,6 +19,9 @@ class Episode(Frozen, frozen=True):
     changed: float = 0  # when the present trouble followed another
     needed_person: bool = False  # at some time it was worse than `unknown`
     sent_at: float = 0  # when a channel last accepted an alert of it
+    since: float = 0  # when the verdict said that it began, at the last look at which it needed a person
+    is_news: bool = False  # the present trouble is to be alerted, even if one of its cause has been
+    try_promised: bool = False  # the last alert said that auto_revive would try
     gone_since: float | None = None  # the fleet no longer lists the agent
     muted_until: float = 0  # this and the rest are what we still know of an agent that is gone
     name: str = ""
@@ -35,6 +40,14 @@ class PendingAlert(Frozen, frozen=True):
     repeat: bool = False
     reached: bool = False  # another channel has accepted it
     daily_report: bool = False  # it says nothing of any agent's episode
+
+    @property
+    def is_new_trouble(self) -> bool:
+        return not (self.recovery or self.repeat or self.daily_report)
+
+
+def without_agents(alert: PendingAlert, keys: set[str]) -> PendingAlert:
+    return replace(alert, agents=tuple(key for key in alert.agents if key not in keys))
 
 
 class AlertState(Frozen, frozen=True):

@@ -73,6 +73,7 @@ class Report(Frozen, frozen=True):
     drowsiness: Drowsiness | None
     holds_until: float  # with no new observation, nothing here but the gate's seconds changes before this time
     deaths: tuple[tuple[float, float], ...] = ()  # the last few that this process watched begin and end
+    undated: bool = False  # the files do not date its trouble, so `since` is when this process first saw it
     standing: Standing | None = None
     key: str = ""  # the agent's identity in the fleet
     home_key: str = ""  # its home's

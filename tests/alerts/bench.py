@@ -5,7 +5,7 @@ from concurrent.futures import Future
 
 import msgspec
 
-from console.alerts.alerter import Alerter
+from console.alerts.alerter import Alerter, Mending
 from console.alerts.outbox import Outbox
 from console.model.alerts import AlertState
 from console.model.base import Refusal
@@ -19,11 +19,13 @@ class HangsError(Exception):
 class Channel:
     def __init__(self):
         self.accepted = []
+        self.has_failed = False
         self.fault = lambda document: None
 
-    def __call__(self, body):
+    def __call__(self, body, _stop):
         document = json.loads(body)
         if error := self.fault(document):
+            self.has_failed = True
             raise error
         self.accepted.append(document)
 
@@ -36,13 +38,15 @@ def down(_):
 
 
 def _at_once(send):
+    """A send that hangs ends only when it is told to stop."""
     future = Future()
     try:
         future.set_result(send())
     except Refusal as error:
         future.set_exception(error)
     except HangsError:
-        pass
+        _, stop = send.args
+        stop.set = lambda: future.done() or future.set_exception(Refusal("it was stopped"))
     return future
 
 
@@ -53,13 +57,14 @@ class Bench:
         self.settings = settings or AlertSettings()
         self.channels = {name: Channel() for name in channels}
         self.said = []
+        self.mending = Mending([])
         self._sends = 0
         self._begin()
 
     def _begin(self):
         self.outbox = Outbox(self._start, lambda: self._elapsed)
         self.outbox.channels = self.channels
-        self.alerter = Alerter(self.outbox, self.said.append)
+        self.alerter = Alerter(self.outbox, self.said.append, lambda *_: self.mending)
 
     def _start(self, _, send):
         self._sends += 1
@@ -84,8 +89,8 @@ class Bench:
         """Goes on sending for as long as that ends at once, as the watcher does."""
         self._move_to(now)
         while self.outbox.pending:
-            before = self._sends
-            self.outbox.send(frozenset(self.alerter.state.open_keys()))
+            before = (self._sends, self.outbox.busy)
+            self.outbox.send()
             self.alerter.collect(now)
-            if self._sends == before:
+            if (self._sends, self.outbox.busy) == before:
                 break

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import combinations
 from typing import NamedTuple
 
 import pytest
@@ -102,6 +103,12 @@ def must_be_told(looks, name, hold):
             yield sound, look.at
 
 
+def check_order(news):
+    """Of one agent, as it arrived. An alert that is still owed for another agent may repeat an earlier trouble."""
+    for (one, one_at), (later, later_at) in combinations(news, 2):
+        assert one_at <= later_at or one == later == "alert", "news came out of order"
+
+
 def check(bench, looks):
     """Returns how many troubles had to be alerted."""
     truth = {look.at: look.states for look in looks}
@@ -112,12 +119,19 @@ def check(bench, looks):
             for each in channel.accepted
             for agent in each["agents"]
         ]
-        assert max(Counter(heard).values(), default=1) == 1, "an alert was sent twice"
+        firsts = [(each["title"], each["at"]) for each in channel.accepted if not each["repeat"]]
+        assert max(Counter(firsts).values(), default=1) == 1, "an alert was sent twice"
+        for name in NAMES:
+            check_order([(event, at) for event, who, at in heard if who == name])
         for event, name, at in heard:
             assert truth[at][name].troubled or event == "recovered", "a well agent was alerted"
             assert not truth[at][name].troubled or event == "alert", "an agent in trouble was called recovered"
         for name, sound, outlasted in troubles:
-            alerts = [at for event, who, at in heard if event == "alert" and who == name and sound < at <= outlasted]
+            alerts = [at for event, who, at in heard if event == "alert" and who == name and sound < at]
+            if channel.has_failed:  # a later alert may then have taken its place
+                assert alerts, "a trouble was not alerted"
+                continue
+            alerts = [at for at in alerts if at <= outlasted]
             assert alerts, "a trouble was not alerted"
             recoveries = [at for event, who, at in heard if event == "recovered" and who == name]
             assert not any(max(alerts) < at <= outlasted for at in recoveries), "a trouble was not alerted again"

@@ -3,13 +3,14 @@
 import json
 import os
 import sqlite3
+import threading
 import time
 from contextlib import closing, suppress
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from console.alerts.channels import run_command
+from console.alerts.commands import run_command
 from console.config.settings import load_settings, state_folder
 from console.fleet.tested_channels import last_passed, note_names
 from console.host.processes import Processes
@@ -65,7 +66,7 @@ def test_a_command_that_times_out_leaves_no_children(tmp_path):
     pids = tmp_path / "pids"
     script = f"set -m; sleep 600 & echo $! >> {pids}; set +m; (sleep 600 & echo $! >> {pids}); wait"
     with pytest.raises(Refusal, match="did not finish"):
-        run_command(("bash", "-c", script), "{}", timeout=2)
+        run_command(("bash", "-c", script), "{}", threading.Event(), timeout=2)
     in_its_own_group, orphan = map(int, pids.read_text().split())
     eventually(lambda: Processes().start(in_its_own_group) is None)
     eventually(lambda: Processes().start(orphan) is None)

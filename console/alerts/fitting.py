@@ -1,0 +1,104 @@
+"""Fitting an alert to a service that takes only so much. Sizes are in bytes, which some services count."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from console.views.document import Document
+
+_GAP = "…"
+_SHORTEST_LINE = 48  # less would say nothing, so a line is left out instead
+_TITLE_MARKUP = 16  # what Apprise may put around a title
+
+
+class Room(NamedTuple):
+    """What a service takes."""
+
+    body: int
+    title: int  # 0 if it has no title, which then leads the body
+    title_counts: bool = False  # toward the body's limit
+    lines: int = 0  # 0 for any number
+    markup: Callable[[str], str] = str  # what becomes of plain text on its way there
+
+
+def fitted(document: Document, room: Room) -> tuple[str, str]:
+    """The title and the text. A text that is too long is cut down to what matters most."""
+    plain = room
+    while True:
+        title, text = _fitted_as_plain_text(document, plain)
+        sent = f"{title}\n{text}" if room.title_counts or not room.title else text
+        size = _size(room.markup(sent)) + _TITLE_MARKUP
+        if size <= room.body or plain.body <= _SHORTEST_LINE:
+            return title, text
+        plain = plain._replace(body=max(min(plain.body, _size(sent)) * room.body // size, _SHORTEST_LINE))
+
+
+def _fitted_as_plain_text(document: Document, room: Room) -> tuple[str, str]:
+    if room.title and not room.title_counts:
+        title = _shortened(document["title"], room.title)
+        space = room.body
+    else:
+        title = _shortened(document["title"], min(room.title or room.body, room.body // 3))
+        space = room.body - _size(title) - 1
+    lines = document["text"].splitlines()
+    most_lines = _most_lines(room)
+    if _fits(lines, space) and len(lines[:most_lines]) == len(lines):
+        return title, document["text"]
+    if document["event"] == "alert" and document["agents"]:
+        lines = list(dict.fromkeys(filter(None, _by_importance(document["agents"]))))
+    return title, _squeezed(lines[:most_lines], space)
+
+
+def _most_lines(room: Room) -> int | None:
+    if not room.lines:
+        return None
+    return room.lines if room.title else max(room.lines - 1, 1)
+
+
+def _by_importance(agents: list[Document]) -> Iterator[str]:
+    """The title has said who is in which trouble. An alert that an earlier release stored lacks some keys."""
+    first = agents[0]
+    if len(agents) == 1:
+        yield _quoted(first.get("question") or first.get("last_words"))
+        yield first["verdict"]["advice"]
+        yield first["verdict"]["summary"]
+        yield from first.get("tried", [])[-1:]
+        yield _quoted(first.get("last_words"))
+        return
+    yield from (f"{agent['name']}: {_quoted(agent['question'])}" for agent in agents if agent.get("question"))
+    yield first["verdict"]["advice"]
+    yield f"{len(agents)} agents: {', '.join(agent['name'] for agent in agents)}"
+    yield first["verdict"]["summary"]
+    yield from (f"{agent['name']}: {_quoted(agent['last_words'])}" for agent in agents if agent.get("last_words"))
+
+
+def _quoted(words: str | None) -> str:
+    return f"“{words}”" if words else ""
+
+
+def _squeezed(lines: list[str], space: int) -> str:
+    """Leaves out the last lines until the rest can fit, and then shortens the longest."""
+    kept = lines[: max(space // 8, 1)]
+    while len(kept) > 1 and not _fits([_shortened(line, _SHORTEST_LINE) for line in kept], space):
+        kept.pop()
+    left = space - 2 * (len(kept) - 1)
+    for done, index in enumerate(sorted(range(len(kept)), key=lambda index: _size(kept[index]))):
+        kept[index] = _shortened(kept[index], left // (len(kept) - done))
+        left -= _size(kept[index])
+    return "\n".join(kept)
+
+
+def _fits(lines: list[str], space: int) -> bool:
+    return _size("\r\n".join(lines)) <= space
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
+
+
+def _shortened(text: str, size: int) -> str:
+    """The middle goes, since a title's cause and an agent's request both stand at the end."""
+    data = text.encode()
+    if len(data) <= size:
+        return text
+    half = max((size - _size(_GAP)) // 2, 1)
+    return data[:half].decode(errors="ignore") + _GAP + data[-half:].decode(errors="ignore")
