@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from console.actions import rights
 from console.actions.context import ActionContext
 from console.actions.keyboard import Keyboard, wait_for
-from console.actions.resume_plan import Start, prepare, root_of, session_of
+from console.actions.last_start import registered_clients, root_of
+from console.actions.resume_plan import Start, prepare, session_of
 from console.host import writing
-from console.host.files import Look
 from console.host.panes import EXITED, Pane
 from console.model.action import Outcome, Result, TryResuming, refused
 from console.model.base import Refusal
@@ -22,14 +22,13 @@ from console.model.report import Report, TurnState
 from console.model.session import Activity, Client, Life
 from console.model.terminal import Launch
 from console.model.text import masked
-from console.sources.claude.registry import Registry
 from console.sources.claude.screen import Screen
 from console.sources.claude.start import record_path
 
 _START_WAIT = 60
 _EXIT_WAIT = 10
 _HANDOVER_WAIT = 120  # a background client that has not shown itself by then never will
-_DIALOG_HINTS = ("enter to confirm", "esc to cancel")
+_DIALOG_HINTS = ("enter to confirm", "esc to cancel", "esc to exit")
 _NAMING_OPTIONS = ("--resume", "-r", "--session-id")
 
 
@@ -76,9 +75,8 @@ def _screen(context: ActionContext, pane: Pane) -> Screen:
 
 def _client_in(context: ActionContext, pane: Pane) -> Client | None:
     """From the whole registry, since it may have opened some other session than the one that it was given."""
-    clients = Registry(context.host.processes).read(Look(0), root_of(session_of(context.report))).value or []
-    for client in clients:
-        if not client.alive or client.headless or client.activity is Activity.STARTING:
+    for client in registered_clients(context, session_of(context.report)):
+        if not client.alive or client.activity is Activity.STARTING:
             continue
         if context.host.now() - client.started > 2 * _START_WAIT:
             continue

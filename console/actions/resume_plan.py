@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from console.actions import rights
 from console.actions.context import ActionContext
+from console.actions.last_start import last_start, root_of
 from console.host import writing
 from console.model.base import Refusal, Status
 from console.model.report import Report
-from console.model.session import Client, Session
+from console.model.session import Session
 from console.model.terminal import Launch, Resume
 from console.sources.claude.configuration import is_trusted, is_usual_root, variables_in_settings
-from console.sources.claude.launch import last_mode, recorded_launch
+from console.sources.claude.launch import last_mode
 from console.sources.claude.options import MODE, Option, is_inline, parse
 from console.sources.claude.paths import SESSION_ID
 
@@ -63,10 +64,6 @@ def session_of(report: Report) -> Session:
     return session
 
 
-def root_of(session: Session) -> str:
-    return session.path.rpartition("/projects/")[0]
-
-
 def _folder(report: Report) -> str:
     """The registry has where the client was started. The transcript follows the agent's own `cd`."""
     newest_first = sorted(report.seen.clients, key=lambda client: -client.started)
@@ -94,44 +91,6 @@ def by_hand(report: Report) -> tuple[str, ...]:
             "Resuming alone does not bring the wake back, so revive it afterwards.",
         )
     return ()
-
-
-def _last_client(report: Report) -> Client | None:
-    clients = [client for client in report.seen.clients if not client.headless]
-    return max(clients, key=lambda client: (client.alive, client.started), default=None)
-
-
-def _known_launches(report: Report, remembered: Launch | None) -> list[Launch]:
-    """Those of this session under any of its ids. What a process showed comes before what the hook recorded."""
-    session = session_of(report)
-    ids = [name for name in (session.successor, session.id, *session.predecessors) if name]
-    shown = [client.launch for client in report.seen.clients]
-    recorded = [recorded_launch(root_of(session), name) for name in ids]
-    return [each for each in (*shown, remembered, *recorded) if each and each.program and each.session in ids]
-
-
-def _was_replaced(launch: Launch, session: Session, client: Client | None) -> bool:
-    """Whether another client has held the session since. One that exits takes its registry entry with it."""
-    if launch.session != session.id or launch.background or session.successor or (client and client.alive):
-        return False
-    someone_left = (session.last_left_at or 0) > launch.since
-    return someone_left and (session.left_at is None or client is not None)
-
-
-def _launches_of_last_client(report: Report, known: list[Launch]) -> list[Launch]:
-    if not known:
-        return []
-    client = _last_client(report)
-    last = client or max(known, key=lambda launch: launch.since)
-    its_own = [launch for launch in known if launch.pid == last.pid and abs(launch.started - last.started) < 1]
-    if its_own and _was_replaced(max(its_own, key=lambda launch: launch.since), session_of(report), client):
-        return []
-    return its_own
-
-
-def _with_what_it_inherited(launch: Launch, known: list[Launch]) -> Launch:
-    earlier = [each for each in known if each.since <= launch.since and each.socket]
-    return launch.following(max(earlier, key=lambda each: each.since)) if earlier else launch
 
 
 def _last_mode(session: Session, had: Launch | None) -> str:
@@ -202,23 +161,16 @@ def _notes(report: Report, arguments: rights.Arguments) -> Iterator[str]:
         yield "Its last client did not crash: it was exited, or its terminal was closed."
 
 
-def _last_start(report: Report, how: Resume) -> tuple[Launch | None, list[Doubt]]:
-    known = _known_launches(report, how.seen)
-    its_own = _launches_of_last_client(report, known)
-    if not its_own:
-        return None, [] if how.command else [_UNKNOWN]
-    had = _with_what_it_inherited(its_own[0], known)
-    is_disputed = any(each.options != had.options for each in its_own)
-    return had, [_DISPUTED] if is_disputed else []
-
-
 def prepare(context: ActionContext, how: Resume, *, for_later: bool = False) -> Start:
     """`for_later` asks about a resume by some other process, after a crash that is still to come."""
     report = context.report
     session = session_of(report)
     folder = _folder(report)
     check_owner(session.path)
-    had, doubts = _last_start(report, how)
+    had, is_disputed = last_start(context, session, how.seen)
+    doubts = [_DISPUTED] if is_disputed else []
+    if had is None and not how.command:
+        doubts.append(_UNKNOWN)
     place = had or how.seen or Launch()
     tmux_session = place.tmux_session or report.seen.name
 

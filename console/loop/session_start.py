@@ -5,7 +5,6 @@ The hook calls this in every session, so it uses only modules that are quick to 
 
 import json
 import os
-import re
 import time
 
 from console.host.invocation import invocation_of
@@ -16,16 +15,20 @@ _PRUNED_EVERY = 24 * 3600
 
 
 def record_start(payload: dict[str, object]) -> None:
-    """`payload` is what the client gave its SessionStart hook. A start that cannot be recorded stays unknown."""
+    """`payload` is what the client gave any of its hooks. A start that cannot be recorded stays unknown.
+
+    Each later event renews the record's time, so that a turn by a client that runs no hooks shows it to be stale.
+    """
     session = str(payload.get("session_id"))
     transcript = str(payload.get("transcript_path"))
     root, found, _ = transcript.rpartition("/projects/")
-    if not (found and re.fullmatch(r"[\w-]{1,128}", session, re.ASCII)):
+    if not (found and session.replace("-", "").isalnum()):
         return
+    path = record_path(root, session)
     try:
-        start = _start_of_client(root)
-        if start:
-            path = record_path(root, session)
+        if payload.get("hook_event_name") != "SessionStart":
+            os.utime(path)
+        elif start := _start_of_client(root):
             _write(path, start | {"session": session, "transcript": transcript})
             _prune(os.path.dirname(path))
     except (OSError, ValueError, TypeError, KeyError):

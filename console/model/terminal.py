@@ -33,6 +33,7 @@ class Launch(Frozen, frozen=True):
     pid: int = 0
     started: float = 0
     since: float = 0  # when it took up this session
+    hooked_at: float = 0  # when a hook last ran in that session, for a start that the hook recorded
 
     def following(self, earlier: "Launch") -> "Launch":
         """A background client has no terminal, and its process does not show the variables that it was handed."""

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from pathlib import Path
 
 import psutil
@@ -161,7 +162,6 @@ def test_the_hook_makes_a_start_known_with_no_console(world, loop, command):
         change_session(ada, command)
         ada.turn()
     session = ada.kill()
-    ada.account.must("sh", "-c", f"cd {ada.cwd} && claude -p Hello --allowedTools Bash")
     ada.wait_for("dead", "process-gone")
     assert_echo_is_denied(ada)
     assert ada.session_id == session
@@ -187,7 +187,8 @@ def test_a_new_session_does_not_get_an_earlier_sessions_options(world, hooks):
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
 def test_a_client_that_ran_no_hook_does_not_get_the_options_of_the_one_before(world, ending):
     ada = world.claude(loop="plain", args=["--allowedTools", "Bash"], hooks=True)
-    ada.args, session = ["--safe-mode"], ada.kill()
+    session = ada.kill()
+    ada.args = ["--safe-mode"]
     ada.launch("--resume", session)
     ada.turn(prompt="Go on.")
     ada.kill(ending)
@@ -256,11 +257,12 @@ def test_an_added_folder_that_is_not_trusted_is_no_promise(world):
     ada.pane.run("claude", "--add-dir", other)
     ada.pane.wait_for("Yes, add it")
 
-    def is_chosen():
-        return ada.pane.shows("❯ Yes, add it") or ada.pane.press("Down")
+    def has_started():
+        ada.pane.press("Enter" if ada.pane.shows("❯ Yes, add it") else "Down")
+        time.sleep(1)  # the dialog ignores keys that come quickly
+        return "status" in ada.entry()
 
-    eventually(is_chosen, "the dialog to take a key")
-    eventually(lambda: "status" in ada.entry() or ada.pane.press("Enter"), "the client to start")
+    eventually(has_started, "the dialog to be answered")
     ada.pane.wait_for("for agents")
     ada.turn()
     assert "whether to trust /tmp/other" in world.run("doctor").stdout
@@ -279,6 +281,7 @@ def test_a_variable_that_only_its_own_shell_had_is_no_promise(world, name):
     if name == "ANTHROPIC_BASE_URL":
         (ada.cwd / ".claude/settings.json").unlink()
         ada.account.tmux("set-environment", "-t", "ada", "-u", name)
+    ada.pane.run("clear")
     ada.pane.run("export", f"{name}={value}")
     ada.launch()
     ada.turn()

@@ -31,7 +31,8 @@ def start(tmp_path, spawn, monkeypatch):
         eventually(lambda: "-c" in psutil.Process(client.pid).cmdline())
         (tmp_path / f"sessions/{client.pid}.json").write_text(json.dumps({"cwd": "/work", "startedAt": 1000} | entry))
         monkeypatch.setenv("CLAUDE_PID", str(client.pid))
-        record_start({"session_id": session, "transcript_path": f"{tmp_path}/projects/work/{session}.jsonl"})
+        transcript = f"{tmp_path}/projects/work/{session}.jsonl"
+        record_start({"hook_event_name": "SessionStart", "session_id": session, "transcript_path": transcript})
         return Path(record_path(str(tmp_path), session))
 
     return started

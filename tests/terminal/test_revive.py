@@ -1,5 +1,6 @@
 """Revive and attach, on a real tmux server with a stand-in client."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -10,6 +11,8 @@ import msgspec
 import psutil
 import pytest
 
+from console.actions.context import ActionContext
+from console.actions.last_start import last_start
 from console.actions.wake_lines import CRON_LINE, LINE
 from console.config.settings import state_folder
 from console.host.host import this_host
@@ -293,3 +296,15 @@ def test_attach_opens_the_pane_and_the_console_comes_back_whole_even_when_it_fai
         outer.press(pane, "?")
         outer.sees(pane, "Each row is an agent")
         assert outer.ask(pane, "alternate_on") == "1"
+
+
+@pytest.mark.parametrize(("renewed", "known"), [(-30, True), (-3000, False)])
+def test_a_recorded_start_is_stale_once_a_turn_has_run_without_its_hooks(ada, renewed, known):
+    session = ada.healthy().kill()
+    session.entry.unlink()
+    record = {"program": "/bin/sh", "options": ["--bare"], "session": session.id, "since": ada.now - 4000}
+    path = ada.write(ada.client / f"engram-console/starts/{session.id}.json", record)
+    os.utime(path, (ada.now + renewed,) * 2)
+    context = ActionContext(Target(str(ada.home)), this_host(), None, None, None)
+    start = last_start(context, ada.report().seen.session, None)
+    assert (start.launch is not None) is known

@@ -12,7 +12,7 @@ from console.host.files import MEGABYTE, Look, as_dict, opened
 from console.host.processes import Processes
 from console.model.session import Client
 from console.model.terminal import Launch
-from console.sources.claude.paths import SESSION_ID
+from console.sources.claude.paths import SESSION_ID, written
 from console.sources.claude.start import describe, job_arguments, job_path, record_path
 
 _MODE_SOUGHT_IN = 64 * MEGABYTE
@@ -40,10 +40,14 @@ def _mode_in(line: bytes) -> str:
 
 def recorded_launch(root: str, session: str) -> Launch | None:
     """What the SessionStart hook recorded."""
-    if SESSION_ID.fullmatch(session):
-        with suppress(ValidationError):
-            return convert(Look(0).json(record_path(root, session)).value, Launch)
-    return None
+    if not SESSION_ID.fullmatch(session):
+        return None
+    path = record_path(root, session)
+    try:
+        launch = convert(Look(0).json(path).value, Launch)
+    except ValidationError:
+        return None
+    return replace(launch, hooked_at=written(path))
 
 
 @lru_cache(maxsize=4096)

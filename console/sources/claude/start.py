@@ -106,15 +106,12 @@ def describe(invocation: Invocation, cwd: str, tmux_place: str, job: list[str] |
     if not (os.path.isabs(program) and "claude" in program and program.isprintable()):
         return place
     folder = _starting_folder(invocation, cwd)
-    given = parse(words if job is None else job)
-    # With --worktree, the client reads its files first, and looks for folders to add once it has moved.
-    moved_at_start = any(option.name == "--worktree" for option in given)
     options = []
     left_out = []
-    for option in given:
+    for option in parse(words if job is None else job):
         if not option.name or option.is_spent:
             continue
-        values, whole = storable_values(option, cwd if moved_at_start and option.name == "--add-dir" else folder)
+        values, whole = storable_values(option, folder)
         if values or whole:
             options += option.with_values(values)
         if not whole:
