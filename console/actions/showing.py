@@ -7,6 +7,8 @@ from console.sources.claude.commands import open_commands
 from console.sources.claude.dialog import QUESTION_TITLE, Dialog, dialog_of, joined
 from console.sources.claude.screen import squeezed
 
+_CLIENT_WRITES_THE_SUBTITLE = ("Fetch", "Tool use")  # in any other dialog it may be the agent's description
+_ELSEWHERE = ("../", "/", "~")
 _WORD_BEGINS = r"""(?<![^\s("'])"""
 _WORD_ENDS = r"""(?=[)"',.:?]*(?:\s|\Z))"""
 
@@ -53,13 +55,21 @@ def _as_given(command: str) -> str:
 
 def _names_the_call(dialog: Dialog, text: str) -> bool:
     """Whole words of the client's own rows count. The agent writes the body, so that counts only as a whole."""
-    clients_rows = "\n".join([dialog.title, dialog.whose, *dialog.subtitle, *dialog.question])
-    if re.search(_WORD_BEGINS + _pattern(text) + _WORD_ENDS, clients_rows):
+    if re.search(_WORD_BEGINS + _pattern(text) + _WORD_ENDS, "\n".join(_telling_rows(dialog))):
         return True
     if dialog.is_file_change:
         return False
     wholes = (joined(dialog.body), dialog.only_argument, _fetched_address(dialog))
     return squeezed(text) in map(squeezed, wholes)
+
+
+def _telling_rows(dialog: Dialog) -> list[str]:
+    heading = [dialog.title, dialog.whose]
+    if dialog.is_file_change and joined(dialog.subtitle).startswith(_ELSEWHERE):
+        return [*heading, *dialog.subtitle]  # the question has only the file's name, as if it were the agent's own
+    if dialog.is_file_change or dialog.title in _CLIENT_WRITES_THE_SUBTITLE:
+        return [*heading, *dialog.subtitle, *dialog.question]
+    return [*heading, *dialog.question]
 
 
 def _fetched_address(dialog: Dialog) -> str:

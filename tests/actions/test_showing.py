@@ -18,6 +18,7 @@ COMMAND = dialog("Bash command\n git push", "touch a && rm b")
 MONITOR = dialog("Monitor\n git push", "tail -f log; rm b")
 TWO_ROWS = dialog("Bash command", "│ echo a\n │ rm b")
 WRITE = dialog("Create file\n src/a.py.sh", " 1 git push", "Do you want to create a.py.sh?")
+OUTSIDE = dialog("Edit file\n ../bob/notes.txt", " 1 a", "Do you want to make this edit to notes.txt?")
 FETCH = dialog(
     "Fetch\n Claude wants to fetch content from a.test.example", "url: http://a.test.example/x\n prompt: b.test"
 )
@@ -33,6 +34,7 @@ QUESTION = Prompt("  Ask · Database\n  Which database?\n  ❯ 1. Prod")
         (MONITOR, "tail -f log; rm b"),
         (TWO_ROWS, "echo a\nrm b\n"),
         (WRITE, "src/a.py.sh"),
+        (OUTSIDE, "../bob/notes.txt"),
         (WRITE, "create a.py.sh"),
         (FETCH, "a.test.example"),
         (FETCH, "http://a.test.example/x"),
@@ -57,6 +59,8 @@ def test_a_text_that_names_the_call_is_enough(prompt, text):
         (TWO_ROWS, "echo a rm b"),
         (WRITE, "git push"),
         (WRITE, "a.py"),
+        (OUTSIDE, "notes.txt"),
+        (dialog("A new tool\n git push", "rm b"), "git push"),
         (FETCH, "a.test"),
         (FETCH, "b.test"),
         (READ, "/etc/hosts"),

@@ -7,7 +7,7 @@ import pytest
 
 from tests.live.harness.programs import CLAUDE_VERSION, OLD_CLAUDE_VERSION
 from tests.live.harness.replies import arm, bash, call, cron, hang, say, subagent
-from tests.live.harness.waiting import eventually
+from tests.live.harness.waiting import WAKE_PATIENCE, eventually
 from tests.live.test_mending import done, peek, refusal
 
 both_clients = pytest.mark.parametrize("version", [CLAUDE_VERSION, OLD_CLAUDE_VERSION])
@@ -143,6 +143,22 @@ def test_a_loop_that_paces_itself_is_ended_without_a_word_about_a_backup(world):
     assert "it is now off" in done(ada, "end", "--yes")
     assert len(ada.api.prompts) == asked
     ada.kill()
+    assert ada.status()["verdict"]["state"] == "off"
+
+
+@pytest.mark.slow
+@both_clients
+def test_a_backup_that_fires_is_not_interrupted_and_is_not_the_ended_loop(world, version):
+    ada = world.claude(version=version, loop="plain", first=[POLL])
+    backing_up = hang(then=say("Backed up."))
+    ada.turn(cron(prompt="Run the backup."), say("Scheduled."), backing_up, prompt="Back up every minute.")
+    eventually(lambda: ada.api.prompts[-1].endswith("Run the backup."), "the backup to fire", WAKE_PATIENCE)
+    assert "may not be the loop's" in refusal(ada, "end", "--yes")
+    backing_up.release()
+    ada.pane.wait_for("Backed up.")
+    ada.api.then(delete_what_is_named, say("Deleted."), hang())
+    assert "it is now off" in done(ada, "end", "--yes")
+    eventually(lambda: ada.api.prompts[-1].endswith("Run the backup."), "the backup to fire again", WAKE_PATIENCE)
     assert ada.status()["verdict"]["state"] == "off"
 
 
