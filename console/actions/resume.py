@@ -102,13 +102,20 @@ def _fault(context: ActionContext, start: Start, client: Client) -> str:
 
 
 def _withdraw(context: ActionContext, start: Start, pane: Pane, client: Client) -> None:
-    """Closes a client that must not run. Its start is then recorded as the last one's, lest a later resume copy it."""
+    """Closes a client that must not run."""
     session = session_of(context.report)
     context.host.panes.close(pane)
     wait_for(context, lambda: not context.host.processes.start(client.pid), _EXIT_WAIT)
-    if start.had is None or client.session != session.id:
-        return
-    in_its_place = replace(start.had, session=session.id, pid=client.pid, started=client.started)
+    if start.had and client.session == session.id:
+        _record_in_its_place(context, start.had, client)
+    # For a moment, a client that lets go of its session may only be changing to another.
+    wait_for(context, lambda: context.look_again().verdict.state.troubled, _EXIT_WAIT)
+
+
+def _record_in_its_place(context: ActionContext, had: Launch, client: Client) -> None:
+    """Otherwise a later resume would copy the start of the client that was closed."""
+    session = session_of(context.report)
+    in_its_place = replace(had, session=session.id, pid=client.pid, started=client.started)
     record = to_builtins(in_its_place) | {"since": context.host.now(), "transcript": session.path}
     path = record_path(root_of(session), session.id)
     with writing.explained(f"write {path}"):

@@ -100,7 +100,8 @@ def _left_to_a_person(start: Start) -> Outcome:
     reasons = "; ".join(doubt.why for doubt in start.doubts)
     command = shlex.join(masked_command(start.command))
     return refused(
-        f"its client is gone, and was not resumed: {reasons}. Run revive without --yes, or resume it by hand",
+        f"its client is gone, and was not resumed: {reasons}. Run `revive` without --yes to decide, "
+        f"or run `claude --resume {start.command[-1]}` by hand, with its options",
         f"As the agent, add what is missing and run: cd {shlex.quote(start.folder)} && {command}",
         "Resuming alone does not bring the wake back, so revive it afterwards.",
         *(f"For next time: {doubt.fix}." for doubt in start.doubts),

@@ -181,7 +181,7 @@ def test_a_prompt_that_is_too_long_for_its_pane_is_approved_only_once_read_whole
 def test_a_client_resumed_from_a_systemd_service_outlives_it(world):
     account = world.sudo_user()
     manager = world.systemd(account)
-    ada = world.claude(account=account)
+    ada = world.claude(account=account, hooks=True)
     export_in_profile(account)
     ada.kill()
     account.tmux("kill-server")
