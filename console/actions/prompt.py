@@ -163,5 +163,6 @@ def _choose(context: ActionContext, keyboard: Keyboard, prompt: Prompt, option: 
         chosen += " (a lasting right)"
     if not wait_for(context, moved_on, _ANSWER_WAIT):
         return Outcome(f"we pressed {chosen}, but the prompt is still open; attach and look", Result.UNKNOWN)
-    asked = safe_line(prompt.text.replace("╌", "").partition("❯")[0], 200)
+    text = masked(prompt.text)  # while its rows still show where a long key was broken
+    asked = safe_line(text.replace("╌", "").partition("❯")[0], 200)
     return Outcome(f"answered {chosen}, to: {asked}")

@@ -12,7 +12,7 @@ from console.host.panes import Panes
 from console.model.base import Refusal
 from console.model.prompt import Prompt
 from console.model.session import Activity, Client
-from console.model.text import excerpt
+from console.model.text import excerpt, masked
 from console.sources.claude.dialog import QUESTION_TITLE, Dialog, dialog_of, joined
 from console.sources.claude.paths import file_info
 
@@ -22,6 +22,7 @@ TRIES = 4  # the registry can say `waiting` before the dialog is drawn
 
 def summary(prompt: Prompt) -> str:
     """What it asks, in a line: `Bash git push origin main`."""
+    prompt = replace(prompt, text=masked(prompt.text))  # while its rows still show where a long key was broken
     dialog = dialog_of(prompt)
     if prompt.cut:  # its title is gone, and what shows may be the contents of a file
         question = dialog.question if "\n╌╌╌" in prompt.text else dialog.question[-1:]
