@@ -29,6 +29,9 @@ def scratch(tmp_path, monkeypatch):
         "LINES",
         "NO_COLOR",
         "ENGRAM_SESSION_ROLE",
+        "CLAUDE_CODE_ENTRYPOINT",
+        "CLAUDE_CODE_SESSION_ID",
+        "CLAUDE_PID",
     ):
         monkeypatch.delenv(name, raising=False)
     kept = [folder for folder in os.get_exec_path() if not os.path.exists(f"{folder}/engram")]

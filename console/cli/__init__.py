@@ -3,8 +3,6 @@
 import os
 import sys
 
-from console.cli import collector, streams
-
 
 def _answers_a_hook() -> bool:
     return sys.argv[1:3] == ["loop", "hook"] and "--install" not in sys.argv and not os.isatty(0)
@@ -31,6 +29,17 @@ def main() -> None:
 
         tap()
         return
+    if _answers_a_hook():  # and this at every turn of every session
+        from console.cli.hook import answered_quickly
+
+        if answered_quickly(sys.argv[3:]):
+            return
+    _run_command()
+
+
+def _run_command() -> None:
+    from console.cli import collector, streams
+
     collector.pause()
     output = streams.guard()
     code: str | int | None = 0

@@ -11,10 +11,14 @@ from typing import Any
 import click
 
 from console.cli.common import DURATION, coming_time, json_option, outer_scope, refuse_if_read_only
+from console.cli.hook import answer_hook
 from console.config.discovery import declared_home
-from console.host.files import Look, strict_json
+from console.host.files import Look
+from console.host.processes import Processes
 from console.judge import cadence as pace
 from console.loop import marker as steps
+from console.loop.caller import calling_session
+from console.loop.owning import note_entry
 from console.model.base import Refusal
 from console.model.engram import MARKER_FILE
 
@@ -72,9 +76,9 @@ def start(home: str, topic: str, instructions: str, kind: str, cadence: float | 
         raise click.UsageError("--cadence must be a second or more")
     if end_at and end_at <= time.time():
         raise click.UsageError("--until must be in the future")
-    steps.start(
-        home, time.time(), {"kind": kind, "topic": topic, "instructions": instructions}, int(cadence or 0), end_at
-    )
+    fields = {"kind": kind, "topic": topic, "instructions": instructions}
+    caller = calling_session(Processes())
+    steps.start(home, time.time(), fields, int(cadence or 0), end_at, caller.transcript if caller else "")
     click.echo(f"loop declared in {home}/{MARKER_FILE}")
 
 
@@ -84,6 +88,8 @@ def start(home: str, topic: str, instructions: str, kind: str, cadence: float | 
 def enter(home: str, as_json: bool) -> None:
     """Run first on each wake. Prints `stop REASON`, `defer N` or `proceed`."""
     entry = steps.enter(home, time.time(), tidy=not outer_scope().read_only)
+    if entry.decision != "stop" and not outer_scope().read_only:
+        note_entry(home, time.time())
     detail = {"stop": entry.reason, "defer": entry.defer_seconds}.get(entry.decision, "")
     click.echo(json.dumps(entry._asdict()) if as_json else f"{entry.decision} {detail}".strip())
     if entry.dormant and not as_json:
@@ -206,13 +212,8 @@ def hook(home: str | None, install: bool, print_settings: bool) -> None:
     if os.isatty(0):  # the client gives a hook a pipe
         raise click.UsageError(f"{unknown}Claude Code runs this, with JSON on stdin. To set that up, give --install")
     try:
-        from console.host.host import this_host
-        from console.loop.hooks import Hook
-
         refuse_if_read_only()
-        payload, named = strict_json(sys.stdin.buffer.read()), bool(_given_home(home))
-        if answer := Hook(_own_home(home), payload, this_host(), home_is_named=named).answer():
-            click.echo(json.dumps(answer))
+        answer_hook(lambda: _own_home(home), home_is_named=bool(_given_home(home)))
     except Exception as error:
         click.echo(f"engram-console: the hook did nothing: {unknown}{error}", err=True)
 

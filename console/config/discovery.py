@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from console.host.files import read, strict_json
+from console.host.files import Look, read, strict_json
+from console.model.home_files import ACTIVITY_FILE, LAST_MESSAGE_FILE, SESSIONS
 from console.model.settings import AgentSettings, Settings
 from console.model.text import storable
 
@@ -74,12 +75,22 @@ def _group_members() -> Iterator[pwd.struct_passwd]:
                 yield user
 
 
+def _only_our_hooks_wrote_to(home: str) -> bool:
+    """They make this folder for every user who installs them, whether or not a loop is ever declared in it."""
+    names = set(Look(0).names(home).value or ())
+    return bool(names) and names <= {SESSIONS, ACTIVITY_FILE, LAST_MESSAGE_FILE}
+
+
 def discover() -> Roster:
     login = os.path.expanduser("~")
-    own = (declared_home(login), os.environ.get("CLAUDE_CONFIG_DIR") or f"{login}/.claude")
-    agents = [AgentSettings(home=home) for home in own if os.path.isdir(home)]
+    engram = declared_home(login)
+    own = (engram, os.environ.get("CLAUDE_CONFIG_DIR") or f"{login}/.claude")
+    found = [home for home in own if os.path.isdir(home)]
+    if engram in found and _only_our_hooks_wrote_to(engram):
+        found.remove(engram)
+    agents = [AgentSettings(home=home) for home in found]
     agents += [AgentSettings(user=user.pw_name) for user in _group_members()]
-    absent = tuple(resolved(AgentSettings(home=home)) for home in own if not os.path.isdir(home))
+    absent = tuple(resolved(AgentSettings(home=home)) for home in own if home not in found)
     return Roster(agents, [*own, f"members of the Unix group {GROUP}"], absent=absent)
 
 

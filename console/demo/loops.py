@@ -43,7 +43,7 @@ class EngramAgent(Client):
         put(f"{self.home}/config.json", {"agent_name": self.name}, self.world.time)
         self.launch()
         self._hook("SessionStart", source="startup")
-        loop.start(self.home, self.world.time, {"kind": "work", "topic": self.topic}, self.pace, None)
+        loop.start(self.home, self.world.time, {"kind": "work", "topic": self.topic}, self.pace, None, self.scribe.path)
         if self.on_call:
             self._set("pacer", "monitor")
         self.world.play(self.listen())
@@ -51,7 +51,7 @@ class EngramAgent(Client):
 
     def _hook(self, event: str, **fields: object) -> None:
         payload = {"hook_event_name": event, "session_id": self.scribe.id, "transcript_path": self.scribe.path}
-        Hook(self.home, payload | fields, self.world.host).answer()
+        Hook(self.home, payload | fields, self.world.time).take_notes()
 
     def prompted(self, text: str) -> None:
         self._hook("UserPromptSubmit", prompt=text)

@@ -9,9 +9,11 @@ from console.judge.together import together
 from console.model.activity import OtherSession
 from console.model.forum import Board
 from console.model.report import Report
+from console.model.session import Session
 from console.model.settings import AgentSettings
 from console.model.text import has_tag
 from console.model.verdict import State
+from console.sources.claude.loop_signs import runs_plain_loop
 
 _LAST_TURN = 600  # an ended loop may arm once more before it finds its marker gone
 
@@ -44,9 +46,11 @@ def _session_of(report: Report) -> tuple[str, str]:
 
 
 def _is_claimed(plain: Report, claims: Mapping[tuple[str, str], Report]) -> bool:
-    """A home that has no loop cannot hide one that its session runs by itself."""
+    """A home that has no loop, or is not known to be that session's, cannot hide one that it runs by itself."""
     claimant, session = claims.get(_session_of(plain)), plain.seen.session
     if claimant is None:
+        return False
+    if claimant.seen.ownership.guessed and session and _paces_itself(session):
         return False
     if claimant.verdict.state is not State.OFF or session is None:
         return True
@@ -55,6 +59,10 @@ def _is_claimed(plain: Report, claims: Mapping[tuple[str, str], Report]) -> bool
         arms.append((session.wake.prompt, session.wake.armed_at))
     ended = claimant.memory.end.at + _LAST_TURN if claimant.memory.end else 0
     return bool(arms) and all(has_tag(prompt) or at <= ended for prompt, at in arms)
+
+
+def _paces_itself(session: Session) -> bool:
+    return runs_plain_loop(session) or any(job.recurring for job in session.jobs)
 
 
 def other_sessions(homes: Iterable[ProbedHome], reports: list[Report]) -> list[OtherSession]:

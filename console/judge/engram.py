@@ -1,16 +1,20 @@
 """An ENGRAM loop on Claude Code. The rules at the foot of this file are tried in order; the first to answer wins."""
 
+from msgspec.structs import replace
+
 from console.judge import client, findings, monitors, unarmed
-from console.judge.case import Case, RuleSet, verdict
+from console.judge.case import Case, Rule, RuleSet, verdict
 from console.judge.expect import window_opened
 from console.model.base import Evidence, Status
 from console.model.keys import Action
 from console.model.session import Fate, TaskKind, Wake, WakeSource
-from console.model.text import has_tag
+from console.model.text import WAKE_TAG, has_tag
 from console.model.times import MINUTE
-from console.model.verdict import Cause, State, Verdict
+from console.model.verdict import Cause, Confidence, State, Verdict
 
 _ESTIMATE = "This is an estimate from the marker's age, as the wake itself could not be read. Run doctor to see why."
+_SETTLE_OWNER = f"To settle it, type `{WAKE_TAG} Carry on.` in the session that runs the loop."
+_GUESSED_OWNER = f"No session shows a sign of this loop, so the only one that could run it was judged. {_SETTLE_OWNER}"
 
 
 def unreadable_marker(case: Case) -> Verdict | None:
@@ -18,6 +22,11 @@ def unreadable_marker(case: Case) -> Verdict | None:
         return None
     summary = f"Its marker cannot be read: {case.marker.why}."
     return verdict(State.UNKNOWN, Cause.UNREADABLE, None, Evidence(case.marker.path, case.marker.why), summary=summary)
+
+
+def cut_transcript(case: Case) -> Verdict | None:
+    """A transcript that was cut short matters only while there is a loop."""
+    return client.transcript_is_cut(case) if case.marker and case.marker.declared else None
 
 
 def marker_is_back(case: Case) -> Verdict | None:
@@ -66,6 +75,43 @@ def no_marker(case: Case) -> Verdict | None:
     if wake and not run.open_turn and case.lapsed(wake.due + wake.slack + case.limits.grace):
         return off(case)
     return client.hung_turn(case) or verdict(State.STOPPING, None, ended)
+
+
+def owner_unknown(case: Case) -> Verdict | None:
+    rivals = case.seen.ownership.rivals
+    if not rivals:
+        return None
+    summary = "Several sessions could be running this loop, and none shows a sign of it."
+    return verdict(State.UNKNOWN, Cause.NO_EVIDENCE, None, *rivals, summary=summary, advice=_SETTLE_OWNER)
+
+
+def script_gone(case: Case) -> Verdict | None:
+    script = case.seen.ownership.script
+    if script is None or not script.gone:
+        return None
+    return verdict(
+        State.DEAD,
+        Cause.PROCESS_GONE,
+        last_sign(case),
+        Evidence(script.path, f"pid {script.pid} is no longer the script that entered the loop"),
+        summary="The script that ran it is gone, and its marker is still there.",
+        advice="End the loop, and start its script again if it should go on.",
+        remedy=Action.END,
+    )
+
+
+def doubting_a_guess(rule: Rule) -> Rule:
+    """What a session shows proves nothing of the loop, unless it is known to be the loop's."""
+
+    def doubted(case: Case) -> Verdict | None:
+        ruling = rule(case)
+        if ruling is None or ruling.confidence is not Confidence.PROVEN:
+            return ruling
+        if not (case.seen.ownership.guessed and case.marker and case.marker.declared):
+            return ruling
+        return replace(ruling, confidence=Confidence.LIKELY, doubt=_GUESSED_OWNER)
+
+    return doubted
 
 
 def stopped_loop(case: Case) -> Verdict | None:
@@ -128,6 +174,8 @@ def monitor_paced(case: Case) -> Verdict | None:
 def last_sign(case: Case) -> float:
     home, turn, holder = case.seen.engram, case.run.last_turn, case.run.client
     signs = [case.marker and case.marker.written, home and home.turn_ended, turn and turn.last_at]
+    if script := case.seen.ownership.script:
+        signs.append(script.entered)
     if holder and not case.run.session and holder.activity_at > holder.started + MINUTE:  # it changes with each turn
         signs.append(holder.activity_at)
     return max(filter(None, signs), default=0)
@@ -159,39 +207,47 @@ def estimate(case: Case) -> Verdict | None:
 
 def next_wake(case: Case) -> Wake | None:
     run, marker = case.run, case.marker
+    ownership = case.seen.ownership
+    if ownership.rivals or (ownership.script and ownership.script.gone):
+        return None
     if run.gone or run.wake or run.last_turn or run.untouched or not (marker and marker.declared) or marker.on_call:
         return run.wake
     return Wake(WakeSource.ESTIMATED, last_sign(case) + marker.cadence)
 
 
+_RULES = (
+    client.blind,
+    unreadable_marker,
+    client.twin,
+    cut_transcript,
+    client.wake_storm,
+    client.over_budget,
+    marker_is_back,
+    stopped_loop,
+    client.waiting_on_person,
+    no_marker,
+    owner_unknown,
+    script_gone,
+    client.process_gone,
+    client.heir_unknown,
+    client.transcript_is_behind,
+    client.failing_turns,
+    client.hung_turn,
+    client.working,
+    client.queue_is_stuck,
+    client.api_error,
+    deferring_itself,
+    client.armed,
+    client.fairy_wait,
+    monitors.cut_off,
+    monitor_paced,
+    client.between_turns,
+    unarmed.unarmed,
+    estimate,
+)
+
 RULES = RuleSet(
-    rules=(
-        client.blind,
-        unreadable_marker,
-        client.twin,
-        client.wake_storm,
-        client.over_budget,
-        marker_is_back,
-        stopped_loop,
-        client.waiting_on_person,
-        no_marker,
-        client.process_gone,
-        client.heir_unknown,
-        client.transcript_is_behind,
-        client.failing_turns,
-        client.hung_turn,
-        client.working,
-        client.queue_is_stuck,
-        client.api_error,
-        deferring_itself,
-        client.armed,
-        client.fairy_wait,
-        monitors.cut_off,
-        monitor_paced,
-        client.between_turns,
-        unarmed.unarmed,
-        estimate,
-    ),
+    rules=tuple(map(doubting_a_guess, _RULES)),
     checks=(
         findings.marker,
         findings.prompt,

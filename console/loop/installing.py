@@ -25,7 +25,11 @@ _OUR_HOOK = re.compile(
     rf"(?P<before>(?:\w+=\S* )*){_PROGRAM} loop hook(?P<options>{_HOME_OPTION})?(?P<after>(?:[\s;&|].*)?)", re.DOTALL
 )
 _TAP = rf"{_PROGRAM} loop hook --status-line"
-_TAPPED = re.compile(rf"{_TAP} >/dev/null|\{{ {_TAP} \|\| cat; }} \| \{{\n(?P<theirs>.*)\n}}", re.DOTALL)
+_TAP_ALONE = rf"{_TAP} >/dev/null(?: 2>/dev/null \|\| true)?"
+_TAP_BEFORE_THEIRS = rf"\{{ {_TAP}(?: 2>/dev/null)? \|\| cat; }} \| \{{\n(?P<theirs>.*)\n}}"
+_TAPPED = re.compile(f"{_TAP_ALONE}|{_TAP_BEFORE_THEIRS}", re.DOTALL)
+# The client shows a failed hook in every turn, so ours must not fail once the program has been removed.
+_SILENTLY = " 2>/dev/null || true"
 
 
 class Installed(NamedTuple):
@@ -58,9 +62,10 @@ def with_hooks(settings: Document, program: list[str], home: str | None) -> Docu
     command = shlex.join([*program, "loop", "hook"]) + (f" --home {shlex.quote(home)}" if home else earlier or "")
     for event in EVENTS:
         for hook, match in ours[event]:
-            hook["command"] = match["before"] + command + match["after"]
+            ending = _SILENTLY if match["after"].strip() in ("", "|| true") else match["after"]
+            hook["command"] = match["before"] + command + ending
         if not ours[event]:
-            groups[event].append({"hooks": [{"type": "command", "command": command, "timeout": 10}]})
+            groups[event].append({"hooks": [{"type": "command", "command": command + _SILENTLY, "timeout": 10}]})
     allowed = _part(_part(settings, "permissions", Document()), "allow", list[Any](), "permissions.")
     if ALLOW_RULE not in allowed:
         allowed.append(ALLOW_RULE)
@@ -79,7 +84,10 @@ def with_tap(settings: Document, program: list[str]) -> Document:
     elif " loop hook --status-line" in theirs:  # they have arranged the tap in a way of their own
         return settings
     tap = shlex.join([*program, "loop", "hook", "--status-line"])
-    status_line["command"] = f"{{ {tap} || cat; }} | {{\n{theirs}\n}}" if theirs.strip() else f"{tap} >/dev/null"
+    if theirs.strip():
+        status_line["command"] = f"{{ {tap} 2>/dev/null || cat; }} | {{\n{theirs}\n}}"
+    else:
+        status_line["command"] = f"{tap} >/dev/null{_SILENTLY}"
     return settings
 
 

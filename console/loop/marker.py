@@ -7,11 +7,13 @@ from typing import NamedTuple
 from console.host import writing
 from console.host.files import Document, Look, read, strict_json
 from console.judge.gate import gate
+from console.loop.owning import keep_owner
 from console.model.base import Refusal, Status
 from console.model.engram import MARKER_FILE, Gate, Marker, Pacer
 from console.model.text import WAKE_TAG
-from console.model.times import iso
+from console.model.times import iso, parse_iso
 from console.sources.engram.home import read_config, read_marker, read_presence, read_sleep
+from console.sources.engram.owner_record import OwnerRecord
 
 ENVELOPE = "⟦ENGRAM⟧⟦/ENGRAM⟧"
 _MARKER_KEYS = frozenset(("activated", "kind", "topic", "state", "cadence_seconds", "pacer"))
@@ -44,7 +46,7 @@ def _write(path: str, fields: Document, now: float, *, new: bool = False) -> Non
     writing.write(path, data + b"\n", now, new=new)
 
 
-def _marker(home: str, now: float) -> tuple[Marker, str]:
+def marker_in(home: str, now: float) -> tuple[Marker, str]:
     """The marker, and why the loop that it declares is over, if it is. Raises Refusal for a corrupt one."""
     look = Look(now)
     marker = read_marker(look, home, read_config(look, home))
@@ -59,11 +61,14 @@ def _marker(home: str, now: float) -> tuple[Marker, str]:
     return marker, "slept" if marker.ended_by_sleep(read_sleep(look, home)) else ""
 
 
-def start(home: str, now: float, fields: Document, cadence: int | None, until: float | None) -> None:
+def start(
+    home: str, now: float, fields: Document, cadence: int | None, until: float | None, transcript: str = ""
+) -> None:
+    """`transcript` is that of the session in which this is run, which then owns the loop."""
     with writing.explained(f"make {home}"):
         os.makedirs(home, 0o700, exist_ok=True)
     with writing.locked(home):
-        old, over = _marker(home, now)
+        old, over = marker_in(home, now)
         if not over:
             raise Refusal(
                 f"a loop is already declared ({old.topic or 'no topic'}); end it first, with `engram-console loop end`"
@@ -71,6 +76,7 @@ def start(home: str, now: float, fields: Document, cadence: int | None, until: f
         pace = {"cadence_seconds": cadence or read_config(Look(now), home).cadence, "pacer": Pacer.WAKEUP.value}
         bound = {"end_at": iso(until)} if until else {}
         fields = {"activated": iso(now), **fields, "state": "", **pace, "loop_prompt": wake_prompt(""), **bound}
+        keep_owner(home, OwnerRecord(parse_iso(iso(now)), now, transcript))
         _write(old.path, fields, now, new=old.status is Status.ABSENT)
 
 
@@ -81,10 +87,10 @@ def ask_gate(home: str, now: float) -> Gate:
 
 def enter(home: str, now: float, *, tidy: bool = True) -> Entry:
     """With `tidy`, the marker of a loop that is over is removed."""
-    marker, over = _marker(home, now)
+    marker, over = marker_in(home, now)
     if over and marker.declared and tidy:
         with writing.locked(home):
-            marker, over = _marker(home, now)  # a new loop may have begun meanwhile
+            marker, over = marker_in(home, now)  # a new loop may have begun meanwhile
             if over:
                 writing.remove(marker.path)
     if over:

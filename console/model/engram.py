@@ -2,11 +2,11 @@
 
 from enum import StrEnum
 
-from console.model.base import Frozen, Status, Time
+from console.model.base import Evidence, Frozen, Status, Time
+from console.model.home_files import ACTIVITY_FILE as ACTIVITY_FILE
+from console.model.home_files import MARKER_FILE as MARKER_FILE
+from console.model.home_files import OVERRIDE_FILE as OVERRIDE_FILE
 
-MARKER_FILE = "loop-mode.json"
-OVERRIDE_FILE = "presence-mode.json"
-ACTIVITY_FILE = "last-user-activity"
 FORUM_MONITORS = ("updates", "mention")
 LARGE_WINDOW = 250_000  # above this ceiling, ENGRAM takes the model to have a window of a million tokens
 
@@ -62,6 +62,23 @@ class Marker(Frozen, frozen=True):
 
     def ended_by_sleep(self, slept: float | None) -> bool:
         return bool(self.declared and self.written and slept and self.written < slept)
+
+
+class OwningScript(Frozen, frozen=True):
+    """The process that calls `loop enter`, for a loop that no session owns."""
+
+    pid: int
+    entered: Time
+    gone: bool
+    path: str  # of the file that names it
+
+
+class Ownership(Frozen, frozen=True):
+    """Who runs the loop. With none of these set, it is the observation's session, if there is one."""
+
+    guessed: bool = False  # no session shows a sign of the loop, and that one is the only one that could run it
+    rivals: tuple[Evidence, ...] = ()  # several sessions, any of which could
+    script: OwningScript | None = None
 
 
 class Mode(StrEnum):

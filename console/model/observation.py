@@ -5,12 +5,10 @@ from enum import StrEnum
 from console.model.aspirations import AspirationsState
 from console.model.base import Frozen, Problem, Status
 from console.model.codex import Bridge
-from console.model.engram import Home, Marker, Presence
+from console.model.engram import Home, Marker, Ownership, Presence
 from console.model.quota import Quota
 from console.model.session import Client, Session
 from console.model.steward import StewardFiles
-
-ITS_PROBE = "its probe"  # in place of a path, for a problem with a value that only a newer version knows
 
 
 class Kind(StrEnum):
@@ -40,6 +38,7 @@ class Observation(Frozen, frozen=True):
     unclaimed: bool = False  # found by a sweep, so it yields to any other agent that has its session
     problems: tuple[Problem, ...] = ()
     marker: Marker | None = None
+    ownership: Ownership = Ownership()
     presence: Presence | None = None
     engram: Home | None = None
     steward: StewardFiles | None = None
@@ -49,6 +48,6 @@ class Observation(Frozen, frozen=True):
     registry: Status = Status.ABSENT
     clients: tuple[Client, ...] = ()  # those that name the loop's session
     quota: Quota | None = None  # its account's, where its client states one
-    own_name: str = ""  # what a person named its session; `name` stays as a released console knows it
+    own_name: str = ""  # what a person named its session
     bare: bool = False  # an ENGRAM home with none of the files that outlast a loop
     skew: float = 0  # its host's clock minus ours; every time here is already on ours

@@ -12,7 +12,7 @@ from console.sources.claude.history import replay_all, transcripts_of
 from console.sources.claude.replay import Listener, Replay
 from console.sources.claude.transcript import Transcript
 from console.sources.codex.history import replay_rollout
-from console.sources.engram.home import read_sessions
+from console.sources.engram.session_markers import read_sessions
 from console.sources.meter import Meter
 
 Progress = Callable[[float], None]

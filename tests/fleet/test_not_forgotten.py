@@ -152,7 +152,7 @@ def test_a_chosen_plain_loop_is_followed_into_the_home_that_claims_it(ada):
     with fleet_of(names=(name,)) as fleet:
         assert rulings(fleet) == {name: "sleeping"}
         ada.marker()
-        session.kill()
+        session.looping(-10, due=890).kill()
         eventually(lambda: rulings(fleet) == {"ada": "dead/process-gone"})
 
 

@@ -49,7 +49,7 @@ def test_a_turn_whose_arm_and_end_are_written_late(ada):
     ada.marker()
     ada.session().looping(-900, -5).fired(-5).says(-3, "Looking.").live("idle", statusUpdatedAt=ada.now * 1000)
     assert rulings_over(ada, 9) == {"working"}
-    assert ruling(ada.report(after=11)) == "dead/no-rearm"
+    assert ruling(ada.report(after=11)) == "unknown/unreadable"
 
 
 def test_the_end_of_the_monitor_that_paces_a_loop_opens_a_turn(ada):

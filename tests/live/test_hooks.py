@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from console.model.check_in import CHECK_IN
 from tests.live.harness.programs import CLAUDE_VERSION, OLD_CLAUDE_VERSION
 from tests.live.harness.replies import arm, bash, call, cron, say
 from tests.live.harness.responses_api import quota_headers
@@ -44,7 +45,7 @@ def test_the_docs_followed_to_the_letter_run_a_loop_with_no_permission_prompt(wo
 
     ada.turn(bash(start), bash(print_prompt), say("Let me see."), say("I forgot to arm."), prompt=told)
     ada.wait_for("dead", "no-rearm")
-    assert "A loop is declared and no wake is armed" in str(ada.api.requests[-1].body["messages"])
+    assert CHECK_IN in str(ada.api.requests[-1].body["messages"])
     stub = output(ada.api.requests[2])
     enter, save = re.findall("`(engram-console .*?)`", stub)
 
@@ -54,10 +55,8 @@ def test_the_docs_followed_to_the_letter_run_a_loop_with_no_permission_prompt(wo
     assert ada.wait_for("suspended")["verdict"]["confidence"] == "proven"
     assert json.loads((ada.home / "loop-mode.json").read_text())["state"] == "Two jobs left; see #41"
 
-    def follow_the_advice(request):
-        return bash(re.search("To end the loop instead, run `(.*?)`", str(request.body["messages"]))[1])
-
-    ada.turn(call("ScheduleWakeup", stop=True), say("All done."), follow_the_advice, prompt="Finish up.")
+    end = re.search("To end the loop for good, run `(.*?)`", str(ada.api.requests[-1].body["messages"]))[1]
+    ada.turn(call("ScheduleWakeup", stop=True), bash(end), prompt="Finish up.")
     assert "loop ended" in output(ada.api.requests[-1])
     ada.wait_for("off")
 

@@ -8,6 +8,7 @@ import pytest
 
 from tests.builders import PROGRAM, run
 
+SILENTLY = " 2>/dev/null || true"
 THEIR_HOOK = {"matcher": "", "hooks": [{"type": "command", "command": "notify-send done"}]}
 THEIRS = {
     "model": "opus",
@@ -47,7 +48,7 @@ def test_everything_of_the_users_stays_and_a_second_install_changes_nothing(path
     assert settings["permissions"] == {"allow": ["Bash(make:*)", "Bash(engram-console loop:*)"], "deny": ["WebFetch"]}
     assert settings["hooks"]["PreToolUse"] == [THEIR_HOOK]
     assert settings["statusLine"]["padding"] == 2
-    assert commands(path, "Stop") == ["notify-send done", f"{PROGRAM} loop hook"]
+    assert commands(path, "Stop") == ["notify-send done", f"{PROGRAM} loop hook{SILENTLY}"]
     assert once.startswith(b'{\r\n\t"model"')
     assert "already installed" in install().stdout
     assert path.read_bytes() == once
@@ -79,7 +80,7 @@ def test_a_link_stays_a_link_and_its_target_keeps_its_mode(path, tmp_path):
     install()
     assert path.is_symlink()
     assert real.stat().st_mode & 0o777 == 0o664
-    assert commands(real, "Stop") == [f"{PROGRAM} loop hook"]
+    assert commands(real, "Stop") == [f"{PROGRAM} loop hook{SILENTLY}"]
 
 
 def test_an_earlier_installation_is_pointed_at_this_program_and_keeps_its_home(path):
@@ -87,19 +88,21 @@ def test_an_earlier_installation_is_pointed_at_this_program_and_keeps_its_home(p
     tap = {"type": "command", "command": "{ /old/engram-console loop hook --status-line || cat; } | {\nmine\n}"}
     path.write_text(json.dumps({"hooks": {"Stop": [old]}, "statusLine": tap}))
     install()
-    assert commands(path, "Stop") == commands(path, "SessionStart") == [f"{PROGRAM} loop hook --home /srv/ada"]
-    assert json.loads(path.read_text())["statusLine"]["command"] == tap["command"].replace(
-        "/old/engram-console", PROGRAM
+    assert (
+        commands(path, "Stop") == commands(path, "SessionStart") == [f"{PROGRAM} loop hook --home /srv/ada{SILENTLY}"]
+    )
+    assert json.loads(path.read_text())["statusLine"]["command"] == (
+        f"{{ {PROGRAM} loop hook --status-line 2>/dev/null || cat; }} | {{\nmine\n}}"
     )
     install("--home", "/srv/wren")
-    assert commands(path, "Stop") == [f"{PROGRAM} loop hook --home /srv/wren"]
+    assert commands(path, "Stop") == [f"{PROGRAM} loop hook --home /srv/wren{SILENTLY}"]
 
 
 def test_what_a_person_put_around_our_hook_stays(path):
-    theirs = {"hooks": [{"type": "command", "command": "TZ=UTC engram-console loop hook --home '/a b' || true"}]}
+    theirs = {"hooks": [{"type": "command", "command": "TZ=UTC engram-console loop hook --home '/a b' 2>>log"}]}
     path.write_text(json.dumps({"hooks": {"Stop": [theirs]}}))
     install()
-    assert commands(path, "Stop") == [f"TZ=UTC {PROGRAM} loop hook --home '/a b' || true"]
+    assert commands(path, "Stop") == [f"TZ=UTC {PROGRAM} loop hook --home '/a b' 2>>log"]
 
 
 @pytest.mark.parametrize(
@@ -119,3 +122,25 @@ def test_settings_that_cannot_be_merged_are_refused_with_the_cause(path, text, c
     assert done.returncode == 1
     assert cause in done.stderr
     assert path.read_text() == text
+
+
+@pytest.mark.parametrize("theirs", [{}, {"statusLine": {"type": "command", "command": "true"}}])
+def test_once_the_program_is_removed_what_was_installed_is_silent(path, theirs):
+    path.write_text(json.dumps(theirs))
+    install()
+    installed = [command for event in ("SessionStart", "UserPromptSubmit", "Stop") for command in commands(path, event)]
+    for command in [*installed, json.loads(path.read_text())["statusLine"]["command"]]:
+        gone = command.replace(PROGRAM, "/gone/engram-console")
+        done = subprocess.run(gone, shell=True, input="{}", capture_output=True, text=True)
+        assert done.returncode == 0
+        assert done.stdout + done.stderr == ""
+
+
+def test_the_lone_tap_of_an_earlier_release_is_upgraded_in_place(path):
+    tap = {"type": "command", "command": "/old/engram-console loop hook --status-line >/dev/null"}
+    path.write_text(json.dumps({"statusLine": tap}))
+    install()
+    assert json.loads(path.read_text())["statusLine"]["command"] == (
+        f"{PROGRAM} loop hook --status-line >/dev/null{SILENTLY}"
+    )
+    assert "already installed" in install().stdout

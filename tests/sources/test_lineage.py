@@ -114,7 +114,7 @@ def test_an_old_crash_does_not_make_a_clean_exit_a_crash(ada):
     assert not ada.report().seen.session.clean_exit
     session.live(began=-40).exit(-20)
     assert ada.report().seen.session.clean_exit
-    assert "It exited." in ada.report().verdict.summary
+    assert "terminal was closed" in ada.report().verdict.summary
 
 
 def test_a_crash_after_a_clean_exit_is_a_crash(ada):

@@ -28,6 +28,11 @@ class Closing(NamedTuple):
     left_at: float | None = None  # when a client then let go of it
     successor: str = ""
     background: bool = False
+    headless: bool = False  # `claude -p` or the SDK wrote it
+
+
+def is_headless(record: Record) -> bool:
+    return str(record.entrypoint).startswith("sdk")
 
 
 def records_from(descriptor: int, offset: int, end: int) -> Iterator[Record]:
@@ -64,7 +69,8 @@ def closing(path: str, floor: int = 0) -> Closing:
             for _, data in islice(lines.backwards(descriptor, info.st_size, floor), MOST_LINES):
                 if record := records.decode(data):
                     if record.conversational:
-                        return Closing(parse_iso(record.timestamp), left_at, successor, record.session_kind == "bg")
+                        background = record.session_kind == "bg"
+                        return Closing(parse_iso(record.timestamp), left_at, successor, background, is_headless(record))
                     left_at, successor = left_at or record.left_at, successor or record.successor
     except (OSError, ValueError):
         pass

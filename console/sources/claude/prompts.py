@@ -1,16 +1,15 @@
-"""Whether a person wrote the prompt that a UserPromptSubmit hook is given. The client runs it for every prompt."""
+"""Whether a person wrote the prompt that a UserPromptSubmit hook is given.
+
+The client runs that hook for every prompt of every session, so this imports next to nothing.
+"""
 
 import json
 import re
 import time
 from collections.abc import Iterator
 
-from msgspec import Raw
-
-from console.host import lines
-from console.host.files import MEGABYTE, Document, as_dict, as_list, opened
+from console.host.small_files import as_object, read_end
 from console.model.text import leads_with_tag
-from console.sources.claude import records
 
 # What the client wraps around a notice or another agent's message, and the stand-ins for /loop's own prompts.
 _ENVELOPE = re.compile(
@@ -18,7 +17,8 @@ _ENVELOPE = re.compile(
     r"(?:<(?:task-notification|cross-session-message|agent-message|teammate-message|channel|wake|relay)[\s>]"
     r"|<<(?:autonomous-loop|loop\.md))"
 )
-_TAIL = 8 * MEGABYTE
+_NEAR = 1 << 18  # bytes, within which a fire's own records lie
+_FAR = 1 << 23
 _COMPARED = 150  # a fire record has its prompt on one line, cut at 200 characters
 _FLUSH_WAIT = 1  # the client buffers its transcript, so a fire's records can come a moment after the hook begins
 
@@ -27,7 +27,7 @@ def is_from_a_person(prompt: str, source: object, transcript: str) -> bool:
     """`source` is the hook's own field, which few builds send."""
     if leads_with_tag(prompt) or _ENVELOPE.match(prompt):
         return False
-    if source not in (None, "sdk"):
+    if source is not None:
         return source == "user"
     if any(_is_fire_of(prompt, record) for record in _since_last_message(transcript)):
         return False
@@ -46,34 +46,42 @@ def _same(prompt: str, other: object) -> bool:
     return isinstance(other, str) and " ".join(prompt.split())[:_COMPARED] == " ".join(other.split())[:_COMPARED]
 
 
-def _newest_first(transcript: str, needle: bytes = b"") -> Iterator[Document]:
-    try:
-        with opened(transcript) as (descriptor, info):
-            floor = lines.line_start(descriptor, max(info.st_size - _TAIL, 0))
-            for _, data in lines.backwards(descriptor, info.st_size, floor, needle):
-                yield records.fields(Raw(data))
-    except (OSError, ValueError):  # there is none before a session's first prompt
-        return
+def _newest_first(transcript: str, size: int, needle: bytes) -> Iterator[bytes]:
+    """The lines near the transcript's end that hold the needle. There is none before a session's first prompt."""
+    data = read_end(transcript, size)
+    end = len(data)
+    while (found := data.rfind(needle, 0, end)) >= 0:
+        begin = data.rfind(b"\n", 0, found) + 1
+        yield data[begin : data.find(b"\n", found)]
+        end = begin
 
 
-def _since_last_message(transcript: str) -> Iterator[Document]:
-    for record in _newest_first(transcript):
+def _since_last_message(transcript: str) -> Iterator[dict[str, object]]:
+    for record in map(as_object, _newest_first(transcript, _NEAR, b'"type"')):
         if record.get("type") in ("user", "assistant") and not record.get("turnCompanion"):
             return
         yield record
 
 
-def _is_fire_of(prompt: str, record: Document) -> bool:
+def _is_fire_of(prompt: str, record: dict[str, object]) -> bool:
     """Older clients leave the prompt out."""
     fired = str(record.get("prompt") or prompt)
     return record.get("subtype") == "scheduled_task_fire" and (_same(prompt, fired) or fired.startswith("<<"))
 
 
+def _scheduled_prompts(record: dict[str, object]) -> Iterator[object]:
+    yield record.get("prompt")
+    match record:
+        case {"message": {"content": [*blocks]}}:
+            for block in blocks:
+                match block:
+                    case {"name": "ScheduleWakeup" | "CronCreate", "input": {"prompt": prompt}}:
+                        yield prompt
+
+
 def _was_scheduled(prompt: str, transcript: str) -> bool:
-    first_word = json.dumps("".join(prompt.split()[:1])[:40], ensure_ascii=False)[1:-1]
-    for record in _newest_first(transcript, first_word.encode(errors="replace")):
-        blocks = map(as_dict, as_list(as_dict(record.get("message")).get("content")))
-        calls = [as_dict(each.get("input")) for each in blocks if each.get("name") in ("ScheduleWakeup", "CronCreate")]
-        if any(_same(prompt, each.get("prompt")) for each in (record, *calls)):
+    first_word = json.dumps("".join(prompt.split()[:1])[:40], ensure_ascii=False)[1:-1].encode(errors="replace")
+    for line in _newest_first(transcript, _FAR, b'"prompt":'):
+        if first_word in line and any(_same(prompt, each) for each in _scheduled_prompts(as_object(line))):
             return True
     return False

@@ -1,11 +1,10 @@
 """The small files of an ENGRAM home, read exactly as ENGRAM reads them."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from console.host.files import Document, Look, as_dict, as_int, path_in
+from console.host.files import Document, Look, as_dict, as_int
 from console.model.base import Status
 from console.model.engram import (
     ACTIVITY_FILE,
@@ -20,22 +19,20 @@ from console.model.engram import (
     Presence,
     Wait,
 )
-from console.model.text import masked, paragraphs, safe_line
+from console.model.text import paragraphs, safe_line
 from console.model.times import LONGEST, as_time, parse_iso
 
-STOP_HOOK_FILE = ".loop-arm-nudge-last-fire.json"
-QUIET_FILE = ".quiet-wake-counter.json"
 _MARKER_KEYS = ("activated", "topic", "state", "cadence_seconds", "pacer", "waiting_on", "end_at")
 _BOUNDS = ("refreshed_below", "energetic_below", "a_little_drowsy_below")
 _DEFAULTS = Config()
-_SESSION_MARKER = re.compile(r"[0-9a-fA-F-]{8,}\.json")  # the folder holds other files too
 
 
 class SessionMarker(NamedTuple):
     written: float  # its transcript; 0 if there is none yet
     path: str
     id: str
-    cleared: bool
+    cleared: bool = False
+    headless: bool = False  # known only where our own hook wrote the marker
 
     @property
     def client_folder(self) -> str:
@@ -116,9 +113,7 @@ def read_marker(look: Look, home: str, config: Config) -> Marker:
         topic=safe_line(fields.get("topic")),
         state=paragraphs(fields.get("state")),
         cadence=cadence or config.cadence,
-        bad_cadence=safe_line(masked(json.dumps(written)[:2000]), 40)
-        if cadence is None and written is not None
-        else "",
+        bad_cadence=safe_line(json.dumps(written), 40) if cadence is None and written is not None else "",
         ignored=tuple(_ignored(fields))[:5],
         on_call=pacer is Pacer.MONITOR or cadence == 0,
         pacer=pacer,
@@ -146,16 +141,6 @@ def read_presence(look: Look, home: str) -> Presence:
 
 def read_sleep(look: Look, home: str) -> float | None:
     return parse_iso((look.json(f"{home}/sessions/last-sleep-success.json").value or {}).get("completed_at"))
-
-
-def read_sessions(look: Look, home: str) -> list[SessionMarker]:
-    """The interactive sessions, the one whose transcript was written last first."""
-    found = {}
-    for name in look.names(f"{home}/sessions").value or ():
-        fields = (_SESSION_MARKER.fullmatch(name) and look.json(f"{home}/sessions/{name}").value) or {}
-        if fields.get("role") in (None, "interactive") and (path := path_in(fields, "transcript_path")):
-            found[path] = SessionMarker(look.written(path) or 0, path, name[:-5], fields.get("source") == "clear")
-    return sorted(found.values(), reverse=True)
 
 
 def default_name(home: str) -> str:

@@ -1,0 +1,113 @@
+"""Who runs a home's loop: the session or the script that last took it up. Which wrote last counts for nothing."""
+
+from itertools import islice
+from typing import NamedTuple
+
+from console.host.files import Found, Look
+from console.host.processes import Processes
+from console.model.base import Evidence, Status
+from console.model.engram import Marker, Ownership, OwningScript
+from console.model.home_files import OWNER_FILE
+from console.model.session import Client, Life
+from console.sources.claude.client import Sessions
+from console.sources.claude.edges import closing, opening
+from console.sources.claude.loop_signs import runs_plain_loop
+from console.sources.claude.transcript import Needs
+from console.sources.engram.candidates import Candidates
+from console.sources.engram.claims import Claim, Claims
+from console.sources.engram.home import SessionMarker
+from console.sources.engram.owner_record import OwnerRecord, read_owner
+
+_MOST_EXITED = 5  # sessions, which is enough to tell one from several
+
+
+class LoopOwner(NamedTuple):
+    transcript: str = ""  # of the owning session, under its present id
+    registry: Found[list[Client]] = Found(Status.ABSENT)  # the entries for that session
+    ownership: Ownership = Ownership()
+
+
+class OwnerFinder:
+    def __init__(self, home: str, sessions: Sessions, processes: Processes) -> None:
+        self._home = home
+        self._sessions = sessions
+        self._processes = processes
+        self._candidates = Candidates(home, sessions)
+        self._claims = Claims(sessions, self._candidates)
+        self._headless: dict[SessionMarker, bool] = {}
+
+    def find(self, look: Look, marker: Marker, *known: str) -> LoopOwner:
+        """`known` are transcripts whose sessions may have no marker: one is pruned after a week."""
+        record = read_owner(look, self._home, marker)
+        self._candidates.update(look, (record.transcript if record else "", *known))
+        claim = self._claims.newest(look, marker, record)
+        if record and record.script and marker.declared and not _is_later(claim, record):
+            return LoopOwner(ownership=Ownership(script=self._script(look, record)))
+        if claim:
+            return self._followed(look, claim.session)
+        return self._only_one_that_could(look, marker)
+
+    def _script(self, look: Look, record: OwnerRecord) -> OwningScript:
+        gone = True
+        for each in record.script:
+            life = self._processes.life(each.pid, each.start, record.at, each.namespace)
+            if life in (Life.ALIVE, Life.LIKELY):
+                look.processes[each.pid] = self._processes.start(each.pid) or ""
+            if life is not Life.GONE:
+                gone = False
+        is_one_round = record.relayed and record.entries == 1
+        return OwningScript(record.script[-1].pid, record.at, gone and not is_one_round, f"{self._home}/{OWNER_FILE}")
+
+    def _followed(self, look: Look, session: SessionMarker) -> LoopOwner:
+        """The session as it goes on, after any /clear, /branch or move to the background."""
+        registry = self._candidates.use(look, session)
+        root = session.client_folder
+        cleared = self._candidates.cleared
+        if session.id not in self._candidates.live:
+            for other in self._sessions.recent(look):
+                self._sessions.trace_back(look, root, other, cleared)
+        thread = self._sessions.thread(look, root, session.id, cleared)
+        if thread:
+            return LoopOwner(thread.path, Found(registry.status, thread.clients))
+        clients = [each for each in registry.value or () if each.session == session.id]
+        return LoopOwner(session.path, Found(registry.status, clients))
+
+    def _only_one_that_could(self, look: Look, marker: Marker) -> LoopOwner:
+        owners = {}
+        for session in self._that_could(look, marker):
+            owner = self._followed(look, session)
+            owners[owner.transcript] = owner
+        if len(owners) == 1:
+            (only,) = owners.values()
+            return only._replace(ownership=Ownership(guessed=True))
+        rivals = tuple(Evidence(path, "this session could be the loop") for path in owners)
+        return LoopOwner(ownership=Ownership(rivals=rivals if marker.declared else ()))
+
+    def _that_could(self, look: Look, marker: Marker) -> list[SessionMarker]:
+        """The interactive sessions that are no other loop. One that was exited counts only if no other does."""
+        began = marker.activated or 0
+        candidates = self._candidates
+        since = [each for each in candidates.all if each.id in candidates.live or each.written >= began]
+        held = [each for each in since if each.id in candidates.held and not candidates.held[each.id].headless]
+        if chats := [each for each in held if not self._is_another_loop(look, each)]:
+            return chats
+        exited = (each for each in since if each.id not in candidates.held and not self._was_headless(each))
+        if chats := [each for each in islice(exited, _MOST_EXITED) if not self._is_another_loop(look, each)]:
+            return chats
+        # A /loop that was begun under the marker may be how its loop is run. It is also listed as itself.
+        return [each for each in held if marker.declared and (opening(each.path).at or 0) >= began]
+
+    def _was_headless(self, session: SessionMarker) -> bool:
+        """A session that no client holds does not change, so its transcript is asked once."""
+        if session.headless:
+            return True
+        if session not in self._headless:
+            self._headless[session] = closing(session.path).headless
+        return self._headless[session]
+
+    def _is_another_loop(self, look: Look, session: SessionMarker) -> bool:
+        return runs_plain_loop(self._sessions.glance(look, session.path, Needs(jobs=True)))
+
+
+def _is_later(claim: Claim | None, record: OwnerRecord) -> bool:
+    return claim is not None and claim.at > record.at
