@@ -71,12 +71,12 @@ class Alerter:
     def state(self) -> AlertState:
         return AlertState(dict(self.episodes), self.outbox.pending)
 
-    def adopt(self, keys: set[str], state: AlertState) -> None:
-        """Goes on from what another watcher, or an earlier run, knew of these agents."""
-        self.episodes |= {key: episode for key, episode in state.episodes.items() if key in keys}
+    def adopt(self, state: AlertState) -> None:
+        """Goes on from what another watcher, or an earlier run, knew."""
+        self.episodes |= state.episodes
+        self.lose_track(state.episodes)
         for pending in state.outbox:
-            if not keys.isdisjoint(pending.agents):
-                self.outbox.add(pending)
+            self.outbox.add(pending)
 
     def forget(self, keys: set[str]) -> None:
         for key in keys:
@@ -105,14 +105,17 @@ class Alerter:
     def alerts(self, keys: frozenset[str]) -> dict[str, AgentAlert]:
         """What has become of the alert of each of these agents that has an episode."""
         found = {}
+        unsent = {key for alert in self.outbox.pending for key in alert.agents}
         for key in keys & self.episodes.keys():
             episode = self.episodes[key]
             if episode.sent_at:
                 found[key] = AgentAlert(AlertStatus.SENT, sent_at=episode.sent_at)
-            elif episode.told and not episode.is_news:
-                found[key] = AgentAlert(AlertStatus.HELD, self.outbox.failure_for(key) or "it is being sent")
             elif key in self._held:
                 found[key] = AgentAlert(AlertStatus.HELD, self._held[key])
+            elif episode.told and key in unsent:
+                found[key] = AgentAlert(AlertStatus.HELD, self.outbox.failure_for(key) or "it is being sent")
+            elif episode.told and not episode.is_news:  # by a watcher that did not answer for it then
+                found[key] = AgentAlert(AlertStatus.SENT, sent_at=episode.told_at)
         return found
 
     def review(self, reports: list[Report], gone: set[str], settings: AlertSettings, now: float) -> None:

@@ -31,10 +31,14 @@ class DailyReporter:
     """For one thread. The report is gathered on another, and then sent like an alert."""
 
     def __init__(self, fleet: Fleet, outbox: Outbox, say: Callable[[str], None]) -> None:
-        self._fleet, self._outbox, self._say = fleet, outbox, say
+        self._fleet = fleet
+        self._outbox = outbox
+        self._say = say
         self._gathering: Future[str | None] | None = None
         self._agents: tuple[str, ...] = ()
-        self._due = self._done_for = self._not_before = 0.0
+        self._due = 0.0
+        self._done_for = 0.0
+        self._not_before = 0.0
         self._closed = False
 
     @property
@@ -52,12 +56,14 @@ class DailyReporter:
             return
         due = last_due(time_of_day, now)
         if due != self._done_for and now - due < LATEST:
-            self._due, self._agents = due, tuple(report.key for report in reports)
+            self._due = due
+            self._agents = tuple(report.key for report in reports)
             self._gathering = run_once("gathering the daily report", partial(self._gather, reports, due))
 
     def collect(self) -> None:
         """Puts a finished report in the outbox."""
-        gathering, now = self._gathering, self._fleet.now()
+        gathering = self._gathering
+        now = self._fleet.now()
         if gathering is None or not gathering.done():
             return
         self._gathering = None
@@ -83,7 +89,8 @@ class DailyReporter:
         from console.fleet.digest import gather
         from console.views.digest import daily_document
 
-        journal, keys = self._fleet.journal, [report.key for report in reports]
+        journal = self._fleet.journal
+        keys = [report.key for report in reports]
         sent = journal.note(NOTE, dict[str, float], {})
         if any(sent.get(key) == due for key in keys):
             return None

@@ -63,7 +63,8 @@ class Mender:
 
     def account(self, report: Report, now: float) -> Mending:
         """What was tried, and what comes next."""
-        lines = [f"auto_revive at {clock(each.at, now)}: {each.outcome}" for each in report.memory.tries[-3:]]
+        tries = report.memory.tries[-3:]  # an earlier release may have stored them, and masked less
+        lines = [f"auto_revive at {clock(each.at, now)}: {masked(each.outcome)}" for each in tries]
         if self._is_trying(report.key):
             return Mending([*lines, "auto_revive is trying now"], will_try=True)
         planned = self._next(report, now)
@@ -132,7 +133,7 @@ def _with_try(memory: Memory, at: float) -> Memory:
 
 def _with_outcome(memory: Memory, at: float, outcome: Outcome) -> Memory:
     """A refused try typed nothing, so it does not count toward the day's cap. It does lengthen the back-off."""
-    ended = Try(at, safe_line(masked(outcome.message)))
+    ended = Try(at, safe_line(outcome.message))
     memory = replace(memory, tries=tuple(ended if each.at == at else each for each in memory.tries))
     if outcome.result is Result.REFUSED:
         return replace(memory, revives=tuple(each for each in memory.revives if each != at))

@@ -81,7 +81,8 @@ def _stop_signals() -> list[int]:
 def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: str | None, test: bool) -> None:
     """Watch with no screen, and alert when an agent needs a person."""
     from console.alerts.channels import channels
-    from console.alerts.watcher import Flags, Watcher
+    from console.alerts.in_force import Flags
+    from console.alerts.watcher import Watcher
 
     try:
         words = tuple(shlex.split(command or ""))

@@ -1,16 +1,17 @@
 """Whether a watcher would alert for each agent, and what has become of its alert."""
 
 import os
+import tempfile
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from console.fleet.fleet import Fleet
-from console.fleet.older_watcher import HomeLocks, running_older_watcher
-from console.fleet.watcher_notes import WatcherNotes, is_live
 from console.host.files import reason
+from console.journal.alert_store import AlertStore, is_live, store_path
 from console.judge.alerts import MUTED
-from console.model.alerts import AgentAlert, AlertStatus, Fitness
+from console.model.alerts import AgentAlert, AlertStatus, Fitness, SharedAlerts
+from console.model.base import Refusal
 from console.model.report import Report
 
 _UNFIT = {
@@ -27,8 +28,8 @@ class Coverage:
     fitness: dict[str, Fitness] = field(default_factory=dict)  # of each claimed agent's watcher
     alerts: dict[str, AgentAlert] = field(default_factory=dict)
     troubles: tuple[str, ...] = ()  # of the watchers that answer for our agents, such as a failing channel
-    channels: dict[str, dict[str, str]] = field(default_factory=dict)  # `WatcherNote.channels`, by agent
-    doubt: str = ""  # why a watcher could be running with no note to show for it
+    channels: dict[str, dict[str, str]] = field(default_factory=dict)  # `WatcherStatus.channels`, by agent
+    doubt: str = ""  # why a watcher could be running with nothing to show for it
 
     def covers(self, report: Report) -> bool:
         return self.fitness.get(report.key, Fitness.STALLED) >= Fitness.IMPAIRED
@@ -41,7 +42,7 @@ class Coverage:
         if not self.covers(report):
             return AgentAlert(AlertStatus.UNCOVERED, self._why_uncovered(report))
         if report.memory.muted_until > now:
-            return AgentAlert(AlertStatus.MUTED, MUTED, said and said.sent_at)
+            return AgentAlert(AlertStatus.MUTED, MUTED, said.sent_at if said else None)
         if not report.verdict.state.troubled:
             return AgentAlert(AlertStatus.NONE)
         return said or AgentAlert(AlertStatus.HELD, "its watcher has not yet reported this trouble")
@@ -57,36 +58,52 @@ class Coverage:
 
 
 def read_coverage(fleet: Fleet) -> Coverage:
-    """Blocks. Not for a watcher's own process: closing the lock file would drop its locks."""
+    """Blocks."""
     if not fleet.journal.path:
         return Coverage()
     folder = os.path.dirname(fleet.journal.path)
-    reports, files = fleet.reports(), WatcherNotes(folder)
-    notes, doubt = [], ""
+    keys = {report.key for report in fleet.reports()}
     try:
-        notes = [note for note in files.read().values() if is_live(note, fleet.host.processes)]
-        if {report.key for report in reports}.difference(*(note.claims for note in notes)):
-            files.try_writing()
+        if not os.path.lexists(store_path(folder)):
+            _try_writing(folder)
+            return Coverage()
+        with closing(AlertStore(folder)) as store:
+            coverage = _coverage_in(store.read(), keys, fleet)
+            if keys <= coverage.fitness.keys():
+                return coverage
+            return replace(coverage, doubt=_why_a_watcher_cannot_show(store, folder))
+    except Refusal as error:
+        return Coverage(doubt=str(error))
     except OSError as error:
-        doubt = f"{files.folder} cannot be used: {reason(error)}"
-    fitness: dict[str, Fitness] = {}
-    alerts: dict[str, AgentAlert] = {}
-    channels: dict[str, dict[str, str]] = {}
-    troubles = []
-    with closing(HomeLocks(folder)) as locks:
-        homes = locks.share({report.home_key for report in reports}) if locks.any_taken() else set()
-    older = running_older_watcher(fleet.journal, fleet.host) if homes else None
-    if older:
-        keys = [report.key for report in reports if report.home_key in homes and older.watches(report)]
-        fitness |= dict.fromkeys(keys, Fitness.FIT)
-        alerts |= dict.fromkeys(keys, AgentAlert(AlertStatus.HELD, "its watcher is too old to say what it has sent"))
-        troubles.append(older.trouble)
-    for note in sorted(notes, key=lambda note: note.fitness):
-        fitness |= dict.fromkeys(note.claims, note.fitness)
-        alerts |= note.alerts
-        channels |= dict.fromkeys(note.claims, note.channels)
-        if any(report.key in note.claims for report in reports):
-            troubles.append(note.trouble)
-    said = tuple(dict.fromkeys(filter(None, troubles)))
-    watchers = len(notes) + 1 if older else len(notes)
-    return Coverage(watchers, fitness, alerts, said, channels, doubt)
+        return Coverage(doubt=f"{folder} cannot be used: {reason(error)}")
+
+
+def _coverage_in(shared: SharedAlerts, keys: set[str], fleet: Fleet) -> Coverage:
+    live = {name: status for name, status in shared.watchers.items() if is_live(status, fleet.host.processes)}
+    watchers = {key: live[claim.watcher] for key, claim in shared.claims.items() if claim.watcher in live}
+    troubles = [status.trouble for key, status in watchers.items() if key in keys and status.trouble]
+    return Coverage(
+        watchers=len(live),
+        fitness={key: status.fitness for key, status in watchers.items()},
+        alerts={key: status.alerts[key] for key, status in watchers.items() if key in status.alerts},
+        troubles=tuple(dict.fromkeys(troubles)),
+        channels={key: status.channels for key, status in watchers.items()},
+    )
+
+
+def _why_a_watcher_cannot_show(store: AlertStore, folder: str) -> str:
+    """Empty if the store could be written just now."""
+    try:
+        with store.transaction():
+            pass
+        _try_writing(folder)
+    except Refusal as error:
+        return str(error)
+    except OSError as error:
+        return f"{folder} cannot be used: {reason(error)}"
+    return store.trouble
+
+
+def _try_writing(folder: str) -> None:
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.write(b"{}")

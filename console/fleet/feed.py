@@ -50,7 +50,8 @@ class EventFeed:
         while not self._closed.is_set():
             latest = self._journal.version()
             if latest != version:
-                before, self.recent = self.recent, self.entries(_FEED_LENGTH)
+                before = self.recent
+                self.recent = self.entries(_FEED_LENGTH)
                 if version is None or self.recent != before:
                     changed()
                 version = latest

@@ -46,7 +46,10 @@ class Fleet:
     def __init__(
         self, settings: Settings, roster: Roster, journal: Journal, host: Host, *, read_only: bool = False
     ) -> None:
-        self.settings, self.journal, self.now, self.read_only = settings, journal, host.now, read_only
+        self.settings = settings
+        self.journal = journal
+        self.now = host.now
+        self.read_only = read_only
         self.host = host
         self.listeners: list[Callable[[], None]] = []
         self.ready = threading.Event()  # every home has been heard from
@@ -72,11 +75,16 @@ class Fleet:
         return had_plain_loop or bool(self._recorder.memory(home).running_as)
 
     @property
+    def homes(self) -> set[str]:
+        return set(self._routes.homes)
+
+    @property
     def probes(self) -> list[Probe]:
         return self._routes.probes
 
     def start(self, *, follow: bool, follower: SettingsFollower | None = None) -> None:
-        self._timekeeper.following, self._follower = follow, follower
+        self._timekeeper.following = follow
+        self._follower = follower
         if not self._unheard:
             self.ready.set()
         for probe in self.probes:
@@ -119,12 +127,14 @@ class Fleet:
     def reports(self) -> list[Report]:
         """Worst first. It never blocks, and the same list is returned until something changes."""
         stalls = self._stalls.current()
-        made_from, listing = (self._verdicts.version, self.forum.board, stalls, self.ready.is_set()), self._listing
+        made_from = (self._verdicts.version, self.forum.board, stalls, self.ready.is_set())
+        listing = self._listing
         if listing.made_from != made_from:
             reports = self._listed(stalls)
             in_sight = (home for key, home in self._routes.homes.items() if key not in stalls)
             sessions = [] if self.roster.names else other_sessions(in_sight, reports)
-            listing = self._listing = _Listing(made_from, reports, sessions)
+            listing = _Listing(made_from, reports, sessions)
+            self._listing = listing
         return listing.reports
 
     def sessions(self) -> list[OtherSession]:
@@ -225,7 +235,8 @@ class Fleet:
             return
         renamed = self._verdicts.receive(home, update)
         if not home.heard:
-            home.heard = renamed = True
+            home.heard = True
+            renamed = True
             self._stalls.expect_homes()
             self._unheard.discard(home.key)
         if renamed and (self.ready.is_set() or not self._unheard):
@@ -274,7 +285,9 @@ class Fleet:
         for probe in to_close:
             probe.close()
         self._verdicts.drop([key for gone in before.keys() - homes.keys() for key in before[gone].agents])
-        self.settings, self.roster, self._verdicts.limits = settings, roster, settings.limits
+        self.settings = settings
+        self.roster = roster
+        self._verdicts.limits = settings.limits
         self._verdicts.keys = keys_in_force(settings.keys)
         self._verdicts.rename()
         self._timekeeper.judge_again(set(self._verdicts.reports))

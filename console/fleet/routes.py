@@ -25,7 +25,7 @@ class ProbedHome:
     agent: AgentSettings
     probe: Probe
     heard: bool = False
-    nap: tuple[float, float] = (0, 0)
+    host_sleep: tuple[float, float] = (0, 0)  # when its host last slept and woke
     agents: dict[str, Observation] = field(default_factory=dict)  # by key
     sessions: tuple[OtherSession, ...] = ()
 

@@ -35,7 +35,8 @@ class Verdicts:
         self.homes: dict[str, ProbedHome] = {}  # by the key of each agent
         self.missed_homes: set[str] = set()  # those that discovery no longer finds, though a loop ran in them
         self.version = 0
-        self._recorder, self._now = recorder, now
+        self._recorder = recorder
+        self._now = now
         self._lock = threading.RLock()
         self._sleep = HostSleep()
         self._names: dict[str, str] = {}
@@ -45,7 +46,8 @@ class Verdicts:
     def receive(self, home: ProbedHome, update: Update) -> bool:
         """Returns whether the home's agents now go by other names."""
         with self._lock:
-            before, now = home.agents, min(self._now(), update.at + SLACK)
+            before = home.agents
+            now = min(self._now(), update.at + SLACK)
             agents = self._agents_in(home, update)
             for key, seen in (self._from_earlier_runs(home, update) | before).items():
                 if key in agents:
@@ -54,7 +56,8 @@ class Verdicts:
                     agents[key] = stand_in
                 else:
                     self._forget(key, seen)
-            home.agents, home.nap = agents, update.nap
+            home.agents = agents
+            home.host_sleep = update.nap
             if home.sessions != update.sessions:
                 home.sessions = update.sessions
                 self.version += 1
@@ -65,7 +68,8 @@ class Verdicts:
 
     def _agents_in(self, home: ProbedHome, update: Update) -> dict[str, Observation]:
         """By key. A new probe that cannot see into the home does not know who was in it, and we do."""
-        agents, missed = update.agents, home.key in self.missed_homes
+        agents = update.agents
+        missed = home.key in self.missed_homes
         if blindness := next((seen.blind for seen in agents if not seen.member), None):
             known = tuple(seen for seen in home.agents.values() if not (seen.blind and seen.blind.vanished))
             agents = blinded(update.home, known, blindness) if known and len(agents) == 1 else agents
@@ -83,7 +87,8 @@ class Verdicts:
         return found
 
     def _learn(self, key: str, seen: Observation, before: Observation | None, now: float) -> None:
-        learn, known = partial(remember, seen=seen, before=before, now=now), self._recorder.memory(key)
+        learn = partial(remember, seen=seen, before=before, now=now)
+        known = self._recorder.memory(key)
         if learn(known) != known:
             self._recorder.change(key, learn)
 
@@ -115,7 +120,7 @@ class Verdicts:
                     self._judge(key, now, now)
 
     def inputs(self, key: str, home: ProbedHome) -> JudgeInputs:
-        slept, woke = max(self._sleep.last(), home.nap, key=lambda nap: nap[1])
+        slept, woke = max(self._sleep.last(), home.host_sleep, key=lambda sleep: sleep[1])
         return JudgeInputs(
             replace(self._recorder.memory(key), host_slept=slept, host_woke=woke), home.agent, self.limits
         )
@@ -127,11 +132,13 @@ class Verdicts:
     def take_changed(self) -> list[Report]:
         """The reports whose verdict was new, oldest first."""
         with self._lock:
-            changed, self._changed = self._changed, []
+            changed = self._changed
+            self._changed = []
         return changed
 
     def _judge(self, key: str, now: float, as_of: float, learn: Callable[[], None] = lambda: None) -> None:
-        home, old = self.homes[key], self.reports.get(key)
+        home = self.homes[key]
+        old = self.reports.get(key)
         seen = home.agents[key]
         try:
             learn()

@@ -2,7 +2,7 @@
 
 import time
 
-SHORTEST_NAP = 30
+SHORTEST_SLEEP = 30
 
 
 class HostSleep:
@@ -13,7 +13,9 @@ class HostSleep:
     def last(self) -> tuple[float, float]:
         """When the host last slept and woke. A clock set forward counts too; one set back cancels it."""
         now = time.time()
-        leap, self._drift = now - time.monotonic() - self._drift, now - time.monotonic()
-        if abs(leap) > SHORTEST_NAP:
+        drift = now - time.monotonic()
+        leap = drift - self._drift
+        self._drift = drift
+        if abs(leap) > SHORTEST_SLEEP:
             self._last = (now - leap, now) if leap > 0 else (0.0, 0.0)
         return self._last

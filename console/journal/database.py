@@ -1,4 +1,4 @@
-"""The journal's SQLite file: opened safely, shared by several processes, and never a reason to stop watching."""
+"""An SQLite file: opened safely, shared by several processes, and never a reason to stop watching."""
 
 import fcntl
 import os
@@ -7,36 +7,29 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from console.host.files import reason
 from console.model.base import Refusal
 
-VERSION = 1
 PATIENCE = 3
 REOPEN_EVERY = 10
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS events (
-    id INTEGER PRIMARY KEY, agent TEXT NOT NULL, name TEXT NOT NULL, at REAL NOT NULL, state TEXT NOT NULL,
-    cause TEXT NOT NULL, since REAL, notable INTEGER NOT NULL, text TEXT NOT NULL,
-    UNIQUE (agent, state, cause, since));
-CREATE INDEX IF NOT EXISTS events_by_agent ON events (agent, id);
-CREATE INDEX IF NOT EXISTS events_by_time ON events (notable, at);
-CREATE TABLE IF NOT EXISTS memory (agent TEXT PRIMARY KEY, at REAL NOT NULL, value BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS markers (id INTEGER PRIMARY KEY, agent TEXT NOT NULL, restored INTEGER, files BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value BLOB NOT NULL);
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
 _SUFFIXES = ("-wal", "-shm", "")  # the main file comes last
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _FAILURES = (sqlite3.Error, UnicodeDecodeError)  # the second, when SQLite's message quotes a damaged schema
-_COLUMNS = {
-    "events": "id, agent, name, at, state, cause, since, notable, text",
-    "memory": "agent, at, value",
-    "markers": "id, agent, restored, files",
-    "notes": "name, value",
-}
+
+
+class Layout(NamedTuple):
+    """What one database holds."""
+
+    title: str  # for messages
+    version: int
+    schema: str
+    columns: dict[str, str]  # by table; a file that lacks one is damaged
+    patience: float = PATIENCE  # with another process's lock
+
+    def create(self, connection: sqlite3.Connection) -> None:
+        connection.executescript(f"BEGIN IMMEDIATE; {self.schema} PRAGMA user_version = {self.version}; COMMIT;")
 
 
 def _is_damage(error: Exception, codes: tuple[int, ...] = _CORRUPT) -> bool:
@@ -75,9 +68,11 @@ def _inodes(path: str) -> tuple[int, ...]:
 class Database:
     """With no path, or one that cannot be used, it lives in memory and `trouble` says why, until it can be."""
 
-    def __init__(self, path: str | None) -> None:
+    def __init__(self, path: str | None, layout: Layout) -> None:
         self.path = path
-        self.trouble = self.notice = ""
+        self.trouble = ""
+        self.notice = ""
+        self._layout = layout
         self._lock = threading.RLock()
         self._inodes: tuple[int, ...] = ()  # of the files that are open
         self._openings = 0
@@ -89,6 +84,9 @@ class Database:
     def durable(self) -> bool:
         return bool(self._inodes)
 
+    def _unusable(self, error: Exception) -> str:
+        return f"the {self._layout.title} {self.path} cannot be used: {reason(error)}"
+
     def _open(self, *, damaged: bool = False) -> sqlite3.Connection:
         self._tried = time.monotonic()
         if self.path:
@@ -97,10 +95,10 @@ class Database:
                 self.trouble = ""
                 return connection
             except (OSError, Refusal, *_FAILURES) as error:
-                self.trouble = f"the journal {self.path} cannot be used: {reason(error)}"
+                self.trouble = self._unusable(error)
         self._inodes = ()
         connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-        connection.executescript(_SCHEMA)
+        self._layout.create(connection)
         return connection
 
     def _open_file(self, path: str, damaged: bool) -> sqlite3.Connection:
@@ -121,7 +119,7 @@ class Database:
             for suffix in _SUFFIXES:
                 with suppress(FileNotFoundError):
                     os.rename(path + suffix, aside + suffix)
-            self.notice = f"the journal was corrupt; it is kept as {aside}, and a new one was begun"
+            self.notice = f"the {self._layout.title} was corrupt; it is kept as {aside}, and a new one was begun"
             return self._connect(path)
         finally:
             os.close(guard)
@@ -129,29 +127,30 @@ class Database:
     def _connect(self, path: str) -> sqlite3.Connection:
         with suppress(FileExistsError):  # closing a descriptor on an existing one would drop SQLite's locks
             os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
-            for suffix in ("-wal", "-shm"):  # of a journal that was deleted, and that a watcher may still hold
+            for suffix in ("-wal", "-shm"):  # of a file that was deleted, and that a watcher may still hold
                 with suppress(FileNotFoundError):
                     os.unlink(path + suffix)
         if not os.path.isfile(path):
             raise Refusal("it is not a regular file")
-        connection = sqlite3.connect(path, timeout=PATIENCE, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(path, timeout=self._layout.patience, isolation_level=None, check_same_thread=False)
         try:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > VERSION:
+            if version > self._layout.version:
                 raise Refusal(
                     f"a newer engram-console wrote it (format {version}), so it is left alone; upgrade this one"
                 )
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA journal_size_limit = 4000000")
-            if version < VERSION:
+            if version < self._layout.version:
                 connection.execute("PRAGMA journal_mode = WAL")
-                connection.executescript(_SCHEMA)
-            for table, columns in _COLUMNS.items():
+                self._layout.create(connection)
+            for table, columns in self._layout.columns.items():
                 connection.execute(f"SELECT {columns} FROM {table} LIMIT 0")
         except BaseException:
             connection.close()
             raise
-        self._inodes, self._mapped = _inodes(path), 0
+        self._inodes = _inodes(path)
+        self._mapped = 0
         self._openings += 1
         self._keep_mapped_size()
         return connection
@@ -183,7 +182,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = True, sync: bool = False) -> Iterator[sqlite3.Connection]:
-        """Raises Refusal if the journal fails. With `sync`, the commit survives a power cut too."""
+        """Raises Refusal if the file fails. With `sync`, the commit survives a power cut too."""
         with self._lock:
             self._reopen_if_needed()
             connection = self._connection
@@ -196,7 +195,7 @@ class Database:
                 if write and self.durable:
                     self.trouble = ""
             except _FAILURES as error:
-                why = f"the journal {self.path} cannot be used: {reason(error)}"
+                why = self._unusable(error)
                 if _is_damage(error):
                     connection.close()
                     self._connection = self._open(damaged=True)

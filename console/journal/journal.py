@@ -4,11 +4,12 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from console.journal.database import Database
+from console.journal.database import Database, Layout
 from console.judge.alerts import is_same_death
 from console.model.action import SavedFile
 from console.model.base import Refusal
@@ -25,6 +26,24 @@ MOST_AGENTS = 5_000
 MARKERS_EACH = 5
 OVERLAP = 30  # how much later than another process one may get to log what it saw at the same time
 MARKER_BYTES = 32 << 20
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS events (
+    id INTEGER PRIMARY KEY, agent TEXT NOT NULL, name TEXT NOT NULL, at REAL NOT NULL, state TEXT NOT NULL,
+    cause TEXT NOT NULL, since REAL, notable INTEGER NOT NULL, text TEXT NOT NULL,
+    UNIQUE (agent, state, cause, since));
+CREATE INDEX IF NOT EXISTS events_by_agent ON events (agent, id);
+CREATE INDEX IF NOT EXISTS events_by_time ON events (notable, at);
+CREATE TABLE IF NOT EXISTS memory (agent TEXT PRIMARY KEY, at REAL NOT NULL, value BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS markers (id INTEGER PRIMARY KEY, agent TEXT NOT NULL, restored INTEGER, files BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+"""
+_COLUMNS = {
+    "events": "id, agent, name, at, state, cause, since, notable, text",
+    "memory": "agent, at, value",
+    "markers": "id, agent, restored, files",
+    "notes": "name, value",
+}
+_LAYOUT = Layout("journal", 1, _SCHEMA, _COLUMNS)
 _INSERT = "INSERT OR IGNORE INTO events (agent, name, at, state, cause, since, notable, text) VALUES (?,?,?,?,?,?,?,?)"
 _AS_OF = "as-of:"  # with an agent's key, names the note of who saw its newest logged verdict, and when
 _ROUTINE = {state.value for state in State if state.rank > State.LATE.rank}
@@ -48,6 +67,8 @@ SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY sort ORDER BY at DESC
 WHERE age > ?
 """
 
+_masked_once = lru_cache(1024)(masked)  # most rows repeat a few summaries
+
 T = TypeVar("T")
 
 
@@ -65,7 +86,12 @@ def _decode(data: bytes, kind: type[T], default: T) -> T:
 
 
 def _kept(text: str) -> str:
-    return masked(storable(text[:2000]))
+    return masked(storable(text))[:2000]
+
+
+def _entry(at: float, key: str, name: str, state: str, text: str, cause: str = "", since: float | None = None) -> Entry:
+    """An earlier release may have written the row, and masked less."""
+    return Entry(at, key, name, state, _masked_once(text), cause, since)
 
 
 def _trim(db: sqlite3.Connection) -> None:
@@ -80,7 +106,7 @@ class Journal(Database):
     """Every call may block. Reading never raises; a write raises Refusal, or returns False, when it was not kept."""
 
     def __init__(self, path: str | None) -> None:
-        super().__init__(path)
+        super().__init__(path, _LAYOUT)
         self._written = 0
         self._writer = os.urandom(8).hex()
 
@@ -136,7 +162,9 @@ class Journal(Database):
     def _log_verdict(self, db: sqlite3.Connection, report: Report, now: float, *, is_current: bool) -> None:
         """Several processes log the same changes, so a verdict is kept once, unless it has come back after another."""
         verdict = report.verdict
-        state, cause, since = verdict.state.value, verdict.cause.value if verdict.cause else "", verdict.since
+        state = verdict.state.value
+        cause = verdict.cause.value if verdict.cause else ""
+        since = verdict.since
         query = "SELECT state, cause, since, at FROM events WHERE agent = ? AND state != '' ORDER BY id DESC LIMIT 1"
         last_state, last_cause, last_since, last_at = db.execute(query, (report.key,)).fetchone() or ("", "", None, 0)
         goes_on = since == last_since or (last_since is None and (since or 0) <= last_at)
@@ -182,7 +210,7 @@ class Journal(Database):
         where += [f"(? OR {home} IN (SELECT value FROM json_each(?)))"]
         query = f"SELECT at, agent, name, state, text FROM events WHERE {' AND '.join(where)} ORDER BY at DESC, id DESC"
         return [
-            Entry(*row)
+            _entry(*row)
             for row in self._rows(f"{query} LIMIT ?", since, not wanted, msgspec.json.encode(wanted).decode(), limit)
         ]
 
@@ -191,7 +219,7 @@ class Journal(Database):
         standing = "SELECT coalesce(max(id), 0) FROM events WHERE agent = ?1 AND state != '' AND at < ?2"
         columns = "at, agent, name, state, text, cause, since"
         query = f"SELECT {columns} FROM events WHERE agent = ?1 AND (at >= ?2 OR id = ({standing})) ORDER BY id"
-        return [Entry(*row) for row in self._rows(query, key, since)]
+        return [_entry(*row) for row in self._rows(query, key, since)]
 
     def claim_note(self, name: str, keys: Iterable[str], moment: float) -> bool:
         """Notes that moment for these agents, unless one already has it. Of two processes that try, one succeeds."""
@@ -237,6 +265,14 @@ class Journal(Database):
     def note(self, name: str, kind: type[T], default: T) -> T:
         rows = self._rows("SELECT value FROM notes WHERE name = ?", name)
         return _decode(rows[0][0], kind, default) if rows else default
+
+    def notes_beginning(self, prefix: str, kind: type[T], default: T) -> dict[str, T]:
+        rows = self._rows("SELECT name, value FROM notes WHERE instr(name, ?) = 1", prefix)
+        return {name: _decode(value, kind, default) for name, value in rows}
+
+    def drop_notes(self, names: Iterable[str]) -> None:
+        with self.transaction() as db:
+            db.executemany("DELETE FROM notes WHERE name = ?", [(name,) for name in names])
 
     def keep_notes(self, notes: Mapping[str, object]) -> bool:
         """All of them, or none."""

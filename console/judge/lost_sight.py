@@ -26,7 +26,8 @@ def _only_shows_less(now: SeenInTrouble, before: SeenInTrouble) -> bool:
 
 def noted(memory: Memory, report: Report) -> Memory:
     """Remembers what showed a trouble, until the agent is seen to be well."""
-    state, before = report.verdict.state, memory.in_trouble
+    state = report.verdict.state
+    before = memory.in_trouble
     if not state.troubled:
         return replace(memory, in_trouble=None) if before else memory
     now = _as_it_is(report.seen)
@@ -44,7 +45,8 @@ def allowing_for_it(case: Case, ruling: Verdict) -> Verdict:
     before = case.memory.in_trouble
     if before is None or ruling.state.troubled or ruling.state in (State.OFF, State.STOPPING):
         return ruling
-    if not _only_shows_less(now := _as_it_is(case.seen), before):
+    now = _as_it_is(case.seen)
+    if not _only_shows_less(now, before):
         return ruling
     lost = "Its transcript" if before.transcript and not now.transcript else "Its client's registry"
     summary = f"{lost} went out of sight while it was in trouble, and it has shown no sign of life since."

@@ -86,21 +86,37 @@ class Fitness(IntEnum):
     FIT = 3
 
 
-class WatcherNote(Frozen, frozen=True):
-    """What one watcher says of itself. It outlives the watcher, until another has taken over all that is open in it."""
+class WatcherStatus(Frozen, frozen=True):
+    """What a running watcher says of itself."""
 
     pid: int = 0
     start: str = ""
-    at: float = 0
     renewed: float = 0  # on the host's monotonic clock
     trouble: str = ""
     fitness: Fitness = Fitness.FIT
-    claims: frozenset[str] = frozenset()  # the agents that it answers for
-    terms: dict[str, int] = {}  # grows each time that an agent changes hands, so the highest marks its newest state
-    state: AlertState = AlertState()
     alerts: dict[str, AgentAlert] = {}  # for agents in trouble
-    imported: frozenset[str] = frozenset()  # homes whose state in the journal has been taken over
     channels: dict[str, str] = {}  # each channel's name -> the journal's note of when it last worked
+
+
+class Claim(Frozen, frozen=True):
+    """Who answers for an agent, or last did. It outlives that watcher, so that the next can go on from it."""
+
+    watcher: str
+    at: float
+    episode: Episode | None = None
+
+
+class SharedAlerts(Frozen, frozen=True):
+    """All that is in the alert store."""
+
+    watchers: dict[str, WatcherStatus] = {}  # by name
+    claims: dict[str, Claim] = {}  # by agent
+    unsent: dict[str, tuple[PendingAlert, ...]] = {}  # by the name of the watcher that has them
+
+    @property
+    def state(self) -> AlertState:
+        episodes = {key: claim.episode for key, claim in self.claims.items() if claim.episode}
+        return AlertState(episodes, tuple(alert for alerts in self.unsent.values() for alert in alerts))
 
 
 def home_in(key: str, homes: set[str]) -> bool:

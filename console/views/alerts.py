@@ -1,10 +1,7 @@
 """An alert as the document that every channel is given."""
 
-from functools import lru_cache
-from typing import Any
-
 from console.model.report import Report
-from console.model.text import masked, safe_line
+from console.model.text import last_paragraphs
 from console.model.times import iso
 from console.views.document import SCHEMA, Document, agent_document
 from console.views.fleet import headline
@@ -13,21 +10,11 @@ from console.views.triage import advice, last_words
 _MOST_NAMES = 5
 _MOST_DESCRIBED = 20
 _LONGEST_WORDS = 500
-_masked = lru_cache(1024)(masked)  # most values, such as states and advice, come again for each agent
-
-
-def masked_throughout(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: masked_throughout(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [masked_throughout(each) for each in value]
-    return _masked(value) if isinstance(value, str) else value
 
 
 def _as_line(words: str) -> str:
-    """Masked before they are cut, since half a credential no longer looks like one. A request stands at their end."""
-    line = safe_line(_masked(words), 4000)
-    return line if len(line) <= _LONGEST_WORDS else f"…{line[1 - _LONGEST_WORDS :]}"
+    """Their end is kept, since that is where a request stands."""
+    return " ".join(last_paragraphs(words, _LONGEST_WORDS).split())
 
 
 def _words(report: Report) -> str:
@@ -99,9 +86,9 @@ def alert_document(
         "at": iso(now),
         "repeat": repeat,
         "test": False,
-        "title": _masked(title),
-        "text": "\n".join(map(_masked, lines)),
-        "agents": masked_throughout(described),
+        "title": title,
+        "text": "\n".join(lines),
+        "agents": described,
     }
 
 

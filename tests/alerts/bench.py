@@ -73,7 +73,7 @@ class Bench:
     def restart(self):
         stored = msgspec.json.decode(msgspec.json.encode(self.alerter.state), type=AlertState)
         self._begin()
-        self.alerter.adopt(stored.open_keys(), stored)
+        self.alerter.adopt(stored)
 
     def _move_to(self, now):
         self._elapsed += abs(now - self.now)

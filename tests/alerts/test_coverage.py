@@ -1,20 +1,14 @@
 """Real watchers side by side, and what `status` and the header say of each agent."""
 
-import fcntl
-import json
 import os
 import signal
 import time
-import zlib
-from contextlib import closing
 
 import pytest
 from msgspec.structs import replace
 
 from console.config.settings import state_folder
 from console.fleet.coverage import read_coverage
-from console.host.processes import Processes
-from console.journal.journal import Journal
 from tests.builders import PROGRAM, configure, eventually, fleet_of
 from widgets.chrome import header
 
@@ -35,11 +29,6 @@ def header_of(*agents):
     with fleet_of(*agents) as fleet:
         line = header(fleet.reports(), (), fleet.now(), read_coverage(fleet), "", 120)
     return "".join(words for words, _ in line)
-
-
-def keep_notes(notes):
-    with closing(Journal(f"{state_folder()}/journal.db")) as journal:
-        assert journal.keep_notes(notes)
 
 
 def test_two_watchers_and_one_death_give_one_alert_and_one_recovery(ada, watch):
@@ -71,6 +60,7 @@ def test_watchers_of_different_agents_do_not_silence_each_other(ada, wren, watch
     assert "watcher on" in header_of(ada, wren)
 
 
+@pytest.mark.slow
 def test_a_stopped_watcher_loses_its_claim_and_sends_nothing_twice_when_it_continues(ada, watch):
     session = ada.healthy()
     stopped = watch.of(ada)
@@ -84,6 +74,19 @@ def test_a_stopped_watcher_loses_its_claim_and_sends_nothing_twice_when_it_conti
     session.cycle(-3)
     watch.sends("recovered", "ada")
     assert watch.sent() == ONCE
+
+
+@pytest.mark.slow
+def test_a_second_death_while_the_watcher_is_stopped_is_alerted(ada, watch):
+    session = ada.forgetful()
+    watcher = watch.of(ada)
+    alert_becomes(ada, "sent")
+    watcher.send_signal(signal.SIGSTOP)
+    later = int(time.time()) - ada.now + 1
+    session.cycle(later, every=3).fired(later + 3).ended(later + 3)
+    eventually(lambda: time.time() > ada.now + later + 4)
+    watcher.send_signal(signal.SIGCONT)
+    eventually(lambda: watch.sent() == [("alert", "ada")] * 2)
 
 
 def test_a_watcher_with_a_channel_takes_over_from_one_without(ada, watch):
@@ -131,35 +134,6 @@ def test_a_failed_send_is_shown_and_a_restart_neither_loses_nor_repeats_it(ada, 
     watch.of(ada)
     watch.sends("recovered", "ada")
     assert watch.sent() == ONCE
-    eventually(lambda: len(os.listdir(f"{state_folder()}/watchers")) == 1)
-
-
-def test_what_the_first_release_left_in_the_journal_is_sent_once_and_followed(ada, watch):
-    session = ada.forgetful()
-    key = f":{ada.home}"
-    episode = {"trouble": "dead/no-rearm", "noticed": ada.now - 700, "told": ["dead/no-rearm"], "told_at": ada.now - 9}
-    body = json.dumps({"event": "alert", "agents": [{"name": "ada"}]})
-    unsent = {"channel": "alerts.exec", "written": ada.now - 9, "body": body}
-    keep_notes({f"alerts:{key}": {"episodes": {key: episode}, "outbox": [unsent]}})
-    first = watch.of(ada)
-    alert_becomes(ada, "sent")
-    watch.stop(first)
-    session.cycle(-3)
-    watch.of(ada)
-    watch.sends("recovered", "ada")
-    assert watch.sent() == ONCE
-
-
-def test_a_home_that_a_watcher_of_the_first_release_holds_is_left_to_it(ada, watch):
-    ada.forgetful()
-    keep_notes({"watcher": {"pid": os.getpid(), "start": Processes().start(os.getpid()), "at": time.time()}})
-    with open(f"{state_folder()}/watch.lock", "w") as lock:
-        fcntl.lockf(lock, fcntl.LOCK_EX, 1, 1 + zlib.crc32(f":{ada.home}".encode()))
-        watch.of(ada)
-        watch.says("standing by")
-        assert "too old" in ada.status()["alert"]["reason"]
-        assert watch.sent() == []
-    watch.sends("alert", "ada")
 
 
 def test_the_screen_says_that_an_alert_is_held_and_then_when_it_was_sent(ada, tmux):
@@ -172,10 +146,10 @@ def test_the_screen_says_that_an_alert_is_held_and_then_when_it_was_sent(ada, tm
     assert tmux.sees(pane, "Alert sent ")
 
 
-def test_where_no_note_can_be_written_it_cannot_be_told_whether_a_watcher_runs(ada):
+def test_where_the_store_cannot_be_used_it_cannot_be_told_whether_a_watcher_runs(ada):
     ada.healthy()
     assert ada.status()["alert"]["reason"].startswith("no watcher is running")
-    os.symlink("/proc", f"{state_folder()}/watchers")  # a folder that can be read, and that not even root can write
+    os.mkdir(f"{state_folder()}/alerts.db")
     alert = ada.status()["alert"]
     assert alert["state"] == "uncovered"
     assert alert["reason"].startswith("it cannot be told")

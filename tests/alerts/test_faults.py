@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from console.alerts.watcher import Flags, Watcher
+from console.alerts.in_force import Flags
+from console.alerts.watcher import Watcher
 from console.config.settings import settings_path
 from console.fleet.fleet import Fleet
 from console.host import background
@@ -39,12 +40,11 @@ def step_until(watcher, condition):
 @pytest.mark.parametrize(
     "part",
     [
-        "watcher.channels",
+        "in_force.channels",
         "alerter.Alerter.collect",
         "alerter.Alerter.review",
         "alerter.alert_document",
-        "lease.Lease.claim",
-        "older_release.OlderRelease.import_state",
+        "lease.Lease.renew",
         "outbox.Outbox.send",
     ],
 )
@@ -66,11 +66,11 @@ def test_a_fault_on_the_way_to_a_channel_stops_the_ping_and_loses_no_alert(ada, 
 @pytest.mark.parametrize(
     "part",
     [
-        "lease.Lease.publish",
+        "lease.AlertStore.update",
         "mending.Mender.consider",
-        "older_release.OlderRelease._load",
+        "lease.migrate",
         "vital_signs.Ping.step",
-        "watcher.Watcher._say_news",
+        "news.News.tell_changes",
         "watcher.record_pass",
         "backlog._write",
     ],
@@ -101,6 +101,7 @@ def empty_the_settings(monkeypatch, ada, watch):
 
 
 @pytest.mark.parametrize("fault", [stall, break_the_channel, empty_the_settings])
+@pytest.mark.slow
 def test_the_ping_and_the_timestamp_stand_still_while_the_watcher_does(
     ada, watch, server, monkeypatch, tmp_path, fault
 ):
@@ -129,7 +130,7 @@ def test_the_ping_and_the_timestamp_stand_still_while_the_watcher_does(
 
 def test_a_metrics_file_that_hangs_stops_no_alert(ada, watch, monkeypatch, tmp_path):
     hanging, release = threading.Event(), threading.Event()
-    monkeypatch.setattr("console.host.writing.write", lambda *_: hanging.set() or release.wait())
+    monkeypatch.setattr("console.alerts.vital_signs.Metrics._write", lambda *_: hanging.set() or release.wait())
     session = ada.healthy()
     with watcher_of(ada, watch, tmp_path / "loops.prom") as watcher:
         watcher.start()
@@ -141,7 +142,8 @@ def test_a_metrics_file_that_hangs_stops_no_alert(ada, watch, monkeypatch, tmp_p
 
 def test_a_disk_that_hangs_stops_no_alert(ada, watch, monkeypatch):
     release = threading.Event()
-    monkeypatch.setattr("console.fleet.watcher_notes.WatcherNotes.write", lambda *_: release.wait())
+    monkeypatch.setattr("console.journal.alert_store._write", lambda *_: release.wait())
+    monkeypatch.setattr("console.alerts.lease.HANGS_AFTER", 0)
     ada.forgetful()
     with watcher_of(ada, watch) as watcher:
         watcher.start()

@@ -174,7 +174,7 @@ def never_retry(monkeypatch):
 
 def lose_the_outbox_at_a_restart(monkeypatch):
     monkeypatch.setattr(
-        "console.alerts.alerter.Alerter.adopt", lambda self, _, state: self.episodes.update(state.episodes)
+        "console.alerts.alerter.Alerter.adopt", lambda self, state: self.episodes.update(state.episodes)
     )
 
 

@@ -87,6 +87,7 @@ def test_output_that_nobody_reads_stops_neither_an_alert_nor_the_exit(ada, watch
     os.close(writer)
 
 
+@pytest.mark.slow
 def test_a_locked_journal_neither_stops_an_alert_nor_repeats_it_after_a_restart(ada, watch):
     session = ada.healthy()
     first = watch.of(ada)
@@ -157,3 +158,13 @@ def test_a_watcher_with_closed_output_alerts_and_exits_0(ada, watch):
     watcher = watch.of(ada, preexec_fn=lambda: os.close(1))
     watch.sends("alert", "ada")
     watch.stop(watcher)
+
+
+def test_a_corrupt_alert_store_stops_no_alert(ada, watch):
+    os.makedirs(state_folder())
+    with open(f"{state_folder()}/alerts.db", "wb") as file:
+        file.write(b"not a database" * 600)
+    ada.forgetful()
+    watch.of(ada)
+    watch.sends("alert", "ada")
+    eventually(lambda: ada.status()["alert"]["state"] == "sent")

@@ -222,3 +222,12 @@ def test_what_was_remembered_before_the_journal_came_back_is_kept_with_what_came
         recorder.sync()
         assert journal.durable
         assert journal.memories() == {"ada": Memory(declared=True, running_as="engram")}
+
+
+def test_a_secret_that_an_earlier_release_left_in_a_row_is_masked_when_it_is_read(path):
+    journal = Journal(str(path))
+    journal.log("ada", "ada", 1, "placeholder")
+    with journal.transaction() as db:
+        db.execute("UPDATE events SET text = 'It waits to run mysql -phunter22'")
+    assert "hunter22" not in journal.entries(1)[0].text
+    assert "hunter22" not in journal.entries_of("ada", 0)[0].text
