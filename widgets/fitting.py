@@ -1,10 +1,12 @@
 """Fitting lines of toned text to a width and a height."""
 
-import re
-
-from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.text import Text
 
 from console.views.tones import Line, Span, Tone, plain
+
+_CONSOLE = Console()  # Rich asks for one to wrap a text, and nothing is printed on it
 
 
 def width_of(line: Line) -> int:
@@ -26,26 +28,25 @@ def fitted(line: Line, width: int) -> Line:
 
 def wrapped(line: Line, width: int, indent: int = 0) -> list[Line]:
     """Broken at spaces and line breaks. Rows after the first are indented."""
+    if width_of(line) <= width and "\n" not in plain(line):
+        return [line]
     indent = min(indent, width // 2)
-    rows: list[list[Span]] = [[]]
-    room, full = width, max(width - indent, 2)
-    for words, tone in line:
-        for word in re.findall(r"\n| +|[^ \n]+", words):
-            for piece in chop_cells(word, full) if cell_len(word) > full else (word,):
-                if piece == "\n" or cell_len(piece) > room:
-                    rows.append([(" " * indent, Tone.PLAIN)])
-                    room = full
-                    if piece.isspace():
-                        continue
-                rows[-1].append((piece, tone))
-                room -= cell_len(piece)
-    return [tuple(row) for row in rows]
+    whole = Text.assemble(*line)
+    first = whole.wrap(_CONSOLE, max(width, 2))[0]
+    after_first = whole.plain[len(first) :].lstrip(" ")
+    if not after_first:
+        return [_as_line(first)]
+    rest = whole[len(whole) - len(after_first.removeprefix("\n")) :]
+    margin = (" " * indent, Tone.PLAIN)
+    return [_as_line(first), *((margin, *_as_line(row)) for row in rest.wrap(_CONSOLE, max(width - indent, 2)))]
+
+
+def _as_line(row: Text) -> Line:
+    return tuple((row.plain[span.start : span.end], Tone(str(span.style))) for span in row.spans)
 
 
 def hanging(line: Line, width: int) -> list[Line]:
     """Wrapped. A line that begins with a label, such as a bullet or a key, wraps to the label's end."""
-    if width_of(line) <= width and not any("\n" in words for words, _ in line):
-        return [line]
     label = line[0][0] if len(line) > 1 else ""
     return wrapped(line, width, cell_len(label) if label.endswith(" ") and len(label) < 16 else 0)
 
@@ -74,4 +75,10 @@ def packed(lines: list[Line], width: int, height: int) -> list[Line]:
 
 
 def _trimmed(row: Line) -> Line:
-    return row[:-1] if row and row[-1][0].isspace() else row
+    """Without the spaces at its end."""
+    if not row:
+        return row
+    words, tone = row[-1]
+    if not words.strip():
+        return _trimmed(row[:-1])
+    return (*row[:-1], (words.rstrip(), tone))

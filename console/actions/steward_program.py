@@ -11,7 +11,7 @@ from console.host.files import Document, as_dict, as_int, read, reason, saved_te
 from console.model.base import Refusal
 from console.model.settings import StewardSettings
 from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, Adjustment, Debt
-from console.model.text import masked, safe_line
+from console.model.text import last_paragraphs, safe_line
 from console.sources.steward import debt_in
 
 _QUICK, _PASS, _MOP = 20, 120, 3600
@@ -71,7 +71,7 @@ class Program:
     def _ask(self, *arguments: str, timeout: float = _PASS) -> tuple[Document, str]:
         """Its JSON answer, and what it said on stderr."""
         done = self._run(*arguments, timeout=timeout)
-        said = masked(done.stderr.decode(errors="replace")[-20_000:]).strip().splitlines() or [""]
+        said = last_paragraphs(done.stderr.decode(errors="replace"), 20_000).splitlines() or [""]
         try:
             return strict_json(done.stdout), safe_line(said[0])
         except (ValueError, RecursionError):
@@ -122,7 +122,7 @@ class Program:
         """Whether recall still works, or None if the check could not reach the server."""
         answer, _ = self._ask("continuity", "--against-live", "--json")
         if answer.get("error") and "recall_ms" not in answer:
-            return None, masked(safe_line(answer["error"]))
+            return None, safe_line(answer["error"])
         return answer.get("passed") is True, ""
 
 

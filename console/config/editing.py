@@ -1,21 +1,21 @@
 """Adding and removing an agent in the settings file, with the rest of its text left as the user saved it."""
 
+import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
 from itertools import count
 
 import tomli_w
 
 from console.config.settings import checked, parse_toml, read_document
 from console.host import writing
-from console.host.files import Document, encoding_of
+from console.host.files import Document, saved_text
 from console.model.base import Refusal
 
-_STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\\r\n])*"|'[^'\r\n]*'|(#[^\r\n]*)""")
-_ENTRY_HEADER = re.compile(r"""[ \t]*\[\[\s*["']?agents["']?\s*]]""")
-# Any table's header, except that of a table inside an entry, such as [agents.steward].
-_NEXT_HEADER = re.compile(r"""(?<=[\r\n])[ \t]*\[(?!\[?\s*["']?agents["']?\s*\.)|\Z""")
+# tomlkit gathers all entries at the first one, and moves no comment with them. So it is given one entry at a time.
+_BEFORE_AN_ENTRY = re.compile(r"""^(?=[ \t]*\[\[\s*["']?agents["']?\s*]])""", re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'|(#[^\n]*)""")
 
 
 def add_agent(path: str, entry: Document) -> str | None:
@@ -25,7 +25,7 @@ def add_agent(path: str, entry: Document) -> str | None:
         os.makedirs(folder, exist_ok=True)
     with writing.locked(folder):
         file = _SettingsFile(path)
-        return file.save([*file.entries, entry], file.texts_with(entry))
+        return file.save([*file.entries, entry], _with_entry(file.text, entry))
 
 
 def remove_agent(path: str, entry: Document) -> str | None:
@@ -34,63 +34,81 @@ def remove_agent(path: str, entry: Document) -> str | None:
         file = _SettingsFile(path)
         if entry not in file.entries:
             raise Refusal(f"{path} has just changed, so nothing was removed; try again")
-        return file.save([each for each in file.entries if each != entry], file.texts_without_an_entry())
+        number = file.entries.index(entry)
+        others = file.entries[:number] + file.entries[number + 1 :]
+        return file.save(others, _without_entry(file.text, number))
+
+
+def _with_entry(text: str, entry: Document) -> str:
+    import tomlkit
+
+    if "agents" in parse_toml(text) and not _BEFORE_AN_ENTRY.search(text):  # written as `agents = [{ … }]`
+        document = tomlkit.parse(text)
+        document["agents"].append(entry)
+        return document.as_string()
+    if text:
+        text = text.removesuffix("\n") + "\n\n"
+    return f"{text}[[agents]]\n{tomli_w.dumps(entry)}"
+
+
+def _without_entry(text: str, number: int) -> str:
+    import tomlkit
+
+    head, *parts = _BEFORE_AN_ENTRY.split(text)
+    if not parts:
+        document = tomlkit.parse(text)
+        del document["agents"][number]
+        for comment in _comments_lost(text, document.as_string()):
+            document["agents"].add_line(comment=comment.removeprefix("#").strip())
+            document["agents"].add_line(indent="")
+        return document.as_string()
+    document = tomlkit.parse(parts[number])
+    del document["agents"]
+    rest = document.as_string()
+    parts[number] = "".join(f"{comment}\n" for comment in _comments_lost(parts[number], rest)) + rest
+    edited = "".join([head, *parts])
+    if not parts[-1] and edited.endswith("\n\n"):  # the empty line that came with the entry
+        return edited.removesuffix("\n")
+    return edited
+
+
+def _comments_lost(before: str, after: str) -> list[str]:
+    """tomlkit removes an entry's comments with it, and even those that head the next table."""
+    lost = Counter(_STRING_OR_COMMENT.findall(before)) - Counter(_STRING_OR_COMMENT.findall(after))
+    return [comment for comment in lost.elements() if comment]
 
 
 class _SettingsFile:
-    """tomllib tells no positions, so we propose edits to the text, and keep the first that parses as intended."""
+    """Its text is edited with plain line breaks, and saved with the encoding and the line breaks that it had."""
 
     def __init__(self, path: str) -> None:
         self._document = read_document(path)
         self.entries: list[Document] = self._document.get("agents", [])
         self._path = os.path.realpath(path)
         self._old = writing.copy_of(*os.path.split(self._path))
-        data = self._old.data if self._old else b""
-        self._encoding = encoding_of(data)
-        self._text = data.decode(self._encoding)
-        self._mark = "\ufeff" if self._text.startswith("\ufeff") else ""
-        self._text = self._text.removeprefix("\ufeff")
-        self._newline = next(iter(re.findall("\r\n?|\n", self._text)), "\n")
+        self._data = self._old.data if self._old else b""
+        text = saved_text(self._data)
+        first_break = re.search("\r\n?|\n", text)
+        self._newline = first_break[0] if first_break else "\n"
+        self.text = re.sub("\r\n?", "\n", text)
 
-    def texts_with(self, entry: Document) -> Iterator[str]:
-        text, newline = self._text, self._newline
-        gap = "" if not text else newline if text.endswith(("\r", "\n")) else newline * 2
-        yield text + gap + f"[[agents]]\n{tomli_w.dumps(entry)}".replace("\n", newline)
-        # `agents = [{ … }]` cannot be followed by [[agents]], so the entry goes inside its brackets.
-        pairs = (" ".join(map(str.strip, tomli_w.dumps({key: value}).splitlines())) for key, value in entry.items())
-        inline = f"{{ {', '.join(pairs)} }}"
-        for bracket in re.finditer("]", text):
-            before, after = text[: bracket.start()], text[bracket.start() :]
-            addition = f"    {inline},{newline}" if before.endswith(newline) else inline
-            yield before + addition + after
-            yield f"{before}, {addition.lstrip()}{after}"
-
-    def texts_without_an_entry(self) -> Iterator[str]:
-        text = self._text
-        for header in _ENTRY_HEADER.finditer(text):
-            following = _NEXT_HEADER.search(text, header.end())
-            yield self._without(header.start(), following.start() if following else len(text))
-        for opening in re.finditer(r"[ \t]*\{", text):
-            for closing in re.compile(r"}[ \t]*,?").finditer(text, opening.end()):
-                yield self._without(opening.start(), closing.end())
-
-    def _without(self, start: int, end: int) -> str:
-        comments = filter(None, _STRING_OR_COMMENT.findall(self._text[start:end]))
-        before, after = self._text[:start], "".join(each + self._newline for each in comments) + self._text[end:]
-        if not after and before.endswith(self._newline * 2):
-            return before.removesuffix(self._newline)
-        return before + after
-
-    def save(self, entries: list[Document], texts: Iterable[str]) -> str | None:
+    def save(self, entries: list[Document], text: str) -> str | None:
+        """If the text does not say just what was meant, the file is written afresh, and the old one is kept."""
         wanted = self._document | {"agents": entries}
         checked(wanted, self._path)
-        text, kept = next((text for text in texts if _parses_as(text, wanted)), None), None
-        if text is None:
+        kept = None
+        if not _parses_as(text, wanted):
             text = tomli_w.dumps(wanted)
-            kept = next(path for number in count(1) if not os.path.lexists(path := f"{self._path}.{number}.bak"))
-            writing.write(kept, self._old.data if self._old else b"", like=self._old or writing.PRIVATE)
-        writing.write(self._path, (self._mark + text).encode(self._encoding), like=self._old or writing.PRIVATE)
+            kept = self._keep_a_copy()
+        data = text.replace("\n", self._newline).encode(json.detect_encoding(self._data))
+        writing.write(self._path, data, like=self._old or writing.PRIVATE)
         return kept
+
+    def _keep_a_copy(self) -> str:
+        paths = (f"{self._path}.{number}.bak" for number in count(1))
+        path = next(path for path in paths if not os.path.lexists(path))
+        writing.write(path, self._data, like=self._old or writing.PRIVATE)
+        return path
 
 
 def _parses_as(text: str, wanted: Document) -> bool:

@@ -57,7 +57,10 @@ def read_document(path: str) -> Document:
 def load_settings() -> Settings:
     """Raises Refusal, with the file, the key and what is allowed."""
     path = settings_path()
-    return checked(document, path) if (document := read_document(path)) else Settings()
+    document = read_document(path)
+    if not document:
+        return Settings()
+    return checked(document, path)
 
 
 def checked(document: Document, path: str) -> Settings:
@@ -92,45 +95,75 @@ def _normal(value: Any, shape: Any, key: str, hints: Document | None = None) -> 
     """The value with its durations in seconds. Raises ValueError for the first thing that does not fit the shape."""
     from msgspec import inspect
 
-    hints = hints or {}
-    match shape:
-        case inspect.Metadata():
+    match shape, value:
+        case inspect.Metadata(), _:
             return _normal(value, shape.type, key, shape.extra_json_schema)
-        case inspect.UnionType():  # TOML has no null, so only the first branch can be meant
+        case inspect.UnionType(), _:  # TOML has no null, so only the first branch can be meant
             return _normal(value, shape.types[0], key, hints)
-        case inspect.StructType() if isinstance(value, dict):
-            fields, prefix = {field.name: field for field in shape.fields}, key and f"{key}."
-            for name in value.keys() - fields.keys():
-                raise ValueError(f"{prefix}{safe_line(name, 40)} is not a setting; {nearest(name, list(fields))}")
-            for name in (name for name, field in fields.items() if field.required and name not in value):
-                raise ValueError(f"{prefix}{name} is missing")
-            return {name: _normal(item, fields[name].type, prefix + name) for name, item in value.items()}
-        case inspect.VarTupleType() if isinstance(value, list):
+        case inspect.StructType(), dict():
+            return _normal_table(value, shape, key)
+        case inspect.VarTupleType(), list():
             return [_normal(item, shape.item_type, f"{key}[{number}]") for number, item in enumerate(value, 1)]
-        case inspect.DictType() if isinstance(value, dict):
+        case inspect.DictType(), dict():
             return {
                 name: _normal(item, shape.value_type, f"{key}.{safe_line(name, 40)}") for name, item in value.items()
             }
-        case inspect.EnumType():
-            if value in (known := [member.value for member in shape.cls]):
-                return value
-            raise ValueError(f"{key} is not a finding's code; {nearest(str(value), known)}")
-        case inspect.FloatType():
-            try:
-                return parse_duration(str(value))
-            except ValueError as error:
-                raise ValueError(f"{key}: {error}") from None
+        case inspect.EnumType(), _:
+            return _finding_code(value, shape, key)
+        case inspect.FloatType(), _:
+            return _seconds(value, key)
+    _check_plain_value(value, shape, key, hints or {})
+    return value
+
+
+def _normal_table(table: Document, shape: Any, key: str) -> Document:
+    fields = {field.name: field for field in shape.fields}
+    prefix = f"{key}." if key else ""
+    for name in table:
+        if name not in fields:
+            raise ValueError(f"{prefix}{safe_line(name, 40)} is not a setting; {nearest(name, list(fields))}")
+    for name, field in fields.items():
+        if field.required and name not in table:
+            raise ValueError(f"{prefix}{name} is missing")
+    return {name: _normal(item, fields[name].type, prefix + name) for name, item in table.items()}
+
+
+def _finding_code(value: Any, shape: Any, key: str) -> Any:
+    known = [member.value for member in shape.cls]
+    if value not in known:
+        raise ValueError(f"{key} is not a finding's code; {nearest(str(value), known)}")
+    return value
+
+
+def _seconds(value: Any, key: str) -> float:
+    try:
+        return parse_duration(str(value))
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None
+
+
+def _check_plain_value(value: Any, shape: Any, key: str, hints: Document) -> None:
+    from msgspec import inspect
+
+    expected = "a line of text in quotes"
+    match shape:
         case inspect.IntType() if type(value) is int and value >= (shape.ge or 0) and value != shape.gt:
-            return value
-        case inspect.StrType() if isinstance(value, str) and printable(value) == value and "\n" not in value:
-            if re.search(shape.pattern or "", value) and (hints.get("title") != "timezone" or _is_zone(value)):
-                return value
-    plain: dict[object, str] = {
-        inspect.StructType: "a table",
-        inspect.DictType: "a table",
-        inspect.VarTupleType: "a list",
-    }
-    raise ValueError(f"{key} must be {hints.get('description') or plain.get(type(shape), 'a line of text in quotes')}")
+            return
+        case inspect.StrType() if isinstance(value, str) and _is_fitting_line(value, shape.pattern, hints):
+            return
+        case inspect.StructType() | inspect.DictType():
+            expected = "a table"
+        case inspect.VarTupleType():
+            expected = "a list"
+    raise ValueError(f"{key} must be {hints.get('description') or expected}")
+
+
+def _is_fitting_line(text: str, pattern: str | None, hints: Document) -> bool:
+    if printable(text) != text or "\n" in text:
+        return False
+    if pattern and not re.search(pattern, text):
+        return False
+    return hints.get("title") != "timezone" or _is_zone(text)
 
 
 def _is_zone(name: str) -> bool:

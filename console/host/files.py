@@ -1,6 +1,5 @@
 """Reading files that someone else writes, and that may be anything: half written, huge, a FIFO."""
 
-import codecs
 import errno
 import json
 import os
@@ -84,16 +83,10 @@ def read(path: str, parse: Callable[[bytes], T], limit: int = SMALL_FILE) -> Fou
         return Found(Status.INVALID, None, info.st_mtime, "nested too deeply")
 
 
-def encoding_of(data: bytes) -> str:
-    if data.startswith(codecs.BOM_UTF16_BE) or data[:1] == b"\0":
-        return "utf-16-be"
-    return "utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) or data[1:2] == b"\0" else "utf-8"
-
-
 def saved_text(data: bytes) -> str:
     """Text as an editor may have saved it: UTF-8 or UTF-16, with a byte-order mark or none."""
     try:
-        return data.decode(encoding_of(data)).removeprefix("\ufeff")
+        return data.decode(json.detect_encoding(data))
     except UnicodeError:
         raise ValueError("neither UTF-8 nor UTF-16 text") from None
 
@@ -112,10 +105,11 @@ def json_object(text: str) -> Document:
 
 def strict_json(data: bytes) -> Document:
     """A JSON object as ENGRAM and the client read one: plain UTF-8 and nothing else."""
-    if data.startswith(codecs.BOM_UTF8):
+    encoding = json.detect_encoding(data)
+    if encoding == "utf-8-sig":
         raise ValueError("saved with a byte-order mark, where only plain UTF-8 is read")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:2]:
-        raise ValueError("saved as UTF-16, where only plain UTF-8 is read")
+    if encoding != "utf-8":
+        raise ValueError(f"saved as {encoding[:6].upper()}, where only plain UTF-8 is read")
     try:
         return json_object(data.decode())
     except UnicodeError:
@@ -193,5 +187,6 @@ class Look:
             return Found(failure(error), why=reason(error))
 
     def take_problems(self) -> tuple[Problem, ...]:
-        problems, self.problems = tuple(dict.fromkeys(self.problems)), []
+        problems = tuple(dict.fromkeys(self.problems))
+        self.problems = []
         return problems[:50]

@@ -89,6 +89,13 @@ def test_removing_what_was_added_gives_back_the_same_bytes_through_a_link(tmp_pa
     assert link.is_symlink()
 
 
+def test_removing_an_entry_moves_no_other_table_or_comment():
+    later = '\n# About moss\n[[agents]]\nname = "moss"\nhome = "/srv/moss"\n'
+    path = configure(TABLES + later)
+    run("agents", "remove", "wren")
+    assert path.read_text() == TABLES.replace('[[agents]]\nname = "wren"\nhome = "/srv/wren"\n\n', "") + later
+
+
 def test_adds_at_once_lose_no_agent():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda name: run("agents", "add", name, "--host", name), "abcd"))
