@@ -6,17 +6,19 @@ from enum import Enum, auto
 
 from console.model.secrets.values import Span, Value, is_random, is_word, looks_made_up, value_at
 
-_CUES = ("pass", "pw", "secret", "token", "key", "cred", "auth", "bearer", "_pat", "psk", "salt", "_pin", "sessi")
+_CUES = "pass|pw|secret|token|key|cred|auth|bearer|jwt|webhook|psk|salt|sessi|_pat|_pin"
 _NAME_AND_SIGN = rf"""(?xia)
     (?<![\w.-])
     (?P<name> (?:api|access|secret|license)[ ]key\b
-      | (?P<option>-)? (?=[\w.-]{{0,80}}?(?:{"|".join(_CUES)})) [\w.-]{{2,120}}+
+      | (?P<option>-)? (?=[\w.-]{{0,80}}?(?:{_CUES})) [\w.-]{{2,120}}+
     )
-    (?: [\\"'`*\]]{{0,4}}+ [ \t]{{0,40}}+ (?P<sign>:=|=>|=(?!=)|:(?!:|//)) (?:\*\*)? (?P<gap>[ \t]{{0,40}}+)
+    (?: [\\"'`*\]]{{0,4}}+ [ \t]{{0,40}}+ (?P<sign>:=|=>|=(?!=)|:(?!:|//)) (?:\*\*)?
+        (?P<gap>[ \t]{{0,40}}+ (?:[|>]?-?[ ]?\n[ \t]{{1,40}}+(?![\w-]{{1,80}}:))?)
       | \\?["']? ,? \s{{1,40}}+ (?P<yaml>\\?"?value\\?"?:[ ]?)  # name: X, then value: Y
       | (?P<listed>\\?["'],\s{{0,40}}+)(?=\\?["'])  # the next string of a list
       | (?P<tag>>)(?=[^<\n]{{1,300}}</)  # XML
-      | (?:\*\*|`)? (?:[\s│]|\\{{1,2}}(?=\s)){{1,40}}+ (?(option)|(?:(?:is|was|to)(?:[ ]now)?:?[ ])?)  # the next word
+      | (?:\*\*|`)? (?:[\s│]|\\{{1,2}}(?=\s)){{1,40}}+  # the next word
+        (?(option) (?:<<<[ ]?)? | (?: (?:is|was|to)(?:[ ]now)?:?[ ] | for[ ]\S{{1,80}}:[ ] | [|→—–-][ ] )? )
     )
     (?:(?P<scheme>\\?["']?(?:bearer|basic|token|bot|apikey|negotiate|ntlm))[ ]++(?=[^\s=:]))?
 """
@@ -24,7 +26,8 @@ _NAME_PARTS = "[A-Z]+(?![a-z])|[A-Z]?[a-z]+"
 _PASSWORDS = ("password", "passwd", "passphrase", "passcode", "passwort")
 _SECRETS = ("secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "authkey", "credential", "credentials")
 # These say that the value is a secret only as a part of a longer name, as in `DB_PASS`.
-_SHORT_FORMS = {"pass", "pw", "pwd", "pat", "psk", "salt", "pin", "auth", "creds", "sessionid", "phpsessid"}
+_SHORT_FORMS = ("pass", "pw", "pat", "salt", "pin", "auth", "creds")
+_ENDING_IN_PASS = ("bypass", "compass", "encompass", "surpass", "askpass", "lowpass", "highpass")
 _KINDS_OF_KEY = """api access secret private signing encryption master license account auth app client shared
     subscription admin service session deploy write functions"""
 # A name that ends so is of something about a secret, as in `--token-file`.
@@ -46,7 +49,7 @@ class Says(Enum):
 
 
 def named_secrets(text: str, lowered: str) -> Iterator[Span]:
-    if not any(cue in lowered for cue in _CUES):
+    if not any(cue in lowered for cue in _CUES.split("|")):
         return
     pattern = re.compile(_NAME_AND_SIGN)
     position = 0
@@ -67,22 +70,28 @@ def named_secrets(text: str, lowered: str) -> Iterator[Span]:
 
 def _what_it_says(name: str) -> Says:
     parts = [part.lower() for part in re.findall(_NAME_PARTS, name)]
+    if name.isupper() and "webhook" in parts and parts[-1] in ("webhook", "url"):
+        return Says.SECRET
     if name.endswith(".") or parts[-1] in _ABOUT_A_SECRET.split() or name.startswith("--no-"):
         return Says.NOTHING
     if any(part.endswith(_PASSWORDS) for part in parts):
         return Says.PASSWORD
     if any(part.endswith(_SECRETS) or part in ("authorization", "bearer") for part in parts):
         return Says.SECRET
-    is_compound = len(parts) > 1
-    if parts[-1] in _SHORT_FORMS:
-        is_plain = is_compound or name.startswith("--") or parts[-1] in ("pwd", "psk", "sessionid", "phpsessid")
-        return Says.SECRET if is_plain else Says.PERHAPS
-    if name.isupper() and name.endswith(("PASS", "PWD", "AUTH")) and name != "BYPASS":
+    return _what_a_short_form_says(name, parts)
+
+
+def _what_a_short_form_says(name: str, parts: list[str]) -> Says:
+    last = parts[-1]
+    if last in _SHORT_FORMS:
+        is_no_prose = name.startswith("-") or (len(parts) > 1 and "-" not in name)  # unlike "a first-pass: done"
+        return Says.SECRET if is_no_prose else Says.PERHAPS
+    if last.endswith(("pass", "pwd", "psk", "jwt", "sessionid", "phpsessid")) and last not in _ENDING_IN_PASS:
         return Says.SECRET
     if "key" not in parts:
         return Says.NOTHING
     before_key = parts[parts.index("key") - 1]
-    if is_compound and (name.isupper() or before_key in _KINDS_OF_KEY.split()):
+    if len(parts) > 1 and (name.isupper() or before_key in _KINDS_OF_KEY.split()):
         return Says.SECRET
     return Says.PERHAPS
 

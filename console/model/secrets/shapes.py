@@ -75,11 +75,14 @@ _SHAPES = (
         ("sig", "code=", "key=", "jwt=", "hmac=", "auth="),
         rf"(?i)[?&;](?:sig|(?:[\w-]{{1,20}}[_-])?signature|code|key|jwt|hmac|auth)=((?:(?!&){_IN_ADDRESS}){{8,}}+(?<![.,?]))",
     ),
+    Shape(("@tcp(", "@unix("), r"\w:([^\s:/]{1,200}?)@(?:tcp|unix)\("),  # MySQL, from Go
+    Shape(("sqlplus", "oracle:"), r"(?:sqlplus (?:-\w )?|oracle:thin:)\w{1,100}/([^\s@]{1,200})@"),
     # Whoever knows a webhook's address can post to it.
     Shape(
-        ("hook", "hc-ping", "ntfy.sh", "telegram", "ifttt"),
+        ("hook", "hc-ping", "ntfy.sh", "telegram", "ifttt", "pagerduty"),
         r"(?:hooks\.slack\.com/\w{1,20}/|discord(?:app)?\.com/api/(?:v\d{1,2}/)?webhooks/|\.office(?:365)?\.com/webhook\w{0,2}/"
-        r"|hooks\.zapier\.com/hooks/|hc-ping\.com/|//ntfy\.sh/|api\.telegram\.org/(?:file/)?bot|ifttt\.com/\S{1,100}?/key/)"
+        r"|hooks\.zapier\.com/hooks/|hc-ping\.com/|//ntfy\.sh/|api\.telegram\.org/(?:file/)?bot|ifttt\.com/\S{1,100}?/key/"
+        r"|events\.pagerduty\.com/integration/)"
         + _REST_OF_ADDRESS,
     ),
     Shape(
@@ -108,9 +111,13 @@ _USER = r"""[ =]?(?:\\?["'])?[^\s:"'%]{0,100}+"""
 # The options that take a password, by program. Others use the same letters for a port or a user.
 _PASSWORD_OPTIONS = {
     ("mysql", "mariadb", "7z", "unrar"): "-p",
+    ("twine",): "-p ?",
+    ("lftp",): r"-u [^\s,]{1,100},",
+    ("vault login",): r"(?<=login )(?=[^\s=]{8})",
+    ("doctl",): "-t ",
     ("sshpass",): r"(?<=sshpass )-p ?",
     (" login", "mongo"): r"-p[ =]",
-    ("redis-cli", "valkey-cli"): "-a ",
+    ("redis-cli", "valkey-cli"): "(?:-a|AUTH) ",
     ("sqlcmd", "bcp ", "zip ", "ipmitool", "mosquitto_"): "-P ?",
     ("ldap",): "-w ?",
     ("ssh-keygen",): "-[NP] ",
@@ -130,8 +137,7 @@ def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
         for match in re.finditer(shape.pattern, text):
             if "$(" not in match[1] and shape.is_secret(match[1]):
                 yield match.span(1)
-    if "-" in text:
-        yield from _passwords_of_programs(text, lowered)
+    yield from _passwords_of_programs(text, lowered)
 
 
 def _passwords_of_programs(text: str, lowered: str) -> Iterator[Span]:
