@@ -10,7 +10,7 @@ from console.model.secrets.named import named_secrets
 from console.model.secrets.shapes import shaped_secrets
 from console.model.secrets.values import Span
 
-_SHORTEST_RULE = "─" * 40
+_RULE = "[─╌]{40,}"
 _MARGINS = 8  # the most columns that a client leaves empty beside a full row
 
 
@@ -34,14 +34,15 @@ def _secrets_in(text: str) -> list[Span]:
 
 def _secrets_over_rows(text: str) -> Iterator[Span]:
     """A client's screen breaks a word that is longer than a row. Its ruled lines tell how long a row is."""
-    if _SHORTEST_RULE not in text:
+    rules = [] if text.isascii() else re.findall(_RULE, text)
+    if not rules:
         return
-    full_row = max(map(len, re.findall("─+", text))) - _MARGINS
+    full_row = max(map(len, rules)) - _MARGINS
     places: list[int] = []  # of the letters that are left when the broken words are joined
     row_start = 0
     last_word = ""
     for row in text.split("\n"):
-        words = row.replace("│", " ").replace("─", " ").split() or [""]
+        words = re.findall(r"[^\s│─╌]+", row) or [""]
         first = row_start
         if last_word and words[0] and len(last_word + words[0]) >= full_row:
             while text[places[-1]] != last_word[-1]:

@@ -82,8 +82,7 @@ _SHAPES = (
         ("hook", "hc-ping", "ntfy.sh", "telegram", "ifttt", "pagerduty"),
         r"(?:hooks\.slack\.com/\w{1,20}/|discord(?:app)?\.com/api/(?:v\d{1,2}/)?webhooks/|\.office(?:365)?\.com/webhook\w{0,2}/"
         r"|hooks\.zapier\.com/hooks/|hc-ping\.com/|//ntfy\.sh/|api\.telegram\.org/(?:file/)?bot|ifttt\.com/\S{1,100}?/key/"
-        r"|events\.pagerduty\.com/integration/)"
-        + _REST_OF_ADDRESS,
+        r"|events\.pagerduty\.com/integration/)" + _REST_OF_ADDRESS,
     ),
     Shape(
         ("hook",),
