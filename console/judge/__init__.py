@@ -23,10 +23,9 @@ RULE_SETS: dict[Kind, RuleSet] = {
 
 
 def judge(seen: Observation, memory: Memory, agent: AgentSettings, limits: Limits, now: float) -> Report:
-    case, kind = Case(seen, memory, agent, limits, now), RULE_SETS[seen.kind]
-    ruling = next(filter(None, (rule(case) for rule in kind.rules)), None) or verdict(
-        State.UNKNOWN, Cause.NO_EVIDENCE, None
-    )
+    case = Case(seen, memory, agent, limits, now)
+    kind = RULE_SETS[seen.kind]
+    ruling = _first_verdict(case, kind)
     if ruling.state is State.DEAD and findings.stranded(case):
         ruling = replace(ruling, advice="End it: sleep ended this loop and left its marker behind.", remedy=Action.END)
     ruling = lost_sight.allowing_for_it(case, ruling)
@@ -47,6 +46,14 @@ def judge(seen: Observation, memory: Memory, agent: AgentSettings, limits: Limit
         drowsiness=findings.drowsiness_of(case),
         holds_until=case.moment.next_change,
     )
+
+
+def _first_verdict(case: Case, kind: RuleSet) -> Verdict:
+    for rule in kind.rules:
+        ruling = rule(case)
+        if ruling:
+            return ruling
+    return verdict(State.UNKNOWN, Cause.NO_EVIDENCE, None)
 
 
 def _clock_skew(case: Case, _: Verdict) -> Iterator[Finding]:

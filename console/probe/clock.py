@@ -16,7 +16,8 @@ SKEW_STEP = 2  # smaller differences are the network's delay
 class RemoteClock:
     def __init__(self) -> None:
         self.skew = 0.0  # its clock minus ours
-        self._last_reading, self._last_at = 0.0, 0.0
+        self._last_reading = 0.0
+        self._last_at = 0.0
 
     def set(self, clock: float) -> None:
         skew = clock - time.time()
@@ -26,10 +27,13 @@ class RemoteClock:
     def follow(self, clock: float) -> bool:
         """Returns whether the skew changed. A heartbeat that was held up on its way looks like a clock that is behind,
         so it takes two that agree, and that did not come in one burst."""
-        reading, at, before = clock - time.time(), time.monotonic(), self.skew
+        reading = clock - time.time()
+        at = time.monotonic()
+        before = self.skew
         if abs(reading - self._last_reading) <= SKEW_STEP < at - self._last_at:
             self.set(clock)
-        self._last_reading, self._last_at = reading, at
+        self._last_reading = reading
+        self._last_at = at
         return self.skew != before
 
 

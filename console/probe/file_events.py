@@ -80,7 +80,9 @@ class FileEvents:
         while not self._closed.is_set():
             with self._lock:
                 self._restart.clear()
-                unsettled, self._unsettled, self._watching = self._unsettled, set(), {}
+                unsettled = self._unsettled
+                self._unsettled = set()
+                self._watching = {}
                 for home, wanted in self._wanted.items():
                     for folder, names in wanted.items():
                         self._watching.setdefault(folder, {})[home] = tuple(names)
@@ -99,7 +101,8 @@ class FileEvents:
                     recursive=False,
                     ignore_permission_denied=False,  # True ignores every error, a used-up limit among them
                 ):
-                    self._trouble, self._heard = "", running_time()
+                    self._trouble = ""
+                    self._heard = running_time()
                     if events or unsettled:  # those may have changed before the watch was on
                         self._changed(unsettled | self._homes_of([path for _, path in events]))
                         unsettled = set()

@@ -53,9 +53,11 @@ class Link:
 
     def lines(self) -> Iterator[bytes]:
         """Until it ends. Raises Refusal if it falls silent or floods."""
-        output, errors = self._child.stdout, self._child.stderr
+        output = self._child.stdout
+        errors = self._child.stderr
         assert output and errors
-        buffer, deadline = bytearray(), running_time() + FIRST_ANSWER
+        buffer = bytearray()
+        deadline = running_time() + FIRST_ANSWER
         with selectors.DefaultSelector() as selector:
             selector.register(output, selectors.EVENT_READ)
             selector.register(errors, selectors.EVENT_READ)

@@ -33,7 +33,8 @@ class LocalProbe:
     """Workers look at the homes that are due. File events make a home due, and so do the rounds, once a second."""
 
     def __init__(self, targets: list[Target], host: Host) -> None:
-        self._host, self._targets = host, targets
+        self._host = host
+        self._targets = targets
         self._homes: dict[str, HomeReader] = {}
         self._sent: dict[str, tuple[Observation, ...]] = {}
         self._sessions_sent: dict[str, tuple[OtherSession, ...]] = {}
@@ -49,7 +50,8 @@ class LocalProbe:
         self._deliver: Deliver = lambda _: None
         self._follow = self._watching = False
         self._sleep = HostSleep()
-        self._nap, self._pauses = self._sleep.last(), pauses_so_far()
+        self._nap = self._sleep.last()
+        self._pauses = pauses_so_far()
         self._scripts: frozenset[tuple[int, str]] = frozenset()
         self._scanned = running_time()
 
@@ -59,7 +61,8 @@ class LocalProbe:
         return f"polling every {POLL} s: {trouble}" if trouble else ""
 
     def start(self, deliver: Deliver, *, follow: bool) -> None:
-        self._deliver, self._follow = deliver, follow
+        self._deliver = deliver
+        self._follow = follow
         self._homes = self._open(recall=HOUR if follow else 0)
         background.keep_running("checking on processes", self._make_rounds, self._closed)
         self.refresh(self._homes, shallow=follow)
@@ -137,7 +140,8 @@ class LocalProbe:
                 if home is None:
                     self._wake.wait()
                     continue
-                shallow, self._looking[home] = self._due.pop(home), running_time()
+                shallow = self._due.pop(home)
+                self._looking[home] = running_time()
             try:
                 self._look(home, shallow=shallow)
             except Exception as error:  # the look stays owed, so the next round asks again
@@ -167,7 +171,8 @@ class LocalProbe:
         is_news = agents != self._sent.get(home) or sessions != self._sessions_sent.get(home)
         if is_news and not self._closed.is_set():
             self._deliver(Update(home, agents, at, self._sleep.last(), sessions))
-            self._sent[home], self._sessions_sent[home] = agents, sessions
+            self._sent[home] = agents
+            self._sessions_sent[home] = sessions
 
     def _make_rounds(self) -> None:
         """A process's exit raises no file event, and neither does a hung read or a pause of our own."""
@@ -207,7 +212,8 @@ class LocalProbe:
             return set(self._homes)
         if self._watching and self._monitor_started():
             return set(self._homes)
-        now, every = running_time(), self._rescan_every()
+        now = running_time()
+        every = self._rescan_every()
         return {home for home in self._homes if self._watching and self._needs_look(home, now, every)}
 
     def _rescan_every(self) -> float:
@@ -236,5 +242,6 @@ class LocalProbe:
         if running_time() - self._scanned < SCRIPT_SCAN:
             return False
         self._scanned = running_time()
-        before, self._scripts = self._scripts, self._host.processes.scan()
+        before = self._scripts
+        self._scripts = self._host.processes.scan()
         return any(name in SCRIPTS for _, name in self._scripts - before)

@@ -12,7 +12,7 @@ from console.host.host import this_host
 from console.model.action import Outcome, Result
 from console.model.encoding import as_json
 from console.model.settings import Target
-from console.model.text import safe_line
+from console.model.text import masked, safe_line
 from console.probe.interface import Order, Progress
 from console.probe.reader import HomeReader
 
@@ -31,7 +31,9 @@ def become_owner(home: str) -> None:
         return
     for module in _PRELOAD:
         __import__(module)
-    name, group, login = str(info.st_uid), info.st_gid, os.path.dirname(home)
+    name = str(info.st_uid)
+    group = info.st_gid
+    login = os.path.dirname(home)
     with suppress(KeyError):
         name, _, _, group, _, login, _ = pwd.getpwuid(info.st_uid)
     kept = {key: os.environ[key] for key in ("PATH", "LANG", "TERM", "TZ") if key in os.environ}
@@ -58,9 +60,8 @@ def perform_as_owner(target: Target, order: Order, progress: Progress) -> Outcom
                 if isinstance(reply := msgspec.json.decode(said, type=Outcome | float), Outcome):
                     return reply
                 progress(reply)
-    return Outcome(
-        f"acting as the home's owner gave no answer: {safe_line(said.decode(errors='replace'))}", Result.UNKNOWN
-    )
+    last_line = masked(safe_line(said.decode(errors="replace")))
+    return Outcome(f"acting as the home's owner gave no answer: {last_line}", Result.UNKNOWN)
 
 
 def _say(reply: Outcome | float) -> None:

@@ -69,11 +69,14 @@ class HomeReader:
         self._masked_agents: dict[str, tuple[Observation, Observation]] = {}  # member -> as seen, and as masked
         self.last_look = Look(0)
         self.lock = threading.RLock()
-        self._host, self._recall = host, recall
+        self._host = host
+        self._recall = recall
         self._source: Source | None = None
         self._source_type: SourceType = PlainSource if target.remembered else EngramSource
-        self._quotas, self._asking = Quotas(), Asking(host.panes)
-        self._turns, self._reading_turns = RecentTurns(), threading.Lock()
+        self._quotas = Quotas()
+        self._asking = Asking(host.panes)
+        self._turns = RecentTurns()
+        self._reading_turns = threading.Lock()
 
     @staticmethod
     def _absolute(home: str) -> str:
@@ -101,24 +104,35 @@ class HomeReader:
             self._asking.begin_look()
             self.sessions = ()
             try:
-                kind = source_type(self.target.home, self._source_type)
-                if self._source is None or kind is not self._source_type:
-                    target = self.target if self.agents is None else remembering(self.target, self.agents)
-                    self._source = source_for(target, self._host, kind)
-                    self._source_type = kind
-                agents = tuple(self._completed(look, seen) for seen in self._source.observe(look))
-                if isinstance(self._source, PlainSource):
-                    others = tuple(as_other_session(self._asking.added(each)) for each in self._source.others)
-                    self.sessions = masked_throughout(others)
-                if blindness := next((seen.blind for seen in agents if not seen.member), None):
-                    agents = blinded(self.target.home, self.agents or agents, blindness)
-                    self._source = None  # what it had read may not be what comes back
+                agents = self._read(look)
             except Exception as error:  # a fault of ours costs this home only, and is never taken for health
                 agents = blinded(self.target.home, self.agents, our_fault("reading", error))
                 background.note_failure("reading an agent's files", error)
                 self._source = None
-            self.agents, self.last_look = agents, look
+            self.agents = agents
+            self.last_look = look
             return agents
+
+    def _read(self, look: Look) -> tuple[Observation, ...]:
+        source = self._current_source()
+        agents = tuple(self._completed(look, seen) for seen in source.observe(look))
+        if isinstance(source, PlainSource):
+            others = tuple(as_other_session(self._asking.added(each)) for each in source.others)
+            self.sessions = masked_throughout(others)
+        blindness = next((seen.blind for seen in agents if not seen.member), None)
+        if blindness is None:
+            return agents
+        self._source = None  # what it had read may not be what comes back
+        return blinded(self.target.home, self.agents or agents, blindness)
+
+    def _current_source(self) -> Source:
+        """A home can turn into one of another kind."""
+        kind = source_type(self.target.home, self._source_type)
+        if self._source is None or kind is not self._source_type:
+            target = self.target if self.agents is None else remembering(self.target, self.agents)
+            self._source = source_for(target, self._host, kind)
+            self._source_type = kind
+        return self._source
 
     def _completed(self, look: Look, seen: Observation) -> Observation:
         return replace(self._quotas.added(look, seen), clients=tuple(map(self._asking.added, seen.clients)))
@@ -148,7 +162,8 @@ class HomeReader:
         from console.actions.context import ActionContext
         from console.host import writing
 
-        request, look_again = order.request, partial(self.report, order.member, order.inputs)
+        request = order.request
+        look_again = partial(self.report, order.member, order.inputs)
         try:
             with ExitStack() as stack:
                 if request.writes and os.path.lexists(self.target.home):  # a loop that went with it can be dismissed

@@ -36,7 +36,8 @@ class RemoteProbe:
     def __init__(self, route: AgentSettings, targets: list[Target], *, read_only: bool) -> None:
         self.notice = ""
         self.hello: Hello | None = None  # set while connected
-        self._route, self._read_only = route, read_only
+        self._route = route
+        self._read_only = read_only
         self._targets = {target.home: target for target in targets}
         self._where = " on ".join(filter(None, (route.user, route.host)))
         self._closed = threading.Event()
@@ -135,7 +136,8 @@ class RemoteProbe:
         )
 
     def _listen(self, link: Link) -> None:
-        unheard, began = set(self._targets), running_time()
+        unheard = set(self._targets)
+        began = running_time()
         for count, data in enumerate(link.lines()):
             if not link.greeted and not data.startswith(b"{") and count < _NOISE:
                 continue
@@ -158,7 +160,9 @@ class RemoteProbe:
     def _greet(self, link: Link, hello: Hello) -> None:
         if hello.protocol != protocol.VERSION:
             raise Refusal(self._how_to_upgrade(hello.protocol))
-        self.hello, self.notice, link.greeted = hello, "", True
+        self.hello = hello
+        self.notice = ""
+        link.greeted = True
         self._clock.set(hello.clock)
         self._checked = Checked(time.time(), running_time())
 

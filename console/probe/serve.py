@@ -28,7 +28,8 @@ class _Numbered(msgspec.Struct):
 
 class Server:
     def __init__(self, output: BinaryIO, *, read_only: bool) -> None:
-        self._output, self._read_only = output, read_only
+        self._output = output
+        self._read_only = read_only
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._probe: LocalProbe | None = None

@@ -101,7 +101,8 @@ class StewardReader:
     def read(self, look: Look, folder: str) -> StewardFiles:
         found = look.json(f"{folder}/{ADJUSTMENT_FILE}")
         trouble = "" if found.status in (Status.PRESENT, Status.ABSENT) else f"the adjustment file is {found.why}"
-        stored, applied = None, None
+        stored = None
+        applied = None
         if (fields := found.value) and fields.get("group_id", GROUP) == GROUP:
             applied = parse_iso(fields.get("applied_at"))
             lapses = applied and applied + (as_time(fields.get("ttl_hours")) or 12) * HOUR
@@ -129,7 +130,8 @@ class Sensor:
         self._collect()
         due = self._asked is None or abs(look.now - self._asked) > SENSE_EVERY
         if self._settings.url and due and not look.shallow and self._pending is None:
-            self._asked, self._began = look.now, time.monotonic()
+            self._asked = look.now
+            self._began = time.monotonic()
             self._pending = background.run_once("sensing debt", lambda: fetch_debt(self._settings, self._get))
             wait([self._pending], _QUICK_ANSWER)
             self._collect()

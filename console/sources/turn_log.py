@@ -89,7 +89,8 @@ class TurnReader(Protocol):
 
 class TurnLog:
     def __init__(self, path: str, new_reader: Callable[[], TurnReader]) -> None:
-        self._path, self._new_reader = path, new_reader
+        self._path = path
+        self._new_reader = new_reader
         self._reader = new_reader()
         self._bookmark = Bookmark()
         self._turns: deque[LoggedTurn] = deque(maxlen=MOST_ROWS)
@@ -102,7 +103,9 @@ class TurnLog:
             if not self._bookmark.holds(descriptor, info) or wanted > self._depth:
                 start = self._start_of(descriptor, info.st_size, wanted)
                 self._bookmark.move_to(descriptor, info, start)
-                self._reader, self._depth, self.from_the_start = self._new_reader(), wanted, start == 0
+                self._reader = self._new_reader()
+                self._depth = wanted
+                self.from_the_start = start == 0
                 self._turns.clear()
             for offset, data in self._bookmark.new_lines(descriptor, info):
                 self._keep(self._reader.add(offset, data))

@@ -45,9 +45,14 @@ def _alive_share(agents: Sequence[AgentDigest]) -> str:
 
 
 def summary(digest: Digest) -> list[Line]:
-    agents, deaths, usage = digest.agents, deaths_of(digest.agents), total_usage(digest.agents)
-    dark, held_up = sum(agent.dark for agent in agents), sum(agent.held_up for agent in agents)
-    unseen, share, mending = sum(agent.unseen for agent in agents), _alive_share(agents), median_mending(deaths)
+    agents = digest.agents
+    deaths = deaths_of(digest.agents)
+    usage = total_usage(digest.agents)
+    dark = sum(agent.dark for agent in agents)
+    held_up = sum(agent.held_up for agent in agents)
+    unseen = sum(agent.unseen for agent in agents)
+    share = _alive_share(agents)
+    mending = median_mending(deaths)
     time = dotted(
         (count(len(deaths), "death"), Tone.BAD) if deaths else "no death seen" if unseen else ("no deaths", Tone.GOOD),
         f"dark for {span(dark)}" if dark else None,
@@ -74,15 +79,18 @@ def period(digest: Digest) -> str:
 
 def _token_cells(usage: Usage | None, cells: int) -> list[str]:
     """Each is as high as its share of the busiest; empty where nothing was spent."""
-    slices, step = usage.token_slices if usage else (), SLICES // cells
+    slices = usage.token_slices if usage else ()
+    step = SLICES // cells
     sums = [sum(slices[index * step : (index + 1) * step]) for index in range(cells)]
     return [_LEVELS[round(each / max(sums) * (len(_LEVELS) - 2)) + 1] if each > 0 else "" for each in sums]
 
 
 def _chart(agent: AgentDigest, digest: Digest, cells: int) -> Line:
-    step, row = (digest.until - digest.since) / cells, list[Span]()
+    step = (digest.until - digest.since) / cells
+    row = list[Span]()
     for index, level in enumerate(_token_cells(agent.usage, cells)):
-        start, end = digest.since + index * step, digest.since + (index + 1) * step
+        start = digest.since + index * step
+        end = digest.since + (index + 1) * step
         troubles = [each for each in agent.deaths + agent.holdups if each.began < end and each.ended > start]
         if any(each.state == State.DEAD and (each.began >= start or not index) for each in troubles):
             row.append(LOOKS[State.DEAD])
@@ -99,8 +107,11 @@ def _chart(agent: AgentDigest, digest: Digest, cells: int) -> Line:
 
 def _figures(agents: Sequence[AgentDigest]) -> list[Span]:
     """Under `_COLUMNS`. What could not be seen is never a zero."""
-    usage, dark, deaths = total_usage(agents), sum(agent.dark for agent in agents), len(deaths_of(agents))
-    unseen, share = any(agent.unseen for agent in agents), _alive_share(agents)
+    usage = total_usage(agents)
+    dark = sum(agent.dark for agent in agents)
+    deaths = len(deaths_of(agents))
+    unseen = any(agent.unseen for agent in agents)
+    share = _alive_share(agents)
     nothing = _UNKNOWN if unseen else _NONE
     time = [
         (share, Tone.PLAIN) if share and not unseen else nothing,
@@ -146,7 +157,9 @@ def _table(digest: Digest, width: int) -> list[Line]:
 
 
 def _causes(digest: Digest) -> list[Line]:
-    times, seconds, looks = Counter[str](), defaultdict[str, float](float), {}
+    times = Counter[str]()
+    seconds = defaultdict[str, float](float)
+    looks = {}
     for each in (trouble for agent in digest.agents for trouble in agent.troubles):
         label = f"{each.state}, {each.cause}"
         times[label] += 1

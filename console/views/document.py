@@ -78,7 +78,8 @@ def _forum_document(report: Report) -> Document | None:
 
 
 def _activity_document(report: Report, now: float) -> Document:
-    session, client = report.seen.session, report.client
+    session = report.seen.session
+    client = report.client
     return {
         "doing": plain(doing(report, now)) or None,
         "last_words": last_words(report) or None,
@@ -103,7 +104,8 @@ def sessions_document(sessions: list[OtherSession]) -> list[Document]:
 
 
 def agent_document(report: Report, now: float) -> Document:
-    seen, wake = report.seen, report.wake
+    seen = report.seen
+    wake = report.wake
     marker = seen.marker and {
         "status": seen.marker.status,
         "age_seconds": seen.marker.written and max(int(now - seen.marker.written), 0),

@@ -56,7 +56,8 @@ def _quoted(words: str) -> Line:
 
 
 def _trouble(report: Report, cause: Cause, now: float) -> Line:
-    tone, turn = LOOKS[report.verdict.state][1], report.seen.session and report.seen.session.turn
+    tone = LOOKS[report.verdict.state][1]
+    turn = report.seen.session and report.seen.session.turn
     if cause in (Cause.PERMISSION, Cause.QUESTION) and (asked := asks(report)):
         return text(("asks: ", tone), asked)
     words = _TROUBLES.get(cause, cause.replace("-", " "))
@@ -75,7 +76,8 @@ def _trouble(report: Report, cause: Cause, now: float) -> Line:
 
 def doing(report: Report, now: float) -> Line:
     """Empty if nothing is known."""
-    verdict, turn = report.verdict, report.seen.session and report.seen.session.turn
+    verdict = report.verdict
+    turn = report.seen.session and report.seen.session.turn
     if verdict.cause and verdict.state.rank <= State.LATE.rank:
         return _trouble(report, verdict.cause, now)
     if report.turn is TurnState.WORKING and turn and turn.ending is None:

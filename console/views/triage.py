@@ -49,7 +49,9 @@ def last_words(report: Report) -> str:
 
 
 def ruled_out(report: Report) -> Iterator[str]:
-    seen, verdict, session = report.seen, report.verdict, report.seen.session
+    seen = report.seen
+    verdict = report.verdict
+    session = report.seen.session
     if not verdict.state.troubled:
         return
     if report.client and verdict.cause is not Cause.WAKE_LOST:
@@ -143,7 +145,8 @@ def recurrence(report: Report, history: History, now: float) -> str:
 
 
 def _timeline_lines(report: Report, history: History, now: float, when: Callable[[float], str]) -> list[str]:
-    events, began = story(report, history)[-RECENT_EVENTS:], incident_began(report, history)
+    events = story(report, history)[-RECENT_EVENTS:]
+    began = incident_began(report, history)
     lines = [f"{when(event.at)}  {event.text}" for event in events]
     if 0 < (earlier := sum(event.at < began for event in events)) < len(events):
         lines.insert(earlier, "── this incident ──")
@@ -208,7 +211,9 @@ def _incident_document(incident: Incident) -> Document:
 
 
 def triage_document(report: Report, history: History) -> Document:
-    record, hours, marker = history.record, _hours(history.record), report.seen.marker
+    record = history.record
+    hours = _hours(history.record)
+    marker = report.seen.marker
     return {
         "schema": SCHEMA,
         "name": report.name,

@@ -12,7 +12,8 @@ def load(data: bytes) -> Any:
     """Raises ValueError."""
     import yaml
 
-    loader, text = getattr(yaml, "CSafeLoader", yaml.SafeLoader), saved_text(data)
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    text = saved_text(data)
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     nodes = 0

@@ -21,8 +21,11 @@ CONFIG = "core/config/aspirations.yaml"
 
 class AspirationsSource:
     def __init__(self, target: Target, host: Host) -> None:
-        self._target, self._processes, self._owner = target, host.processes, host.owner
-        self._sessions, self._yaml = Sessions(host.processes), YamlFiles()
+        self._target = target
+        self._processes = host.processes
+        self._owner = host.owner
+        self._sessions = Sessions(host.processes)
+        self._yaml = YamlFiles()
         self._logs: dict[str, Logs] = {}  # by state directory
 
     @staticmethod
@@ -38,7 +41,9 @@ class AspirationsSource:
         limits = as_dict(as_dict(self._yaml.read(look, f"{root}/{CONFIG}").value).get("runner_heartbeat"))
         keys = {"stale_minutes": 60, "wedge_stale_minutes": 65, "assistant_turn_fresh_minutes": 60}
         thresholds = Thresholds(*((as_time(limits.get(key)) or default) * MINUTE for key, default in keys.items()))
-        zone, shared, agents = self._zone(look), look.take_problems(), {}
+        zone = self._zone(look)
+        shared = look.take_problems()
+        agents = {}
         for parent, log in ((root, ".stop-hook-log"), (f"{root}/agents", "core/logs/stop-hook.log")):
             for name in look.names(parent).value or ():
                 if not name.startswith(".") and self._is_agent(look, f"{parent}/{name}"):
@@ -72,16 +77,16 @@ class AspirationsSource:
     def _agent(self, look: Look, name: str, mind: AspirationsState, session_id: str) -> Observation:
         root = self._target.home
         client = f"{self._owner(root).login}/.claude"
-        session, registry, clients = None, Status.ABSENT, []
+        session = None
+        registry = Status.ABSENT
+        clients = []
         if session_id and (path := self._sessions.find(look, client, session_id, expected=True)):
             found = self._sessions.registry(look, client)
             clients = [each for each in found.value or () if each.session == session_id]
             count_since = (mind.runner.started or 0) if self._target.metered else None
             # The runner may be on another machine or harness, so no entry proves nothing.
-            session, registry = (
-                self._sessions.follow(look, path, clients, count_since),
-                found.status if clients else registry,
-            )
+            session = self._sessions.follow(look, path, clients, count_since)
+            registry = found.status if clients else registry
         problems = look.take_problems()
         hidden = next((problem for problem in problems if problem.path == f"{mind.folder}/agent-state"), None)
         return Observation(

@@ -39,7 +39,8 @@ class RolloutTurns:
 
 
 def _take_item(item: Document, newest: LoggedTurn) -> None:
-    kind, call_id = item.get("type"), safe_line(item.get("call_id"))
+    kind = item.get("type")
+    call_id = safe_line(item.get("call_id"))
     if kind in CALLS:
         newest.called(Step(call_argument(item), safe_line(item.get("name"), 60) or "?", open=True), call_id)
     elif kind in RESULTS:

@@ -126,8 +126,10 @@ class CodexSide:
         about = (marker.declared, marker.stamp, unit)
         if about == self._asked_about and not self._is_time_to_ask(look.now):
             return
-        self._asked_about, self._asked_at = about, time.monotonic()
-        self._timer, self._no_timer = None, ""
+        self._asked_about = about
+        self._asked_at = time.monotonic()
+        self._timer = None
+        self._no_timer = ""
         if marker.declared:
             try:
                 self._timer = self._host.units.timer(owner.uid, unit)

@@ -43,7 +43,9 @@ class _Replay:
     """A rollout does not say what began a turn, nor what the timer was doing. The marker says how often it was due."""
 
     def __init__(self, path: str, marker: Marker | None, listener: Listener, meter: Meter) -> None:
-        self._path, self._listener, self._meter = path, listener, meter
+        self._path = path
+        self._listener = listener
+        self._meter = meter
         self._marker = marker if marker and marker.declared and not marker.on_call else None
         self._acted = False
         self._running_total: int | None = None
@@ -51,7 +53,8 @@ class _Replay:
     def add(self, record: Document, offset: int, line: int | None) -> None:
         if (at := parse_iso(record.get("timestamp"))) is None:
             return
-        payload, place = as_dict(record.get("payload")), (self._path, offset, line)
+        payload = as_dict(record.get("payload"))
+        place = (self._path, offset, line)
         kind = payload.get("type")
         if record.get("type") == "compacted":
             self._listener(Event(at, EventKind.COMPACTION, "context compacted", *place))
@@ -71,12 +74,14 @@ class _Replay:
         total = as_int(as_dict(info.get("total_token_usage")).get("total_tokens"))
         if total is None or total == self._running_total:
             return
-        self._running_total, last = total, as_dict(info.get("last_token_usage"))
+        self._running_total = total
+        last = as_dict(info.get("last_token_usage"))
         given, output, cached = (as_int(last.get(f"{key}_tokens")) or 0 for key in ("input", "output", "cached_input"))
         self._meter.replied(at, None, Spent(given + output, output, cached))
 
     def _ended(self, at: float, payload: Document, place: tuple[str, int, int | None]) -> None:
-        marker, failure = self._marker, as_dict(payload.get("error"))
+        marker = self._marker
+        failure = as_dict(payload.get("error"))
         due = at + marker.cadence if marker and at >= (marker.activated or 0) else None
         self._meter.turn_ended(empty=not self._acted, failed=bool(failure))
         if failure:

@@ -18,7 +18,8 @@ def _reading(data: bytes) -> Reading | None:
         record = strict_json(data)
     except (ValueError, RecursionError):
         return None
-    payload, at = as_dict(record.get("payload")), parse_iso(record.get("timestamp"))
+    payload = as_dict(record.get("payload"))
+    at = parse_iso(record.get("timestamp"))
     limits = as_dict(payload.get("rate_limits"))
     is_the_accounts = limits.get("limit_id") in (None, "codex")  # some models have a limit of their own
     if not (at and record.get("type") == "event_msg" and payload.get("type") == "token_count" and is_the_accounts):

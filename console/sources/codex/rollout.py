@@ -32,7 +32,8 @@ def find_rollout(codex_home: str, thread: str) -> str | None:
     """Not by glob, which takes a folder that it could not list for an empty one."""
     if not SESSION_ID.fullmatch(thread):
         return None
-    paths, look = [f"{codex_home}/sessions"], Look(0)
+    paths = [f"{codex_home}/sessions"]
+    look = Look(0)
     for prefix in ("", "", "", "rollout-"):  # year, month, day, file
         paths = [f"{folder}/{name}" for folder in paths for name in look.names(folder, prefix).value or ()]
     return max((path for path in paths if path.endswith(f"-{thread}.jsonl")), default=None)
@@ -136,7 +137,8 @@ class Turns:
     def _ended(self, turn: Turn, payload: Document) -> Turn:
         self.open_calls.clear()
         words = paragraphs(payload.get("last_agent_message"), 1000)
-        turn, self.words = replace(turn, replied=True, tool="", argument="", words=words), words or self.words
+        turn = replace(turn, replied=True, tool="", argument="", words=words)
+        self.words = words or self.words
         if payload["type"] == "turn_aborted":
             return replace(turn, ending=Ending.INTERRUPTED)
         if not as_dict(payload.get("error")):
@@ -148,7 +150,8 @@ class Turns:
         return replace(turn, ending=Ending.ERROR, error=error)
 
     def _with_item(self, turn: Turn, item: Document) -> Turn:
-        kind, call = item.get("type"), safe_line(item.get("call_id"))
+        kind = item.get("type")
+        call = safe_line(item.get("call_id"))
         if kind in RESULTS:
             self.open_calls.pop(call, None)
             return replace(turn, tool="", argument="")
