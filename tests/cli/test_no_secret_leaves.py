@@ -14,7 +14,7 @@ from console.model.observation import Kind
 from console.model.settings import Target
 from console.probe.interface import Order
 from console.probe.reader import HomeReader
-from tests.builders import PROGRAM, eventually, run
+from tests.builders import PROGRAM, configure, eventually, fleet_of, run
 
 SECRET = "Vb3nope9Kd"
 LEAK = f"--token {SECRET}"
@@ -117,3 +117,13 @@ def test_an_action_works_on_the_original(ada):
     assert not (ada.home / "loop-mode.json").exists()
     ada.run("end", "--undo")
     assert (ada.home / "loop-mode.json").read_bytes() == before
+
+
+def test_what_the_forum_says_is_masked_too(ada, server):
+    ada.healthy()
+    configure(f'forum = {{ url = "{server.url}" }}')
+    server.replies["/api/agents/board"] = (200, {"board": [{"name": "ada", "state": "working", "activity": LEAK}]})
+    server.replies["/api/projects?active_only=true"] = (200, {"projects": [{"title": LEAK, "turn": "ada"}]})
+    with fleet_of(ada) as fleet:
+        eventually(lambda: fleet.forum.board.batons)
+        assert SECRET not in repr(fleet.forum.board)

@@ -1,6 +1,6 @@
 """Secrets on a real client's screen and in its transcript. Each is made up."""
 
-from tests.live.harness.replies import bash
+from tests.live.harness.replies import arm, bash, say
 
 PASSWORD = "Vb3nope9Kd"
 KEY_PIECE = "madeupkey"
@@ -16,3 +16,16 @@ def test_a_prompt_shows_its_command_and_no_secret_though_the_key_is_broken_over_
         printed = world.run(*command.split()).stdout
         assert PASSWORD not in printed, command
         assert KEY_PIECE not in printed, command
+
+
+def test_a_revive_shows_the_loops_prompt_masked_and_types_the_original(world):
+    prompt = f"Run deploy --token {PASSWORD} and report."
+    ada = world.claude(loop="plain", first=[arm(1200, prompt=prompt)])
+    ada.wait_for("sleeping")
+    ada.kill()
+    ada.wait_for("dead", "process-gone")
+    assert "--token [masked]" in world.run("revive", "--dry-run").stdout
+    revived = world.run("revive", "--yes")
+    assert revived.returncode == 0, revived.stderr
+    assert PASSWORD not in revived.stdout
+    assert prompt in ada.api.prompts[-1]
