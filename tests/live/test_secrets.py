@@ -1,6 +1,6 @@
 """Secrets on a real client's screen and in its transcript. Each is made up."""
 
-from tests.live.harness.replies import arm, bash, say
+from tests.live.harness.replies import arm, bash
 
 PASSWORD = "Vb3nope9Kd"
 KEY_PIECE = "madeupkey"
@@ -24,7 +24,8 @@ def test_a_revive_shows_the_loops_prompt_masked_and_types_the_original(world):
     ada.wait_for("sleeping")
     ada.kill()
     ada.wait_for("dead", "process-gone")
-    assert "--token [masked]" in world.run("revive", "--dry-run").stdout
+    unconfirmed = world.run("revive")
+    assert "--token [masked]" in unconfirmed.stdout + unconfirmed.stderr
     revived = world.run("revive", "--yes")
     assert revived.returncode == 0, revived.stderr
     assert PASSWORD not in revived.stdout
