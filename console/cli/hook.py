@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 
+from console.config.declared_home import declared_home
 from console.host.small_files import as_object
 from console.loop.hooks import Hook
 from console.loop.session_start import record_start
@@ -41,7 +42,7 @@ def _plain_home(options: list[str]) -> str | None:
         case ["--home", named]:
             home = named
         case []:
-            home = os.environ.get("ENGRAM_HOME") or _usual_home()
+            home = os.environ.get("ENGRAM_HOME") or declared_home(os.path.expanduser("~"))
         case _:
             return None
     if not os.path.isabs(home):
@@ -49,10 +50,3 @@ def _plain_home(options: list[str]) -> str | None:
     if os.geteuid() == 0 and os.path.isdir(home) and os.stat(home).st_uid:
         return None
     return os.path.abspath(home)
-
-
-def _usual_home() -> str:
-    """Empty where ENGRAM may have declared another."""
-    if os.path.lexists(os.path.expanduser("~/.engram-home.json")):
-        return ""
-    return os.path.expanduser("~/.engram")

@@ -12,7 +12,7 @@ import click
 
 from console.cli.common import DURATION, coming_time, json_option, outer_scope, refuse_if_read_only
 from console.cli.hook import answer_hook
-from console.config.discovery import declared_home
+from console.config.declared_home import declared_home
 from console.host.files import Look
 from console.host.processes import Processes
 from console.judge import cadence as pace

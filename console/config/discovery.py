@@ -3,14 +3,14 @@
 import grp
 import os
 import pwd
-import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from console.host.files import Look, read, strict_json
+from console.config.declared_home import declared_home as declared_home
+from console.host.files import Look
 from console.model.home_files import ACTIVITY_FILE, LAST_MESSAGE_FILE, SESSIONS
 from console.model.settings import AgentSettings, Settings
 from console.model.text import storable
@@ -51,20 +51,6 @@ def identity(agent: AgentSettings) -> str:
     """The host and the home; an absolute home also settles the uid."""
     user = "" if agent.home.startswith("/") else agent.user or ""
     return storable(f"{agent.host or ''}:{user}{agent.home}")
-
-
-def declared_home(login: str) -> str:
-    """The home named in `~/.engram-home.json`, if ENGRAM would trust that file; else the default."""
-    path = f"{login}/.engram-home.json"
-    with suppress(OSError, ValueError):
-        info, entry = os.lstat(path), read(path, strict_json, 4096).value or {}
-        home = entry.get("engram_home")
-        well_formed = type(entry.get("schema")) is int and entry["schema"] == 1
-        if well_formed and isinstance(home, str) and home.startswith("/") and ".." not in home.split("/"):
-            one_owner = info.st_uid == os.stat(login).st_uid == os.stat(home).st_uid
-            if stat.S_ISREG(info.st_mode) and info.st_nlink == 1 and one_owner and os.path.isdir(home):
-                return home
-    return f"{login}/.engram"
 
 
 def _group_members() -> Iterator[pwd.struct_passwd]:

@@ -89,13 +89,15 @@ class OwnerFinder:
         candidates = self._candidates
         since = [each for each in candidates.all if each.id in candidates.live or each.written >= began]
         held = [each for each in since if each.id in candidates.held and not candidates.held[each.id].headless]
-        if chats := [each for each in held if not self._is_another_loop(look, each)]:
-            return chats
-        exited = (each for each in since if each.id not in candidates.held and not self._was_headless(each))
-        if chats := [each for each in islice(exited, _MOST_EXITED) if not self._is_another_loop(look, each)]:
-            return chats
+        unheld = (each for each in since if each.id not in candidates.held and not self._was_headless(each))
+        exited = list(islice(unheld, _MOST_EXITED))
+        for group in (held, exited):
+            if chats := [each for each in group if not self._is_another_loop(look, each)]:
+                return chats
+        if not marker.declared:
+            return []
         # A /loop that was begun under the marker may be how its loop is run. It is also listed as itself.
-        return [each for each in held if marker.declared and (opening(each.path).at or 0) >= began]
+        return [each for each in held or exited if (opening(each.path).at or 0) >= began]
 
     def _was_headless(self, session: SessionMarker) -> bool:
         """A session that no client holds does not change, so its transcript is asked once."""
