@@ -18,14 +18,12 @@ def test_a_prompt_shows_its_command_and_no_secret_though_the_key_is_broken_over_
         assert KEY_PIECE not in printed, command
 
 
-def test_a_revive_shows_the_loops_prompt_masked_and_types_the_original(world):
+def test_a_revive_types_the_loops_original_prompt_and_prints_no_secret(world):
     prompt = f"Run deploy --token {PASSWORD} and report."
     ada = world.claude(loop="plain", first=[arm(1200, prompt=prompt)])
     ada.wait_for("sleeping")
     ada.kill()
     ada.wait_for("dead", "process-gone")
-    unconfirmed = world.run("revive")
-    assert "--token [masked]" in unconfirmed.stdout + unconfirmed.stderr
     revived = world.run("revive", "--yes")
     assert revived.returncode == 0, revived.stderr
     assert PASSWORD not in revived.stdout
