@@ -96,6 +96,8 @@ def _left_to_a_person(report: Report, agent: AgentSettings, now: float) -> str:
     session = report.seen.session
     if session is None or session.status is not Status.PRESENT:
         return "its transcript cannot be read"
+    if report.seen.ownership and report.seen.ownership.guessed:
+        return "nothing shows for certain that this session is the loop"
     if why := _why_the_stop_stands(report, session):
         return why
     if needs_resume(report) and not agent.launch:

@@ -76,6 +76,10 @@ class Schedule:
     def asked_to_loop(self, prompt: str, at: float) -> None:
         self.loop_asked, self._typed_loop = at, _prompt(prompt)
         self.loop_typed_at = at
+        # An older client can write a session's first reply before its prompt.
+        if answer := next((job for job in self.jobs.values() if job.own and job.created > at), None):
+            self.jobs[answer.id] = replace(answer, began_loop=True)
+            self.loop_asked = None
 
     def origin_of(self, prompt: str, at: float) -> Origin | None:
         """Older clients mark no fire, but its prompt is that of the wake or of a job."""
@@ -159,8 +163,8 @@ class Schedule:
         if name in self.jobs:
             self.jobs[name] = replace(self.jobs[name], carried_at=carried_at)
 
-    def made(self, given: Document, result: Document, at: float, offset: int) -> None:
-        ours = {"own": True, "began_loop": bool(self.loop_asked)}
+    def made(self, given: Document, result: Document, turn: Turn, at: float, offset: int) -> None:
+        ours = {"own": True, "began_loop": self.loop_asked == turn.started}
         self._agent_scheduled(at)
         self.created({"durable": False, "maxAgeMs": OLD_JOB_LIFE * 1000} | given | result | ours, at, offset)
 

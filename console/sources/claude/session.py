@@ -336,7 +336,7 @@ class SessionState:
         elif call.name == "CronList" and "jobs" in result:
             self.schedule.list_shown([as_dict(job) for job in as_list(result["jobs"])], call.message, at, offset)
         elif call.name == "CronCreate":
-            self.schedule.made(given, result, at, offset)
+            self.schedule.made(given, result, self.turn, at, offset)
             self._since_last_arm = SinceLastArm()
         elif call.name == "CronDelete":
             self.schedule.deleted(result, at, offset)
