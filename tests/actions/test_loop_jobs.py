@@ -30,6 +30,19 @@ def test_the_job_that_answered_the_loop_command_and_its_copy_are_the_loops(ada, 
     assert loops_jobs(ada) == ("poll", "copy")
 
 
+def test_the_loops_job_is_known_when_it_was_written_before_the_loop_command(ada, session):
+    session.cron(-299, "7 3 * * *", "Poll.", due=4000, job="poll").typed(-300, "/loop 1d Poll.").ended(-298)
+    with_job(session, -200, "backup", "Back up.").live()
+    assert loops_jobs(ada) == ("poll",)
+
+
+def test_a_job_from_a_later_turn_is_no_answer_to_the_loop_command(ada, session):
+    session.typed(-300, LOOP).ended(-298)
+    with_job(session, -200, "backup", "Back up.").live()
+    with pytest.raises(Refusal, match="cron job backup"):
+        loops_jobs(ada)
+
+
 def test_a_job_with_the_wake_tag_is_the_loops(ada, session):
     with_job(session, -300, "backup", "Back up.")
     with_job(session, -200, "wake", "<loop-wake> Carry on.").live()
