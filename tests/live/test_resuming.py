@@ -167,19 +167,21 @@ def test_the_hook_makes_a_start_known_with_no_console(world, loop, command):
     assert ada.session_id == session
 
 
-@pytest.mark.parametrize("hooks", [True, False])
-def test_a_new_session_does_not_get_an_earlier_sessions_options(world, hooks):
-    ada = world.claude(args=["--allowedTools", "Bash"], hooks=hooks)
+@pytest.mark.parametrize("recorded", [True, False])
+def test_a_new_session_does_not_get_an_earlier_sessions_options(world, recorded):
+    ada = world.claude(args=["--allowedTools", "Bash"], hooks=True)
     look_and_crash(ada)
-    ada.args = [] if hooks else ["--setting-sources", "user"]
+    ada.args = []
     ada.launch()
     ada.turn()
-    crash(ada)
+    session = crash(ada)
     ada.api.then(bash("touch unasked.txt"))
-    if hooks:
+    if recorded:
         done(ada, "revive", "--yes")
         ada.wait_for("blocked", "permission")
+        assert ada.session_id == session
     else:
+        (ada.account.home / f".claude/engram-console/starts/{session}.json").unlink()
         assert "is not known" in refusal(ada, "revive", "--yes")
     assert not (ada.cwd / "unasked.txt").exists()
 

@@ -13,7 +13,7 @@ import pytest
 
 from console.actions.context import ActionContext
 from console.actions.last_start import last_start
-from console.actions.wake_lines import CRON_LINE, LINE
+from console.actions.wake_lines import CHECK_IN_LINE, CRON_LINE, LINE
 from console.config.settings import state_folder
 from console.host.host import this_host
 from console.host.panes import Panes, default_socket
@@ -278,7 +278,7 @@ def test_a_watcher_revives_up_to_its_daily_cap_and_then_alerts(ada, tmux, spawn,
     eventually(lambda: terminal.typed.endswith("\n") and ada.status()["verdict"]["state"] == "sleeping")
     terminal.session.fired(0).ended(0)
     eventually((tmp_path / "alerts").exists)
-    assert terminal.typed == f"{LINE}\n"
+    assert terminal.typed == f"{CHECK_IN_LINE}\n"
 
 
 def test_attach_opens_the_pane_and_the_console_comes_back_whole_even_when_it_fails(ada, tmux, tmp_path):
