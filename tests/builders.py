@@ -154,7 +154,7 @@ class Agent:
     def reports(self, after=0, memory=None, **settings):
         host = this_host()._replace(now=lambda: self.now + after)
         agent = AgentSettings(**settings)
-        seen = HomeReader(Target(str(self.target), bool(agent.max_wakes or agent.max_tokens)), host, recall=3600).look()
+        seen = HomeReader(Target(str(self.target), bool(agent.max_wakes or agent.max_tokens)), host).look()
         return [judge(each, memory or Memory(), agent, Limits(), host.now()) for each in seen]
 
     def report(self, **options):

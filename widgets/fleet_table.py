@@ -49,6 +49,11 @@ class FleetTable(Rows):
     def selected(self) -> Report | None:
         return self.reports[self.cursor] if self.cursor < len(self.reports) else None
 
+    @property
+    def in_sight(self) -> list[Report]:
+        first = self.scroll_offset.y
+        return self.reports[first : first + self.size.height]
+
     def show(self, reports: list[Report], now: float, *, complete: bool) -> None:
         """Until the list is first complete, a selection on the top row stays there: the worst may come in last."""
         stays_on_top = self.cursor == 0 and not self._was_complete

@@ -20,6 +20,7 @@ from widgets.layout import Layout, arrange
 from widgets.lines import TONES, UNDRAWABLE, Lines, Page
 from widgets.marks import FOR_MANY, felled_with
 from widgets.panels.column import PanelColumn
+from widgets.pasts import ask_for_pasts
 from widgets.screen import ConsoleScreen
 from widgets.sessions import SessionGroup
 from widgets.tasks import contained
@@ -207,6 +208,8 @@ class MainScreen(ConsoleScreen):
             self.panels.repaint(self.subject, now, self._shares.panel_width, self._shares.panels)
         with contained("drawing the activity"):
             self.activity.repaint(self.subject, now)
+        with contained("asking for agents' pasts"):
+            ask_for_pasts(self.context, self.table.in_sight)
         with contained("drawing the other sessions"):
             key = self.context.keys.button(Action.SESSIONS, "fold" if self._sessions.unfolded else "unfold")
             self._sessions.repaint(self.context.fleet.sessions(), key, now, self._shares.sessions)

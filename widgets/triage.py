@@ -8,7 +8,7 @@ from textual.containers import Horizontal
 
 from console.model.action import ReadRecord
 from console.model.base import Evidence, Refusal
-from console.model.history import Event, EventKind, History, Incident
+from console.model.history import History, Incident, LineKind, StoryLine
 from console.model.keys import Action, Shortcut
 from console.model.report import Report
 from console.model.times import clock
@@ -28,7 +28,7 @@ _BACK = Shortcut("back", "escape", "back", "Back to the fleet")
 
 
 class EventList(Rows):
-    events: list[Event] = []
+    events: list[StoryLine] = []
     now = 0.0
     incident_began = 0.0  # what came before is dim
 
@@ -43,7 +43,7 @@ class EventList(Rows):
     def row(self, index: int) -> Line:
         event = self.events[index]
         glyph, tone = lanes.mark_of(event).point
-        is_loud = tone is Tone.BAD or event.what is EventKind.VERDICT
+        is_loud = tone is Tone.BAD or event.what is LineKind.VERDICT
         words = (event.text, tone if is_loud else Tone.PLAIN)
         if event.at < self.incident_began:
             tone, words = Tone.MUTED, muted(event.text)
@@ -73,7 +73,7 @@ class TriageScreen(ConsoleScreen):
         self.progress: float | None = 0
         self._trouble = ""
         self._gone = False
-        self._drawn_events: list[Event] = []  # with the monitors' own, which the list folds away
+        self._drawn_events: list[StoryLine] = []  # with the monitors' own, which the list folds away
         self._window = lanes.Window(0, 1)
         self._verdict, self._lanes, self._footer = Lines(id="summary"), Lines(id="lanes"), Footer()
         self._events, self._story = EventList(), Page(id="story")
@@ -105,7 +105,7 @@ class TriageScreen(ConsoleScreen):
         return self.context.fleet.now()
 
     @property
-    def _current(self) -> Event | None:
+    def _current(self) -> StoryLine | None:
         return self._events.events[self._events.cursor] if self._events.events else None
 
     def _advanced(self, share: float) -> None:
@@ -131,7 +131,7 @@ class TriageScreen(ConsoleScreen):
         events = self._events.events = timeline.story(report, self.history)
         self._events.incident_began = timeline.incident_began(report, self.history)
         self._events.redraw(len(events))
-        present = (i for i, event in enumerate(events) if event.what is EventKind.VERDICT and not event.until)
+        present = (i for i, event in enumerate(events) if event.what is LineKind.VERDICT and not event.until)
         verdict = next(present, len(events) - 1)
         self._window = lanes.opening_window(events, events[verdict].at if events else self._now, self._now)
         self._go_to(verdict)
@@ -215,7 +215,7 @@ class TriageScreen(ConsoleScreen):
         if event := self._current:
             self.context.start("reading a record", partial(self._open, event))
 
-    async def _open(self, where: Event | Evidence) -> None:
+    async def _open(self, where: StoryLine | Evidence) -> None:
         request = ReadRecord(where.path, where.offset)
         outcome = await off_thread("reading a record", lambda: self.context.operator.perform(self.report, request))
         body = outcome.message.split("\n") if where.path else ["No single record holds this."]

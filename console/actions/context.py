@@ -9,7 +9,7 @@ from console.host.panes import Pane
 from console.model.action import Outcome, TryWriting, refused
 from console.model.observation import Observation
 from console.model.report import Report
-from console.model.settings import Target
+from console.model.settings import AgentSettings, Limits, Target
 
 
 class ActionContext(NamedTuple):
@@ -20,6 +20,8 @@ class ActionContext(NamedTuple):
     report: Report  # from a look taken after the agent was locked
     look_again: Callable[[], Report]
     progress: Callable[[float], None]
+    agent: AgentSettings  # with `limits`, what the console judges by
+    limits: Limits
     viewer: Callable[[], Pane] | None = None  # shows a client that is in the background, for a request that may
 
     @property

@@ -6,9 +6,8 @@ from typing import NamedTuple
 from console.model.base import Refusal
 from console.model.report import Report
 from console.model.session import Fate, Job, Session, Wake
-from console.model.text import has_tag, safe_line
+from console.model.text import has_tag, is_loop_command, safe_line
 from console.model.verdict import Cause
-from console.sources.claude.records import is_loop_command
 
 NO_JOB = "none"  # what a person names, to say that no job is the loop's
 

@@ -6,68 +6,78 @@ from msgspec.structs import replace
 
 from console.actions.context import ActionContext
 from console.judge import RULE_SETS
-from console.judge.history import Historian
+from console.judge.timeline.history import Historian
+from console.judge.timeline.past import Inquiry
 from console.model.action import Outcome, ReadRecord, Recall, Recount
 from console.model.base import Refusal, Status
-from console.model.history import Event, EventKind, History
+from console.model.history import History, LineKind, StoryLine
 from console.model.observation import Observation
-from console.model.verdict import State
-from console.sources.claude.history import located, record_at
-from console.sources.meter import Meter
+from console.sources.claude.jobs import client_zone
+from console.sources.evidence import line_numbers, record_at
 from console.sources.past import PASTS
+from console.sources.recital import Recital
+
+_NO_TRANSCRIPT = "No transcript of it can be read, so its wakes and tokens are unknown, and past deaths may be too."
 
 
-def _other_events(seen: Observation) -> Iterator[Event]:
+def _other_events(seen: Observation) -> Iterator[StoryLine]:
     """What the files beside the transcript say, each of which keeps only its latest."""
     if (marker := seen.marker) and marker.written:
         if marker.activated:
-            yield Event(
-                marker.activated, EventKind.MARKER, f"loop declared: {marker.topic}".rstrip(": "), marker.path, line=1
+            yield StoryLine(
+                marker.activated, LineKind.MARKER, f"loop declared: {marker.topic}".rstrip(": "), marker.path, line=1
             )
-        yield Event(marker.written, EventKind.MARKER, "marker last written", marker.path, line=1)
+        yield StoryLine(marker.written, LineKind.MARKER, "marker last written", marker.path, line=1)
     if seen.engram and seen.engram.slept:
         path = f"{seen.home}/sessions/last-sleep-success.json"
-        yield Event(seen.engram.slept, EventKind.MARKER, "sleep completed", path, line=1)
+        yield StoryLine(seen.engram.slept, LineKind.MARKER, "sleep completed", path, line=1)
     if seen.presence and seen.engram:
         if activity := seen.presence.activity:
             path, until = f"{seen.home}/last-user-activity", activity + seen.engram.config.cooldown
-            yield Event(activity, EventKind.PRESENCE, "last human activity", path, line=1, until=until)
+            yield StoryLine(activity, LineKind.PRESENCE, "last human activity", path, line=1, until=until)
         if (override := seen.presence.override) and override.since:
             path = f"{seen.home}/presence-mode.json"
-            yield Event(
-                override.since, EventKind.PRESENCE, f"{override.mode} override", path, line=1, until=override.expires
+            yield StoryLine(
+                override.since, LineKind.PRESENCE, f"{override.mode} override", path, line=1, until=override.expires
             )
     yield from RULE_SETS[seen.kind].events(seen)
     for client in seen.clients:
         if client.started:
-            yield Event(client.started, EventKind.PROCESS, f"client started, pid {client.pid}", client.path, line=1)
+            yield StoryLine(client.started, LineKind.PROCESS, f"client started, pid {client.pid}", client.path, line=1)
 
 
-def _history(context: ActionContext, since: float, grace: float) -> History:
-    seen, past, now = context.seen, PASTS[context.seen.kind], context.host.now()
-    historian, meter = Historian(grace, self_paced=past.self_paced(seen)), Meter(since, now)
-    if seen.session and seen.session.status is Status.PRESENT:
-        caveats = past.replay(seen, seen.session, historian.add, meter, context.progress)
-        usage = meter.usage()
-    else:
-        caveats = ["No transcript of it can be read, so its wakes and tokens are unknown, and past deaths may be too."]
-        usage = None
-    verdict = context.report.verdict
-    history = historian.history(usage, now, verdict.since if verdict.state is State.DEAD else None)
-    return replace(history, caveats=tuple(caveats))
+def _history(context: ActionContext, request: Recount, *, with_story: bool) -> History:
+    seen = context.seen
+    since = request.since
+    inquiry = Inquiry(
+        context.report, RULE_SETS[seen.kind], context.agent, context.limits, request.entries, context.host.now()
+    )
+    zone = client_zone(context.host.processes, context.report.client)
+    historian = Historian(inquiry, since, with_story=with_story, zone=zone)
+    if seen.session is None or seen.session.status is not Status.PRESENT:
+        return replace(historian.history(has_records=False), caveats=(_NO_TRANSCRIPT,))
+    tell_of_a_subagent = historian.meter.take_from_a_subagent if request.with_subagents else None
+    recital = Recital(seen, seen.session, since, historian.past.add, tell_of_a_subagent, context.progress)
+    caveats = PASTS[seen.kind].tell(recital)
+    return replace(historian.history(has_records=True), caveats=tuple(caveats))
 
 
 def recall(context: ActionContext, request: Recall) -> Outcome:
-    history = _history(context, 0, request.grace)
-    lines = {(event.path, event.offset): event.line for event in history.timeline if event.line}
+    history = _history(context, Recount(0, request.entries), with_story=True)
     allowed = _readable(context)
-    evidence = tuple(located(each, lines) if each.path in allowed else each for each in request.evidence)
-    timeline = sorted((*history.timeline, *_other_events(context.seen)), key=lambda event: event.at)
-    return Outcome("history read", history=replace(history, timeline=tuple(timeline), evidence=evidence))
+    places = [(each.path, each.offset) for each in request.evidence if each.path in allowed]
+    numbers = line_numbers([*places, *((line.path, line.offset) for line in history.timeline)])
+    timeline = [replace(line, line=numbers.get((line.path, line.offset))) for line in history.timeline]
+    history = replace(
+        history,
+        timeline=tuple(sorted((*timeline, *_other_events(context.seen)), key=lambda line: line.at)),
+        evidence=tuple(replace(each, line=numbers.get((each.path, each.offset))) for each in request.evidence),
+    )
+    return Outcome("history read", history=history)
 
 
 def recount(context: ActionContext, request: Recount) -> Outcome:
-    return Outcome("history read", history=replace(_history(context, request.since, request.grace), timeline=()))
+    return Outcome("history read", history=_history(context, request, with_story=False))
 
 
 def _readable(context: ActionContext) -> set[str]:

@@ -31,6 +31,8 @@ def status(scope: Scope, as_json: bool, as_line: bool) -> None:
     with fleet_in(scope) as fleet:
         if fleet.settings.forum and not as_line and not fleet.forum.heard.wait(7):
             click.echo("engram-console: the forum is slow to answer, and is not shown", err=True)
+        if not as_line:
+            fleet.pasts.refresh([each for each in fleet.reports() if each.verdict.state.needs_person])
         reports, sessions, now = fleet.reports(), fleet.sessions(), fleet.now()
         if as_json:
             from console.fleet.coverage import read_coverage

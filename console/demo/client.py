@@ -7,8 +7,8 @@ from contextlib import suppress
 from console.actions.plain import LOOP_ENDED
 from console.demo.scribe import Scribe, put
 from console.demo.world import Routine, World
+from console.judge.timeline.wakes import FALLBACK_DELAY
 from console.model.text import leads_with_tag
-from console.sources.claude.schedule import FALLBACK_DELAY
 
 Faults = dict[str, Callable[[], object]]
 _RULE = "─" * 60

@@ -12,7 +12,7 @@ from console.loop.hooks import Hook
 from console.model.base import Refusal
 from console.model.engram import MARKER_FILE
 from console.model.settings import AgentSettings, StewardSettings
-from console.sources.claude.tasks import MONITOR_LIFE
+from console.sources.claude.results import MONITOR_LIFE
 from console.sources.engram.monitors import KNOWN
 
 TURN = 90

@@ -12,6 +12,7 @@ from console.config.reload import SettingsFollower
 from console.fleet.choice import Choice
 from console.fleet.forum import ForumFeed
 from console.fleet.listing import other_sessions, with_forum, without_doubles, worst_first
+from console.fleet.pasts import Pasts
 from console.fleet.recorder import Change, Recorder
 from console.fleet.routes import ProbedHome, Routes
 from console.fleet.stalls import Stall, Stalls
@@ -67,6 +68,7 @@ class Fleet:
         self._stalls = Stalls(self._routes, self._timekeeper, host.now, self._stalls_changed)
         self._unheard = set(self._routes.homes)
         self._follower: SettingsFollower | None = None
+        self.pasts = Pasts(journal, self._verdicts, self.perform, host.now)
         self._choice = Choice(roster.names)
         self._listing = _Listing(None, [], [])
 

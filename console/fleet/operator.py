@@ -8,7 +8,6 @@ from console.fleet import attaching, ending, exporting, stewarding
 from console.fleet.dispatcher import READ_ONLY, Dispatcher, no_progress
 from console.model import action
 from console.model.action import Outcome, refused
-from console.model.history import History
 from console.model.report import Report
 from console.model.terminal import Plan, Resume
 from console.model.text import printable
@@ -87,19 +86,11 @@ class Operator(Dispatcher):
 
     def recall(self, agent: Report, progress: Progress = no_progress) -> Outcome:
         """Its `history` is there even if the files could not be read, from the journal and the verdict."""
-        outcome = self.ask(agent, action.Recall(agent.verdict.evidence, self.fleet.settings.limits.grace), progress)
-        return self._completed(agent, outcome, 0)
+        return self.fleet.pasts.story(agent, progress)
 
     def recount(self, agent: Report, since: float, progress: Progress = no_progress) -> Outcome:
         """The same for a period, with no timeline."""
-        outcome = self.ask(agent, action.Recount(since, self.fleet.settings.limits.grace), progress)
-        return self._completed(agent, outcome, since)
-
-    def _completed(self, agent: Report, outcome: Outcome, since: float) -> Outcome:
-        from console.judge.incidents import completed
-
-        entries = self.fleet.journal.entries_of(agent.key, since)
-        return replace(outcome, history=completed(outcome.history or History(), entries, agent, self.fleet.now()))
+        return self.fleet.pasts.period(agent, since, progress)
 
     def export(self, subject: str, report: str) -> Outcome:
         return exporting.export(self.fleet, subject, report)

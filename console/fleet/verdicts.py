@@ -13,8 +13,8 @@ from console.host import background
 from console.host.sleep import HostSleep
 from console.judge import judge, lost_sight
 from console.judge.continuity import continued, runs_as, same_ruling, unknown_report, unless_lost, vanished
-from console.judge.doing import with_trouble
 from console.judge.remember import remember
+from console.model.history import History
 from console.model.keys import Action
 from console.model.observation import Blindness, Kind, Observation
 from console.model.report import Report
@@ -112,6 +112,11 @@ class Verdicts:
                 if self.reports[key].name != name:
                     self._keep(replace(self.reports[key], name=name))
 
+    def give_past(self, key: str, past: History) -> None:
+        with self._lock:
+            if report := self.reports.get(key):
+                self._keep(replace(report, past=past))
+
     def judge_again(self, keys: Iterable[str], horizon: Callable[[ProbedHome], float]) -> None:
         with self._lock:
             for key in keys:
@@ -148,9 +153,9 @@ class Verdicts:
             background.note_failure("judging an agent", error)
             report = self.unseen(home, seen, our_fault("judging", error), None)
             report = replace(report, holds_until=now + SLACK)
-        for note in (with_trouble, lost_sight.noted):
-            if note(known := self._recorder.memory(key), report) is not known:
-                self._recorder.change(key, partial(note, report=report))
+        known = self._recorder.memory(key)
+        if lost_sight.noted(known, report) is not known:
+            self._recorder.change(key, partial(lost_sight.noted, report=report))
         name = self._names.get(key) or given_name(home.agent, seen)
         report = replace(report, other_names=other_names(home.agent, seen))
         remedy_key = self.keys.get(report.verdict.remedy, "") if report.verdict.remedy else ""

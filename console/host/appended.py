@@ -19,6 +19,10 @@ class Bookmark:
         self._offset = 0
         self._before = b""
 
+    @property
+    def offset(self) -> int:
+        return self._offset
+
     def _bytes_before(self, descriptor: int) -> bytes:
         length = min(self._offset, _COMPARED)
         return os.pread(descriptor, length, self._offset - length)

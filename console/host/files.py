@@ -138,10 +138,9 @@ def as_int(value: object, least: int = 1) -> int | None:
 class Look:
     """One pass over a home. It keeps what could not be read, and what must be watched to keep the result true."""
 
-    def __init__(self, now: float, *, shallow: bool = False, recall: float = 0) -> None:
+    def __init__(self, now: float, *, shallow: bool = False) -> None:
         self.now = now
         self.shallow = shallow  # read no more than the verdict needs
-        self.recall = recall  # seconds of history wanted
         self.problems: list[Problem] = []
         self.watched: dict[str, set[str]] = {}  # folder -> how the names that matter begin
         self.processes: dict[int, str] = {}  # pid -> start time

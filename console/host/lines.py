@@ -71,5 +71,5 @@ def backwards(descriptor: int, end: int, floor: int = 0, needle: bytes = b"") ->
         end, step = begin, min(step * 2, CHUNK)
 
 
-def line_number(descriptor: int, offset: int) -> int:
-    return 1 + sum(os.pread(descriptor, min(CHUNK, offset - at), at).count(b"\n") for at in range(0, offset, CHUNK))
+def count_between(descriptor: int, begin: int, end: int) -> int:
+    return sum(os.pread(descriptor, min(CHUNK, end - at), at).count(b"\n") for at in range(begin, end, CHUNK))

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from console.judge import aspirations, codex, engram, findings, lost_sight, monitors, plain, quota
-from console.judge.case import Case, RuleSet, verdict
+from console.judge.case import Case, RuleSet, first_verdict
 from console.model.keys import Action
 from console.model.memory import Memory
 from console.model.observation import Kind, Observation
 from console.model.report import Report
 from console.model.settings import AgentSettings, Limits
-from console.model.verdict import Cause, Code, Finding, State, Verdict
+from console.model.verdict import Code, Finding, State, Verdict
 
 SKEW_WORTH_SAYING = 120
 RULE_SETS: dict[Kind, RuleSet] = {
@@ -25,7 +25,7 @@ RULE_SETS: dict[Kind, RuleSet] = {
 def judge(seen: Observation, memory: Memory, agent: AgentSettings, limits: Limits, now: float) -> Report:
     case = Case(seen, memory, agent, limits, now)
     kind = RULE_SETS[seen.kind]
-    ruling = _first_verdict(case, kind)
+    ruling = first_verdict(case, kind)
     if ruling.state is State.DEAD and findings.stranded(case):
         ruling = replace(ruling, advice="End it: sleep ended this loop and left its marker behind.", remedy=Action.END)
     ruling = lost_sight.allowing_for_it(case, ruling)
@@ -46,14 +46,6 @@ def judge(seen: Observation, memory: Memory, agent: AgentSettings, limits: Limit
         drowsiness=findings.drowsiness_of(case),
         holds_until=case.moment.next_change,
     )
-
-
-def _first_verdict(case: Case, kind: RuleSet) -> Verdict:
-    for rule in kind.rules:
-        ruling = rule(case)
-        if ruling:
-            return ruling
-    return verdict(State.UNKNOWN, Cause.NO_EVIDENCE, None)
 
 
 def _clock_skew(case: Case, _: Verdict) -> Iterator[Finding]:

@@ -302,6 +302,7 @@ RULES = RuleSet(
     ),
     checks=(aspirations_notes.checks, findings.sight),
     wake=next_wake,
+    as_it_was=lambda seen, _: None,  # its state files keep only the latest
     tasks=_tasks,
     events=aspirations_notes.events,
     handoff=aspirations_notes.handoff,

@@ -6,7 +6,7 @@ from console.judge.aspirations_signs import is_april_release, within
 from console.judge.case import Case, Sight
 from console.judge.findings import future_dated
 from console.model.aspirations import DIARY, STOP_REQUEST, AspirationsState
-from console.model.history import Event, EventKind
+from console.model.history import LineKind, StoryLine
 from console.model.observation import Observation
 from console.model.text import count
 from console.model.times import MINUTE
@@ -58,7 +58,7 @@ def checks(case: Case, ruling: Verdict) -> Iterator[Finding]:
     yield from future_dated(case, "Its heartbeat", mind.heartbeat)
 
 
-def events(seen: Observation) -> Iterator[Event]:
+def events(seen: Observation) -> Iterator[StoryLine]:
     if (mind := seen.mind) is None:
         return
     moments = (
@@ -73,7 +73,7 @@ def events(seen: Observation) -> Iterator[Event]:
     )
     for at, name, text in moments:
         if at:
-            yield Event(at, EventKind.MARKER, text, f"{mind.folder}/{name}")
+            yield StoryLine(at, LineKind.MARKER, text, f"{mind.folder}/{name}")
 
 
 def handoff(seen: Observation) -> Iterator[str]:

@@ -12,7 +12,7 @@ from console.judge.run import Run
 from console.judge.wording import WORDS
 from console.model.base import Evidence
 from console.model.engram import Config, Gate
-from console.model.history import Event
+from console.model.history import StoryLine
 from console.model.keys import Action
 from console.model.memory import Memory
 from console.model.observation import Observation
@@ -71,8 +71,10 @@ class RuleSet(NamedTuple):
     rules: tuple[Rule, ...]  # the first to answer wins
     checks: tuple[Check, ...]
     wake: Callable[[Case], Wake | None]
+    # Completes a look at a past moment with what only this kind has. None if its files cannot tell.
+    as_it_was: Callable[[Observation, float], Observation | None]
     tasks: Callable[[Case], tuple[Task, ...]] = lambda case: case.run.tasks
-    events: Callable[[Observation], Iterable[Event]] = lambda _: ()  # from files that only this kind has
+    events: Callable[[Observation], Iterable[StoryLine]] = lambda _: ()  # from files that only this kind has
     handoff: Callable[[Observation], Iterable[str]] = lambda _: ()  # what it was doing, beyond a marker's words
     sight: Callable[[Observation], Sight] = lambda _: Sight()
 
@@ -102,3 +104,10 @@ def verdict(
         doubt,
         tuple(each for each in evidence if each),
     )
+
+
+def first_verdict(case: Case, rule_set: RuleSet) -> Verdict:
+    for rule in rule_set.rules:
+        if found := rule(case):
+            return found
+    return verdict(State.UNKNOWN, Cause.NO_EVIDENCE, None)

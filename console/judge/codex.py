@@ -1,14 +1,15 @@
 """An ENGRAM loop on Codex. The rules at the foot of this file are tried in order; the first to answer wins."""
 
+import math
 from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
 from console.judge import client, engram, findings
 from console.judge.case import Case, Rule, RuleSet, Sight, verdict
-from console.model.base import Evidence
-from console.model.codex import Bridge, Timer
-from console.model.history import Event, EventKind
+from console.model.base import Evidence, Status
+from console.model.codex import Bridge, Thread, Timer
+from console.model.history import LineKind, StoryLine
 from console.model.observation import Observation
 from console.model.session import Fault, Wake, WakeSource
 from console.model.text import safe_line
@@ -121,6 +122,8 @@ def hung_turn(case: Case, bridge: Bridge) -> Verdict | None:
 def failing(case: Case) -> Verdict | None:
     """Each heartbeat tries again. That is not work, and changes nothing until the model answers."""
     if (failures := case.run.session and case.run.session.failures) is None:
+        return None
+    if case.run.open_turn and case.run.open_turn.replied:
         return None
     error = failures.error
     evidence = case.run.at(failures.offset, error.text)
@@ -280,9 +283,9 @@ def threads(case: Case, ruling: Verdict) -> Iterator[Finding]:
         yield Finding(Code.THREAD_MISMATCH, summary)
 
 
-def events(seen: Observation) -> Iterator[Event]:
+def events(seen: Observation) -> Iterator[StoryLine]:
     if (bridge := seen.bridge) and bridge.cycled:
-        yield Event(bridge.cycled, EventKind.MARKER, f"the bridge's last cycle: {bridge.mode}", bridge.path, line=1)
+        yield StoryLine(bridge.cycled, LineKind.MARKER, f"the bridge's last cycle: {bridge.mode}", bridge.path, line=1)
 
 
 def sight(seen: Observation) -> Sight:
@@ -293,6 +296,19 @@ def sight(seen: Observation) -> Sight:
         missing=(f"no timer, as {bridge.no_timer}",) if bridge.no_timer else (),
         clients=(("Codex", bridge.thread_state.version),),
     )
+
+
+def as_it_was(seen: Observation, at: float) -> Observation | None:
+    """Nothing records the bridge or the timer. So the bridge is taken to be up, and the timer to keep the cadence."""
+    if seen.marker is None or seen.session is None or seen.session.turn is None:
+        return None
+    cadence = seen.marker.cadence
+    due = max(seen.session.turn.last_at, seen.marker.activated or 0) + cadence
+    timer = Timer("", due) if at < due else Timer("", max(due + cadence, at), last=due)
+    is_held = any(client.alive for client in seen.clients)
+    thread = Thread(pid=1) if is_held else Thread(cut_short=True)
+    bridge = Bridge("", pid=1, cycled=math.inf, timer=timer, thread_state=thread, unanswered=timer.last)
+    return replace(seen, bridge=bridge, clients=(), registry=Status.ABSENT)
 
 
 RULES = RuleSet(
@@ -316,6 +332,7 @@ RULES = RuleSet(
     ),
     checks=(findings.marker, threads, findings.slow_cadence, findings.upkeep, findings.sight),
     wake=next_wake,
+    as_it_was=as_it_was,
     events=events,
     sight=sight,
 )

@@ -11,7 +11,6 @@ from console.model.observation import Blindness, Observation
 from console.model.report import Report, TurnState
 from console.model.verdict import Cause, State
 
-DEATHS_KEPT = 5
 _OUR_FAULT = "Restart engram-console if this lasts; errors.log, beside the journal, has the details."
 _VANISHED = Blindness("It is no longer found in its home. If it has gone for good, end it here", vanished=True)
 _EMPTIED = Blindness("Its home was emptied while its loop ran. If it has gone for good, end it here", vanished=True)
@@ -23,16 +22,13 @@ def same_ruling(one: Report, other: Report) -> bool:
 
 
 def continued(report: Report, before: Report | None, now: float) -> Report:
-    """Dates a trouble that the files do not date, and keeps the deaths that we watched begin and end."""
+    """Dates a trouble that the files do not date, and keeps the recent past until that is read again."""
     goes_on = before is not None and same_ruling(report, before)
     ruling = report.verdict
     undated = ruling.since is None and ruling.state.troubled
     if undated:
         ruling = replace(ruling, since=before.verdict.since if before and goes_on else now)
-    deaths = before.deaths if before else ()
-    if before and before.verdict.state is State.DEAD and before.verdict.since and not goes_on:
-        deaths = (*deaths, (before.verdict.since, now))[-DEATHS_KEPT:]
-    return replace(report, verdict=ruling, deaths=deaths, undated=undated)
+    return replace(report, verdict=ruling, undated=undated, past=before.past if before else None)
 
 
 def runs_as(report: Report) -> str:

@@ -34,7 +34,7 @@ _PREVENTION = {
 
 def agent_digest(report: Report, history: History, since: float, until: float, failure: str) -> AgentDigest:
     """`failure` says why its files could not be read, if so."""
-    deaths = tuple(each for each in history.incidents if each.ended > since or each.lasting)
+    deaths = tuple(each for each in history.deaths if each.ended > since or each.lasting)
     holdups = tuple(each for each in history.holdups if each.ended > since or each.lasting)
     runs = tuple((max(began, since), min(ended, until)) for began, ended in history.runs if ended > since)
     in_trouble = sum(

@@ -1,16 +1,11 @@
 """What an agent is doing, in a few words, and how often its present trouble has come before."""
 
-from msgspec.structs import replace
-
-from console.model.memory import Memory, Trouble
 from console.model.report import Report, TurnState
 from console.model.session import Origin, Turn
 from console.model.text import safe_line
-from console.model.times import DAY
-from console.model.verdict import Cause, State
+from console.model.verdict import Cause
 
-_TROUBLES_KEPT = 50
-_DATING_ERROR = 5
+_SAME_MOMENT = 2
 _OPENED = {
     Origin.HUMAN: "A person began this turn",
     Origin.WAKE: "Its wake began this turn",
@@ -52,31 +47,10 @@ def asks(report: Report) -> str:
     return open_call(turn) if turn and turn.ending is None and is_asking else ""
 
 
-def _episode_began(report: Report, since: float) -> float:
-    """A trouble's date can move as more is learned, so all that follows one turn's opening is one trouble."""
-    turn = report.seen.session and report.seen.session.turn
-    return min(since - _DATING_ERROR, turn.started if turn else since)
-
-
-def with_trouble(memory: Memory, report: Report) -> Memory:
-    """Remembers a trouble that the agent's files date. Any number of consoles may do so for the same one."""
-    verdict = report.verdict
-    if not (verdict.state.needs_person and verdict.cause and verdict.since):
-        return memory
-    began = _episode_began(report, verdict.since)
-    if any(each.cause == verdict.cause and each.since >= began for each in memory.troubles):
-        return memory
-    recent = [each for each in memory.troubles if each.since > verdict.since - DAY]
-    return replace(memory, troubles=(*recent, Trouble(verdict.cause.value, verdict.since))[-_TROUBLES_KEPT:])
-
-
 def times_since(report: Report, start: float) -> int:
-    """How often its present trouble has come since then, this time included. It counts only what we know of."""
-    verdict, session = report.verdict, report.seen.session
-    if not (verdict.state.needs_person and verdict.since):
+    """How often its present trouble has come since then, this time included."""
+    verdict = report.verdict
+    if not (verdict.state.needs_person and verdict.since and report.past):
         return 0
-    began = _episode_began(report, verdict.since)
-    remembered = [each.since for each in report.memory.troubles if each.cause == verdict.cause]
-    is_forgetful = (verdict.state, verdict.cause) == (State.DEAD, Cause.NO_REARM)
-    recorded = session.forgot if session and is_forgetful else ()
-    return 1 + max(sum(start <= at < began for at in times) for times in (remembered, recorded))
+    earlier = [each for each in report.past.troubles if not each.lasting and each.ended <= verdict.since + _SAME_MOMENT]
+    return 1 + sum(each.cause is verdict.cause and each.began >= start for each in earlier)

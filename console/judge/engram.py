@@ -262,4 +262,5 @@ RULES = RuleSet(
         monitors.findings,
     ),
     wake=next_wake,
+    as_it_was=lambda seen, _: seen,
 )

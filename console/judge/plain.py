@@ -134,4 +134,5 @@ RULES = RuleSet(
         findings.sight,
     ),
     wake=lambda case: case.run.wake,
+    as_it_was=lambda seen, _: seen,
 )

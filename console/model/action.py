@@ -6,7 +6,7 @@ from typing import ClassVar
 from console.model.activity import RecentTurn
 from console.model.base import Evidence, Frozen, Time
 from console.model.engram import Mode
-from console.model.history import History
+from console.model.history import Entry, History
 from console.model.keys import Action
 from console.model.prompt import Prompt, View
 from console.model.steward import Adjustment, Debt
@@ -178,7 +178,7 @@ class TryWriting(BaseRequest, frozen=True, tag="try-writing"):
 class Recall(Query, frozen=True, tag="history"):
     action: ClassVar[Action] = Action.TRIAGE
     evidence: tuple[Evidence, ...] = ()  # to be given line numbers
-    grace: float = 300
+    entries: tuple[Entry, ...] = ()  # the journal's, for what the files cannot tell
 
 
 class Recount(Query, frozen=True, tag="recount"):
@@ -186,7 +186,8 @@ class Recount(Query, frozen=True, tag="recount"):
 
     action: ClassVar[Action] = Action.REPORT
     since: Time
-    grace: float = 300
+    entries: tuple[Entry, ...] = ()
+    with_subagents: bool = True  # their tokens
 
 
 class ReadRecord(Query, frozen=True, tag="record"):

@@ -9,6 +9,7 @@ from console.model.session import Job
 from console.model.times import HOUR, MINUTE
 
 MOST_JITTER = 30 * MINUTE
+MOST_JOBS = 100
 EARLY = 90  # a job can fire this long before its time
 _UTC_OFFSETS = sorted(range(-12 * HOUR, 14 * HOUR + 1, 15 * MINUTE), key=lambda offset: (offset % HOUR, abs(offset)))
 
@@ -70,3 +71,10 @@ def with_clients_offset(job: Job, zone: tzinfo | None) -> Job:
         return job
     fitting = (offset for offset in _UTC_OFFSETS if _explains(job, job.due, timezone(timedelta(seconds=offset))))
     return replace(job, utc_offset=next(fitting, None))
+
+
+def as_taken_up(job: Job, since: float, zone: tzinfo | None) -> Job:
+    """A client that resumes a session takes its recurring jobs up from its own start."""
+    if job.recurring and job.due and job.due < since:
+        return next_run(job, since, zone)
+    return job

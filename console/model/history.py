@@ -1,13 +1,15 @@
-"""A loop's past, rebuilt from its own files."""
+"""A loop's past: its verdicts over time, and what is read from them."""
 
 from enum import StrEnum
 
 from console.model.base import Evidence, Frozen, Time
+from console.model.verdict import Cause, State
 
 SLICES = 48  # of a report's period, for its charts
+WOKEN_BY_A_NOTICE = "woken by a task's notice"
 
 
-class EventKind(StrEnum):
+class LineKind(StrEnum):
     TURN = "turn"
     FIRE = "fire"
     HUMAN = "human"
@@ -28,12 +30,12 @@ class EventKind(StrEnum):
     VERDICT = "verdict"
 
 
-OPENINGS = (EventKind.FIRE, EventKind.HUMAN, EventKind.TURN)
-ENDINGS = (EventKind.END, EventKind.ERROR)
+OPENINGS = (LineKind.FIRE, LineKind.HUMAN, LineKind.TURN)
+ENDINGS = (LineKind.END, LineKind.ERROR)
 
 
 class MendedBy(StrEnum):
-    """What ended an incident. The values are a public contract, and are sent as text, so that there can be more."""
+    """What ended an incident. The values are a public contract."""
 
     PERSON = "person"
     REVIVE = "revive"
@@ -45,20 +47,38 @@ class MendedBy(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Event(Frozen, frozen=True):
+class StoryLine(Frozen, frozen=True):
+    """One line of triage's timeline."""
+
     at: Time
-    what: EventKind
+    what: LineKind
     text: str
     path: str = ""
     offset: int = 0
     line: int | None = None
     until: Time | None = None  # when what it began ended, or was due to
-    due: Time | None = None  # at a turn's end, when the next wake is due; at a fire, when it was
-    awaiting: bool = False  # at a turn's end: a fairy will wake the session
     task: str = ""
-    cause: str = ""  # at a turn's end or a cancel: what a trouble that began here would be called
-    by: str = ""  # at a turn's opening: a `MendedBy`
-    loop_asked: bool = False  # at a turn's end: /loop was typed, and nothing has been armed since
+
+
+class Opening(Frozen, frozen=True):
+    """When a turn began, and by what."""
+
+    at: Time
+    by: MendedBy
+
+
+class Span(Frozen, frozen=True):
+    """A time for which one verdict held."""
+
+    began: Time
+    ended: Time
+    state: State
+    cause: Cause | None
+    since: Time | None  # the verdict's own date, which can be before it could be given
+    summary: str
+    turn: Opening | None = None  # the newest, when the span began
+    is_witnessed: bool = False  # a console, a watcher or a command gave this verdict at the time
+    follows_undated_end: bool = False  # the loop had been ended by now, and nothing says when
 
 
 class Incident(Frozen, frozen=True):
@@ -67,10 +87,9 @@ class Incident(Frozen, frozen=True):
     began: Time
     ended: Time
     why: str
-    ended_by: str
-    state: str = "dead"
-    cause: str = ""
-    mended_by: str = ""  # a `MendedBy`
+    state: State = State.DEAD
+    cause: Cause | None = None
+    mended_by: MendedBy = MendedBy.UNKNOWN
     lasting: bool = False  # `ended` is then only when we last looked
 
     def seconds_after(self, since: float) -> float:
@@ -116,22 +135,21 @@ class TrackRecord(Frozen, frozen=True):
 
 
 class History(Frozen, frozen=True):
-    timeline: tuple[Event, ...] = ()  # the newest events, and those around each incident
-    incidents: tuple[Incident, ...] = ()
-    record: TrackRecord = TrackRecord()
-    evidence: tuple[Evidence, ...] = ()  # the verdict's, with line numbers
+    timeline: tuple[StoryLine, ...] = ()  # the newest lines, and those around each incident
     left_out: int = 0
-    holdups: tuple[Incident, ...] = ()  # `incidents` has only the deaths
-    unmended: Incident | None = None  # the files end in it; only the verdict can say whether it is a death
-    runs: tuple[tuple[Time, Time], ...] = ()  # when there was a loop; an end of 0 is still to come
-    openings: tuple[tuple[Time, str], ...] = ()  # when the newest turns began, and by what
+    evidence: tuple[Evidence, ...] = ()  # the verdict's, with line numbers
+    deaths: tuple[Incident, ...] = ()
+    holdups: tuple[Incident, ...] = ()
+    runs: tuple[tuple[Time, Time], ...] = ()  # when there was a loop
+    recent: tuple[Span, ...] = ()  # of the last hour
+    record: TrackRecord = TrackRecord()
     usage: Usage | None = None  # None: its files do not tell
     caveats: tuple[str, ...] = ()
 
     @property
     def troubles(self) -> list[Incident]:
         """Deaths and hold-ups, oldest first."""
-        return sorted((*self.incidents, *self.holdups), key=lambda each: each.began)
+        return sorted((*self.deaths, *self.holdups), key=lambda each: each.began)
 
 
 class Entry(Frozen, frozen=True):

@@ -19,11 +19,6 @@ class Try(Frozen, frozen=True):
     outcome: str
 
 
-class Trouble(Frozen, frozen=True):
-    cause: str
-    since: Time
-
-
 class SeenInTrouble(Frozen, frozen=True):
     """What could be read of an agent when it last needed a person."""
 
@@ -57,6 +52,5 @@ class Memory(Frozen, frozen=True):
     spared_jobs: tuple[str, ...] = ()  # the ids of the cron jobs that were not that loop's, and stayed
     over_at: Time = 0  # when this plain loop ended, by itself or by the operator
     bare: bool = False  # its home was, while its loop was declared
-    troubles: tuple[Trouble, ...] = ()  # of the day before the newest
     in_trouble: SeenInTrouble | None = None
     read_up_to: ReadUpTo | None = None

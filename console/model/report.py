@@ -6,6 +6,7 @@ from enum import StrEnum
 from console.model.base import Frozen
 from console.model.engram import Gate
 from console.model.forum import Standing
+from console.model.history import History
 from console.model.memory import Memory
 from console.model.observation import Observation
 from console.model.session import Client, Task, Wake
@@ -72,7 +73,7 @@ class Report(Frozen, frozen=True):
     steward: Steward | None
     drowsiness: Drowsiness | None
     holds_until: float  # with no new observation, nothing here but the gate's seconds changes before this time
-    deaths: tuple[tuple[float, float], ...] = ()  # the last few that this process watched begin and end
+    past: History | None = None  # its last hour, or today if it is in trouble; read only for those who show it
     undated: bool = False  # the files do not date its trouble, so `since` is when this process first saw it
     standing: Standing | None = None
     key: str = ""  # the agent's identity in the fleet

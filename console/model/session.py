@@ -7,6 +7,7 @@ from console.model.terminal import Launch
 
 STORM_FIRES = 20
 STORM_WINDOW = 600
+LONGEST_PROMPT = 2000
 
 
 class Origin(StrEnum):
@@ -18,7 +19,11 @@ class Origin(StrEnum):
     NOTICE = "notice"
     REVIVE = "revive"  # a typed prompt that leads with the wake tag
     SCRIPT = "script"  # `claude -p` or the SDK, which is never a person
+    UNSTATED = "unstated"  # its client never says, so each turn counts as a wake
     UNKNOWN = "unknown"
+
+
+SCHEDULED = (Origin.WAKE, Origin.CRON, Origin.UNSTATED)
 
 
 class Ending(StrEnum):
@@ -200,9 +205,6 @@ class Session(Frozen, frozen=True):
     subagent_at: Time | None = None
     context_tokens: int | None = None
     spend: Spend | None = None  # in this run; counted only for an agent with a budget
-    known_since: Time | None = None  # how far back `busy` goes
-    busy: tuple[tuple[Time, Time], ...] = ()  # when turns ran
-    dark: tuple[tuple[Time, Time], ...] = ()  # when, between two turns, no wake was coming
     predecessors: tuple[str, ...] = ()  # the ids that it had before /clear, /branch or /background, newest first
     successor: str = ""  # the id under which it goes on; resuming this one would run the loop twice
     loop_prompt: str = ""  # what its wakes or its cron job say, or else the /loop line that was typed
@@ -221,8 +223,7 @@ class Session(Frozen, frozen=True):
     model: str = ""
     version: str = ""  # of the client that last wrote in it
     context_window: int | None = None  # where its client states one
-    earlier_words: str = ""  # the last that it said, if its newest turn has said nothing
-    forgot: tuple[Time, ...] = ()  # when earlier turns left it dead by arming no wake
+    last_words: str = ""  # the last that it said, in whichever turn
     copied_from: str = ""  # the session whose records it repeats, up to the time below
     copied_until: Time = 0
 

@@ -106,6 +106,10 @@ def leads_with_tag(prompt: str) -> bool:
     return unescaped(prompt.lstrip()[:200]).lstrip().startswith(WAKE_TAG)
 
 
+def is_loop_command(prompt: str) -> bool:
+    return prompt.split(None, 1)[:1] == ["/loop"]
+
+
 def has_tag(prompt: str) -> bool:
     return "loop-wake" in prompt and WAKE_TAG in unescaped(prompt)
 

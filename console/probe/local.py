@@ -14,7 +14,6 @@ from console.model.action import Outcome, ReadTurns, refused
 from console.model.activity import OtherSession
 from console.model.observation import Blindness, Observation
 from console.model.settings import Target
-from console.model.times import HOUR
 from console.probe.file_events import FileEvents
 from console.probe.interface import Checked, Deliver, Order, Progress, Update
 from console.probe.reader import HomeReader, blinded
@@ -63,12 +62,12 @@ class LocalProbe:
     def start(self, deliver: Deliver, *, follow: bool) -> None:
         self._deliver = deliver
         self._follow = follow
-        self._homes = self._open(recall=HOUR if follow else 0)
+        self._homes = self._open()
         background.keep_running("checking on processes", self._make_rounds, self._closed)
         self.refresh(self._homes, shallow=follow)
 
-    def _open(self, recall: float) -> dict[str, HomeReader]:
-        return {target.home: HomeReader(target, self._host, recall) for target in self._targets}
+    def _open(self) -> dict[str, HomeReader]:
+        return {target.home: HomeReader(target, self._host) for target in self._targets}
 
     def close(self) -> None:
         self._closed.set()
@@ -93,7 +92,7 @@ class LocalProbe:
 
     def look_now(self, deliver: Deliver) -> None:
         """Look at every home on the caller's thread, started or not."""
-        self._deliver, self._homes = deliver, self._homes or self._open(recall=HOUR)
+        self._deliver, self._homes = deliver, self._homes or self._open()
         self._host.processes.scan()
         for home in self._homes:
             self._look(home, shallow=False)

@@ -61,7 +61,7 @@ def _member_of(agents: tuple[Observation, ...], member: str) -> Observation:
 
 
 class HomeReader:
-    def __init__(self, target: Target, host: Host, recall: float = 0) -> None:
+    def __init__(self, target: Target, host: Host) -> None:
         self.name = target.home
         self.target = replace(target, home=self._absolute(target.home))
         self.agents: tuple[Observation, ...] | None = None  # as last seen, and not masked
@@ -70,7 +70,6 @@ class HomeReader:
         self.last_look = Look(0)
         self.lock = threading.RLock()
         self._host = host
-        self._recall = recall
         self._source: Source | None = None
         self._source_type: SourceType = PlainSource if target.remembered else EngramSource
         self._quotas = Quotas()
@@ -100,7 +99,7 @@ class HomeReader:
 
     def _observe(self, *, shallow: bool = False) -> tuple[Observation, ...]:
         with self.lock:
-            look = Look(self._host.now(), shallow=shallow, recall=self._recall)
+            look = Look(self._host.now(), shallow=shallow)
             self._asking.begin_look()
             self.sessions = ()
             try:
@@ -172,7 +171,11 @@ class HomeReader:
                 if report.seen.blind:
                     raise Refusal(report.seen.blind.why)
                 handler = kinds.handler_for(report.seen.kind, request)
-                outcome = handler(ActionContext(self.target, self._host, report, look_again, progress), request)
+                inputs = order.inputs
+                context = ActionContext(
+                    self.target, self._host, report, look_again, progress, inputs.agent, inputs.limits
+                )
+                outcome = handler(context, request)
         except Refusal as error:
             outcome = refused(str(error))
         except Exception as error:

@@ -9,8 +9,8 @@ from console.model.activity import RecentTurn
 from console.model.base import Refusal
 from console.model.observation import Kind, Observation
 from console.model.text import safe_line
-from console.sources.claude.activity import TranscriptTurns
-from console.sources.codex.activity import RolloutTurns
+from console.sources.claude.reader import TRANSCRIPT
+from console.sources.codex.reader import ROLLOUT
 from console.sources.turn_log import MOST_ROWS, TurnLog
 
 
@@ -24,7 +24,7 @@ class RecentTurns:
         """Oldest first. Raises Refusal."""
         if (session := seen.session) is None:
             raise Refusal("it has no transcript that we know of")
-        rows, reader = min(max(rows, 1), MOST_ROWS), RolloutTurns if seen.kind is Kind.CODEX else TranscriptTurns
+        rows, reader = min(max(rows, 1), MOST_ROWS), ROLLOUT if seen.kind is Kind.CODEX else TRANSCRIPT
         earlier = (f"{os.path.dirname(session.path)}/{name}.jsonl" for name in session.predecessors[:1])
         self._logs = {path: self._logs.get(path) or TurnLog(path, reader) for path in (session.path, *earlier)}
         turns: list[RecentTurn] = []

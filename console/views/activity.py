@@ -15,6 +15,7 @@ _OPENERS = {
     Origin.NOTICE: "notice",
     Origin.REVIVE: "revive",
     Origin.SCRIPT: "script",
+    Origin.UNSTATED: "turn",
     Origin.UNKNOWN: "turn",
 }
 ROOM_FOR_FIGURES = 52

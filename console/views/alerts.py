@@ -20,7 +20,7 @@ def _as_line(words: str) -> str:
 def _words(report: Report) -> str:
     """A turn that was cut off may have said nothing."""
     session = report.seen.session
-    return _as_line(last_words(report) or (session.earlier_words if session else ""))
+    return _as_line(last_words(report) or (session.last_words if session else ""))
 
 
 def _question(report: Report) -> str:
@@ -33,7 +33,7 @@ def _said_lines(report: Report) -> list[str]:
     session = report.seen.session
     said = {"Its last words": _words(report)}
     if session and session.turn and session.turn.error:
-        said["Before that it said"] = _as_line(session.turn.words or session.earlier_words)
+        said["Before that it said"] = _as_line(session.last_words)
     elif session and session.turn:
         said["Since then it said"] = _as_line(session.turn.words)
     said["It asks"] = _question(report)

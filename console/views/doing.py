@@ -48,7 +48,7 @@ _LONGEST = 200
 
 def last_words(report: Report) -> str:
     session = report.seen.session
-    return ((session.turn and session.turn.words) or session.earlier_words) if session else ""
+    return session.last_words if session else ""
 
 
 def _quoted(words: str) -> Line:

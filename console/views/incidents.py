@@ -6,7 +6,7 @@ from console.model.verdict import State
 from console.views.document import Document
 from console.views.tones import LOOKS, Span
 
-MENDERS: dict[str, str] = {
+MENDERS: dict[MendedBy, str] = {
     MendedBy.PERSON: "mended by a person",
     MendedBy.REVIVE: "mended by revive",
     MendedBy.AUTO_REVIVE: "mended by auto_revive",
@@ -17,13 +17,8 @@ MENDERS: dict[str, str] = {
 }
 
 
-def state_of(incident: Incident) -> State:
-    """A later probe may name a state that we do not know."""
-    return State(incident.state) if incident.state in tuple(State) else State.UNKNOWN
-
-
 def look_of(incident: Incident) -> Span:
-    return LOOKS[state_of(incident)]
+    return LOOKS[incident.state]
 
 
 def length_words(incident: Incident, seconds: float) -> str:
@@ -41,5 +36,5 @@ def incident_document(incident: Incident, since: float) -> Document:
         "cause": incident.cause or None,
         "ended": None if incident.lasting else iso(incident.ended),
         "seconds": round(incident.seconds_after(since)),
-        "mended_by": None if incident.lasting else incident.mended_by or MendedBy.UNKNOWN,
+        "mended_by": None if incident.lasting else incident.mended_by,
     }

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from console.model.history import Event, EventKind, Incident
+from console.model.history import Incident, LineKind, StoryLine
 from console.model.times import DAY, HOUR, MINUTE, clock, span
 from console.model.verdict import State
 from console.views.incidents import length_words, look_of
@@ -19,30 +19,30 @@ class Mark(NamedTuple):
 
 
 MARKS = {
-    EventKind.TURN: Mark(0, ("█", Tone.BUSY), ("█", Tone.BUSY)),
-    EventKind.FIRE: Mark(0, ("█", Tone.BUSY), ("█", Tone.BUSY)),
-    EventKind.HUMAN: Mark(4, ("●", Tone.STRONG)),
-    EventKind.END: Mark(0, ("█", Tone.BUSY)),
-    EventKind.ERROR: Mark(0, ("!", Tone.BAD)),
-    EventKind.COMPACTION: Mark(0, ("≈", Tone.WARN)),
-    EventKind.MARKER: Mark(0, ("▪", Tone.MUTED)),
-    EventKind.PROCESS: Mark(0, ("↑", Tone.STRONG)),
-    EventKind.ARM: Mark(1, ("┝", Tone.GOOD), ("━", Tone.GOOD)),
-    EventKind.FALLBACK: Mark(1, ("~", Tone.WARN), ("┅", Tone.WARN)),
-    EventKind.CANCEL: Mark(1, ("×", Tone.BAD)),
-    EventKind.STOP: Mark(1, ("×", Tone.MUTED)),
-    EventKind.FAIRY: Mark(2, ("┝", Tone.BUSY), ("━", Tone.BUSY)),
-    EventKind.FAIRY_END: Mark(2, ("┥", Tone.BUSY)),
-    EventKind.MONITOR: Mark(3, ("├", Tone.MUTED), ("─", Tone.MUTED)),
-    EventKind.MONITOR_END: Mark(3, ("┤", Tone.MUTED)),
-    EventKind.PRESENCE: Mark(4, ("●", Tone.STRONG), ("━", Tone.STRONG)),
+    LineKind.TURN: Mark(0, ("█", Tone.BUSY), ("█", Tone.BUSY)),
+    LineKind.FIRE: Mark(0, ("█", Tone.BUSY), ("█", Tone.BUSY)),
+    LineKind.HUMAN: Mark(4, ("●", Tone.STRONG)),
+    LineKind.END: Mark(0, ("█", Tone.BUSY)),
+    LineKind.ERROR: Mark(0, ("!", Tone.BAD)),
+    LineKind.COMPACTION: Mark(0, ("≈", Tone.WARN)),
+    LineKind.MARKER: Mark(0, ("▪", Tone.MUTED)),
+    LineKind.PROCESS: Mark(0, ("↑", Tone.STRONG)),
+    LineKind.ARM: Mark(1, ("┝", Tone.GOOD), ("━", Tone.GOOD)),
+    LineKind.FALLBACK: Mark(1, ("~", Tone.WARN), ("┅", Tone.WARN)),
+    LineKind.CANCEL: Mark(1, ("×", Tone.BAD)),
+    LineKind.STOP: Mark(1, ("×", Tone.MUTED)),
+    LineKind.FAIRY: Mark(2, ("┝", Tone.BUSY), ("━", Tone.BUSY)),
+    LineKind.FAIRY_END: Mark(2, ("┥", Tone.BUSY)),
+    LineKind.MONITOR: Mark(3, ("├", Tone.MUTED), ("─", Tone.MUTED)),
+    LineKind.MONITOR_END: Mark(3, ("┤", Tone.MUTED)),
+    LineKind.PRESENCE: Mark(4, ("●", Tone.STRONG), ("━", Tone.STRONG)),
 }
 _TICKS = (10, 30, MINUTE, 300, 600, 900, 1800, HOUR, 2 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY)
 
 
-def mark_of(event: Event) -> Mark:
+def mark_of(event: StoryLine) -> Mark:
     """A verdict's text begins with its state, whose glyph it takes. One that has ended is dim."""
-    if event.what is EventKind.VERDICT:
+    if event.what is LineKind.VERDICT:
         state = State(event.text.partition(" ")[0])
         glyph, tone = LOOKS[state]
         return Mark(1 if state is State.DEAD else 0, (glyph, Tone.MUTED if event.until else tone))
@@ -65,16 +65,16 @@ class Window(NamedTuple):
         return Window(at - (at - self.start) * factor, at + (self.end - at) * factor)
 
 
-def opening_window(events: list[Event], focus: float, until: float) -> Window:
+def opening_window(events: list[StoryLine], focus: float, until: float) -> Window:
     """Shows the time of interest, what led up to it, and all the silence since."""
     start = focus - max(40 * MINUTE, until - focus)
-    turns = (event.at for event in events if event.what not in (EventKind.MARKER, EventKind.PROCESS, EventKind.VERDICT))
+    turns = (event.at for event in events if event.what not in (LineKind.MARKER, LineKind.PROCESS, LineKind.VERDICT))
     start = max(start, min(min(turns, default=start), focus))
     return Window(min(start, until - MINUTE) - (until - start) / 50, until)
 
 
 def draw(
-    events: list[Event], incidents: list[Incident], window: Window, cursor: float | None, now: float, width: int
+    events: list[StoryLine], incidents: list[Incident], window: Window, cursor: float | None, now: float, width: int
 ) -> list[Line]:
     """The lanes that have anything in them, the cursor and the axis. Only the incident that lasts is in colour."""
     columns = max(width - LABEL, 1)
@@ -95,7 +95,7 @@ def draw(
         if mark.stretch:
             fill(rows[mark.lane], column(event.at), column(min(event.until or now, now)), mark.stretch)
     for event, mark in sorted(marked, key=lambda pair: pair[1].point[1] is not Tone.MUTED):
-        if event.what is EventKind.HUMAN:
+        if event.what is LineKind.HUMAN:
             fill(rows[0], column(event.at), column(min(event.until or now, now)), ("█", Tone.BUSY))
         fill(rows[mark.lane], column(event.at), column(event.at), mark.point)
     for incident in incidents:

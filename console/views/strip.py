@@ -3,6 +3,7 @@
 from itertools import groupby
 from operator import itemgetter
 
+from console.model.history import History
 from console.model.report import Report
 from console.model.times import HOUR
 from console.model.verdict import State
@@ -27,30 +28,49 @@ def around_now(report: Report, now: float) -> Line:
     return _joined([*_past(report, now), _NOW, *_future(report, now)])
 
 
+def _cell_of(at: float, now: float) -> int:
+    return min(int(at // STEP) - int(now // STEP) + PAST - 1, PAST - 1)
+
+
+def _fill(cells: list[Span], first: int, last: int, sign: Span) -> None:
+    for index in range(max(first, 0), last + 1):
+        cells[index] = sign
+
+
+def _draw_turns(cells: list[Span], past: History, now: float) -> None:
+    for began, ended in past.runs:
+        _fill(cells, _cell_of(began, now), _cell_of(now if ended >= past.recent[-1].ended else ended, now), _REST)
+    for span in past.recent:
+        if span.state is State.WORKING:
+            _fill(cells, _cell_of(span.began, now), _cell_of(span.ended, now), _TURN)
+        if span.turn:
+            _fill(cells, _cell_of(span.turn.at, now), _cell_of(span.turn.at, now), _TURN)
+
+
+def _draw_trouble(cells: list[Span], state: State, first: int, last: int) -> None:
+    _fill(cells, first, last, _lasting(state, begins=False))
+    _fill(cells, first, first, _lasting(state, begins=True))
+
+
 def _past(report: Report, now: float) -> list[Span]:
     """Turns as blocks on a line; a trouble as its glyph, and the dark after a death as dots."""
-    session, verdict = report.seen.session, report.verdict
-    first = int(now // STEP) - PAST + 1
-
-    def cell(at: float) -> int:
-        return min(int(at // STEP) - first, PAST - 1)
-
-    known = cell(session.known_since) if session and session.known_since else PAST
-    cells = [_REST if index >= known else _UNKNOWN for index in range(PAST)]
-    turns = list(session.busy) if session else []
-    if verdict.state is State.WORKING and verdict.since:
-        turns.append((verdict.since, now))
-    for began, ended in turns:
-        for index in range(max(cell(began), 0), cell(ended) + 1):
-            cells[index] = _TURN
-    on_call = report.seen.marker and report.seen.marker.on_call
-    for began, ended in (*(session.dark if session and not on_call else ()), *report.deaths):
-        for index in range(max(cell(began), 0), max(cell(ended), cell(began) + 1)):
-            cells[index] = _DEATH if index == cell(began) else _DARK
-    if verdict.since and verdict.state not in (State.WORKING, State.SLEEPING, State.ON_CALL):
-        start = cell(verdict.since) if verdict.state.troubled else cell(verdict.since) + 1
-        for index in range(max(start, 0), PAST):
-            cells[index] = _lasting(verdict.state, begins=index == start)
+    cells = [_UNKNOWN] * PAST
+    if report.past:
+        _draw_turns(cells, report.past, now)
+        for incident in (*report.past.holdups, *report.past.deaths):
+            first = _cell_of(incident.began, now)
+            ended = max(report.verdict.since or 0, incident.ended) if incident.lasting else incident.ended
+            _draw_trouble(cells, incident.state, first, max(_cell_of(ended, now) - 1, first))
+    verdict = report.verdict
+    if verdict.since is None or verdict.state in (State.SLEEPING, State.ON_CALL):
+        return cells
+    first = _cell_of(verdict.since, now)
+    if verdict.state is State.WORKING:
+        _fill(cells, first, PAST - 1, _TURN)
+    elif verdict.state.troubled:
+        _draw_trouble(cells, verdict.state, first, PAST - 1)
+    else:
+        _fill(cells, first + 1, PAST - 1, _lasting(verdict.state, begins=False))
     return cells
 
 

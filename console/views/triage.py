@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from console.judge import RULE_SETS
 from console.model.base import Evidence, Status
-from console.model.history import Event, History, Incident, TrackRecord
+from console.model.history import History, Incident, StoryLine, TrackRecord
 from console.model.keys import Action
 from console.model.observation import Kind
 from console.model.report import Report
@@ -30,11 +30,11 @@ class Section(NamedTuple):
     lines: list[str]
 
 
-def place(where: Evidence | Event) -> str:
+def place(where: Evidence | StoryLine) -> str:
     return f"{where.path}:{where.line}" if where.line else where.path
 
 
-def short_place(where: Evidence | Event) -> str:
+def short_place(where: Evidence | StoryLine) -> str:
     name = where.path.rpartition("/")[2]
     if len(name) > 36:
         name = "transcript"
@@ -129,7 +129,7 @@ def earlier_incidents(history: History) -> list[Incident]:
 
 def incident_line(incident: Incident, when: str) -> str:
     what = ", ".join(filter(None, (when, incident.cause, length_words(incident, incident.ended - incident.began))))
-    ending = ending_words(incident) or (incident.ended_by and f"then {incident.ended_by}")
+    ending = ending_words(incident)
     return f"{what}{ending and ', '}{ending}: {incident.why}"
 
 
@@ -206,7 +206,7 @@ def sections(report: Report, history: History, now: float, *, utc: bool = False)
 
 
 def _incident_document(incident: Incident) -> Document:
-    told = {"began": iso(incident.began), "why": incident.why, "ended_by": incident.ended_by}
+    told = {"began": iso(incident.began), "why": incident.why, "ended_by": ending_words(incident)}
     return told | incident_document(incident, 0)
 
 
@@ -232,7 +232,7 @@ def triage_document(report: Report, history: History) -> Document:
         "unreadable": unread(report),
         "next_command": next_command(report),
         "prevention": prevention(report, history),
-        "incidents": [_incident_document(each) for each in history.incidents if not each.lasting],
+        "incidents": [_incident_document(each) for each in history.deaths if not each.lasting],
         "holdups": [_incident_document(each) for each in history.holdups if not each.lasting],
         "recurrence": recurrence(report, history, record.ended or 0) or None,
         "track_record": {

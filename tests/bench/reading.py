@@ -7,7 +7,7 @@ import psutil
 
 from console.host.host import this_host
 from console.model.settings import Target
-from console.model.times import DAY, HOUR
+from console.model.times import DAY
 from console.probe.reader import HomeReader
 from tests.bench.fleets import MB, OUTPUT, WAKE_EVERY, append_reply, write_history
 from tests.bench.programs import Command, console
@@ -84,7 +84,7 @@ def append(fixtures):
     for kind, build in KINDS.items():
         agent = fixtures.agent(f"append/{kind}")
         add_record = build(agent)
-        reader = HomeReader(Target(str(agent.target), metered=True), this_host(), recall=HOUR)
+        reader = HomeReader(Target(str(agent.target), metered=True), this_host())
         (last,) = reader.look()
         amounts = []
         for at in range(-5, 0):

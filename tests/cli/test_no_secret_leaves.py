@@ -62,7 +62,7 @@ def homes_in(show):
 def test_nothing_that_leaves_an_agents_side_has_it(show):
     kinds_with_a_mask = set()
     for home in homes_in(show):
-        reader = HomeReader(Target(home, metered=True), show.world.host, recall=3600)
+        reader = HomeReader(Target(home, metered=True), show.world.host)
         for seen in reader.look():
             requests = [Recall(), Recount(0), Peek()]
             if seen.session:

@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 from console.fleet.operator import Operator
-from console.judge import history
+from console.judge.timeline import story as story_lines
 from tests.builders import HOSTILE, Mind, fleet_of
 
 
@@ -59,7 +59,7 @@ def test_earlier_gaps_are_incidents_and_add_up_in_the_track_record(ada):
 
 
 def test_a_long_history_is_bounded_and_keeps_the_events_around_each_incident(ada, monkeypatch):
-    monkeypatch.setattr(history, "NEWEST", 25)
+    monkeypatch.setattr(story_lines, "NEWEST", 25)
     night_with_two_gaps(ada)
     with fleet_of(ada, follow=False) as fleet:
         found = Operator(fleet).recall(fleet.reports()[0]).history
@@ -112,7 +112,8 @@ def test_a_wait_at_a_prompt_is_an_incident_and_a_slow_command_is_not(ada):
     session.arm(-1400, -500).ended(-1400).fired(-500).live("waiting", waitingFor="permission prompt")
     told = ada.run("triage").stdout
     assert [(each["cause"], each["seconds"]) for each in triage(ada)["holdups"]] == [("permission", 1200)]
-    assert "permission, blocked for 20m, mended by a person: it asked to run Bash git push" in told
+    assert "permission, blocked for 20m, mended by a person" in told
+    assert "It asks: “Bash git push”" in told
     assert "now: blocked for 8m" in told
 
 

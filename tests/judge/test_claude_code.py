@@ -95,7 +95,6 @@ def test_failing_ticks_are_stuck_from_the_first_and_no_work(ada, plain):
     plain.fired(-600, "Poll.", "c1").failed(-600, "unknown", "API Error: 400").fired(0, "Poll.", "c1").live("busy")
     assert ruling(ada.report()) == "stuck/api-error"
     assert ada.report().verdict.since == NOON - 1800
-    assert len(ada.report().seen.session.busy) == 1
     plain.ended(1).live()
     assert ruling(ada.report(after=10)) == "sleeping"
 

@@ -7,8 +7,6 @@ import time
 import pytest
 
 from console.model.memory import End, Memory
-from console.views.fleet import COLUMNS
-from console.views.tones import plain
 from tests.builders import PROMPT, codes, linux_only, ruling
 
 QUOTA = {"apiError": "usage_limit_reached"}
@@ -298,11 +296,6 @@ def test_a_deferring_gate_excuses_silence_only_where_wakes_leave_no_trace(ada):
     assert ruling(ada.report()) == "suspended"
     ada.write(".loop-arm-nudge-last-fire.json", {}, at=-9000)
     assert ruling(ada.report()) == "dead/silent"
-
-
-def test_the_last_hour_keeps_a_death_that_was_mended(ada):
-    ada.forgetful(at=-2400).looping(-900, due=300)
-    assert "✖···" in plain(COLUMNS[-1].cell(ada.report(), ada.now))
 
 
 def test_a_zombie_stays_one_through_its_next_turn(ada):

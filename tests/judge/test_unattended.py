@@ -94,7 +94,7 @@ def test_a_clean_exit_and_a_cancelled_wake_are_left_alone(ada, agents):
 
 def test_a_known_quota_reset_is_waited_for(ada):
     ada.marker()
-    session = ada.session().typed(-100, "Start the loop.")
+    session = ada.session().typed(-100, "<loop-wake> Start the loop.")
     session.failed(-90, "rate_limit", "You've hit your session limit", quotaLimits={"resetsAt": ada.now + 3000}).live()
     assert planned(ada) is None
     assert next_try(ada.report(after=3400), AgentSettings(auto_revive=1), ada.now + 3400).at == ada.now + 3000

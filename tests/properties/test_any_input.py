@@ -94,7 +94,7 @@ def test_any_bytes_in_any_file(show, name, data):
     original = path.read_bytes()
     try:
         path.write_bytes(spoiled(data, path, original))
-        reader = HomeReader(Target(home, metered=True), show.world.host, recall=3600)
+        reader = HomeReader(Target(home, metered=True), show.world.host)
         for seen in reader.look():
             told = reader.perform(Order(seen.member, Recall()), lambda _: None)
             assert "engram-console failed" not in f"{seen.blind} {told.message}"

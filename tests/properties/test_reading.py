@@ -11,14 +11,15 @@ from console.demo.scribe import Scribe
 from console.host import lines
 from console.host.files import Look, opened
 from console.judge import judge
+from console.judge.timeline.state import as_session, new_state
+from console.judge.timeline.step import step
 from console.model.base import Status
 from console.model.engram import Marker, Pacer
 from console.model.memory import Memory
 from console.model.observation import Kind, Observation
 from console.model.session import Activity, Client, Life
 from console.model.settings import AgentSettings, Limits
-from console.sources.claude import records
-from console.sources.claude.session import SessionState
+from console.sources.claude.reader import TranscriptReader
 from console.sources.claude.transcript import Needs, Transcript
 
 OPENERS = ["typed", "fired", "fired", "noticed", "cron-fired"]
@@ -134,11 +135,12 @@ def written(folder, turns):
 
 
 def one_pass(path):
-    state = SessionState()
+    state = new_state()
+    reader = TranscriptReader(lambda event: step(state, event))
     with opened(path) as (descriptor, info):
         for offset, _, data in lines.forwards(descriptor, 0, info.st_size):
-            state.add(records.decode(data), offset)
-    return state.snapshot(os.path.basename(path)[:-6], path)
+            reader.read(data, offset)
+    return as_session(state, os.path.basename(path)[:-6], path)
 
 
 def answer(session, now):

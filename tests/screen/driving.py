@@ -49,10 +49,16 @@ async def press(pilot, keys, then=""):
     await until(pilot, lambda: then in shown(pilot.app))
 
 
+def pasts_are_drawn(main):
+    fleet = main.context.fleet
+    return not any(map(fleet.pasts.is_stale, main.table.in_sight)) and all(each.past for each in main.table.in_sight)
+
+
 async def ready(pilot):
     await until(pilot, lambda: pilot.app.feed.missed is not None and pilot.app.query_one("#header", Lines).lines)
     await pilot.pause(0.1)
     await until(pilot, lambda: pilot.app.main.activity.is_current)
+    await until(pilot, lambda: pasts_are_drawn(pilot.app.main))
 
 
 def drive(app, story, size=(120, 40), *, faulty=False):

@@ -14,7 +14,7 @@ from console.model.settings import Target
 from console.probe.reader import HomeReader
 from console.sources.claude.asking import TRIES, summary
 from console.sources.claude.screen import Screen
-from console.sources.codex.activity import RolloutTurns
+from console.sources.codex.reader import ROLLOUT
 from console.sources.turn_log import TurnLog
 from tests.builders import eventually
 from tests.sources.test_claude_cost import counting
@@ -116,7 +116,7 @@ def test_a_codex_turn_counts_each_reply_once_and_names_a_patchs_files(ada):
         ("event_msg", {"type": "token_count", "info": usage}),
     ):
         put(str(path), {"timestamp": ada.iso(-5), "type": kind, "payload": payload}, ada.now, append=True)
-    (turn,) = TurnLog(str(path), RolloutTurns).read(5)
+    (turn,) = TurnLog(str(path), ROLLOUT).read(5)
     assert turn.tokens == 700
     assert turn.steps == (Step("src/a.py", "apply_patch", open=True),)
 

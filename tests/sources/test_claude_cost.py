@@ -31,7 +31,7 @@ def test_one_more_record_costs_little_whatever_came_before(ada, monkeypatch, kin
     for at in range(-80_000, -2000, 2000):
         old.cycle(at).call(at + 3, "Read", {}, {"text": "x" * 20_000}).subagent(at, "a1").subagent(at, f"b{at}")
     session = old.live().clear(-1000).cycle(-60).live("busy")
-    reader = HomeReader(Target(str(ada.home if kind == "engram" else ada.client), metered), this_host(), recall=3600)
+    reader = HomeReader(Target(str(ada.home if kind == "engram" else ada.client), metered), this_host())
     reader.look()
     read = counting(monkeypatch, "pread", len)
     session.typed(-5, "Hello.")

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Collection
-from datetime import tzinfo
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,12 +9,11 @@ from msgspec.structs import replace
 
 from console.host.files import Found, Look
 from console.host.processes import Processes
-from console.host.zones import zone_of
 from console.model.base import Status
 from console.model.session import Activity, Client, Fate, Life, Session
 from console.model.times import DAY
 from console.sources.claude import subagents
-from console.sources.claude.jobs import held_jobs
+from console.sources.claude.jobs import client_zone, held_jobs
 from console.sources.claude.lineage import LONGEST, WRITE_DELAY, Lineage
 from console.sources.claude.paths import Paths, file_info, session_of
 from console.sources.claude.registry import Registry
@@ -40,13 +37,6 @@ class Thread(NamedTuple):
 
 def _newest(clients: list[Client]) -> Client | None:
     return max(clients, key=lambda client: client.started, default=None)
-
-
-@lru_cache(maxsize=4096)
-def _zone_of(processes: Processes, pid: int, started: float) -> tzinfo | None:
-    """`started` is there to tell a later process with this pid from the one that is cached."""
-    invocation = processes.invocation(pid)
-    return zone_of(invocation.zone) if invocation else None
 
 
 def _root_of(path: str) -> str:
@@ -222,8 +212,8 @@ class Sessions:
         paths = [
             each for each in paths if not self._lineage.is_copy(session_of(each)) or self.glance(look, each).last_at
         ]
-        needs = Needs(jobs=jobs, count_since=count_since, recall_since=look.now - look.recall if look.recall else None)
-        zone = _zone_of(self._processes, client.pid, client.started) if client and client.alive else None
+        needs = Needs(jobs=jobs, count_since=count_since)
+        zone = client_zone(self._processes, client)
         needs = needs._replace(zone=zone)
         if not clients or (client and client.activity is not Activity.IDLE):
             needs = needs._replace(tasks_since=client.holding_since if client else 0)
@@ -294,7 +284,7 @@ def _used_at(seen: dict[str, Session], name: str) -> float:
 def _without_what_is_copied(before: Session, before_that: Session | None) -> Session:
     """A copy tells its original's turns again, so they must not also be inherited."""
     source = before_that or Session("", "")
-    return replace(before, fires=source.fires, spend=source.spend, busy=source.busy, dark=source.dark, failures=None)
+    return replace(before, fires=source.fires, spend=source.spend, failures=None)
 
 
 def _runs_it_too(client: Client, old: Session) -> bool:

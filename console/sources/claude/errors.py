@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from console.host.files import as_dict, as_int
 from console.model.session import ApiError, Fault
-from console.model.text import excerpt, masked, safe_line
+from console.model.text import excerpt, safe_line
 from console.model.times import HOUR, as_time
 from console.sources.claude.records import Record, unpack
 
@@ -49,7 +49,7 @@ def _stated_reset(text: str, at: float) -> float | None:
 
 
 def api_error(record: Record, at: float) -> ApiError:
-    text = safe_line(masked(record.text[:4000]))
+    text = safe_line(record.text)
     limits = as_dict(record.quota_limits) or as_dict(as_dict(record.api_error_params).get("rate_limit_info"))
     resets = as_time(limits.get("resetsAt"))
     if fault := _FAULTS.get(str(record.error)):

@@ -1,50 +1,39 @@
-"""A loop's transcripts, through every session id, as events; and single records, for those who want the evidence."""
+"""A loop's past as events, from its transcripts under every session id."""
 
-import json
 import os
 from collections.abc import Callable, Iterator
 
-from msgspec.structs import replace
-
 from console.host import lines
-from console.host.files import MEGABYTE, Look, opened, reason
-from console.model.base import Evidence, Refusal
-from console.model.session import Session
-from console.model.text import paragraphs, safe_line
-from console.model.times import parse_iso
+from console.host.files import MEGABYTE, Look, opened
+from console.model import events
+from console.model.base import Refusal
+from console.model.session import Job, Session
+from console.model.text import count
+from console.model.times import HOUR, parse_iso
 from console.sources.claude import records
-from console.sources.claude.edges import closing, opening
+from console.sources.claude.edges import closing, opening, records_from
 from console.sources.claude.paths import find_transcript, session_of, written
+from console.sources.claude.reach import DISORDER, last_arm, lead_up, offset_at, oldest_job, oldest_launch
+from console.sources.claude.reader import TranscriptReader
 from console.sources.claude.records import Record
-from console.sources.claude.replay import Replay, count_reply
-from console.sources.claude.transcript import DISORDER, lead_up, offset_at
-from console.sources.meter import Meter
+from console.sources.evidence import unreadable
+from console.sources.recital import Recital
 
-LONGEST_SHOWN = 20_000
-ARM_REACH = 16 * MEGABYTE  # how far before a period we look for the wake that stood when it began
+REACH = 16 * MEGABYTE  # how far before a period we look for what stood when it began
+_PROGRESS_EVERY = 2 * MEGABYTE
 
 
-def transcripts_of(session: Session) -> tuple[list[str], int]:
-    """Those of its earlier ids and its own, oldest first; and how many are gone."""
-    folder, root = os.path.dirname(session.path), session.path.rsplit("/", 3)[0]
+def transcripts_of(session: Session) -> list[str]:
+    """Those of its earlier ids that are still there, and its own. Oldest first."""
+    folder = os.path.dirname(session.path)
+    root = session.path.rsplit("/", 3)[0]
     found = []
     for name in reversed(session.predecessors):
         beside = f"{folder}/{name}.jsonl"
-        if path := beside if opening(beside).has_turns else find_transcript(Look(0), root, name):
+        path = beside if opening(beside).has_turns else find_transcript(Look(0), root, name)
+        if path:
             found.append(path)
-    return [*found, session.path], len(session.predecessors) - len(found)
-
-
-def _start_for(descriptor: int, end: int, since: float) -> int:
-    """The opening of the last turn before that time to arm a wake."""
-    if not (since and (offset := offset_at(descriptor, end, since))):
-        return 0
-    floor = lines.line_start(descriptor, max(offset - ARM_REACH, 0))
-    for found, data in lines.backwards(descriptor, offset, floor, b'"scheduledFor"'):
-        record = records.decode(data)
-        if record and "scheduledFor" in records.fields(record.tool_use_result):
-            return lead_up(descriptor, found)
-    return lead_up(descriptor, offset) if floor else 0
+    return [*found, session.path]
 
 
 def _copy_test(path: str, before: str | None) -> Callable[[Record], bool]:
@@ -59,18 +48,56 @@ def _copy_test(path: str, before: str | None) -> Callable[[Record], bool]:
     return lambda record: record.conversational and (parse_iso(record.timestamp) or 0) <= copied_to
 
 
-def _replay_one(path: str, before: str | None, since: float, replay: Replay) -> Iterator[float]:
-    """Yields the share that is done. Lines are numbered only where the file is read from its start."""
+def _standing_jobs(session: Session, at: float) -> tuple[Job, ...]:
+    return tuple(job for job in session.jobs if job.recurring and job.created < at)
+
+
+def _start_for(descriptor: int, end: int, recital: Recital) -> int:
+    """Where to begin, so as to meet the wake, the tasks and the jobs that stood at the period's start."""
+    offset = offset_at(descriptor, end, recital.since) if recital.since else 0
+    if offset < MEGABYTE:
+        return 0
+    start = lead_up(descriptor, last_arm(descriptor, offset, lines.line_start(descriptor, max(offset - REACH, 0))))
+    reach = min(max(end - offset, MEGABYTE), REACH)
+    floor = lines.line_start(descriptor, max(start - reach, 0))
+    launch_floor = max(floor, offset_at(descriptor, end, recital.since - HOUR))
+    if launch_floor < start:
+        start = oldest_launch(descriptor, start, offset, launch_floor)
+    if _standing_jobs(recital.session, recital.since) or start < floor:
+        return start
+    return oldest_job(descriptor, start, floor)
+
+
+def _tell_standing_jobs(descriptor: int, start: int, end: int, recital: Recital) -> None:
+    """A job that was made before the part that we read is known from the present look."""
+    first = next(records_from(descriptor, start, end), None)
+    at = parse_iso(first.timestamp) if first else None
+    if at and (jobs := _standing_jobs(recital.session, at)):
+        recital.tell(events.JobsKnown(at, start, jobs))
+
+
+def _tell_file(path: str, before: str | None, recital: Recital, reader: TranscriptReader) -> Iterator[float]:
+    """Yields the share that is done."""
     is_copy = _copy_test(path, before)
     with opened(path) as (descriptor, info):
-        start = told = _start_for(descriptor, info.st_size, since)
-        replay.begin_file(path)
-        for number, (offset, _, data) in enumerate(lines.forwards(descriptor, start, info.st_size), 1):
-            if (record := records.decode(data)) and not is_copy(record):
-                replay.add(record, data, offset, None if start else number)
-            if offset - told > 2 * MEGABYTE:
+        start = _start_for(descriptor, info.st_size, recital)
+        if before is None:
+            _tell_standing_jobs(descriptor, start, info.st_size, recital)
+        told = start
+        for offset, _, data in lines.forwards(descriptor, start, info.st_size):
+            record = records.decode(data)
+            if record and record.is_sidechain:
+                _tell_subagents_line(data, offset, recital)
+            elif record and not (before and is_copy(record)):
+                reader.take(record, data, offset)
+            if offset - told > _PROGRESS_EVERY:
                 told = offset
                 yield (offset - start) / (info.st_size - start)
+
+
+def _tell_subagents_line(data: bytes, offset: int, recital: Recital) -> None:
+    if recital.tell_of_a_subagent and (used := records.subagents_tokens(data, offset)):
+        recital.tell_of_a_subagent(used)
 
 
 def _subagent_files(transcript: str, since: float, unread: list[str]) -> Iterator[str]:
@@ -78,71 +105,57 @@ def _subagent_files(transcript: str, since: float, unread: list[str]) -> Iterato
 
     def note(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
-            unread.append(_unreadable(str(error.filename), error))
+            unread.append(unreadable(str(error.filename), error))
 
     for folder, _, names in os.walk(f"{transcript.removesuffix('.jsonl')}/subagents", onerror=note):
         paths = (f"{folder}/{name}" for name in names if name.startswith("agent-") and name.endswith(".jsonl"))
         yield from (path for path in paths if written(path) >= since - DISORDER)
 
 
-def _count_subagent(path: str, meter: Meter) -> None:
-    with opened(path) as (descriptor, info):
-        start = offset_at(descriptor, info.st_size, meter.since) if meter.since else 0
-        for _, _, data in lines.forwards(descriptor, start, info.st_size):
-            if b'"usage"' in data and (record := records.decode(data)):
-                count_reply(meter, record, by_subagent=True)
-
-
-def _unreadable(path: str, error: Exception) -> str:
-    return f"{safe_line(path, 1000)} cannot be read: {reason(error)}"
-
-
-def replay_all(paths: list[str], replay: Replay, meter: Meter, progress: Callable[[float], None]) -> list[str]:
-    """Reads from the meter's time on, and returns what could not be read. Raises Refusal if that is the newest file."""
-    unread: list[str] = []
-    over_before = [index for index, path in enumerate(paths[:-1]) if (closing(path).at or 0) < meter.since]
-    wanted, before = paths[max(over_before, default=0) :], None
-    for index, path in enumerate(wanted):
+def _tell_subagents(transcript: str, recital: Recital, unread: list[str]) -> None:
+    for path in _subagent_files(transcript, recital.since, unread):
+        recital.progress(1)
         try:
-            for share in _replay_one(path, before, meter.since, replay):
-                progress((index + share) / len(wanted))
+            with opened(path) as (descriptor, info):
+                start = offset_at(descriptor, info.st_size, recital.since) if recital.since else 0
+                for offset, _, data in lines.forwards(descriptor, start, info.st_size):
+                    _tell_subagents_line(data, offset, recital)
+        except OSError as error:
+            unread.append(unreadable(path, error))
+
+
+def _tell_transcripts(paths: list[str], own: list[str], recital: Recital, unread: list[str]) -> None:
+    reader = TranscriptReader(recital.tell, with_arguments=False)
+    over_before = [index for index, path in enumerate(paths[:-1]) if (closing(path).at or 0) < recital.since]
+    wanted = paths[max(over_before, default=0) :]
+    before = None
+    for index, path in enumerate(wanted):
+        is_same_conversation = before is None or before in own
+        recital.tell(events.SessionRenewed(0, 0, path, is_same_conversation))
+        try:
+            for share in _tell_file(path, before, recital, reader):
+                recital.progress((index + share) / len(wanted))
             before = path
         except OSError as error:
             if path == paths[-1]:
-                raise Refusal(_unreadable(path, error)) from None
-            unread.append(_unreadable(path, error))
-    replay.finish()
-    for path in paths:
-        for subagent in _subagent_files(path, meter.since, unread):
-            progress(1)
-            try:
-                _count_subagent(subagent, meter)
-            except OSError as error:
-                unread.append(_unreadable(subagent, error))
-    return unread[:5]
+                raise Refusal(unreadable(path, error)) from None
+            unread.append(unreadable(path, error))
 
 
-def located(evidence: Evidence, known: dict[tuple[str, int], int]) -> Evidence:
-    """The evidence with its line number, where the file is there. `known` saves counting a large file's lines."""
-    if number := known.get((evidence.path, evidence.offset)):
-        return replace(evidence, line=number)
-    try:
-        with opened(evidence.path) as (descriptor, _):
-            return replace(evidence, line=lines.line_number(descriptor, evidence.offset))
-    except (OSError, ValueError):
-        return evidence
+def tell_history(recital: Recital, earlier: list[str] | None = None) -> list[str]:
+    """`earlier` are the transcripts of other sessions that ran the loop before this one.
 
-
-def record_at(path: str, offset: int) -> str:
-    """The record that begins there, laid out for reading; a small file that is not a log, whole."""
-    try:
-        with opened(path) as (descriptor, info):
-            found = lines.forwards(descriptor, offset, info.st_size)
-            data = next(found, (0, 0, b""))[2] if path.endswith(".jsonl") else os.read(descriptor, LONGEST_SHOWN)
-    except (OSError, ValueError) as error:
-        raise Refusal(_unreadable(path, error)) from None
-    text = data.decode(errors="replace")
-    try:
-        return paragraphs(json.dumps(json.loads(text), indent=2, ensure_ascii=False), LONGEST_SHOWN)
-    except (ValueError, RecursionError):
-        return paragraphs(text, LONGEST_SHOWN)
+    Returns what could not be told, as sentences. Raises Refusal if the newest transcript cannot be read.
+    """
+    own = transcripts_of(recital.session)
+    paths = [*(earlier or ()), *own]
+    unread: list[str] = []
+    _tell_transcripts(paths, own, recital, unread)
+    if recital.tell_of_a_subagent:
+        for path in paths:
+            _tell_subagents(path, recital, unread)
+    caveats = [f"{each}." for each in unread[:5]]
+    gone = len(recital.session.predecessors) + 1 - len(own)
+    if gone and (opening(paths[0]).at or 0) > recital.since:
+        caveats.append(f"What it did in {count(gone, 'earlier session')} is unknown: the transcript is gone.")
+    return caveats

@@ -2,28 +2,40 @@
 
 import math
 from datetime import tzinfo
+from functools import lru_cache
 from itertools import islice
 
 from msgspec.structs import replace
 
 from console.host.files import Document, Look, as_dict, as_int, as_list, read, strict_json
 from console.host.processes import Processes
-from console.model.cron import next_run
+from console.host.zones import zone_of
+from console.model.cron import MOST_JOBS, as_taken_up, next_run
 from console.model.session import Client, Job, Life, Session
 from console.model.text import safe_line
 from console.model.times import as_time
 
-MOST_JOBS = 100
+
+@lru_cache(maxsize=4096)
+def _zone_of_process(processes: Processes, pid: int, started: float) -> tzinfo | None:
+    """`started` is there to tell a later process with this pid from the one that is cached."""
+    invocation = processes.invocation(pid)
+    return zone_of(invocation.zone) if invocation else None
+
+
+def client_zone(processes: Processes, client: Client | None) -> tzinfo | None:
+    """The zone in which its jobs run. None stands for our own."""
+    if client is None or not client.alive:
+        return None
+    return _zone_of_process(processes, client.pid, client.started)
 
 
 def held_jobs(
     look: Look, processes: Processes, session: Session, client: Client | None, zone: tzinfo | None
 ) -> tuple[Job, ...]:
-    """A resumed client takes its recurring jobs up from its own start. Durable ones are shared by a folder."""
-    jobs = {job.id: job for job in session.jobs}
-    for job in session.jobs:
-        if client and job.recurring and job.due and job.due < client.holding_since:
-            jobs[job.id] = next_run(job, client.holding_since, zone)
+    """Durable jobs are shared by a folder."""
+    since = client.holding_since if client else 0
+    jobs = {job.id: as_taken_up(job, since, zone) for job in session.jobs}
     cwd = client.cwd if client else session.cwd
     path = f"{cwd}/.claude/scheduled_tasks.json"
     if not (cwd.startswith("/") and (stored := read(path, strict_json).value)):

@@ -4,12 +4,12 @@ from console.host import lines
 from console.host.files import as_dict, opened
 from console.model.home_files import MARKER_FILE
 from console.model.session import Origin, Session
-from console.model.text import has_tag, leads_with_tag
+from console.model.text import has_tag, is_loop_command, leads_with_tag
 from console.model.times import parse_iso
 from console.sources.claude import records
 from console.sources.claude.edges import is_headless
+from console.sources.claude.reach import offset_at
 from console.sources.claude.records import Block, Record
-from console.sources.claude.transcript import offset_at
 
 _ARMING_TOOLS = ("ScheduleWakeup", "CronCreate")
 _ROUNDING = 1  # a marker's times are in whole seconds
@@ -98,4 +98,4 @@ def runs_plain_loop(session: Session) -> bool:
     if session.loop_asked or any(job.began_loop for job in session.jobs):
         return True
     prompt = session.wake.prompt if session.wake else ""
-    return records.is_loop_command(prompt) or prompt.startswith("<<")
+    return is_loop_command(prompt) or prompt.startswith("<<")

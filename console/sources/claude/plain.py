@@ -10,12 +10,11 @@ from console.model.base import Status
 from console.model.observation import Blindness, Kind, Observation
 from console.model.session import Client, Fate, Session
 from console.model.settings import Target
-from console.model.text import masked, safe_line
+from console.model.text import is_loop_command, safe_line
 from console.model.times import DAY
 from console.sources.claude.client import Sessions, Thread
 from console.sources.claude.edges import opening
 from console.sources.claude.let_go import loops_let_go
-from console.sources.claude.records import is_loop_command
 from console.sources.claude.transcript import Needs
 from console.sources.engram.home import default_name
 
@@ -148,14 +147,14 @@ def _own_name(session: Session, clients: list[Client]) -> str:
     """From --name or /rename. The registry has a new one first, and the transcript has it after the client has gone."""
     named = [client for client in clients if client.name_source == "user"]
     live = next((client.name for client in named if client.alive), "")
-    return masked(live or session.title or (named[0].name if named else ""))
+    return live or session.title or (named[0].name if named else "")
 
 
 def as_other_session(client: Client) -> OtherSession:
     name = client.name if client.name_source != "derived" else ""
     return OtherSession(
         client.session,
-        masked(name) or _name(client.session, "", [client]),
+        name or _name(client.session, "", [client]),
         client.cwd,
         client.activity,
         client.activity_at or client.started,

@@ -4,15 +4,16 @@ import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
-from console.host.files import Document, as_dict
+from console.host.files import Document, as_dict, as_int
+from console.model.events import TaskNews, Tokens, TokensUsed
 from console.model.session import Origin
 from console.model.text import leads_with_tag, safe_line, unescaped
-from console.model.times import as_time
+from console.model.times import as_time, parse_iso
 
 NOTHING = Raw(b"null")
 NOTICE = "<task-notification>"
@@ -89,6 +90,7 @@ class Record(Struct, rename="camel", gc=False):
     api_error: Any = None
     api_error_status: Any = None
     entrypoint: Any = None
+    tool_denial_kind: Any = None
     quota_limits: Any = None
     api_error_params: Any = None
     version: Any = None
@@ -119,6 +121,11 @@ class Record(Struct, rename="camel", gc=False):
     @property
     def successor(self) -> str:
         return safe_line(self.continued_in_session_id, 128) if self.type == "continued-in" else ""
+
+    @property
+    def persons_title(self) -> str:
+        is_title = self.type == "custom-title" and isinstance(self.custom_title, str)
+        return self.custom_title if is_title and not is_branch_title(self.custom_title) else ""
 
     @property
     def left_at(self) -> float | None:
@@ -221,8 +228,34 @@ def as_typed(text: str) -> str:
     return f"{name[1]} {arguments[1] if arguments else ''}".strip()
 
 
-def is_loop_command(prompt: str) -> bool:
-    return prompt.split(None, 1)[:1] == ["/loop"]
+def is_branch_title(title: str) -> bool:
+    """/branch makes up a title, and records it as if a person had given it."""
+    return bool(re.search(r" \(Branch(?: \d+)?\)\Z", title))
+
+
+def tokens_of(message: Message) -> Tokens | None:
+    usage = message.usage
+    if usage is None:
+        return None
+    cache_read = as_int(usage.cache_read_input_tokens) or 0
+    context = (as_int(usage.input_tokens) or 0) + (as_int(usage.cache_creation_input_tokens) or 0) + cache_read
+    output = as_int(usage.output_tokens) or 0
+    return Tokens(context + output, output, cache_read, context)
+
+
+def subagents_tokens(data: bytes, offset: int) -> TokensUsed | None:
+    """What the reply on this line of a subagent's transcript used, if it holds one."""
+    record = decode(data) if b'"usage"' in data else None
+    if record is None or record.message is None or not record.is_real_reply:
+        return None
+    return TokensUsed(parse_iso(record.timestamp) or 0, offset, record.message.id or "", tokens_of(record.message))
+
+
+def opens_a_turn(data: bytes) -> bool:
+    if b'"user"' not in data or b'"tool_use_id"' in data:
+        return False
+    record = decode(data)
+    return record is not None and not record.is_sidechain and opener(record) is not None
 
 
 def is_last_reply(record: Record) -> bool:
@@ -239,23 +272,20 @@ def is_notice(record: Record) -> bool:
     return record.turn_origin != "human" and record.text.lstrip().startswith(NOTICE)
 
 
-class Notice(NamedTuple):
-    task: str
-    outcome: str  # empty while the task goes on
-    parked: bool
+def _news_in(envelope: str) -> Iterator[TaskNews]:
+    head = re.split("<result>|<event>", envelope, maxsplit=1)[0]
+    status = re.search("<status>([^<]*)</status>", head)
+    outcome = safe_line(status[1], 20) if status else ""
+    parked = "is waiting on its own background work</summary>" in head
+    if parked or outcome in ("running", "pending"):
+        outcome = ""
+    elif not outcome and envelope.startswith(("<event>[Monitor expired", "<event>[Monitor timed out"), len(head)):
+        outcome = "expired"
+    for task in re.findall("<task-id>([^<]*)</task-id>", head):
+        yield TaskNews(safe_line(unescaped(task)), outcome, parked)
 
 
-def notices(text: object) -> Iterator[Notice]:
+def task_news(text: object) -> tuple[TaskNews, ...]:
     if not isinstance(text, str) or not text.lstrip().startswith(NOTICE):
-        return
-    for envelope in text.split(NOTICE)[1:]:
-        head = re.split("<result>|<event>", envelope, maxsplit=1)[0]
-        status = re.search("<status>([^<]*)</status>", head)
-        outcome = safe_line(status[1], 20) if status else ""
-        parked = "is waiting on its own background work</summary>" in head
-        if parked or outcome in ("running", "pending"):
-            outcome = ""
-        elif not outcome and envelope.startswith(("<event>[Monitor expired", "<event>[Monitor timed out"), len(head)):
-            outcome = "expired"
-        for task in re.findall("<task-id>([^<]*)</task-id>", head):
-            yield Notice(safe_line(unescaped(task)), outcome, parked)
+        return ()
+    return tuple(news for envelope in text.split(NOTICE)[1:] for news in _news_in(envelope))

@@ -11,9 +11,9 @@ from console.model.base import Status
 from console.model.session import Activity, Client, Life
 from console.model.text import safe_line
 from console.model.times import as_time
-from console.sources.claude.details import is_branch_title
 from console.sources.claude.launch import with_launch
 from console.sources.claude.paths import file_info
+from console.sources.claude.records import is_branch_title
 
 _ENTRY = re.compile(r"\d{1,9}\.json")  # a `.key` file beside them is a secret
 _ACTIVITIES = {activity.value: activity for activity in Activity}

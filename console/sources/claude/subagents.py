@@ -2,19 +2,22 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from console.host import lines
+from console.host.appended import Bookmark
 from console.host.files import Document, Look, opened, read, strict_json
+from console.judge.timeline.state import Tally
+from console.judge.timeline.tally import count_tokens
 from console.model.session import Task, TaskKind
 from console.model.text import safe_line
-from console.model.times import HOUR, parse_iso
+from console.model.times import HOUR
 from console.sources.claude import records
 from console.sources.claude.edges import closing
 from console.sources.claude.paths import file_info
-from console.sources.claude.tally import Tokens
-from console.sources.claude.tasks import task_label
+from console.sources.claude.results import task_label
 
 CHECK_OLD_EVERY = 10  # seconds, for a file that nobody has written for an hour; a month leaves thousands
 DEEPEST = 8
@@ -22,21 +25,28 @@ DEEPEST = 8
 
 class Subagent:
     def __init__(self, path: str, run_id: str) -> None:
-        self.path, self.run_id = path, run_id
+        self.path = path
+        self.run_id = run_id
         self.id = os.path.basename(path).removeprefix("agent-").removesuffix(".jsonl")
         self.written = 0.0
-        self._size = self._timed_size = self._timed_to = self._counted_to = 0
+        self._size = 0
+        self._timed_size = 0
+        self._timed_to = 0
         self._last_at: float | None = None
-        self._tokens, self._count_since = Tokens(), 0.0
+        self._counted = Bookmark()
+        self._counted_size = 0
+        self._tally = Tally()
         self._parent: str | None = None
 
     def check(self) -> None:
         info = file_info(self.path)
-        size, self.written = (info.st_size, info.st_mtime) if info else (self._size, self.written)
-        if size < self._size:
-            self._timed_size = self._timed_to = self._counted_to = 0
-            self._tokens = Tokens()
-        self._size = size
+        if info is None:
+            return
+        if info.st_size < self._size:
+            self._timed_size = 0
+            self._timed_to = 0
+        self._size = info.st_size
+        self.written = info.st_mtime
 
     def meta(self) -> Document:
         return read(f"{self.path.removesuffix('.jsonl')}.meta.json", strict_json).value or {}
@@ -59,19 +69,18 @@ class Subagent:
         return self._last_at
 
     def tokens(self, since: float) -> int:
-        if since != self._count_since:
-            self._tokens, self._count_since, self._counted_to = Tokens(), since, 0
-        if self.written >= since and self._counted_to < self._size:
-            try:
-                with opened(self.path) as (descriptor, _):
-                    for _offset, following, data in lines.forwards(descriptor, self._counted_to, self._size):
-                        self._counted_to = following
-                        record = records.decode(data) if b'"usage"' in data else None
-                        if record and record.is_real_reply and (parse_iso(record.timestamp) or 0) >= since:
-                            self._tokens.add(record.message)
-            except (OSError, ValueError):
-                pass
-        return self._tokens.total
+        is_current = since == self._tally.count_since
+        if self.written < since or (is_current and self._counted_size == self._size):
+            return self._tally.tokens if is_current else 0
+        with suppress(OSError, ValueError), opened(self.path) as (descriptor, info):
+            if not (is_current and self._counted.holds(descriptor, info)):
+                self._counted.move_to(descriptor, info, 0)
+                self._tally = Tally(since)
+            for offset, data in self._counted.new_lines(descriptor, info):
+                if used := records.subagents_tokens(data, offset):
+                    count_tokens(self._tally, used)
+            self._counted_size = self._size
+        return self._tally.tokens
 
 
 class Subagents:

@@ -1,0 +1,60 @@
+"""One walk through a loop's past, and all that is read from it."""
+
+from collections import deque
+from datetime import tzinfo
+
+from msgspec.structs import replace
+
+from console.judge.timeline.incidents import Incidents, automatic_tries
+from console.judge.timeline.meter import Meter
+from console.judge.timeline.past import Inquiry, Past
+from console.judge.timeline.state import new_state
+from console.judge.timeline.story import Story
+from console.model.history import History, Span, TrackRecord
+from console.model.times import HOUR
+
+RECENT = HOUR  # the spans of this much time are kept as they are
+MOST_RECENT_SPANS = 1000
+
+
+class Historian:
+    """Give `past.add` the loop's events, then call `history`."""
+
+    def __init__(self, inquiry: Inquiry, since: float, *, with_story: bool, zone: tzinfo | None = None) -> None:
+        self._now = inquiry.now
+        self.meter = Meter(since, inquiry.now)
+        self._story = Story() if with_story else None
+        self._incidents = Incidents(automatic_tries(inquiry.report.memory, inquiry.entries))
+        self._recent: deque[Span] = deque(maxlen=MOST_RECENT_SPANS)
+        observers = (self.meter, self._story) if self._story else (self.meter,)
+        self.past = Past(inquiry, new_state(zone=zone), self._take_span, observers)
+
+    def _take_span(self, span: Span) -> None:
+        self._incidents.add(span)
+        if self._story:
+            self._story.take_span(span)
+        if span.ended > self._now - RECENT:
+            self._recent.append(span)
+
+    def history(self, *, has_records: bool) -> History:
+        self.past.finish()
+        incidents = self._incidents
+        incidents.finish()
+        usage = self.meter.usage()
+        record = replace(
+            self._story.track_record() if self._story else TrackRecord(),
+            began=incidents.runs[0][0] if incidents.runs else None,
+            ended=self._now,
+            dark=sum(death.ended - death.began for death in incidents.deaths),
+            tokens=usage.tokens.total,
+        )
+        return History(
+            timeline=tuple(self._story.lines()) if self._story else (),
+            left_out=self._story.left_out() if self._story else 0,
+            deaths=tuple(incidents.deaths),
+            holdups=tuple(incidents.holdups),
+            runs=tuple(incidents.runs),
+            recent=tuple(self._recent),
+            record=record,
+            usage=usage if has_records else None,
+        )

@@ -1,0 +1,112 @@
+"""Adds up the wakes and tokens of a period, for any client."""
+
+from collections import Counter, OrderedDict
+
+from console.judge.timeline.state import LoopState
+from console.model import events
+from console.model.events import Effort, Event
+from console.model.history import SLICES, Cost, Tokens, Usage
+from console.model.session import SCHEDULED, Turn
+
+MOST_REPLIES = 20_000  # whose ids we remember
+_NO_TOKENS = events.Tokens()
+
+
+class Meter:
+    """What happened before `since` is told to it all the same, and is not counted."""
+
+    def __init__(self, since: float, until: float) -> None:
+        self._since = since
+        self._slice = max(until - since, 1) / SLICES
+        self._slices = [0] * SLICES
+        self._replies: OrderedDict[str, events.Tokens] = OrderedDict()
+        self._output = 0
+        self._cache_read = 0
+        self._by_subagents = 0
+        self._in_empty_wakes = 0
+        self._wakes = 0
+        self._empty_wakes = 0
+        self._failed_wakes = 0
+        self._last_wake = 0.0
+        self._intervals: Counter[int] = Counter()
+        self._cost: Cost | None = None
+        self._turns_begun = 0
+        self._wake_turn: Turn | None = None  # the present turn, if it is one that we count
+        self._turn_tokens = 0
+        self._efforts: set[Effort] = set()
+        self._says_no_op = False
+
+    def take(self, event: Event, state: LoopState) -> None:
+        if state.turns_begun != self._turns_begun and state.turn:
+            self._turns_begun = state.turns_begun
+            self._count_last_turn()
+            self._begin_turn(state.turn)
+        if self._wake_turn:
+            self._wake_turn = state.turn
+        if isinstance(event, events.TokensUsed):
+            self._turn_tokens += self._count(event)
+        elif isinstance(event, events.CallBegan):
+            self._efforts.add(event.effort)
+        elif isinstance(event, events.WakeArmed):
+            self._says_no_op = event.no_op
+        elif isinstance(event, events.LetGo) and event.cost and event.at >= self._since:
+            self._cost = Cost(event.cost, event.at)
+
+    def take_from_a_subagent(self, event: events.TokensUsed) -> None:
+        self._by_subagents += self._count(event)
+
+    def _begin_turn(self, turn: Turn) -> None:
+        self._turn_tokens = 0
+        self._efforts.clear()
+        self._says_no_op = False
+        if turn.origin not in SCHEDULED or turn.started < self._since:
+            return
+        self._wake_turn = turn
+        self._wakes += 1
+        if self._last_wake:
+            self._intervals[round(turn.started - self._last_wake)] += 1
+        self._last_wake = turn.started
+
+    def _count_last_turn(self) -> None:
+        turn = self._wake_turn
+        self._wake_turn = None
+        if turn is None or turn.ending is None:
+            return
+        did_nothing = Effort.CHANGES not in self._efforts and (self._says_no_op or Effort.WORKS not in self._efforts)
+        if turn.error:
+            self._failed_wakes += 1
+        elif turn.replied and did_nothing:
+            self._empty_wakes += 1
+            self._in_empty_wakes += self._turn_tokens
+
+    def _count(self, event: events.TokensUsed) -> int:
+        """A reply may be told again, with the same usage or a fuller one. Returns the tokens that are new."""
+        tokens = event.tokens or _NO_TOKENS
+        before = self._replies.get(event.reply, _NO_TOKENS)
+        more = tokens.total - before.total
+        if more <= 0:
+            return 0
+        if event.reply:
+            self._replies[event.reply] = tokens
+            if len(self._replies) > MOST_REPLIES:
+                self._replies.popitem(last=False)
+        if event.at < self._since:
+            return 0
+        self._slices[min(int((event.at - self._since) / self._slice), SLICES - 1)] += more
+        self._output += tokens.output - before.output
+        self._cache_read += tokens.cache_read - before.cache_read
+        return more
+
+    def usage(self) -> Usage:
+        """Call once, at the end."""
+        self._count_last_turn()
+        intervals = sorted(self._intervals.elements())
+        return Usage(
+            wakes=self._wakes,
+            empty_wakes=self._empty_wakes,
+            failed_wakes=self._failed_wakes,
+            cadence=intervals[len(intervals) // 2] if intervals else None,
+            tokens=Tokens(sum(self._slices), self._output, self._cache_read, self._by_subagents, self._in_empty_wakes),
+            token_slices=tuple(self._slices),
+            cost=self._cost,
+        )
