@@ -62,7 +62,7 @@ async def shoot(scenario: str, seconds: int, size: tuple[int, int], theme: str, 
 def play_until(show: Show, reached: Callable[[str], bool]) -> None:
     """Until ada's state is the one wanted."""
     for _ in range(60):
-        if reached(show.report_of("ada").verdict.state):
+        if reached(show.status_of("ada").verdict.state):
             return
         play(show, 1)
     raise SystemExit("the demo no longer tells the story that the recording needs")

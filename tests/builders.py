@@ -24,7 +24,7 @@ from console.fleet.fleet import Fleet
 from console.host.host import this_host
 from console.host.processes import Processes
 from console.journal.journal import Journal
-from console.judge import judge
+from console.judge.judging import judge
 from console.model.memory import Memory
 from console.model.settings import AgentSettings, Limits, Target
 from console.probe.reader import HomeReader
@@ -82,17 +82,17 @@ def fleet_of(*agents, now=time.time, follow=True, read_only=False, names=()):
         journal.close()
 
 
-def ruling(report):
-    verdict = report.verdict
+def state_of(judged):
+    verdict = judged.verdict
     return f"{verdict.state}/{verdict.cause}" if verdict.cause else str(verdict.state)
 
 
 def rulings(fleet):
-    return {report.name: ruling(report) for report in fleet.reports()}
+    return {judged.name: state_of(judged) for judged in fleet.statuses()}
 
 
-def codes(report):
-    return {str(finding.code) for finding in report.findings}
+def codes(judged):
+    return {str(finding.code) for finding in judged.findings}
 
 
 def tree(*folders):
@@ -151,14 +151,14 @@ class Agent:
             interpreter, str(script), stdin=subprocess.PIPE, env=os.environ | {"HOME": str(self.login)}, **options
         )
 
-    def reports(self, after=0, memory=None, **settings):
+    def all_judged(self, after=0, memory=None, **settings):
         host = this_host()._replace(now=lambda: self.now + after)
         agent = AgentSettings(**settings)
         seen = HomeReader(Target(str(self.target), bool(agent.max_wakes or agent.max_tokens)), host).look()
         return [judge(each, memory or Memory(), agent, Limits(), host.now()) for each in seen]
 
-    def report(self, **options):
-        (only,) = self.reports(**options)
+    def judged(self, **options):
+        (only,) = self.all_judged(**options)
         return only
 
     def run(self, *arguments, **options):
@@ -270,7 +270,7 @@ class Session:
         return self
 
 
-class Mind:
+class Aspirations:
     """An aspirations repository with one agent, alpha."""
 
     def __init__(self, agent, state="RUNNING", old=False, zone="UTC"):

@@ -5,9 +5,9 @@ from collections import deque
 
 from textual.notifications import Notification
 
-from console.judge.alerts import is_same_death
+from console.judge.alerting.alerts import is_same_death
 from console.model.keys import Action
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.text import count, safe_line
 from console.model.times import clock
 from console.model.verdict import State, Verdict
@@ -16,11 +16,11 @@ from widgets.context import ALARM_SECONDS, ScreenContext
 _MOST_TOASTS = 3  # more would bury the panels, and the table has them all
 
 
-def _has_fallen(report: Report, before: Verdict | None) -> bool:
-    verdict = report.verdict
+def _has_fallen(status: AgentStatus, before: Verdict | None) -> bool:
+    verdict = status.verdict
     if before is None or not verdict.state.troubled or (before.state, before.cause) == (verdict.state, verdict.cause):
         return False
-    return not (before.state is State.DEAD and is_same_death(report, before.since, before.cause))
+    return not (before.state is State.DEAD and is_same_death(status, before.since, before.cause))
 
 
 class Alarms:
@@ -31,20 +31,22 @@ class Alarms:
         self._toasted_at = deque([float("-inf")] * _MOST_TOASTS, maxlen=_MOST_TOASTS)
         self._told_of_missed = False
 
-    def announce(self, reports: list[Report]) -> None:
+    def announce(self, statuses: list[AgentStatus]) -> None:
         """A toast and the bell for each agent that newly needs a person. The toast goes when it no longer does."""
         before, now = self._known, self._context.fleet.now()
-        self._known = {report.key: report.verdict for report in reports}
+        self._known = {status.key: status.verdict for status in statuses}
         for key, toast in self._toasts:
             if not toast.has_expired and key in self._known and not self._known[key].state.troubled:
                 self._context.withdraw(toast)
-        fallen = [each for each in reports if _has_fallen(each, before.get(each.key)) and each.memory.muted_until < now]
-        for report in fallen:
+        fallen = [
+            each for each in statuses if _has_fallen(each, before.get(each.key)) and each.memory.muted_until < now
+        ]
+        for status in fallen:
             if time.monotonic() - self._toasted_at[0] > ALARM_SECONDS:
                 self._toasted_at.append(time.monotonic())
-                toast = self._context.toast(f"{report.name} is {report.verdict.state}", report.verdict.summary, "error")
-                self._toasts.append((report.key, toast))
-        if any(report.verdict.state.needs_person for report in fallen):
+                toast = self._context.toast(f"{status.name} is {status.verdict.state}", status.verdict.summary, "error")
+                self._toasts.append((status.key, toast))
+        if any(status.verdict.state.needs_person for status in fallen):
             self._context.app.bell()
 
     def tell_of_missed(self) -> None:

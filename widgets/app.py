@@ -16,19 +16,20 @@ from textual.theme import BUILTIN_THEMES
 
 from console.fleet.fleet import Fleet
 from console.model.keys import Action, Shortcut
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.text import safe_line
 from console.views.extension import Extension, Menu
 from console.views.fleet import status_line
 from console.views.tones import muted, text
-from widgets import chrome, textual_cache
 from widgets.alarms import Alarms
 from widgets.context import ScreenContext
+from widgets.drawing import textual_cache
+from widgets.drawing.lines import key_sign
 from widgets.keymap import key_name
-from widgets.lines import key_sign
-from widgets.main import MainScreen
-from widgets.marks import FOR_MANY, felled_with
-from widgets.screen import ConsoleScreen
+from widgets.parts import chrome
+from widgets.parts.marks import FOR_MANY, felled_with
+from widgets.screens.base import ConsoleScreen
+from widgets.screens.main import MainScreen
 from widgets.tasks import contained, off_thread
 
 THEMES = sorted(BUILTIN_THEMES)
@@ -55,7 +56,7 @@ class ConsoleApp(App[str]):
         self.feed = self.context.feed
         self.main = MainScreen(self.context)
         self._alarms = Alarms(self.context)
-        self._announced: list[Report] | None = None
+        self._announced: list[AgentStatus] | None = None
         self._status_line = self._terminal_title = ""
         self._repaint_wanted = self._repaint_scheduled = False
         self._last_answer: events.Key | None = None
@@ -118,10 +119,10 @@ class ConsoleApp(App[str]):
             self._announce()
 
     def _announce(self) -> None:
-        if (reports := self.fleet.reports()) is not self._announced:
-            self._status_line = status_line(reports)
-            self._alarms.announce(reports)
-            self._announced = reports
+        if (statuses := self.fleet.statuses()) is not self._announced:
+            self._status_line = status_line(statuses)
+            self._alarms.announce(statuses)
+            self._announced = statuses
         title = f"{'stalled  ' if self.fleet.stall else ''}{self._status_line} · {self.TITLE}"
         if title != self._terminal_title:
             self._terminal_title = title
@@ -153,7 +154,7 @@ class ConsoleApp(App[str]):
             self._last_answer = event
 
     async def action_command_palette(self) -> None:  # type: ignore[override]  # so that the next key finds it open
-        from widgets.palette import Palette
+        from widgets.dialogs.palette import Palette
 
         if isinstance(self.screen, ConsoleScreen):
             await self.push_screen(Palette())
@@ -184,19 +185,19 @@ class ConsoleApp(App[str]):
                 await self.run_action(shortcut.name, screen)
 
     async def _run_action(self, action: Action, screen: ConsoleScreen) -> None:
-        from widgets.action_dialogs import ActionDialogs
-        from widgets.triage import TriageScreen
+        from widgets.dialogs.actions import ActionDialogs
+        from widgets.screens.triage import TriageScreen
 
-        context, report = self.context, screen.subject
-        marked = context.marks.among(self.fleet.reports()) if screen is self.main and action in FOR_MANY else []
-        report = marked[0] if marked else report
-        if (obstacle := context.obstacle(action, report)) and not marked:
-            context.toast(report.name if report else action, obstacle, "warning")
+        context, status = self.context, screen.subject
+        marked = context.marks.among(self.fleet.statuses()) if screen is self.main and action in FOR_MANY else []
+        status = marked[0] if marked else status
+        if (obstacle := context.obstacle(action, status)) and not marked:
+            context.toast(status.name if status else action, obstacle, "warning")
             return
 
         def on_agent(dialog: Callable[[ActionDialogs], Awaitable[None]]) -> None:
-            if report:
-                dialogs = ActionDialogs(context, report, marked)
+            if status:
+                dialogs = ActionDialogs(context, status, marked)
                 context.start(f"running {action}", partial(dialog, dialogs), dialogs.about)
 
         match action:
@@ -212,8 +213,8 @@ class ConsoleApp(App[str]):
             case Action.ANSWER:
                 on_agent(ActionDialogs.answer)
             case Action.SAY:
-                if report:
-                    await ActionDialogs(context, report, marked).say()
+                if status:
+                    await ActionDialogs(context, status, marked).say()
             case Action.INTERRUPT:
                 on_agent(ActionDialogs.interrupt)
             case Action.USER:
@@ -231,16 +232,16 @@ class ConsoleApp(App[str]):
             case Action.MUTE:
                 on_agent(ActionDialogs.mute)
             case Action.MARK | Action.ALIKE:
-                if report:
+                if status:
                     context.marks.toggle(
-                        [report] if action is Action.MARK else felled_with(report, self.fleet.reports())
+                        [status] if action is Action.MARK else felled_with(status, self.fleet.statuses())
                     )
                     self.main.repaint()
             case Action.TRIAGE:
-                if report:
-                    await self.push_screen(TriageScreen(context, report))
+                if status:
+                    await self.push_screen(TriageScreen(context, status))
             case Action.REPORT:
-                from widgets.report import ReportScreen
+                from widgets.screens.report import ReportScreen
 
                 await self.push_screen(ReportScreen(context))
             case Action.DETAILS if self.main.activity.shows_pane and self.main.panels.chosen is None:
@@ -263,13 +264,13 @@ class ConsoleApp(App[str]):
                 assert_never(action)
 
     async def _offer(self, menu: Menu) -> None:
-        from widgets.dialogs import Question, numbered
+        from widgets.dialogs.base import Question, numbered
 
         if chosen := await self.context.ask(Question(menu.title, [], numbered(menu.choices))):
             self.context.toast(menu.title, await off_thread("running the demo", chosen))
 
     async def _pick_theme(self) -> None:
-        from widgets.dialogs import Question, numbered
+        from widgets.dialogs.base import Question, numbered
 
         if theme := await self.context.ask(Question("Theme", [], numbered({name: name for name in THEMES}))):
             self.theme = theme

@@ -12,20 +12,20 @@ from textual.screen import Screen
 
 from console.fleet.feed import EventFeed
 from console.fleet.fleet import Fleet
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.model.base import Refusal
 from console.model.keys import Action
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.text import safe_line
 from console.model.times import span
 from console.views.extension import Extension
 from console.views.tones import Line, Tone, text
 from widgets.keymap import Keymap, applies
-from widgets.marks import Marks
+from widgets.parts.marks import Marks
 from widgets.tasks import contained, off_thread
 
 if TYPE_CHECKING:
-    from widgets.dialogs import Question
+    from widgets.dialogs.base import Question
 
 T = TypeVar("T")
 
@@ -54,20 +54,20 @@ class ScreenContext:
         self.home_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.few_at_once = asyncio.Semaphore(_MOST_AT_ONCE)
 
-    def obstacle(self, action: Action, report: Report | None) -> str:
+    def obstacle(self, action: Action, status: AgentStatus | None) -> str:
         """Why an action cannot be tried. Empty if it can."""
         if action in (Action.REPORT, Action.EVENTS, Action.FILTER, Action.HELP, Action.QUIT):
             return ""
         if action is Action.SESSIONS:
             return "" if self.fleet.sessions() else "there are no other sessions"
-        if report is None:
+        if status is None:
             return "no agent is selected"
-        if action is Action.ALIKE and report.verdict.cause is None:
+        if action is Action.ALIKE and status.verdict.cause is None:
             return "nothing has felled it; select an agent that is in trouble"
-        return self.operator.obstacle(report, action, dangerous=action.dangerous)
+        return self.operator.obstacle(status, action, dangerous=action.dangerous)
 
-    def offers(self, action: Action, report: Report | None) -> bool:
-        return not self.obstacle(action, report) and (report is None or applies(action, report))
+    def offers(self, action: Action, status: AgentStatus | None) -> bool:
+        return not self.obstacle(action, status) and (status is None or applies(action, status))
 
     def start(self, doing: str, work: Callable[[], Awaitable[None]], about: Hashable = None) -> None:
         """Runs work beside the screen, unless the same is still under way. `doing` completes "failed while …"."""
@@ -87,7 +87,7 @@ class ScreenContext:
 
         self.app.run_worker(run)  # type: ignore[arg-type]  # Textual calls it
 
-    async def call(self, doing: str, agent: Report, work: Callable[[], T], *, writes: bool = True) -> T:
+    async def call(self, doing: str, agent: AgentStatus, work: Callable[[], T], *, writes: bool = True) -> T:
         """Runs what blocks. If that takes a while, the footer says "`doing` the agent"."""
         self._calls.append(call := (doing, agent.name, time.monotonic()))
         self.app.set_timer(_SLOW + 0.02, self.request_repaint)
@@ -126,7 +126,7 @@ class ScreenContext:
         return await self.ask(question, keys_rest)
 
     async def show_page(self, title: str, lines: list[Line]) -> None:
-        from widgets.dialogs import Reader
+        from widgets.dialogs.base import Reader
 
         await self.app.push_screen(Reader(title, lines))
 

@@ -6,10 +6,10 @@ from functools import lru_cache
 from textual.binding import Binding
 
 from console.model.keys import KEYED_ACTIONS, Action, Shortcut, as_sent, chosen_keys
-from console.model.report import Report, TurnState
+from console.model.status import AgentStatus, TurnState
 from console.model.verdict import State
 from console.views.tones import Line
-from widgets.lines import button
+from widgets.drawing.lines import button
 
 
 @lru_cache(512)
@@ -42,32 +42,32 @@ class Keymap:
         return button(self.actions[action].key, label or action)
 
 
-def applies(action: Action, report: Report) -> bool:
+def applies(action: Action, status: AgentStatus) -> bool:
     """Whether it is worth offering just now. Its key works regardless, and says what stands in the way."""
-    verdict = report.verdict
+    verdict = status.verdict
     if action is verdict.remedy:
         return True
     match action:
         case Action.REVIVE:
             return verdict.state is State.DEAD
         case Action.ANSWER:
-            return report.turn is TurnState.WAITING
+            return status.turn is TurnState.WAITING
         case Action.INTERRUPT:
-            return report.turn is TurnState.WORKING
+            return status.turn is TurnState.WORKING
         case Action.ATTACH | Action.SAY:
-            return report.client is not None
+            return status.client is not None
         case Action.ALIKE:
             return False  # the footer offers it only where it would mark more than one
         case Action.CLEAR:
-            return bool(report.gate and report.gate.override)
+            return bool(status.gate and status.gate.override)
         case Action.END:
-            return not _ended_from_here(report)
+            return not _ended_from_here(status)
         case Action.UNDO:
-            return _ended_from_here(report)
+            return _ended_from_here(status)
         case _:
             return True
 
 
-def _ended_from_here(report: Report) -> bool:
-    end = report.memory.end
-    return bool(end and end.ours) and report.verdict.state in (State.STOPPING, State.OFF)
+def _ended_from_here(status: AgentStatus) -> bool:
+    end = status.memory.end
+    return bool(end and end.ours) and status.verdict.state in (State.STOPPING, State.OFF)

@@ -2,18 +2,18 @@
 
 from functools import partial
 
-from console.model.report import Report
+from console.model.status import AgentStatus
 from widgets.context import ScreenContext
 from widgets.tasks import off_thread
 
 
-def ask_for_pasts(context: ScreenContext, reports: list[Report]) -> None:
+def ask_for_pasts(context: ScreenContext, statuses: list[AgentStatus]) -> None:
     """Each probe is asked one question at a time, so that a slow host holds up no other."""
     pasts = context.fleet.pasts
-    by_probe: dict[str, list[Report]] = {}
-    for report in reports:
-        if pasts.is_stale(report):
-            by_probe.setdefault(report.home_key.partition(":")[0], []).append(report)
+    by_probe: dict[str, list[AgentStatus]] = {}
+    for status in statuses:
+        if pasts.is_stale(status):
+            by_probe.setdefault(status.home_key.partition(":")[0], []).append(status)
     for probe, stale in by_probe.items():
         context.start(
             "reading agents' pasts", partial(off_thread, "reading agents' pasts", partial(pasts.refresh, stale)), probe

@@ -4,7 +4,7 @@ import os
 
 from console.actions.context import ActionContext, may_write_in
 from console.host import writing
-from console.judge.aspirations_signs import restart_advice
+from console.judge.kinds.aspirations_activity import restart_advice
 from console.model.action import EndLoop, Outcome, PlanEnd, TryWriting
 from console.model.aspirations import STOP_REQUEST, STOP_TARGET, AspirationsState
 from console.model.base import Refusal
@@ -13,16 +13,16 @@ from console.model.verdict import Cause, State
 
 
 def _stoppable(context: ActionContext) -> AspirationsState:
-    mind, verdict = context.seen.mind, context.report.verdict
-    if mind is None or mind.state != "RUNNING":
+    aspirations, verdict = context.seen.aspirations, context.status.verdict
+    if aspirations is None or aspirations.state != "RUNNING":
         raise Refusal("it is not running, so there is nothing to stop")
     if verdict.state is State.DEAD or verdict.cause is Cause.HUNG_COMPACTION:
         raise Refusal(f"its runner is dead, and would never see a stop request. {restart_advice(context.seen)}")
-    if mind.runner.life is Life.FOREIGN:
+    if aspirations.runner.life is Life.FOREIGN:
         raise Refusal("its runner is on another machine; stop it there")
-    if mind.stop.requested:
+    if aspirations.stop.requested:
         raise Refusal("a stop has already been asked for")
-    return mind
+    return aspirations
 
 
 def plan_stop(context: ActionContext, _: PlanEnd) -> Outcome:
@@ -45,9 +45,9 @@ def _request_stop(folder: str, now: float) -> None:
 
 
 def stop(context: ActionContext, _: EndLoop) -> Outcome:
-    mind, now = _stoppable(context), context.host.now()
-    folder = mind.folder
-    if mind.is_april_release(context.home):  # it neither reads a target mode nor deletes one
+    aspirations, now = _stoppable(context), context.host.now()
+    folder = aspirations.folder
+    if aspirations.is_april_release(context.home):  # it neither reads a target mode nor deletes one
         _request_stop(folder, now)
     else:
         with writing.undone_on_refusal(f"{folder}/{STOP_TARGET}", writing.copy_of(folder, STOP_TARGET)):
@@ -57,4 +57,4 @@ def stop(context: ActionContext, _: EndLoop) -> Outcome:
 
 
 def try_writing(context: ActionContext, _: TryWriting) -> Outcome:
-    return may_write_in(context.seen.mind.folder if context.seen.mind else context.home)
+    return may_write_in(context.seen.aspirations.folder if context.seen.aspirations else context.home)

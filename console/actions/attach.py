@@ -7,18 +7,18 @@ from console.actions.context import ActionContext
 from console.actions.resume_plan import by_hand, check_owner, config_variable
 from console.model.action import FindPane, Outcome, refused
 from console.model.base import Refusal
-from console.model.report import TurnState
 from console.model.session import Client
-from console.sources.claude.paths import SESSION_ID
+from console.model.status import TurnState
+from console.sources.claude.sessions.paths import SESSION_ID
 
 
 def find_pane(context: ActionContext, _: FindPane) -> Outcome:
-    client = context.report.client
+    client = context.status.client
     if client and client.background:
         command = job_command(context, client)
         return Outcome(f"background job {client.job_id}", details=("To come back, press Ctrl+Z.",), command=command)
     if (pid := client.pid if client else resume.starting_pid(context)) is None:
-        details = by_hand(context.report) if context.report.turn is TurnState.GONE else ()
+        details = by_hand(context.status) if context.status.turn is TurnState.GONE else ()
         return refused("no running client can be seen, so there is no terminal to open", *details)
     pane = context.host.panes.find(pid)
     command, way_back = context.host.panes.attachment(pane)

@@ -8,8 +8,8 @@ from console.host.host import Host
 from console.host.panes import Pane
 from console.model.action import Outcome, TryWriting, refused
 from console.model.observation import Observation
-from console.model.report import Report
 from console.model.settings import AgentSettings, Limits, Target
+from console.model.status import AgentStatus
 
 
 class ActionContext(NamedTuple):
@@ -17,8 +17,8 @@ class ActionContext(NamedTuple):
 
     target: Target
     host: Host
-    report: Report  # from a look taken after the agent was locked
-    look_again: Callable[[], Report]
+    status: AgentStatus  # from a look taken after the agent was locked
+    look_again: Callable[[], AgentStatus]
     progress: Callable[[float], None]
     agent: AgentSettings  # with `limits`, what the console judges by
     limits: Limits
@@ -26,7 +26,7 @@ class ActionContext(NamedTuple):
 
     @property
     def seen(self) -> Observation:
-        return self.report.seen
+        return self.status.seen
 
     @property
     def home(self) -> str:

@@ -20,23 +20,23 @@ def markers(context: ActionContext) -> tuple[SavedFile, ...]:
 
 
 def _lives_on(context: ActionContext) -> tuple[str, ...]:
-    report = context.report
+    status = context.status
     lines = []
-    if report.turn == "working":
+    if status.turn == "working":
         lines.append("The running turn is not interrupted.")
-    if report.wake:
+    if status.wake:
         lines.append("The armed wake fires once more, finds no marker, and stops.")
     for kind, noun in ((TaskKind.FAIRY, ("fairy", "fairies")), (TaskKind.MONITOR, ("monitor", "monitors"))):
-        if number := sum(task.kind is kind for task in report.tasks):
+        if number := sum(task.kind is kind for task in status.tasks):
             lines.append(f"{count(number, *noun)} will run on; only the agent can stop that.")
-    if report.gate and report.gate.override:
+    if status.gate and status.gate.override:
         lines.append("The presence override stays.")
     return (*lines, "No process is stopped.")
 
 
 def plan_end(context: ActionContext, _: PlanEnd) -> Outcome:
     if not (saved := markers(context)):
-        hint = "; to stop its wakes, press Esc at its prompt" if context.report.wake else ""
+        hint = "; to stop its wakes, press Esc at its prompt" if context.status.wake else ""
         raise Refusal(f"there is no marker, so no loop to end{hint}")
     return Outcome("The marker will be saved for undo, then removed.", details=_lives_on(context), saved=saved)
 
@@ -60,6 +60,6 @@ def undo_end(context: ActionContext, request: UndoEnd) -> Outcome:
         path = f"{context.home}/{file.name}"
         if file.name in _NAMES and not os.path.lexists(path):
             writing.write(path, file.data, file.written, like=file, new=True)
-    report = context.report
-    will_wake = report.wake or report.turn == "working" or not report.seen.session
+    status = context.status
+    will_wake = status.wake or status.turn == "working" or not status.seen.session
     return Outcome("marker restored" if will_wake else "marker restored, but no wake is armed any more: revive it")

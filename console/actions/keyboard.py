@@ -10,10 +10,10 @@ from typing import TypeVar
 from console.actions.context import ActionContext
 from console.host.panes import ControlKey, Pane
 from console.model.base import Refusal
-from console.model.report import Report
 from console.model.session import Activity, Client
+from console.model.status import AgentStatus
 from console.model.verdict import Cause
-from console.sources.claude.screen import Box, Screen, squeezed
+from console.sources.claude.screen.pane import Box, Screen, squeezed
 
 T = TypeVar("T")
 
@@ -46,12 +46,12 @@ def wait_for(context: ActionContext, found: Callable[[], T], seconds: float) -> 
         time.sleep(min(0.05 + waited / 10, 0.5))
 
 
-def client_in_a_terminal(report: Report) -> Client:
-    if (client := report.client) is None:
+def client_in_a_terminal(status: AgentStatus) -> Client:
+    if (client := status.client) is None:
         raise Refusal("no running client can be seen")
     if client.headless:
         raise Refusal("its client runs with -p, and has no prompt")
-    if not client.background and report.seen.session and report.seen.session.successor:
+    if not client.background and status.seen.session and status.seen.session.successor:
         raise Refusal("its client is handing the session on; try again in a moment")
     return client
 
@@ -70,7 +70,7 @@ def place_of(client: Client | None, pane: Pane) -> str:
 
 def checked_place(context: ActionContext, check: Callable[["Keyboard"], object]) -> str:
     """Where keys would go, for a plan. A plan attaches to nothing, so a background client is checked only later."""
-    client = client_in_a_terminal(context.report)
+    client = client_in_a_terminal(context.status)
     if client.background and context.viewer is None:
         if client.activity is Activity.WAITING:
             raise Refusal(AT_A_PROMPT)
@@ -83,11 +83,11 @@ def checked_place(context: ActionContext, check: Callable[["Keyboard"], object])
 class Keyboard:
     """The keys of one client, in one session and one pane. Each method raises Refusal rather than guess."""
 
-    def __init__(self, context: ActionContext, report: Report | None = None) -> None:
+    def __init__(self, context: ActionContext, status: AgentStatus | None = None) -> None:
         self._context = context
         self._panes = context.host.panes
-        self.report = report or context.report
-        self.client = client_in_a_terminal(self.report)
+        self.status = status or context.status
+        self.client = client_in_a_terminal(self.status)
         self.pane = pane_of(context, self.client)
         self.screen = Screen("")  # as of the last look, like `report` and `client`
 
@@ -97,9 +97,9 @@ class Keyboard:
 
     def look(self) -> Screen:
         """The screen comes last, so that as little as possible can happen between it and a key."""
-        self.report = self._context.look_again()
-        client = client_in_a_terminal(self.report)
-        if sum(each.alive for each in self.report.seen.clients) > 1:
+        self.status = self._context.look_again()
+        client = client_in_a_terminal(self.status)
+        if sum(each.alive for each in self.status.seen.clients) > 1:
             raise Refusal("two clients hold its session; attach and exit one")
         if (client.pid, client.session) != (self.client.pid, self.client.session):
             raise Refusal("its client or its session has just changed")
@@ -129,7 +129,7 @@ class Keyboard:
 
         A subagent that has long been silent keeps it busy too, and must not stand in the way of a revive.
         """
-        may_ask = self.client.activity is Activity.BUSY and self.report.verdict.cause is not Cause.NO_PROGRESS
+        may_ask = self.client.activity is Activity.BUSY and self.status.verdict.cause is not Cause.NO_PROGRESS
         if may_ask and self._is_older:
             raise Refusal("it is busy, and this client could take our Enter as a yes to a new prompt; wait, or attach")
 
@@ -144,7 +144,7 @@ class Keyboard:
         if self.pane.shares_window and not self._has_room_for(text):
             raise Refusal("its pane is too short for the text; make it taller, or give it a window of its own")
 
-    def send(self, text: str, still_wanted: Callable[[Report], object] = lambda _: None) -> None:
+    def send(self, text: str, still_wanted: Callable[[AgentStatus], object] = lambda _: None) -> None:
         """Enter is pressed only on exactly this text. `still_wanted` raises Refusal to stop short of it."""
         with ExitStack() as stack:
             try:
@@ -158,7 +158,7 @@ class Keyboard:
                 raise Refusal(f"nothing was typed: {error}") from None
             self._type_and_enter(text, still_wanted)
 
-    def _type_and_enter(self, text: str, still_wanted: Callable[[Report], object]) -> None:
+    def _type_and_enter(self, text: str, still_wanted: Callable[[AgentStatus], object]) -> None:
         typed = ""
         try:
             self.check_empty()
@@ -171,7 +171,7 @@ class Keyboard:
             if not _holds(self.box(), text):
                 raise Refusal("someone else is typing")
             self.check_enter_is_safe()
-            still_wanted(self.report)
+            still_wanted(self.status)
         except Refusal as error:
             if not typed:
                 raise Refusal(f"nothing was typed: {error}") from None
@@ -209,7 +209,7 @@ class Keyboard:
         self._panes.press_control(self.pane, key)
         return wait_for(self._context, lambda: self.look().box != box, 1)
 
-    def escape(self, still_wanted: Callable[[Report], object] = lambda _: None) -> None:
+    def escape(self, still_wanted: Callable[[AgentStatus], object] = lambda _: None) -> None:
         """One Esc for the client itself. In vim's insert mode it takes another before it, to leave that mode."""
         if self.look().in_vim_insert_mode:
             self.check_empty()
@@ -218,7 +218,7 @@ class Keyboard:
                 raise Refusal("its box did not leave vim's insert mode")
             time.sleep(1)  # two in quick succession open the client's rewind menu
         self.check_empty()
-        still_wanted(self.report)
+        still_wanted(self.status)
         self._panes.press_control(self.pane, "Escape")
 
     def choose(self, number: int) -> None:

@@ -6,8 +6,8 @@ from console.actions.context import ActionContext
 from console.host.files import Look
 from console.model.session import Client, Session
 from console.model.terminal import Launch
-from console.sources.claude.launch import recorded_launch
-from console.sources.claude.registry import Registry
+from console.sources.claude.sessions.launch import recorded_launch
+from console.sources.claude.sessions.registry import Registry
 
 _HOOK_DELAY = 10  # seconds between the start of a turn and its hook, at most
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from console.model.base import Refusal
-from console.model.report import Report
-from console.model.session import Fate, Job, Session, Wake
+from console.model.session import Job, Session, Wake, WakeOutcome
+from console.model.status import AgentStatus
 from console.model.text import has_tag, is_loop_command, safe_line
 from console.model.verdict import Cause
 
@@ -25,37 +25,37 @@ def ids_of(jobs: Iterable[Job]) -> tuple[str, ...]:
     return tuple(job.id for job in jobs)
 
 
-def live_jobs(report: Report) -> list[Job]:
-    session = report.seen.session
+def live_jobs(status: AgentStatus) -> list[Job]:
+    session = status.seen.session
     if session is None:
         return []
     return [job for job in session.jobs if job.recurring or job.due]
 
 
-def sort_jobs(report: Report, named: tuple[str, ...] = ()) -> Jobs:
+def sort_jobs(status: AgentStatus, named: tuple[str, ...] = ()) -> Jobs:
     """`named` are the ids that a person says are the loop's. Raises Refusal if only a person could say."""
-    jobs = live_jobs(report)
+    jobs = live_jobs(status)
     if missing := set(named).difference(ids_of(jobs), [NO_JOB]):
         raise Refusal(f"it has no cron job {safe_line(', '.join(sorted(missing)))}")
-    own = named or _ids_by_the_records(report)
+    own = named or _ids_by_the_records(status)
     return Jobs(tuple(job for job in jobs if job.id in own), tuple(job for job in jobs if job.id not in own))
 
 
-def _ids_by_the_records(report: Report) -> tuple[str, ...]:
+def _ids_by_the_records(status: AgentStatus) -> tuple[str, ...]:
     """Jobs with one prompt are copies of each other. One that an earlier end spared is never the loop's."""
-    session = report.seen.session
+    session = status.seen.session
     if session is None:
         return ()
-    jobs = [job for job in live_jobs(report) if job.id not in report.memory.spared_jobs]
+    jobs = [job for job in live_jobs(status) if job.id not in status.memory.spared_jobs]
     prompts = {job.prompt for job in jobs if _is_marked(job, session)}
     if not prompts:
-        prompts = _prompt_of_the_only_job(_may_pace_it(jobs, session, report.verdict.cause), session)
+        prompts = _prompt_of_the_only_job(_may_pace_it(jobs, session, status.verdict.cause), session)
     return ids_of(job for job in jobs if job.prompt in prompts)
 
 
 def _own_wake(session: Session) -> Wake | None:
     """The newest wake, if the loop has paced itself."""
-    if session.wake is None or session.wake.lone:
+    if session.wake is None or session.wake.is_one_off:
         return None
     return session.wake
 
@@ -88,6 +88,6 @@ def _may_pace_it(jobs: list[Job], session: Session, trouble: Cause | None) -> li
     wake = _own_wake(session)
     if wake is None:
         return [job for job in jobs if job.created >= session.loop_typed_at]
-    if wake.fate is Fate.PENDING:
+    if wake.outcome is WakeOutcome.PENDING:
         return []
-    return [job for job in jobs if job.created > wake.fate_at]
+    return [job for job in jobs if job.created > wake.outcome_at]

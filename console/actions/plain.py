@@ -7,8 +7,8 @@ from console.actions.plans import as_message, hold_to, last_turn, plan_for, said
 from console.actions.talk import stop_turn
 from console.model.action import EndLoop, Outcome, PlanEnd, Result, StopLoop
 from console.model.base import Refusal
-from console.model.report import Report, TurnState
 from console.model.session import Activity, Ending, Origin, WakeSource
+from console.model.status import AgentStatus, TurnState
 from console.model.text import count
 from console.model.verdict import State
 
@@ -27,35 +27,35 @@ def _request(jobs: Jobs) -> str:
     return as_message(f"{LOOP_ENDED} {about_jobs} Stop any pending wake, arm no other, and do no further work on it.")
 
 
-def _may_be_dismissed(report: Report) -> bool:
-    return report.verdict.state in (State.DEAD, State.OFF, State.UNKNOWN)
+def _may_be_dismissed(status: AgentStatus) -> bool:
+    return status.verdict.state in (State.DEAD, State.OFF, State.UNKNOWN)
 
 
-def _has_own_wake(report: Report) -> bool:
-    return report.wake is not None and report.wake.source is not WakeSource.CRON
+def _has_own_wake(status: AgentStatus) -> bool:
+    return status.wake is not None and status.wake.source is not WakeSource.CRON
 
 
-def _needs_escape(report: Report, jobs: Jobs) -> bool:
-    return _has_own_wake(report) or _is_in_a_turn_of_the_loop(report, jobs)
+def _needs_escape(status: AgentStatus, jobs: Jobs) -> bool:
+    return _has_own_wake(status) or _is_in_a_turn_of_the_loop(status, jobs)
 
 
-def _still_has(report: Report, jobs: Jobs) -> bool:
+def _still_has(status: AgentStatus, jobs: Jobs) -> bool:
     """Whether a job of the loop's is left. It may have made one again, under a new id."""
-    return any(job.id not in ids_of(jobs.others) for job in live_jobs(report))
+    return any(job.id not in ids_of(jobs.others) for job in live_jobs(status))
 
 
-def _goes_on(report: Report, jobs: Jobs) -> bool:
-    return _needs_escape(report, jobs) or _still_has(report, jobs) or report.turn is TurnState.WAITING
+def _goes_on(status: AgentStatus, jobs: Jobs) -> bool:
+    return _needs_escape(status, jobs) or _still_has(status, jobs) or status.turn is TurnState.WAITING
 
 
-def _is_in_a_turn_of_the_loop(report: Report, jobs: Jobs) -> bool:
-    session = report.seen.session
-    turn = last_turn(report)
-    if report.turn is not TurnState.WORKING or session is None or turn is None:
+def _is_in_a_turn_of_the_loop(status: AgentStatus, jobs: Jobs) -> bool:
+    session = status.seen.session
+    turn = last_turn(status)
+    if status.turn is not TurnState.WORKING or session is None or turn is None:
         return False
     if turn.ending not in (None, Ending.ANSWERED):  # what runs now is in no record, like a person's shell command
         return False
-    if report.client and report.client.activity_at > turn.last_at + _SETTLE_WAIT:  # a person has set it going again
+    if status.client and status.client.activity_at > turn.last_at + _SETTLE_WAIT:  # a person has set it going again
         return False
     if (session.human_at or 0) > turn.started:  # a person has joined in
         return False
@@ -68,10 +68,10 @@ def _is_in_a_turn_of_the_loop(report: Report, jobs: Jobs) -> bool:
 
 def _runs_something_else(keyboard: Keyboard, jobs: Jobs) -> bool:
     """As of the last look. A subagent keeps the registry busy, so beside one only the pane shows a shell command."""
-    report = keyboard.report
-    if report.turn is TurnState.WORKING:
-        return not _is_in_a_turn_of_the_loop(report, jobs)
-    is_busy = keyboard.client.activity is Activity.BUSY and not report.tasks
+    status = keyboard.status
+    if status.turn is TurnState.WORKING:
+        return not _is_in_a_turn_of_the_loop(status, jobs)
+    is_busy = keyboard.client.activity is Activity.BUSY and not status.tasks
     return is_busy or keyboard.screen.is_running_something
 
 
@@ -86,47 +86,47 @@ def _check_nothing_else_runs(context: ActionContext, keyboard: Keyboard, jobs: J
         raise Refusal(_NOT_THE_LOOPS)
 
 
-def _what_stays(report: Report, jobs: Jobs) -> list[str]:
-    left = ids_of(live_jobs(report))
+def _what_stays(status: AgentStatus, jobs: Jobs) -> list[str]:
+    left = ids_of(live_jobs(status))
     lines = [f"This is not the loop's, and stays: {describe(job)}" for job in jobs.others if job.id in left]
-    if report.tasks:
-        tasks = count(len(report.tasks), "background task")
+    if status.tasks:
+        tasks = count(len(status.tasks), "background task")
         lines.append(f"{tasks} will run on, and may open a turn; only the agent can stop that.")
     return lines
 
 
 def plan_end(context: ActionContext, request: PlanEnd) -> Outcome:
-    report = context.report
-    if report.client is None and _may_be_dismissed(report):
-        return _plan_dismissal(report, Jobs())
+    status = context.status
+    if status.client is None and _may_be_dismissed(status):
+        return _plan_dismissal(status, Jobs())
     try:
-        jobs = sort_jobs(report, request.jobs)
+        jobs = sort_jobs(status, request.jobs)
     except Refusal as error:
         raise Refusal(f"nothing was typed: {error}") from None
-    may_yet_fire = _has_own_wake(report) or any(job.due for job in jobs.of_the_loop)
-    if _may_be_dismissed(report) and not may_yet_fire:
-        return _plan_dismissal(report, jobs)
+    may_yet_fire = _has_own_wake(status) or any(job.due for job in jobs.of_the_loop)
+    if _may_be_dismissed(status) and not may_yet_fire:
+        return _plan_dismissal(status, jobs)
     try:
         return _plan_stop(context, jobs)
     except Refusal as error:
-        if not _may_be_dismissed(report):
+        if not _may_be_dismissed(status):
             raise Refusal(f"nothing was typed: {error}. {_BY_HAND}") from None
-    return _plan_dismissal(report, jobs)
+    return _plan_dismissal(status, jobs)
 
 
-def _plan_dismissal(report: Report, jobs: Jobs) -> Outcome:
-    details = tuple(_what_stays(report, jobs))
+def _plan_dismissal(status: AgentStatus, jobs: Jobs) -> Outcome:
+    details = tuple(_what_stays(status, jobs))
     return Outcome("It will be taken off the list, until it arms a wake again.", details=details)
 
 
 def _plan_stop(context: ActionContext, jobs: Jobs) -> Outcome:
-    report = context.report
+    status = context.status
     place = checked_place(context, lambda keyboard: _check_nothing_else_runs(context, keyboard, jobs))
-    plan = plan_for(report, _request(jobs), escape=True)
+    plan = plan_for(status, _request(jobs), escape=True)
     details = (
         "Esc cancels its wake, and interrupts a turn of the loop, with any command that it runs.",
         *(f"This will be deleted: {describe(job)}" for job in jobs.of_the_loop),
-        *_what_stays(report, jobs),
+        *_what_stays(status, jobs),
         f"If the loop has a cron job, or its wake stays, this is typed: {plan.text}",
         *said_last(plan),
     )
@@ -135,13 +135,13 @@ def _plan_stop(context: ActionContext, jobs: Jobs) -> Outcome:
 
 
 def dismiss(context: ActionContext, _: EndLoop) -> Outcome:
-    if not _may_be_dismissed(context.report):
+    if not _may_be_dismissed(context.status):
         raise Refusal("only its own session can end this loop: tell it to stop, or press Esc at its prompt")
     return Outcome("dismissed", ended=True)
 
 
 def _cancel(context: ActionContext, keyboard: Keyboard, jobs: Jobs) -> None:
-    def still_harmless(_: Report) -> None:
+    def still_harmless(_: AgentStatus) -> None:
         if _runs_something_else(keyboard, jobs):
             raise Refusal(_NOT_THE_LOOPS)
 
@@ -157,17 +157,17 @@ def _ask_to_stop(context: ActionContext, keyboard: Keyboard, jobs: Jobs) -> None
     sent = context.host.now()
 
     def answered() -> bool:
-        report = context.look_again()
-        turn = last_turn(report)
-        return turn is not None and turn.last_at >= sent - 0.1 and report.turn is not TurnState.WORKING
+        status = context.look_again()
+        turn = last_turn(status)
+        return turn is not None and turn.last_at >= sent - 0.1 and status.turn is not TurnState.WORKING
 
     if not wait_for(context, answered, _OBEY_WAIT):
         raise Refusal(f"it was asked to, and is still working after {_OBEY_WAIT} s")
 
 
 def stop_loop(context: ActionContext, request: StopLoop) -> Outcome:
-    jobs = sort_jobs(context.report, request.jobs)
-    hold_to(request.agreed, plan_for(context.report, _request(jobs), escape=True))
+    jobs = sort_jobs(context.status, request.jobs)
+    hold_to(request.agreed, plan_for(context.status, _request(jobs), escape=True))
     keyboard = Keyboard(context)
     _check_nothing_else_runs(context, keyboard, jobs)
     try:
@@ -180,13 +180,13 @@ def stop_loop(context: ActionContext, request: StopLoop) -> Outcome:
     return _result(context.look_again(), jobs)
 
 
-def _result(report: Report, jobs: Jobs) -> Outcome:
-    left = ids_of(live_jobs(report))
+def _result(status: AgentStatus, jobs: Jobs) -> Outcome:
+    left = ids_of(live_jobs(status))
     lost = [f"This was to stay, but is gone: {describe(job)}" for job in jobs.others if job.id not in left]
-    if _goes_on(report, jobs):
-        why = "it still has a cron job" if _still_has(report, jobs) else "it still has a wake or a turn"
+    if _goes_on(status, jobs):
+        why = "it still has a cron job" if _still_has(status, jobs) else "it still has a wake or a turn"
         message = f"it did not stop: {why}; peek at it, or attach and exit its client"
         return Outcome(message, Result.UNKNOWN, tuple(lost))
     deleted = [f"This was deleted: {describe(job)}" for job in jobs.of_the_loop]
-    details = (*deleted, *lost, *_what_stays(report, jobs))
+    details = (*deleted, *lost, *_what_stays(status, jobs))
     return Outcome("loop stopped", details=details, spared_jobs=ids_of(jobs.others))

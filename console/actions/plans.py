@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from console.model.base import Refusal
 from console.model.masking import masked_throughout
-from console.model.report import Report
 from console.model.session import Turn
+from console.model.status import AgentStatus
 from console.model.terminal import Plan
 from console.model.text import printable, safe_line
 
@@ -37,21 +37,21 @@ def as_message(text: str) -> str:
     return f"{message} " if _CATCHES_ENTER.search(message) else message
 
 
-def last_turn(report: Report) -> Turn | None:
-    return report.seen.session.turn if report.seen.session else None
+def last_turn(status: AgentStatus) -> Turn | None:
+    return status.seen.session.turn if status.seen.session else None
 
 
-def last_words(report: Report) -> str:
+def last_words(status: AgentStatus) -> str:
     """Led by a question that came before them, since whatever is typed next may be taken for its answer."""
-    turn = last_turn(report)
+    turn = last_turn(status)
     if turn is None:
         return ""
     is_shown = turn.question in safe_line(turn.words, _MOST_WORDS)
     return turn.words if is_shown else f"{turn.question} … {turn.words}"
 
 
-def plan_for(report: Report, text: str = "", *, escape: bool = False) -> Plan:
-    return Plan(text, escape, last_words=last_words(report))
+def plan_for(status: AgentStatus, text: str = "", *, escape: bool = False) -> Plan:
+    return Plan(text, escape, last_words=last_words(status))
 
 
 def said_last(plan: Plan) -> tuple[str, ...]:

@@ -15,11 +15,11 @@ from console.host.panes import Pane
 from console.model.action import Answer, Outcome, Peek, PeekWhole, Recall, Result
 from console.model.base import Refusal
 from console.model.prompt import Option, Prompt, View
-from console.model.report import TurnState
 from console.model.session import Activity, Client
+from console.model.status import TurnState
 from console.model.text import masked, safe_line
 from console.model.times import iso
-from console.sources.claude.screen import Screen, squeezed
+from console.sources.claude.screen.pane import Screen, squeezed
 
 _EVENTS_SHOWN = 20
 _ANSWER_WAIT = 10
@@ -37,23 +37,23 @@ def _open_prompt(client: Client | None, screen: Screen) -> Prompt | None:
 
 def _pane_to_read(context: ActionContext) -> Pane:
     """A client that is being resumed has a pane before it is in the registry."""
-    if context.report.turn is TurnState.GONE and (starting := resume.starting_pid(context)):
+    if context.status.turn is TurnState.GONE and (starting := resume.starting_pid(context)):
         return context.host.panes.find(starting)
-    return pane_of(context, client_in_a_terminal(context.report))
+    return pane_of(context, client_in_a_terminal(context.status))
 
 
 def peek(context: ActionContext, request: Peek) -> Outcome:
-    report = context.report
+    status = context.status
     try:
         pane = _pane_to_read(context)
         screen = Screen(context.host.panes.screen(pane))
     except Refusal as error:
         if request.pane_only:
             raise
-        view = View(_last_turns(context), why_no_pane=str(error), last_words=last_words(report))
+        view = View(_last_turns(context), why_no_pane=str(error), last_words=last_words(status))
         return Outcome(f"its last turns, as {error}", view=view)
-    view = View(screen.text, pane.id, prompt=_open_prompt(report.client, screen), last_words=last_words(report))
-    return Outcome(place_of(report.client, pane), view=view)
+    view = View(screen.text, pane.id, prompt=_open_prompt(status.client, screen), last_words=last_words(status))
+    return Outcome(place_of(status.client, pane), view=view)
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def peek_whole(context: ActionContext, _: PeekWhole) -> Outcome:
         return outcome
     try:
         with _whole_prompt_showing(context, Keyboard(context)):
-            return peek(context._replace(report=context.look_again()), Peek())
+            return peek(context._replace(status=context.look_again()), Peek())
     except Refusal as error:
         return replace(outcome, message=f"{outcome.message}; {error}")
 
@@ -83,7 +83,7 @@ def peek_whole(context: ActionContext, _: PeekWhole) -> Outcome:
 def _last_turns(context: ActionContext) -> str:
     history = recall.recall(context, Recall()).history
     rows = [f"{iso(event.at)}  {event.text}" for event in (history.timeline[-_EVENTS_SHOWN:] if history else ())]
-    if words := last_words(context.report):
+    if words := last_words(context.status):
         rows += ["", f"Its last words: {words}"]
     return "\n".join(rows)
 

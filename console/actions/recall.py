@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from console.actions.context import ActionContext
-from console.judge import RULE_SETS
+from console.judge.judging import RULE_SETS
 from console.judge.timeline.history import Historian
 from console.judge.timeline.past import Inquiry
 from console.model.action import Outcome, ReadRecord, Recall, Recount
 from console.model.base import Refusal, Status
 from console.model.history import History, LineKind, StoryLine
 from console.model.observation import Observation
-from console.sources.claude.jobs import client_zone
+from console.sources.claude.sessions.jobs import client_zone
 from console.sources.evidence import line_numbers, record_at
+from console.sources.history_request import HistoryRequest
 from console.sources.past import PASTS
-from console.sources.recital import Recital
 
 _NO_TRANSCRIPT = "No transcript of it can be read, so its wakes and tokens are unknown, and past deaths may be too."
 
@@ -50,15 +50,15 @@ def _history(context: ActionContext, request: Recount, *, with_story: bool) -> H
     seen = context.seen
     since = request.since
     inquiry = Inquiry(
-        context.report, RULE_SETS[seen.kind], context.agent, context.limits, request.entries, context.host.now()
+        context.status, RULE_SETS[seen.kind], context.agent, context.limits, request.entries, context.host.now()
     )
-    zone = client_zone(context.host.processes, context.report.client)
+    zone = client_zone(context.host.processes, context.status.client)
     historian = Historian(inquiry, since, with_story=with_story, zone=zone)
     if seen.session is None or seen.session.status is not Status.PRESENT:
         return replace(historian.history(has_records=False), caveats=(_NO_TRANSCRIPT,))
     tell_of_a_subagent = historian.meter.take_from_a_subagent if request.with_subagents else None
-    recital = Recital(seen, seen.session, since, historian.past.add, tell_of_a_subagent, context.progress)
-    caveats = PASTS[seen.kind].tell(recital)
+    wanted = HistoryRequest(seen, seen.session, since, historian.past.add, tell_of_a_subagent, context.progress)
+    caveats = PASTS[seen.kind].tell(wanted)
     return replace(historian.history(has_records=True), caveats=tuple(caveats))
 
 
@@ -83,7 +83,7 @@ def recount(context: ActionContext, request: Recount) -> Outcome:
 def _readable(context: ActionContext) -> set[str]:
     """A probe shows the files that its verdicts and histories rest on, and is no way to read any other."""
     seen = context.seen
-    paths = {event.path for event in _other_events(seen)} | {each.path for each in context.report.verdict.evidence}
+    paths = {event.path for event in _other_events(seen)} | {each.path for each in context.status.verdict.evidence}
     if seen.session:
         paths.update(PASTS[seen.kind].files(seen, seen.session))
     return paths | {part.path for part in (seen.session, seen.marker, *seen.clients) if part}

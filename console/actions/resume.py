@@ -18,12 +18,12 @@ from console.host.panes import EXITED, Pane
 from console.model.action import Outcome, Result, TryResuming, refused
 from console.model.base import Refusal
 from console.model.masking import masked_command
-from console.model.report import Report, TurnState
 from console.model.session import Activity, Client, Life
+from console.model.status import AgentStatus, TurnState
 from console.model.terminal import Launch
 from console.model.text import masked
-from console.sources.claude.screen import Screen
-from console.sources.claude.start import record_path
+from console.sources.claude.screen.pane import Screen
+from console.sources.claude.sessions.start import record_path
 
 _START_WAIT = 60
 _EXIT_WAIT = 10
@@ -32,25 +32,25 @@ _DIALOG_HINTS = ("enter to confirm", "esc to cancel", "esc to exit")
 _NAMING_OPTIONS = ("--resume", "-r", "--session-id")
 
 
-def check_no_holder(context: ActionContext, report: Report) -> None:
+def check_no_holder(context: ActionContext, status: AgentStatus) -> None:
     """A client at a start-up dialog has no registry entry yet, so the process table is asked as well."""
-    session = session_of(report)
-    if report.turn is not TurnState.GONE:
+    session = session_of(status)
+    if status.turn is not TurnState.GONE:
         raise Refusal("a client holds its session again")
-    if session.successor and not _successor_is_gone(context, report):
+    if session.successor and not _successor_is_gone(context, status):
         raise Refusal(f"its session goes on as {session.successor}, so resuming it would run the loop twice")
     for name in filter(None, (session.id, session.successor)):
         if pids := context.host.processes.naming(_NAMING_OPTIONS, name):
             raise Refusal(f"pid {pids[0]} was started on its session, and may be at a start-up dialog; attach to see")
 
 
-def _successor_is_gone(context: ActionContext, report: Report) -> bool:
+def _successor_is_gone(context: ActionContext, status: AgentStatus) -> bool:
     """A background client writes the conversation only with its first turn. Until then, the old id has the only copy.
 
     A successor that has written it is the session that we follow, and so is no longer a successor.
     """
-    session = session_of(report)
-    if any(client.session == session.successor and client.life is Life.GONE for client in report.seen.clients):
+    session = session_of(status)
+    if any(client.session == session.successor and client.life is Life.GONE for client in status.seen.clients):
         return True
     return bool(session.handed_at and context.host.now() - session.handed_at > _HANDOVER_WAIT)
 
@@ -58,7 +58,7 @@ def _successor_is_gone(context: ActionContext, report: Report) -> bool:
 def resume(context: ActionContext, start: Start) -> Keyboard | Outcome:
     """The new client's keyboard, once it is at its prompt. Otherwise, what became of it."""
     # The same session can be listed under two homes, so the lock on our own home is not enough.
-    with writing.locked(os.path.dirname(session_of(context.report).path)):
+    with writing.locked(os.path.dirname(session_of(context.status).path)):
         check_no_holder(context, context.look_again())
         command = ("env", *start.environment, *start.command)
         pane = context.host.panes.open(start.socket, start.tmux_session, start.folder, command)
@@ -75,7 +75,7 @@ def _screen(context: ActionContext, pane: Pane) -> Screen:
 
 def _client_in(context: ActionContext, pane: Pane) -> Client | None:
     """From the whole registry, since it may have opened some other session than the one that it was given."""
-    for client in registered_clients(context, session_of(context.report)):
+    for client in registered_clients(context, session_of(context.status)):
         if not client.alive or client.activity is Activity.STARTING:
             continue
         if context.host.now() - client.started > 2 * _START_WAIT:
@@ -89,7 +89,7 @@ def _client_in(context: ActionContext, pane: Pane) -> Client | None:
 
 def _fault(context: ActionContext, start: Start, client: Client) -> str:
     """What makes the new client unfit to carry on. A `launch` script can change all that it was given."""
-    if client.session != session_of(context.report).id:
+    if client.session != session_of(context.status).id:
         return "opened another session than the one that it was given"
     if start.had is None:
         return ""
@@ -103,7 +103,7 @@ def _fault(context: ActionContext, start: Start, client: Client) -> str:
 
 def _withdraw(context: ActionContext, start: Start, pane: Pane, client: Client) -> None:
     """Closes a client that must not run."""
-    session = session_of(context.report)
+    session = session_of(context.status)
     context.host.panes.close(pane)
     wait_for(context, lambda: not context.host.processes.start(client.pid), _EXIT_WAIT)
     if start.had and client.session == session.id:
@@ -114,7 +114,7 @@ def _withdraw(context: ActionContext, start: Start, pane: Pane, client: Client) 
 
 def _record_in_its_place(context: ActionContext, had: Launch, client: Client) -> None:
     """Otherwise a later resume would copy the start of the client that was closed."""
-    session = session_of(context.report)
+    session = session_of(context.status)
     in_its_place = replace(had, session=session.id, pid=client.pid, started=client.started)
     record = to_builtins(in_its_place) | {"since": context.host.now(), "transcript": session.path}
     path = record_path(root_of(session), session.id)
@@ -129,10 +129,10 @@ def _arrival(context: ActionContext, start: Start, pane: Pane) -> Keyboard | Out
         _withdraw(context, start, pane, client)
         advice = 'A launch script must end with exec claude "$@", and add no right of its own.'
         return Outcome(f"it was not resumed: the new client {fault}, so it was closed", Result.UNKNOWN, (advice,))
-    report = context.look_again()
-    if client and report.client and report.client.pid == client.pid:
+    status = context.look_again()
+    if client and status.client and status.client.pid == client.pid:
         with suppress(Refusal):
-            keyboard = Keyboard(context, report)
+            keyboard = Keyboard(context, status)
             keyboard.box()
             return keyboard
     screen = _screen(context, pane)
@@ -159,8 +159,8 @@ def starting_pid(context: ActionContext) -> int | None:
 def try_resuming(context: ActionContext, request: TryResuming) -> Outcome:
     """A detail is the fix for a refusal, or else what a yes depends on."""
     start = prepare(context, request.resume, for_later=True)
-    if context.report.turn is TurnState.GONE:
-        check_no_holder(context, context.report)
+    if context.status.turn is TurnState.GONE:
+        check_no_holder(context, context.status)
     if start.doubts:
         return refused("; ".join(doubt.why for doubt in start.doubts), "; ".join(doubt.fix for doubt in start.doubts))
     message = " ".join((f"would run {shlex.join(masked_command(start.command))} in {start.folder}.", *start.notes))

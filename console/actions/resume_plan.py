@@ -11,13 +11,13 @@ from console.actions.context import ActionContext
 from console.actions.last_start import last_start, root_of
 from console.host import writing
 from console.model.base import Refusal, Status
-from console.model.report import Report
 from console.model.session import Session
+from console.model.status import AgentStatus
 from console.model.terminal import Launch, Resume
 from console.sources.claude.configuration import is_trusted, is_usual_root, variables_in_settings
-from console.sources.claude.launch import last_mode
-from console.sources.claude.options import MODE, Option, is_inline, parse
-from console.sources.claude.paths import SESSION_ID
+from console.sources.claude.sessions.launch import last_mode
+from console.sources.claude.sessions.options import MODE, Option, is_inline, parse
+from console.sources.claude.sessions.paths import SESSION_ID
 
 _LAST_TO_ADD_ANY_FOLDER = (2, 1, 293)  # later clients ask before they add one that is not trusted
 # A client that had none of these must not be given one by its new window.
@@ -55,8 +55,8 @@ _DISPUTED = Doubt(
 )
 
 
-def session_of(report: Report) -> Session:
-    session = report.seen.session
+def session_of(status: AgentStatus) -> Session:
+    session = status.seen.session
     if session is None or session.status is not Status.PRESENT:
         raise Refusal("its transcript cannot be found")
     if not SESSION_ID.fullmatch(session.id) or session.id.startswith("-"):
@@ -64,10 +64,10 @@ def session_of(report: Report) -> Session:
     return session
 
 
-def _folder(report: Report) -> str:
+def _folder(status: AgentStatus) -> str:
     """The registry has where the client was started. The transcript follows the agent's own `cd`."""
-    newest_first = sorted(report.seen.clients, key=lambda client: -client.started)
-    return next((client.cwd for client in newest_first if client.cwd), session_of(report).cwd)
+    newest_first = sorted(status.seen.clients, key=lambda client: -client.started)
+    return next((client.cwd for client in newest_first if client.cwd), session_of(status).cwd)
 
 
 def config_variable(root: str) -> tuple[str, ...]:
@@ -81,10 +81,10 @@ def check_owner(path: str) -> None:
             raise Refusal("its client is another user's; set its user in the settings, so that we act as that user")
 
 
-def by_hand(report: Report) -> tuple[str, ...]:
+def by_hand(status: AgentStatus) -> tuple[str, ...]:
     with suppress(Refusal):
-        folder = _folder(report)
-        command = (f"cd {shlex.quote(folder)} && " if folder else "") + f"claude --resume {session_of(report).id}"
+        folder = _folder(status)
+        command = (f"cd {shlex.quote(folder)} && " if folder else "") + f"claude --resume {session_of(status).id}"
         return (
             f"As the agent, run: {command}",
             "Add the options and the permission mode that it had, as the client does not restore them.",
@@ -143,19 +143,19 @@ def _environment(context: ActionContext, had: Launch | None) -> tuple[str, ...]:
     words: list[str] = []
     if had and not had.background:
         words += [f"-u{name}" for name in _LOGINS.split() if name not in had.variables]
-    words += config_variable(root_of(session_of(context.report)))
+    words += config_variable(root_of(session_of(context.status)))
     if context.seen.marker:
         words.append(f"ENGRAM_HOME={context.home}")
     return tuple(words)
 
 
-def _notes(report: Report, arguments: rights.Arguments) -> Iterator[str]:
-    session = session_of(report)
+def _notes(status: AgentStatus, arguments: rights.Arguments) -> Iterator[str]:
+    session = session_of(status)
     if arguments.dropped:
         yield f"Left out of its launch setting, as its client had no such thing: {', '.join(arguments.dropped)}."
     if harmless := [name for name in arguments.missing if not rights.bears_on_rights(name)]:
         yield f"Left out, as their values are not stored: {', '.join(harmless)}."
-    if session.successor or any(client.background for client in report.seen.clients):
+    if session.successor or any(client.background for client in status.seen.clients):
         yield "It ran in the background. Do not open that job again, or the loop may run twice."
     if session.clean_exit:
         yield "Its last client did not crash: it was exited, or its terminal was closed."
@@ -163,16 +163,16 @@ def _notes(report: Report, arguments: rights.Arguments) -> Iterator[str]:
 
 def prepare(context: ActionContext, how: Resume, *, for_later: bool = False) -> Start:
     """`for_later` asks about a resume by some other process, after a crash that is still to come."""
-    report = context.report
-    session = session_of(report)
-    folder = _folder(report)
+    status = context.status
+    session = session_of(status)
+    folder = _folder(status)
     check_owner(session.path)
     had, is_disputed = last_start(context, session, how.seen)
     doubts = [_DISPUTED] if is_disputed else []
     if had is None and not how.command:
         doubts.append(_UNKNOWN)
     place = had or how.seen or Launch()
-    tmux_session = place.tmux_session or report.seen.name
+    tmux_session = place.tmux_session or status.seen.name
 
     programs = how.command[:1] or tuple(filter(None, (place.program, "claude")))
     program = context.host.panes.runnable(folder, programs)
@@ -198,6 +198,6 @@ def prepare(context: ActionContext, how: Resume, *, for_later: bool = False) -> 
         had=had,
         mode=mode,
         left_to_launch=tuple(lacking) if is_script else (),
-        notes=tuple(_notes(report, arguments)),
+        notes=tuple(_notes(status, arguments)),
         doubts=tuple(doubts),
     )

@@ -13,34 +13,34 @@ from console.actions.wake_lines import line_for
 from console.model.action import Outcome, PlanRevive, Result, Revive, TryTyping, refused
 from console.model.base import Refusal
 from console.model.masking import masked_command
-from console.model.report import Report, TurnState
 from console.model.session import Activity, Turn
+from console.model.status import AgentStatus, TurnState
 from console.model.terminal import Plan
 from console.model.text import safe_line
 from console.model.verdict import Cause, Code, State
-from console.sources.claude.screen import squeezed
+from console.sources.claude.screen.pane import squeezed
 
 _TURN_WAIT = 20
 _FAILURE_WAIT = 2  # a rejected key fails the new turn within this
 
 
-def _last_turn(report: Report) -> Turn | None:
-    return report.seen.session.turn if report.seen.session else None
+def _last_turn(status: AgentStatus) -> Turn | None:
+    return status.seen.session.turn if status.seen.session else None
 
 
-def _check_idle(report: Report) -> None:
-    client = report.client
-    if report.turn is TurnState.WAITING or (client and client.activity is Activity.WAITING):
+def _check_idle(status: AgentStatus) -> None:
+    client = status.client
+    if status.turn is TurnState.WAITING or (client and client.activity is Activity.WAITING):
         raise Refusal(AT_A_PROMPT)
-    if report.turn is TurnState.WORKING or (client and client.activity is Activity.STARTING):
+    if status.turn is TurnState.WORKING or (client and client.activity is Activity.STARTING):
         raise Refusal("its client is busy; peek to see what it is doing, or interrupt it")
 
 
-def _check_needs_it(report: Report) -> None:
-    verdict = report.verdict
-    if any(finding.code is Code.STRANDED_MARKER for finding in report.findings):
+def _check_needs_it(status: AgentStatus) -> None:
+    verdict = status.verdict
+    if any(finding.code is Code.STRANDED_MARKER for finding in status.findings):
         raise Refusal("sleep ended this loop and left its marker behind; end it instead")
-    _check_idle(report)
+    _check_idle(status)
     if verdict.state in (State.OFF, State.STOPPING) or verdict.cause is Cause.NO_LOOP:
         raise Refusal("it has no loop to revive")
     if verdict.state not in (State.DEAD, State.BLOCKED, State.STUCK, State.LATE):
@@ -49,12 +49,12 @@ def _check_needs_it(report: Report) -> None:
 
 def _leftover(keyboard: Keyboard) -> str:
     """Esc before any reply puts the prompt back in the box. A wake prompt that came back so is nobody's draft."""
-    box, report = keyboard.box(), keyboard.report
-    session, turn = report.seen.session, _last_turn(report)
+    box, status = keyboard.box(), keyboard.status
+    session, turn = status.seen.session, _last_turn(status)
     if box.empty:
         return ""
     if session and turn and not turn.replied and turn.ending is None:
-        for known in (line_for(report), line_for(report, unattended=True), session.loop_prompt):
+        for known in (line_for(status), line_for(status, unattended=True), session.loop_prompt):
             if not box.scrolled and squeezed(box.text) == squeezed(known):
                 return known
     raise Refusal("someone has half-typed text at its prompt")
@@ -62,12 +62,12 @@ def _leftover(keyboard: Keyboard) -> str:
 
 def _checked_leftover(keyboard: Keyboard) -> str:
     leftover = _leftover(keyboard)
-    keyboard.check_room_for(line_for(keyboard.report))
+    keyboard.check_room_for(line_for(keyboard.status))
     return leftover
 
 
-def _how_to_type(report: Report) -> str:
-    return f"At its idle prompt, type: {line_for(report)}"
+def _how_to_type(status: AgentStatus) -> str:
+    return f"At its idle prompt, type: {line_for(status)}"
 
 
 def _planned_wake(context: ActionContext, plan: Plan) -> Outcome:
@@ -75,7 +75,7 @@ def _planned_wake(context: ActionContext, plan: Plan) -> Outcome:
     try:
         place = checked_place(context, lambda keyboard: leftovers.append(_checked_leftover(keyboard)))
     except Refusal as error:
-        return refused(f"nothing was typed: {error}", _how_to_type(context.report))
+        return refused(f"nothing was typed: {error}", _how_to_type(context.status))
     notes = ("First, the wake prompt that Esc put back in its box is erased.",) if any(leftovers) else ()
     message = f"This line will be typed at its idle prompt, in {place}:"
     return Outcome(message, details=(plan.text, *notes, *said_last(plan)), plan=plan)
@@ -110,16 +110,16 @@ def _left_to_a_person(start: Start) -> Outcome:
 
 def _planned(context: ActionContext, request: PlanRevive | Revive, *, is_read: bool) -> tuple[Outcome, Start | None]:
     """`is_read` says that a person sees the plan before it is carried out, and so may accept its doubts."""
-    report = context.report
-    _check_needs_it(report)
-    plan = plan_for(report, line_for(report, unattended=request.unattended))
-    if report.turn is not TurnState.GONE:
+    status = context.status
+    _check_needs_it(status)
+    plan = plan_for(status, line_for(status, unattended=request.unattended))
+    if status.turn is not TurnState.GONE:
         return _planned_wake(context, plan), None
     if request.resume is None:
-        return refused("its client is gone, so there is nowhere to type", *by_hand(report)), None
+        return refused("its client is gone, so there is nowhere to type", *by_hand(status)), None
     try:
         start = prepare(context, request.resume)
-        resume.check_no_holder(context, report)
+        resume.check_no_holder(context, status)
     except Refusal as error:
         return refused(f"its client is gone, and was not resumed: {error}"), None
     if start.doubts and not is_read:
@@ -137,7 +137,7 @@ def revive(context: ActionContext, request: Revive) -> Outcome:
     if planned.plan is None:
         return planned
     hold_to(request.agreed, planned.plan)
-    line = line_for(context.report, unattended=request.unattended)
+    line = line_for(context.status, unattended=request.unattended)
     if start is None:
         return _wake(context, Keyboard(context), line)
     keyboard = resume.resume(context, start)
@@ -154,15 +154,15 @@ def revive(context: ActionContext, request: Revive) -> Outcome:
 def _wake(context: ActionContext, keyboard: Keyboard, line: str) -> Outcome:
     if leftover := _leftover(keyboard):
         keyboard.erase(leftover)
-    before = _last_turn(keyboard.report)
+    before = _last_turn(keyboard.status)
 
-    def new_turn(report: Report) -> Turn | None:
-        turn = _last_turn(report)
+    def new_turn(status: AgentStatus) -> Turn | None:
+        turn = _last_turn(status)
         return turn if turn and (before is None or turn.started != before.started) else None
 
-    def still_dead(report: Report) -> None:
-        _check_idle(report)
-        if new_turn(report):
+    def still_dead(status: AgentStatus) -> None:
+        _check_idle(status)
+        if new_turn(status):
             raise Refusal("something else has just woken it")
 
     def settled_turn() -> Turn | None:
@@ -179,6 +179,6 @@ def _wake(context: ActionContext, keyboard: Keyboard, line: str) -> Outcome:
 
 def try_typing(context: ActionContext, _: TryTyping) -> Outcome:
     place = checked_place(context, _checked_leftover)
-    if context.report.client and context.report.client.background:
+    if context.status.client and context.status.client.background:
         return Outcome(f"would type in {place}; its prompt is only checked then")
     return Outcome(f"its prompt is recognised and empty, in {place}")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from console.model.terminal import Launch
-from console.sources.claude.options import BYPASS, MODE, Option, parse
-from console.sources.claude.start import storable_values
+from console.sources.claude.sessions.options import BYPASS, MODE, Option, parse
+from console.sources.claude.sessions.start import storable_values
 
 _BYPASSING = "bypassPermissions"
 _STRICTEST_FIRST = ("plan", "dontAsk", "default", "acceptEdits", "auto", _BYPASSING)

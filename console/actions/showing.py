@@ -3,9 +3,9 @@
 import re
 
 from console.model.prompt import Prompt
-from console.sources.claude.commands import open_commands
-from console.sources.claude.dialog import QUESTION_TITLE, Dialog, dialog_of, joined
-from console.sources.claude.screen import squeezed
+from console.sources.claude.screen.dialog import QUESTION_TITLE, Dialog, dialog_of, joined
+from console.sources.claude.screen.pane import squeezed
+from console.sources.claude.transcript.commands import open_commands
 
 _CLIENT_WRITES_THE_SUBTITLE = ("Fetch", "Tool use")  # in any other dialog it may be the agent's description
 _ELSEWHERE = ("../", "/", "~")

@@ -10,7 +10,7 @@ from console.actions.context import ActionContext
 from console.actions.steward_program import Program, mopped
 from console.host import web, writing
 from console.host.files import Document, Look
-from console.judge.steward import PASS_INTERVAL, propose, vetted
+from console.judge.findings.steward import PASS_INTERVAL, propose, vetted
 from console.model.action import Outcome, PassResult, Result, StewardApply, StewardClear, StewardPass
 from console.model.base import Refusal
 from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, GROUP, Adjustment, Debt, PassStep, Regime, StewardFiles
@@ -115,7 +115,7 @@ def run_pass(context: ActionContext, request: StewardPass) -> Outcome:
     result = PassResult(adjustment, debt, by_program=bool(steward.program), too_soon=too_soon)
     regime, details = safe_line(adjustment.regime), _describe(result)
     if regime == Regime.HEALTHY:
-        if kept := context.report.steward and context.report.steward.active:
+        if kept := context.status.steward and context.status.steward.active:
             details.append(f"The earlier {kept.regime} adjustment stays until it expires or is cleared.")
         return Outcome("healthy: no adjustment is needed", details=tuple(details), steward=result)
     if request.dry_run:

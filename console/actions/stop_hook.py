@@ -11,7 +11,7 @@ def find_stop_hook(context: ActionContext, _: FindStopHook) -> Outcome:
         return refused("we cannot find its session, so we cannot tell whether it has a Stop hook")
     if home and home.turn_ended and session.turn and home.turn_ended >= session.turn.started:
         return Outcome("a Stop hook ran in its last turn")
-    project = context.report.client.cwd if context.report.client else session.cwd
+    project = context.status.client.cwd if context.status.client else session.cwd
     if settings_have_stop_hook(session.path.rpartition("/projects/")[0], project):
         return Outcome("the Stop hook is in its client's settings")
     return refused("no Stop hook catches a forgotten re-arm")

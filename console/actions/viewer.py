@@ -15,7 +15,7 @@ from console.actions.keyboard import wait_for
 from console.host.panes import Pane
 from console.model.action import Outcome
 from console.model.base import Refusal
-from console.sources.claude.screen import Screen
+from console.sources.claude.screen.pane import Screen
 
 R = TypeVar("R")
 

@@ -1,9 +1,9 @@
 """The words with which a dead loop is woken."""
 
 from console.actions.plans import as_message
-from console.judge.unattended import may_only_check_in
+from console.judge.alerting.unattended import may_only_check_in
 from console.model.check_in import CHECK_IN
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.text import WAKE_TAG, safe_line
 
 _OPENING = f"{WAKE_TAG} Automatic message: your loop had stopped. This is neither an answer nor an approval."
@@ -14,15 +14,15 @@ CRON_LINE = f"{_OPENING} Carry on. {_MIND_THE_JOB}"
 CHECK_IN_LINE = f"{WAKE_TAG} {CHECK_IN}"
 
 
-def _has_a_job(report: Report) -> bool:
-    session = report.seen.session
+def _has_a_job(status: AgentStatus) -> bool:
+    session = status.seen.session
     return session is not None and any(job.recurring and job.due for job in session.jobs)
 
 
-def _own_prompt(report: Report) -> str:
+def _own_prompt(status: AgentStatus) -> str:
     """A marker tells its loop what to do. A plain loop has only its prompt."""
-    session = report.seen.session
-    if session is None or report.seen.marker is not None:
+    session = status.seen.session
+    if session is None or status.seen.marker is not None:
         return ""
     prompt = safe_line(session.loop_prompt.removeprefix(WAKE_TAG), 8000)
     if prompt.endswith("…"):
@@ -30,9 +30,9 @@ def _own_prompt(report: Report) -> str:
     return prompt
 
 
-def line_for(report: Report, *, unattended: bool = False) -> str:
-    if unattended and may_only_check_in(report):
-        return f"{CHECK_IN_LINE} {_MIND_THE_JOB}" if _has_a_job(report) and report.client is None else CHECK_IN_LINE
-    line = CRON_LINE if _has_a_job(report) else LINE
-    prompt = _own_prompt(report)
+def line_for(status: AgentStatus, *, unattended: bool = False) -> str:
+    if unattended and may_only_check_in(status):
+        return f"{CHECK_IN_LINE} {_MIND_THE_JOB}" if _has_a_job(status) and status.client is None else CHECK_IN_LINE
+    line = CRON_LINE if _has_a_job(status) else LINE
+    prompt = _own_prompt(status)
     return as_message(f"{line} The loop's prompt is: {prompt}") if prompt else line

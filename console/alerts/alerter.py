@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from console.alerts.outbox import Outbox
 from console.host.background import note_failure
-from console.judge import alerts as rules
-from console.judge import judge
-from console.judge.alerts import Alert, Waiting
+from console.judge.alerting import alerts as rules
+from console.judge.alerting.alerts import Alert, Waiting
+from console.judge.judging import judge
 from console.model.alerts import AgentAlert, AlertState, AlertStatus, Episode, PendingAlert
 from console.model.encoding import storable_values
 from console.model.memory import Memory
 from console.model.observation import Blindness, Observation
-from console.model.report import Report
 from console.model.settings import AgentSettings, AlertSettings, Limits
+from console.model.status import AgentStatus
 from console.model.times import DAY, span
 from console.model.verdict import Cause, Confidence, State, Verdict
 from console.views.alerts import alert_document
@@ -32,21 +32,21 @@ class Mending(NamedTuple):
     will_try: bool = False
 
 
-AskMender = Callable[[Report, float], Mending]
+AskMender = Callable[[AgentStatus, float], Mending]
 
 
-def _verdict_only(key: str, name: str, seen: Observation, verdict: Verdict, now: float) -> Report:
+def _verdict_only(key: str, name: str, seen: Observation, verdict: Verdict, now: float) -> AgentStatus:
     """A verdict, and nothing else of the agent."""
     blank = Observation(name, seen.kind, seen.home, blind=Blindness(verdict.summary))
     return replace(judge(blank, Memory(), AgentSettings(), Limits(), now), key=key, name=name, verdict=verdict)
 
 
-def _stripped(report: Report, now: float) -> Report:
-    """For a report that our own code failed on."""
-    return replace(_verdict_only(report.key, report.name, report.seen, report.verdict, now), memory=report.memory)
+def _stripped(status: AgentStatus, now: float) -> AgentStatus:
+    """For a status that our own code failed on."""
+    return replace(_verdict_only(status.key, status.name, status.seen, status.verdict, now), memory=status.memory)
 
 
-def _gone_report(key: str, episode: Episode, now: float) -> Report:
+def _gone_status(key: str, episode: Episode, now: float) -> AgentStatus:
     summary = f"It went out of sight while in trouble ({episode.trouble})."
     advice = "Check that its home and its session are still there."
     verdict = Verdict(State.UNKNOWN, Cause.NO_EVIDENCE, episode.gone_since, Confidence.UNKNOWN, summary, advice)
@@ -118,21 +118,21 @@ class Alerter:
                 found[key] = AgentAlert(AlertStatus.SENT, sent_at=episode.told_at)
         return found
 
-    def review(self, reports: list[Report], gone: set[str], settings: AlertSettings, now: float) -> None:
-        """One look at the agents that we answer for. `gone` are those with an episode and no report."""
+    def review(self, statuses: list[AgentStatus], gone: set[str], settings: AlertSettings, now: float) -> None:
+        """One look at the agents that we answer for. `gone` are those with an episode and no status."""
         self.faulty = False
         self._held = {}
         waiting: list[Waiting] = []
-        recovered: list[Report] = []
-        for report in reports:
-            if report.verdict.state.troubled or report.key in self.episodes:
-                self._review_safely(report, settings, now, waiting, recovered)
+        recovered: list[AgentStatus] = []
+        for status in statuses:
+            if status.verdict.state.troubled or status.key in self.episodes:
+                self._review_safely(status, settings, now, waiting, recovered)
         for key in gone:
             self._review_gone(key, settings, now)
-        self._watched = {report.key for report in reports}
+        self._watched = {status.key for status in statuses}
         if recovered and self.announce(Alert("recovered", recovered), now):
-            for report in recovered:
-                self.close_episode(report.key)
+            for status in recovered:
+                self.close_episode(status.key)
         for alert in rules.ripe_alerts(waiting, now):
             self._tell(alert, now)
 
@@ -144,7 +144,7 @@ class Alerter:
             note_failure("writing an alert", error)
             self.faulty = True
             return False
-        keys = tuple(report.key for report in alert.agents)
+        keys = tuple(status.key for status in alert.agents)
         written = self.outbox.stamp(now)
         for channel in self.outbox.channels or [NO_CHANNEL]:
             self.outbox.add(PendingAlert(channel, written, body, keys, alert.event == "recovered", alert.repeat))
@@ -155,80 +155,90 @@ class Alerter:
 
     def _worded(self, alert: Alert, now: float) -> tuple[str, str]:
         try:
-            tried = {report.key: self._mending(report, now).lines for report in alert.agents}
+            tried = {status.key: self._mending(status, now).lines for status in alert.agents}
             document = alert_document(alert.event, alert.agents, now, repeat=alert.repeat, tried=tried)
         except Exception as error:
             note_failure("describing an agent in an alert", error)
-            stripped = [_stripped(report, now) for report in alert.agents]
+            stripped = [_stripped(status, now) for status in alert.agents]
             document = alert_document(alert.event, stripped, now, repeat=alert.repeat)
         return document["title"], json.dumps(storable_values(document))
 
     def _tell(self, alert: Alert, now: float) -> None:
         if self.announce(alert, now):
-            for report in alert.agents:
-                episode = self.episodes[report.key]
-                self.episodes[report.key] = rules.told(episode, now, try_promised=self._will_try(report, now))
+            for status in alert.agents:
+                episode = self.episodes[status.key]
+                self.episodes[status.key] = rules.told(episode, now, try_promised=self._will_try(status, now))
 
-    def _will_try(self, report: Report, now: float) -> bool:
+    def _will_try(self, status: AgentStatus, now: float) -> bool:
         try:
-            return self._mending(report, now).will_try
+            return self._mending(status, now).will_try
         except Exception as error:
-            note_failure(f"planning to mend {report.name}", error)
+            note_failure(f"planning to mend {status.name}", error)
             return False
 
     def _review_safely(
-        self, report: Report, settings: AlertSettings, now: float, waiting: list[Waiting], recovered: list[Report]
+        self,
+        status: AgentStatus,
+        settings: AlertSettings,
+        now: float,
+        waiting: list[Waiting],
+        recovered: list[AgentStatus],
     ) -> None:
         try:
-            self._review_one(report, settings, now, waiting, recovered)
+            self._review_one(status, settings, now, waiting, recovered)
         except Exception as error:
-            note_failure(f"reviewing {report.name}", error)
+            note_failure(f"reviewing {status.name}", error)
             try:
-                self._review_one(_stripped(report, now), settings, now, waiting, recovered)
+                self._review_one(_stripped(status, now), settings, now, waiting, recovered)
             except Exception:
                 self.faulty = True
 
     def _review_one(
-        self, report: Report, settings: AlertSettings, now: float, waiting: list[Waiting], recovered: list[Report]
+        self,
+        status: AgentStatus,
+        settings: AlertSettings,
+        now: float,
+        waiting: list[Waiting],
+        recovered: list[AgentStatus],
     ) -> None:
-        episode = rules.follow(self.episodes.get(report.key), report, now, watched=report.key in self._watched)
+        episode = rules.follow(self.episodes.get(status.key), status, now, watched=status.key in self._watched)
         if episode is None:
             return
-        if episode.try_promised and report.verdict.state.needs_person and not self._will_try(report, now):
+        if episode.try_promised and status.verdict.state.needs_person and not self._will_try(status, now):
             episode = rules.left_to_a_person(episode, now)
-        self.episodes[report.key] = episode
-        if report.verdict.state.troubled:
-            waiting.extend(self._next_alert(report, episode, settings, now))
-        elif not rules.is_over(episode, report, settings, now):
+        self.episodes[status.key] = episode
+        if status.verdict.state.troubled:
+            waiting.extend(self._next_alert(status, episode, settings, now))
+        elif not rules.is_over(episode, status, settings, now):
             return
         elif episode.told:
-            recovered.append(report)
+            recovered.append(status)
         else:
-            self.close_episode(report.key)
+            self.close_episode(status.key)
 
-    def _next_alert(self, report: Report, episode: Episode, settings: AlertSettings, now: float) -> list[Waiting]:
+    def _next_alert(self, status: AgentStatus, episode: Episode, settings: AlertSettings, now: float) -> list[Waiting]:
         """Notes why it is held, if it is."""
-        if rules.is_muted(report, now):
-            self._hold(report, episode, rules.MUTED)
+        if rules.is_muted(status, now):
+            self._hold(status, episode, rules.MUTED)
             return []
-        alert = rules.next_alert(episode, report, settings, now)
+        alert = rules.next_alert(episode, status, settings, now)
         if alert is None:
             return []
         if alert.due > now and alert.after_a_message:
-            self._hold(report, episode, "a person has just typed to it")
+            self._hold(status, episode, "a person has just typed to it")
         elif alert.due > now:
             began = episode.changed if episode.told else episode.noticed
-            self._hold(report, episode, f"the trouble has not yet lasted {span(alert.due - began)}")
+            self._hold(status, episode, f"the trouble has not yet lasted {span(alert.due - began)}")
         return [alert]
 
-    def _hold(self, report: Report, episode: Episode, reason: str) -> None:
+    def _hold(self, status: AgentStatus, episode: Episode, reason: str) -> None:
         if episode.told and not episode.is_news:
             return
-        self._held[report.key] = reason
-        said = self._reasons_said.setdefault(report.key, set())
+        self._held[status.key] = reason
+        said = self._reasons_said.setdefault(status.key, set())
         if reason not in said:
             said.add(reason)
-            self._say(f"held: {report.name}: {episode.trouble}: {reason}")
+            self._say(f"held: {status.name}: {episode.trouble}: {reason}")
 
     def _review_gone(self, key: str, settings: AlertSettings, now: float) -> None:
         """To vanish is no recovery. It is alerted once, and its episode waits a day in case it comes back."""
@@ -245,4 +255,4 @@ class Alerter:
         elif episode.well_since is not None:
             self.close_episode(key)
         elif now - episode.noticed >= hold and now >= episode.muted_until:
-            self._tell(Alert("alert", [_gone_report(key, episode, now)]), now)
+            self._tell(Alert("alert", [_gone_status(key, episode, now)]), now)

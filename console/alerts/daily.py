@@ -12,7 +12,7 @@ from console.host.background import note_failure, run_once
 from console.model.alerts import PendingAlert
 from console.model.base import Refusal
 from console.model.encoding import storable_values
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.times import DAY, MINUTE
 
 NOTE = "daily report"  # in the journal: the time for which each agent's was last sent
@@ -49,16 +49,16 @@ class DailyReporter:
         """A report that is still being read is left to the next watcher."""
         self._closed = True
 
-    def consider(self, time_of_day: str | None, reports: list[Report]) -> None:
-        """`reports` are those of the agents that this watcher answers for."""
+    def consider(self, time_of_day: str | None, statuses: list[AgentStatus]) -> None:
+        """`statuses` are those of the agents that this watcher answers for."""
         now = self._fleet.now()
-        if not (time_of_day and reports and self._outbox.channels) or self.busy or now < self._not_before:
+        if not (time_of_day and statuses and self._outbox.channels) or self.busy or now < self._not_before:
             return
         due = last_due(time_of_day, now)
         if due != self._done_for and now - due < LATEST:
             self._due = due
-            self._agents = tuple(report.key for report in reports)
-            self._gathering = run_once("gathering the daily report", partial(self._gather, reports, due))
+            self._agents = tuple(status.key for status in statuses)
+            self._gathering = run_once("gathering the daily report", partial(self._gather, statuses, due))
 
     def collect(self) -> None:
         """Puts a finished report in the outbox."""
@@ -84,17 +84,17 @@ class DailyReporter:
         if self._closed:
             raise Refusal("the watcher is stopping")
 
-    def _gather(self, reports: list[Report], due: float) -> str | None:
+    def _gather(self, statuses: list[AgentStatus], due: float) -> str | None:
         """None if a watcher has already sent it. It is claimed last, so that a stop while reading loses nothing."""
-        from console.fleet.digest import gather
-        from console.views.digest import daily_document
+        from console.fleet.report import gather
+        from console.views.report import daily_document
 
         journal = self._fleet.journal
-        keys = [report.key for report in reports]
+        keys = [status.key for status in statuses]
         sent = journal.note(NOTE, dict[str, float], {})
         if any(sent.get(key) == due for key in keys):
             return None
-        digest = gather(self._fleet, reports, due - DAY, self._stop_if_closed)
+        report = gather(self._fleet, statuses, due - DAY, self._stop_if_closed)
         self._stop_if_closed(1)
-        body = json.dumps(storable_values(daily_document(digest)))
+        body = json.dumps(storable_values(daily_document(report)))
         return body if journal.claim_note(NOTE, keys, due) else None

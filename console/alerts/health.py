@@ -46,7 +46,7 @@ class Health:
 
     def fitness(self) -> Fitness:
         stall = self._fleet.stall
-        if stall and all(report.verdict.state is State.UNKNOWN for report in self._fleet.reports()):
+        if stall and all(status.verdict.state is State.UNKNOWN for status in self._fleet.statuses()):
             return Fitness.STALLED
         if self._was_faulty or self._alerter.faulty:
             return Fitness.STALLED
@@ -74,4 +74,4 @@ class Health:
         fleet = self._fleet
         if not fleet.roster.agents:
             return True
-        return bool(fleet.roster.names) and fleet.ready.is_set() and not fleet.reports()
+        return bool(fleet.roster.names) and fleet.ready.is_set() and not fleet.statuses()

@@ -1,4 +1,4 @@
-"""Unattended mending: `auto_revive`. The rules are in `judge/unattended.py`."""
+"""Unattended mending: `auto_revive`. The rules are in `judge/alerting/unattended.py`."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -9,15 +9,15 @@ from msgspec.structs import replace
 
 from console.alerts.alerter import Mending
 from console.fleet.fleet import Fleet
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.host.background import run_once
-from console.judge.alerts import hold_after_a_message, is_muted
-from console.judge.unattended import NextTry, is_mended, needs_resume, next_try
+from console.judge.alerting.alerts import hold_after_a_message, is_muted
+from console.judge.alerting.unattended import NextTry, is_mended, needs_resume, next_try
 from console.model.action import Outcome, Result, refused
 from console.model.alerts import Episode
 from console.model.memory import Memory, Try
-from console.model.report import Report
 from console.model.settings import AlertSettings
+from console.model.status import AgentStatus
 from console.model.text import masked, safe_line
 from console.model.times import DAY, clock
 
@@ -44,30 +44,30 @@ class Mender:
     def busy(self) -> bool:
         return not all(each.work.done() for each in self._running.values())
 
-    def consider(self, report: Report, episode: Episode | None, settings: AlertSettings, now: float) -> None:
+    def consider(self, status: AgentStatus, episode: Episode | None, settings: AlertSettings, now: float) -> None:
         """Begins a try if one is due."""
-        if self._is_trying(report.key):
+        if self._is_trying(status.key):
             return
-        self._running.pop(report.key, None)
-        if is_mended(report):
-            self._left.pop(report.key, None)
-            if report.memory.tries:
-                self._fleet.amend(report.key, lambda memory: replace(memory, tries=()))
+        self._running.pop(status.key, None)
+        if is_mended(status):
+            self._left.pop(status.key, None)
+            if status.memory.tries:
+                self._fleet.amend(status.key, lambda memory: replace(memory, tries=()))
             return
         if episode is None or now - max(episode.noticed, episode.changed) < min(settings.hold, FIRST_TRY_AFTER):
             return
-        current = self._fleet.report(report.key) or report  # with the try that has just ended
+        current = self._fleet.status(status.key) or status  # with the try that has just ended
         if self._is_due(current, settings, now) and self._has_room(current):
             work = run_once(f"reviving {current.name}", partial(self._try, current, settings, now))
-            self._running[report.key] = _Running(work, needs_resume(current))
+            self._running[status.key] = _Running(work, needs_resume(current))
 
-    def account(self, report: Report, now: float) -> Mending:
+    def account(self, status: AgentStatus, now: float) -> Mending:
         """What was tried, and what comes next."""
-        tries = report.memory.tries[-3:]  # an earlier release may have stored them, and masked less
+        tries = status.memory.tries[-3:]  # an earlier release may have stored them, and masked less
         lines = [f"auto_revive at {clock(each.at, now)}: {masked(each.outcome)}" for each in tries]
-        if self._is_trying(report.key):
+        if self._is_trying(status.key):
             return Mending([*lines, "auto_revive is trying now"], will_try=True)
-        planned = self._next(report, now)
+        planned = self._next(status, now)
         if planned is None:
             return Mending(lines)
         if planned.at is None:
@@ -80,49 +80,49 @@ class Mender:
         running = self._running.get(key)
         return running is not None and not running.work.done()
 
-    def _next(self, report: Report, now: float) -> NextTry | None:
-        return None if self._fleet.read_only else next_try(report, self._fleet.settings_of(report), now)
+    def _next(self, status: AgentStatus, now: float) -> NextTry | None:
+        return None if self._fleet.read_only else next_try(status, self._fleet.settings_of(status), now)
 
-    def _is_due(self, report: Report, settings: AlertSettings, now: float) -> bool:
-        planned = self._next(report, now)
+    def _is_due(self, status: AgentStatus, settings: AlertSettings, now: float) -> bool:
+        planned = self._next(status, now)
         if planned is None:
             return False
         if planned.at is None:
-            if self._left.get(report.key) != planned.why_not:
-                self._left[report.key] = planned.why_not
-                self._say(f"{report.name}: auto_revive leaves it to a person: {planned.why_not}")
+            if self._left.get(status.key) != planned.why_not:
+                self._left[status.key] = planned.why_not
+                self._say(f"{status.name}: auto_revive leaves it to a person: {planned.why_not}")
             return False
-        return now >= max(planned.at, hold_after_a_message(report, settings, now)) and not is_muted(report, now)
+        return now >= max(planned.at, hold_after_a_message(status, settings, now)) and not is_muted(status, now)
 
-    def _has_room(self, report: Report) -> bool:
+    def _has_room(self, status: AgentStatus) -> bool:
         """After a reboot, clients that all started at once would starve each other."""
         running = [each for each in self._running.values() if not each.work.done()]
-        if needs_resume(report) and any(each.resumes for each in running):
+        if needs_resume(status) and any(each.resumes for each in running):
             return False
         return len(running) < MOST_AT_ONCE
 
-    def _try(self, report: Report, settings: AlertSettings, began: float) -> None:
-        self._fleet.amend(report.key, partial(_with_try, at=began))
-        outcome = self._revive(report, settings)
-        self._fleet.amend(report.key, partial(_with_outcome, at=began, outcome=outcome))
-        self._say(f"{report.name}: auto_revive: {outcome.message}")
+    def _try(self, status: AgentStatus, settings: AlertSettings, began: float) -> None:
+        self._fleet.amend(status.key, partial(_with_try, at=began))
+        outcome = self._revive(status, settings)
+        self._fleet.amend(status.key, partial(_with_outcome, at=began, outcome=outcome))
+        self._say(f"{status.name}: auto_revive: {outcome.message}")
         if outcome.result is not Result.REFUSED:  # for the report, which cannot tell from a transcript who revived
-            self._fleet.journal.log(report.key, report.name, began, "auto_revive made a try", action="auto_revive")
+            self._fleet.journal.log(status.key, status.name, began, "auto_revive made a try", action="auto_revive")
 
-    def _revive(self, report: Report, settings: AlertSettings) -> Outcome:
+    def _revive(self, status: AgentStatus, settings: AlertSettings) -> Outcome:
         """Planning takes a fresh look, and what that finds must still be ours to mend."""
         operator = Operator(self._fleet)
-        planned = operator.plan_revive(report, unattended=True)
+        planned = operator.plan_revive(status, unattended=True)
         if not planned.done:
             return planned
-        fresh = self._fleet.report(report.key)
-        if fresh is None or not self._is_due(_before_the_try(fresh, report.memory), settings, self._fleet.now()):
+        fresh = self._fleet.status(status.key)
+        if fresh is None or not self._is_due(_before_the_try(fresh, status.memory), settings, self._fleet.now()):
             return refused("it changed while we looked, so nothing was typed")
-        return operator.revive(report, planned.plan, may_resume=needs_resume(report), unattended=True)
+        return operator.revive(status, planned.plan, may_resume=needs_resume(status), unattended=True)
 
 
-def _before_the_try(report: Report, before: Memory) -> Report:
-    return replace(report, memory=replace(report.memory, revives=before.revives, tries=before.tries))
+def _before_the_try(status: AgentStatus, before: Memory) -> AgentStatus:
+    return replace(status, memory=replace(status.memory, revives=before.revives, tries=before.tries))
 
 
 def _with_try(memory: Memory, at: float) -> Memory:

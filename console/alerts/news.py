@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from console.fleet.fleet import Fleet
-from console.judge.alerts import trouble_of
-from console.model.report import Report
+from console.judge.alerting.alerts import trouble_of
+from console.model.status import AgentStatus
 from console.model.text import count
 
 
@@ -18,10 +18,10 @@ class News:
         self._share = (0, 0)
         self._notices: set[str] = set()
         self._failures: dict[str, str] = {}
-        self._last_listed: dict[str, list[Report]] = {}  # by home
+        self._last_listed: dict[str, list[AgentStatus]] = {}  # by home
 
     def tell_share(self, held: frozenset[str]) -> None:
-        listed = {report.key for report in self._fleet.reports()}
+        listed = {status.key for status in self._fleet.statuses()}
         ours = len(held & listed)
         if (ours, len(listed)) == self._share:
             return
@@ -46,13 +46,13 @@ class News:
 
     def _departures(self) -> list[str]:
         """A line for each agent whose home has left the roster since the last call."""
-        listed: dict[str, list[Report]] = {}
-        for report in self._fleet.reports():
-            listed.setdefault(report.home_key, []).append(report)
+        listed: dict[str, list[AgentStatus]] = {}
+        for status in self._fleet.statuses():
+            listed.setdefault(status.home_key, []).append(status)
         self._last_listed |= listed
         lines = []
         for home in sorted(self._last_listed.keys() - listed.keys() - self._fleet.homes):
-            for report in self._last_listed.pop(home):
-                trouble = f"; it was in trouble ({trouble_of(report)})" if report.verdict.state.troubled else ""
-                lines.append(f"{report.name} is no longer watched, since the settings do not name its home{trouble}")
+            for status in self._last_listed.pop(home):
+                trouble = f"; it was in trouble ({trouble_of(status)})" if status.verdict.state.troubled else ""
+                lines.append(f"{status.name} is no longer watched, since the settings do not name its home{trouble}")
         return lines

@@ -11,7 +11,7 @@ from console.fleet.tested_channels import PING
 from console.host import writing
 from console.host.background import run_once
 from console.model.base import Refusal
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.views.metrics import metrics_text
 
 PING_EVERY = 60
@@ -71,14 +71,14 @@ class Metrics(Chore):
         super().__init__("--metrics-file", METRICS_EVERY)
         self._path = path
         self._advanced_at = 0.0
-        self._written: tuple[list[Report], bool, bool] | None = None
+        self._written: tuple[list[AgentStatus], bool, bool] | None = None
 
-    def step(self, reports: list[Report], now: float, *, advancing: bool, failing: bool) -> None:
+    def step(self, statuses: list[AgentStatus], now: float, *, advancing: bool, failing: bool) -> None:
         if advancing:
             self._advanced_at = now
-        write = partial(self._write, reports, self._advanced_at, failing)
-        if self.run_if_due(write, early=(reports, advancing, failing) != self._written):
-            self._written = (reports, advancing, failing)
+        write = partial(self._write, statuses, self._advanced_at, failing)
+        if self.run_if_due(write, early=(statuses, advancing, failing) != self._written):
+            self._written = (statuses, advancing, failing)
 
-    def _write(self, reports: list[Report], advanced_at: float, failing: bool) -> None:
-        writing.write(self._path, metrics_text(reports, advanced_at, alerts_failing=failing).encode(errors="replace"))
+    def _write(self, statuses: list[AgentStatus], advanced_at: float, failing: bool) -> None:
+        writing.write(self._path, metrics_text(statuses, advanced_at, alerts_failing=failing).encode(errors="replace"))

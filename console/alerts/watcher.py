@@ -94,7 +94,7 @@ class Watcher:
             self._reviewer.review(self._in_force.settings)
         with part("beginning the daily report"):
             if self._fleet.ready.is_set() and self._lease.valid:
-                self._daily.consider(self._in_force.settings.daily_report, self._reviewer.held_reports())
+                self._daily.consider(self._in_force.settings.daily_report, self._reviewer.held_statuses())
         with part("storing alerts"):
             self._renew()
         with part("sending alerts"):
@@ -134,13 +134,13 @@ class Watcher:
     def _show_life(self) -> None:
         if not self._fleet.ready.is_set():
             return
-        reports = self._fleet.reports()
+        statuses = self._fleet.statuses()
         advancing = self._health.is_advancing and not self._reviewer.is_catching_up
-        standing_by = bool(reports) and not self._lease.held  # its ping would hide the silence of the one that sends
+        standing_by = bool(statuses) and not self._lease.held  # its ping would hide the silence of the one that sends
         self._ping.step(self._in_force.settings.ping, advancing=advancing and not standing_by)
         if self._metrics:
             failing = bool(self._outbox.failures())
-            self._metrics.step(reports, self._fleet.now(), advancing=advancing, failing=failing)
+            self._metrics.step(statuses, self._fleet.now(), advancing=advancing, failing=failing)
 
     def _failures(self) -> dict[str, str]:
         found = self._health.failures()

@@ -16,10 +16,10 @@ from console.model.times import parse_duration
 
 if TYPE_CHECKING:
     from console.fleet.fleet import Fleet
-    from console.fleet.operator import Operator
+    from console.fleet.operating.operator import Operator
     from console.model.action import Outcome
-    from console.model.report import Report
     from console.model.settings import Settings
+    from console.model.status import AgentStatus
 
 
 class Scope(NamedTuple):
@@ -134,29 +134,29 @@ def nobody_found(fleet: "Fleet") -> str:
     return f"no agent found; we looked in {'; '.join(fleet.roster.looked)}. Pass --home PATH, or try the demo"
 
 
-def one_agent(fleet: "Fleet", scope: Scope) -> list["Report"]:
+def one_agent(fleet: "Fleet", scope: Scope) -> list["AgentStatus"]:
     """Exactly one agent, or with --all every one: a command never guesses."""
-    if not (reports := fleet.reports()):
+    if not (statuses := fleet.statuses()):
         raise Refusal(nobody_found(fleet))
-    if len(reports) > 1 and not scope.everyone:
-        names = ", ".join(report.name for report in reports[:20])
+    if len(statuses) > 1 and not scope.everyone:
+        names = ", ".join(status.name for status in statuses[:20])
         can_all = any(param.name == "everyone" for param in click.get_current_context().command.params)
         ways = "--agent NAME or --all" if can_all else "--agent NAME"
-        raise click.UsageError(f"there are {len(reports)} agents ({names}); choose with {ways}")
-    return reports
+        raise click.UsageError(f"there are {len(statuses)} agents ({names}); choose with {ways}")
+    return statuses
 
 
-def act(scope: Scope, deed: Callable[["Operator", "Report"], "Outcome"], *, quiet: bool = False) -> None:
+def act(scope: Scope, deed: Callable[["Operator", "AgentStatus"], "Outcome"], *, quiet: bool = False) -> None:
     """Does it to each chosen agent, says what happened, and exits 1 if any was refused."""
-    from console.fleet.operator import Operator
+    from console.fleet.operating.operator import Operator
 
     failed = False
     with fleet_in(scope) as fleet:
-        for report in one_agent(fleet, scope):
-            outcome = deed(Operator(fleet), report)
+        for status in one_agent(fleet, scope):
+            outcome = deed(Operator(fleet), status)
             failed |= not outcome.done
             if not (quiet and outcome.done):
-                click.echo(f"{report.name}: {safe_line(outcome.message, 1000)}", err=not outcome.done)
+                click.echo(f"{status.name}: {safe_line(outcome.message, 1000)}", err=not outcome.done)
             if not quiet:
                 for detail in outcome.details:
                     click.echo(f"  {safe_line(detail, 2000)}")

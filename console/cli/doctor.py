@@ -13,8 +13,8 @@ from console.model.text import safe_line
 from console.model.times import clock
 
 if TYPE_CHECKING:
-    from console.fleet.doctor import Checkup
-    from console.fleet.night import Answer
+    from console.doctor.abilities import Checkup
+    from console.doctor.readiness import Answer
 
 _SIGNS = {True: "✓", False: "✗", None: "–"}
 
@@ -27,7 +27,7 @@ def _print_checkup(name: str, checkup: "Checkup") -> None:
         click.echo(f"    {safe_line(remedy, 2000)}")
 
 
-def _print_night(morning: str, answers: list["Answer"], ready: bool) -> None:
+def _print_readiness(morning: str, answers: list["Answer"], ready: bool) -> None:
     click.echo(f"  Ready for the night, until {morning}: {'yes' if ready else 'no'}")
     for answer in answers:
         click.echo(f"    {_SIGNS[answer.ok]} {safe_line(answer.words, 1000)}")
@@ -45,8 +45,8 @@ def doctor(scope: Scope, until: str, strict: bool) -> None:
     Exits 1 if an agent cannot be seen or acted on, or if a setting is wrong.
     """
     from console.cli.screen import screen_trouble
-    from console.fleet.doctor import examine
-    from console.fleet.night import Night
+    from console.doctor.abilities import examine
+    from console.doctor.readiness import Readiness
 
     morning = coming_time(until)
     with fleet_in(scope) as fleet:
@@ -55,17 +55,17 @@ def doctor(scope: Scope, until: str, strict: bool) -> None:
             click.echo(f"✗ the screen would not open: {wrong}")
         for warning in key_warnings(fleet.settings.keys):
             click.echo(f"– {warning}")
-        if not fleet.reports():
+        if not fleet.statuses():
             raise Refusal(nobody_found(fleet))
-        ailing, night, unready = bool(fleet.journal.trouble or wrong), Night(fleet, morning), []
-        for report in fleet.reports():
-            checkup = examine(fleet, report)
-            answers = night.answers(report, checkup.typing, checkup.resuming)
+        ailing, readiness, unready = bool(fleet.journal.trouble or wrong), Readiness(fleet, morning), []
+        for status in fleet.statuses():
+            checkup = examine(fleet, status)
+            answers = readiness.answers(status, checkup.typing, checkup.resuming)
             ready = all(answer.ok is not False for answer in answers)
             ailing |= any(ok is False for ok, _ in checkup.checks)
             if not ready:
-                unready.append(report.name)
-            _print_checkup(report.name, checkup)
-            _print_night(clock(morning, fleet.now()), answers, ready)
+                unready.append(status.name)
+            _print_checkup(status.name, checkup)
+            _print_readiness(clock(morning, fleet.now()), answers, ready)
         click.echo(f"\nCan I go to bed? {'Not yet: see ' + ', '.join(unready) if unready else 'Yes'}.")
     sys.exit(int(ailing or (strict and bool(unready))))

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from console.cli.common import Scope, agent_options, all_option, yes_option
 from console.cli.several import act_on_several
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.model.action import Outcome
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.terminal import Plan
 
 
@@ -24,13 +24,13 @@ from console.model.terminal import Plan
 def end(scope: Scope, yes: bool, undo: bool, jobs: tuple[str, ...]) -> None:
     """End a loop cleanly. Its client runs on, and so does any job that is not the loop's."""
 
-    def deed(operator: Operator, agent: Report, agreed: Plan | None) -> Outcome:
+    def deed(operator: Operator, agent: AgentStatus, agreed: Plan | None) -> Outcome:
         if undo:
             return operator.undo(agent)
         if agreed is None and not yes:  # the person agreed to a plan in which nothing is typed
             agreed = Plan()
         outcome = operator.end(agent, agreed, jobs)
-        after = operator.fleet.report(agent.key)
+        after = operator.fleet.status(agent.key)
         if outcome.done and after:
             return replace(outcome, message=f"{outcome.message}; it is now {after.verdict.state}")
         return outcome

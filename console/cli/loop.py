@@ -15,7 +15,7 @@ from console.cli.hook import answer_hook
 from console.config.declared_home import declared_home
 from console.host.files import Look
 from console.host.processes import Processes
-from console.judge import cadence as pace
+from console.judge.findings import cadence as pace
 from console.loop import marker as steps
 from console.loop.caller import calling_session
 from console.loop.owning import note_entry
@@ -193,7 +193,7 @@ def cadence(
         from console.probe.reader import HomeReader
         from console.sources.engram.home import read_config, read_marker
 
-        tasks = HomeReader(Target(home), this_host()).report("").tasks if os.path.isdir(f"{home}/sessions") else ()
+        tasks = HomeReader(Target(home), this_host()).status("").tasks if os.path.isdir(f"{home}/sessions") else ()
         marker = read_marker(look := Look(time.time()), home, read_config(look, home))
         interval = pace.held(marker.cadence, fairy_running=fairy or any(task.kind == "fairy" for task in tasks))
     click.echo(json.dumps(interval._asdict()) if as_json else f"{interval.seconds} {interval.reason}")

@@ -6,9 +6,9 @@ import click
 
 from console.cli.common import Scope, act, agent_options, all_option, fleet_in, json_option, yes_option
 from console.cli.several import act_on_several, chosen_agents
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.model.action import Outcome, refused
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.text import safe_line
 from console.views.document import dumps
 from console.views.terminal import option_label, view_document, view_lines
@@ -60,7 +60,7 @@ def answer(scope: Scope, number: int, showing: str, identity: str, yes: bool) ->
     if not (showing.strip() or identity):
         raise click.UsageError("say which prompt you mean, with --showing TEXT or --id ID")
 
-    def deed(operator: Operator, agent: Report) -> Outcome:
+    def deed(operator: Operator, agent: AgentStatus) -> Outcome:
         outcome = operator.answer(agent, number, showing=showing, identity=identity, may_last=yes)
         prompt = outcome.to_confirm
         if prompt is None or not sys.stdin.isatty():
@@ -97,7 +97,7 @@ def peek(scope: Scope, as_json: bool, whole: bool) -> None:
 def attach(scope: Scope) -> None:
     """Open an agent's terminal, through sudo or ssh where needed."""
 
-    def deed(operator: Operator, agent: Report) -> Outcome:
+    def deed(operator: Operator, agent: AgentStatus) -> Outcome:
         found, take_over = operator.terminal(agent)
         if take_over is None:
             return found

@@ -3,11 +3,11 @@
 import click
 
 from console.cli.common import DURATION, Scope, act, agent_options, all_option, json_option
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.model.action import Outcome, SetMode, refused
 from console.model.engram import MODE_BUNDLES, Mode
 from console.model.keys import Action
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.views.document import dumps, presence_document
 
 ttl_option = click.option("--ttl", type=DURATION, help="How long it lasts, such as 30m. Without this, for ever.")
@@ -55,7 +55,7 @@ def clear(scope: Scope) -> None:
 def show(scope: Scope, as_json: bool) -> None:
     """Show the mode in force, and what the gate would answer."""
 
-    def look(operator: Operator, agent: Report) -> Outcome:
+    def look(operator: Operator, agent: AgentStatus) -> Outcome:
         if (gate := presence_document(agent, operator.fleet.now())) is None:
             return refused(operator.obstacle(agent, Action.MODE, dangerous=False) or agent.verdict.summary)
         if as_json:

@@ -33,7 +33,7 @@ def _names(homes: tuple[str, ...]) -> list[str]:
     try:
         fleet.start(follow=False)
         fleet.ready.wait(_PATIENCE)
-        names = [report.name for report in fleet.reports()]
+        names = [status.name for status in fleet.statuses()]
     finally:
         fleet.close()
     given = (agent.name or (agent.user or "").removeprefix("agent-") for agent in found.agents if not is_local(agent))

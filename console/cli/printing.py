@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from console.model.activity import OtherSession
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.text import printable
 from console.model.verdict import State
 from console.views.doing import session_cells, sessions_heading
@@ -36,8 +36,8 @@ def terminal() -> Console:
     return Console(width=None if sys.stdout.isatty() else 400, highlight=False)
 
 
-def verdict_line(report: Report, now: float) -> Line:
-    return text(badge(report.verdict.state, headline(report, now)), f" {report.verdict.summary}")
+def verdict_line(status: AgentStatus, now: float) -> Line:
+    return text(badge(status.verdict.state, headline(status, now)), f" {status.verdict.summary}")
 
 
 def print_sessions(sessions: list[OtherSession]) -> None:
@@ -48,35 +48,35 @@ def print_sessions(sessions: list[OtherSession]) -> None:
         terminal().print(Padding(table, (0, 0, 0, 2), expand=False))
 
 
-def print_fleet(reports: list[Report], sessions: list[OtherSession], now: float) -> None:
+def print_fleet(statuses: list[AgentStatus], sessions: list[OtherSession], now: float) -> None:
     console, table = terminal(), Table(box=None, pad_edge=False, header_style="dim")
-    filled = columns_for(reports, now)
+    filled = columns_for(statuses, now)
     shown = [column for column in COLUMNS[:-1] if column.keep <= 2 or column in filled]
-    names = [styled(squeezed(shown[0].cell(report, now), console.width // 4)) for report in reports]
+    names = [styled(squeezed(shown[0].cell(status, now), console.width // 4)) for status in statuses]
     shown[0] = shown[0]._replace(width=max(len(shown[0].title), *(name.cell_len for name in names)))
     shown = fitting(shown, console.width, gap=2)
     for column in shown:
         most = min(column.width, _WIDEST_DOING) if column.title == DOING.title else None
         table.add_column(column.title, no_wrap=True, max_width=most)
-    for name, report in zip(names, reports, strict=True):
-        table.add_row(name, *(styled(column.cell(report, now)) for column in shown[1:]))
+    for name, status in zip(names, statuses, strict=True):
+        table.add_row(name, *(styled(column.cell(status, now)) for column in shown[1:]))
     console.print(table)
     if sessions:
         console.print(styled(text(muted("+ "), *sessions_heading(sessions))))
         print_sessions([session for session in sessions if session.waits])
-    if quotas := accounts(reports):
+    if quotas := accounts(statuses):
         console.print()
     for account in quotas:
         console.print(styled(account_line(account, now)))
-    for report in reports:
-        ailing = report.verdict.state.rank <= State.LATE.rank
-        forum = forum_line(report, now) if report.standing and report.standing.batons else ()
-        if ailing or report.findings or forum:
+    for status in statuses:
+        ailing = status.verdict.state.rank <= State.LATE.rank
+        forum = forum_line(status, now) if status.standing and status.standing.batons else ()
+        if ailing or status.findings or forum:
             console.print()
-            console.print(styled(verdict_line(report, now) + text(f" {advice(report)}" if ailing else "")))
+            console.print(styled(verdict_line(status, now) + text(f" {advice(status)}" if ailing else "")))
         if forum:
             console.print(styled(text("  ", *forum)))
-        for finding in report.findings:
+        for finding in status.findings:
             console.print(styled(text((f"  ! {finding.code}", Tone.WARN), muted(f" {finding.summary}"))))
 
 

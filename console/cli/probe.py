@@ -23,7 +23,7 @@ def probe(read_only: bool, home: str | None, member: str) -> None:
         collector.resume_soon()
         Server(sys.stdout.buffer, read_only=read_only).serve(sys.stdin.buffer)
         return
-    from console.fleet.attaching import take_over
+    from console.fleet.operating.attaching import take_over
     from console.host.host import this_host
     from console.model.action import FindPane
     from console.probe.interface import Order

@@ -11,11 +11,11 @@ from datetime import datetime, timedelta
 import click
 
 from console.cli.common import Scope, agent_options, fleet_in, json_option, nobody_found
-from console.fleet.digest import gather
+from console.fleet.report import gather
 from console.model.base import Refusal
 from console.model.times import parse_duration
-from console.views.digest_document import digest_document
 from console.views.document import dumps
+from console.views.report_document import report_document
 
 _FORMS = "expected a duration such as 12h or 7d, a time of day such as 22:00, or a date such as 2026-11-03T22:00"
 
@@ -72,19 +72,19 @@ def report(scope: Scope, since: float, as_json: bool, as_markdown: bool) -> None
     if as_json and as_markdown:
         raise click.UsageError("choose one of --json and --markdown")
     with fleet_in(scope) as fleet, _progress_bar() as progress:
-        if not (reports := fleet.reports()):
+        if not (statuses := fleet.statuses()):
             raise Refusal(nobody_found(fleet))
-        digest = gather(fleet, reports, since, progress)
+        gathered = gather(fleet, statuses, since, progress)
     if as_json:
-        click.echo(dumps(digest_document(digest)))
+        click.echo(dumps(report_document(gathered)))
         return
     from console.cli import printing
-    from console.views import digest as view
+    from console.views import report as view
     from console.views.tones import Tone, text
 
     if as_markdown:
-        click.echo(view.markdown(digest), nl=False)
+        click.echo(view.markdown(gathered), nl=False)
         return
     console = printing.terminal()
-    for line in (text((view.period(digest), Tone.STRONG)), *view.page(digest, console.width)):
+    for line in (text((view.period(gathered), Tone.STRONG)), *view.page(gathered, console.width)):
         console.print(printing.styled(line))

@@ -7,18 +7,18 @@ import click
 
 from console.cli.common import Scope, fleet_in, one_agent
 from console.fleet.fleet import Fleet
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.model.action import Outcome, refused
 from console.model.base import Refusal
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.terminal import Plan
 from console.model.text import count, safe_line
 
-Planner = Callable[[Operator, Report], Outcome]
-Deed = Callable[[Operator, Report, Plan | None], Outcome]
+Planner = Callable[[Operator, AgentStatus], Outcome]
+Deed = Callable[[Operator, AgentStatus, Plan | None], Outcome]
 
 
-def chosen_agents(fleet: Fleet, scope: Scope) -> list[Report]:
+def chosen_agents(fleet: Fleet, scope: Scope) -> list[AgentStatus]:
     """One agent, all of them with --all, or each that was named. A name that matches none stops the whole command."""
     names = {name.casefold() for name in scope.names}
     agents = one_agent(fleet, scope._replace(everyone=scope.everyone or len(names) > 1))
@@ -27,13 +27,13 @@ def chosen_agents(fleet: Fleet, scope: Scope) -> list[Report]:
     return agents
 
 
-def _tell(agent: Report, outcome: Outcome) -> None:
+def _tell(agent: AgentStatus, outcome: Outcome) -> None:
     click.echo(f"{agent.name}: {safe_line(outcome.message, 1000)}", err=not outcome.done)
     for detail in outcome.details:
         click.echo(f"  {safe_line(detail, 10_000)}")
 
 
-def _confirm(plans: list[tuple[Report, Outcome]], question: str) -> Outcome | None:
+def _confirm(plans: list[tuple[AgentStatus, Outcome]], question: str) -> Outcome | None:
     """Shows the plans, and asks once. Returns the refusal, unless the person said yes."""
     if not (plans and question):
         return None

@@ -5,16 +5,16 @@ import sys
 import click
 
 from console.cli.common import Scope, agent_options, fleet_in, json_option, nobody_found
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.verdict import State
 from console.views.document import dumps, sessions_document, status_document
 from console.views.quota import accounts_document
 
 
-def exit_code(reports: list[Report]) -> int:
-    if any(report.verdict.state.needs_person for report in reports):
+def exit_code(statuses: list[AgentStatus]) -> int:
+    if any(status.verdict.state.needs_person for status in statuses):
         return 1
-    return 3 if not reports or any(report.verdict.state is State.UNKNOWN for report in reports) else 0
+    return 3 if not statuses or any(status.verdict.state is State.UNKNOWN for status in statuses) else 0
 
 
 @click.command()
@@ -32,32 +32,32 @@ def status(scope: Scope, as_json: bool, as_line: bool) -> None:
         if fleet.settings.forum and not as_line and not fleet.forum.heard.wait(7):
             click.echo("engram-console: the forum is slow to answer, and is not shown", err=True)
         if not as_line:
-            fleet.pasts.refresh([each for each in fleet.reports() if each.verdict.state.needs_person])
-        reports, sessions, now = fleet.reports(), fleet.sessions(), fleet.now()
+            fleet.pasts.refresh([each for each in fleet.statuses() if each.verdict.state.needs_person])
+        statuses, sessions, now = fleet.statuses(), fleet.sessions(), fleet.now()
         if as_json:
             from console.fleet.coverage import read_coverage
 
             coverage = read_coverage(fleet)
-            alerts = {report.key: coverage.alert_of(report, now) for report in reports}
+            alerts = {status.key: coverage.alert_of(status, now) for status in statuses}
             click.echo(
                 dumps(
-                    status_document(reports, now, alerts)
+                    status_document(statuses, now, alerts)
                     | {"sessions": sessions_document(sessions)}
-                    | {"quotas": accounts_document(reports, now), "notices": fleet.notices}
+                    | {"quotas": accounts_document(statuses, now), "notices": fleet.notices}
                 )
             )
         elif as_line:
             from console.views.fleet import status_line
 
-            click.echo(status_line(reports))
-        elif reports or sessions:
+            click.echo(status_line(statuses))
+        elif statuses or sessions:
             from console.cli.printing import print_fleet, print_sessions
 
-            if reports:
-                print_fleet(reports, sessions, now)
+            if statuses:
+                print_fleet(statuses, sessions, now)
             else:
                 print_sessions(sessions)
-        if not reports and not as_line:
+        if not statuses and not as_line:
             click.echo(f"engram-console: {nobody_found(fleet)}", err=True)
         unmatched = fleet.unmatched
-    sys.exit(exit_code(reports) or (3 if unmatched else 0))
+    sys.exit(exit_code(statuses) or (3 if unmatched else 0))

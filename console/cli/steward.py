@@ -8,12 +8,12 @@ import click
 import msgspec
 
 from console.cli.common import Scope, act, agent_options, all_option, json_option
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.host.files import SMALL_FILE, as_dict, json_object, read, saved_text
 from console.model.action import Outcome, StewardApply, StewardClear, StewardPass, refused
 from console.model.base import Refusal
 from console.model.keys import Action
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.steward import Adjustment
 from console.sources.steward import parse_debt
 from console.views.document import dumps, steward_document
@@ -61,7 +61,7 @@ def once(
         given, dry_run=dry_run, mop=mop and not dry_run, continuity=continuity and not dry_run, force=force
     )
 
-    def deed(operator: Operator, agent: Report) -> Outcome:
+    def deed(operator: Operator, agent: AgentStatus) -> Outcome:
         outcome = operator.steward_pass(agent, request)
         if as_json and (result := outcome.steward):
             debts = (result.debt, result.debt_after)
@@ -91,7 +91,7 @@ def once(
 def status(scope: Scope, as_json: bool) -> None:
     """Show the active regime, the sensed one and the last pass."""
 
-    def look(operator: Operator, agent: Report) -> Outcome:
+    def look(operator: Operator, agent: AgentStatus) -> Outcome:
         if (found := steward_document(agent)) is None or agent.seen.steward is None:
             return refused(operator.obstacle(agent, Action.STEWARD, dangerous=False) or agent.verdict.summary)
         if as_json:

@@ -10,7 +10,7 @@ from console.cli.common import (
     json_option,
     one_agent,
 )
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.model.base import Problem, Status
 from console.model.history import History
 from console.views.document import dumps
@@ -26,20 +26,20 @@ def triage(scope: Scope, as_json: bool, as_markdown: bool) -> None:
     if as_json and as_markdown:
         raise click.UsageError("choose one of --json and --markdown")
     with fleet_in(scope) as fleet:
-        troubled = [report for report in fleet.reports() if report.verdict.state.troubled]
-        report, now = troubled[0] if len(troubled) == 1 else one_agent(fleet, scope)[0], fleet.now()
+        troubled = [status for status in fleet.statuses() if status.verdict.state.troubled]
+        status, now = troubled[0] if len(troubled) == 1 else one_agent(fleet, scope)[0], fleet.now()
         if not (as_json or as_markdown):
             from console.cli import printing
 
-            printing.print_sections(printing.verdict_line(report, now), [])  # a long history takes seconds
-        outcome = Operator(fleet).recall(report)
-    if not outcome.done and not report.seen.blind:
+            printing.print_sections(printing.verdict_line(status, now), [])  # a long history takes seconds
+        outcome = Operator(fleet).recall(status)
+    if not outcome.done and not status.seen.blind:
         problem = Problem("Its history", Status.UNREADABLE, outcome.message)
-        report = replace(report, seen=replace(report.seen, problems=(*report.seen.problems, problem)))
+        status = replace(status, seen=replace(status.seen, problems=(*status.seen.problems, problem)))
     history = outcome.history or History()
     if as_json:
-        click.echo(dumps(triage_document(report, history)))
+        click.echo(dumps(triage_document(status, history)))
     elif as_markdown:
-        click.echo(markdown(report, history, now), nl=False)
+        click.echo(markdown(status, history, now), nl=False)
     else:
-        printing.print_sections((), sections(report, history, now))
+        printing.print_sections((), sections(status, history, now))

@@ -59,7 +59,7 @@ def _check_metrics_folder(path: str) -> None:
 
 
 def _check_for_agents(fleet: "Fleet") -> None:
-    if not fleet.roster.agents or (fleet.roster.names and fleet.ready.is_set() and not fleet.reports()):
+    if not fleet.roster.agents or (fleet.roster.names and fleet.ready.is_set() and not fleet.statuses()):
         raise Refusal(nobody_found(fleet))
 
 

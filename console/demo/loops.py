@@ -6,13 +6,13 @@ from console.demo.client import Client, Faults
 from console.demo.scribe import put
 from console.demo.work import CHORES
 from console.demo.world import Routine, World
-from console.judge import cadence
+from console.judge.findings import cadence
 from console.loop import marker as loop
 from console.loop.hooks import Hook
 from console.model.base import Refusal
 from console.model.engram import MARKER_FILE
 from console.model.settings import AgentSettings, StewardSettings
-from console.sources.claude.results import MONITOR_LIFE
+from console.sources.claude.transcript.results import MONITOR_LIFE
 from console.sources.engram.monitors import KNOWN
 
 TURN = 90

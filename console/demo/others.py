@@ -100,7 +100,7 @@ class CodexAgent:
         }
 
 
-class MindAgent:
+class AspirationsAgent:
     def __init__(self, world: World, name: str) -> None:
         self.world, self.name = world, name
         self._root = f"{world.root}/{name}/mind"

@@ -1,22 +1,22 @@
 """The scenarios. A test plays each one, and holds every caption to its promise."""
 
 from console.demo.loops import Chat, EngramAgent, PlainLoop
-from console.demo.others import CodexAgent, MindAgent
+from console.demo.others import AspirationsAgent, CodexAgent
 from console.demo.script import Beat, Scenario, Stage
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.model.action import StewardPass
 from console.model.forum import Baton
-from console.model.report import Report
+from console.model.status import AgentStatus
 
 WELL = "sleeping|working"
 ANYWAY = "If you have not pressed it, we just did."
 
 
-def _revive(operator: Operator, agent: Report) -> object:
+def _revive(operator: Operator, agent: AgentStatus) -> object:
     return agent.verdict.state.needs_person and operator.revive(agent)
 
 
-def _end(operator: Operator, agent: Report) -> object:
+def _end(operator: Operator, agent: AgentStatus) -> object:
     running = agent.verdict.state in ("working", "sleeping", "runaway")
     return running and operator.end(agent, operator.plan_end(agent).plan)
 
@@ -31,7 +31,7 @@ def fleet(stage: Stage) -> list[Beat]:
     moss = stage.cast(EngramAgent(world, "moss", "Write the release notes", 600), 2)
     iris = stage.cast(EngramAgent(world, "iris", "Answer the forum"), 40)
     stage.cast(CodexAgent(world, "finch", "Survey the literature"))
-    alpha = stage.cast(MindAgent(world, "alpha"))
+    alpha = stage.cast(AspirationsAgent(world, "alpha"))
     build = stage.cast(PlainLoop(world, "release-bot", 480))
     notes, migration = Chat(world, "notes", build), Chat(world, "db-migration", build)
     stage.earlier(41, notes.launch)
@@ -297,7 +297,7 @@ def steward(stage: Stage) -> list[Beat]:
 
 def graceful_stop(stage: Stage) -> list[Beat]:
     _ada(stage, 32)
-    stage.cast(MindAgent(stage.world, "alpha"))
+    stage.cast(AspirationsAgent(stage.world, "alpha"))
     return [
         Beat(0, "Ending a loop kills nothing. Press e to end ada's; z undoes it.", {"ada": "sleeping"}),
         Beat(15, f"{ANYWAY} Its marker has gone, and one wake is still to fire.", {"ada": "stopping"}, press=_end),

@@ -5,11 +5,11 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from console.demo.client import Client, Faults
 from console.demo.world import World
-from console.fleet.operator import Operator
-from console.judge.cadence import band
+from console.fleet.operating.operator import Operator
+from console.judge.findings.cadence import band
 from console.model.forum import Baton
-from console.model.report import Report
 from console.model.settings import AgentSettings
+from console.model.status import AgentStatus
 from console.model.times import HOUR
 
 PROLOGUE = HOUR + 1000
@@ -34,15 +34,17 @@ class Beat(NamedTuple):
     caption: str
     promise: dict[str, str]  # agent -> such as "dead/no-rearm", "sleeping|working" or "sleeping +monitor-stale"
     do: Callable[[], object] | None = None
-    press: Callable[[Operator, Report], object] | None = None  # a key pressed for the viewer, on each agent promised
+    press: Callable[[Operator, AgentStatus], object] | None = (
+        None  # a key pressed for the viewer, on each agent promised
+    )
 
 
-def keeps(report: Report, promise: str) -> bool:
+def keeps(status: AgentStatus, promise: str) -> bool:
     states, *others = promise.split()
-    verdict, wake = report.verdict, report.wake
-    facts = {f"+{finding.code}" for finding in report.findings}
+    verdict, wake = status.verdict, status.wake
+    facts = {f"+{finding.code}" for finding in status.findings}
     facts |= {f"@{band(wake.delay)}"} if wake and wake.delay else set()
-    facts |= {f"={report.steward.active.regime}"} if report.steward and report.steward.active else set()
+    facts |= {f"={status.steward.active.regime}"} if status.steward and status.steward.active else set()
     is_in_state = not {verdict.state, f"{verdict.state}/{verdict.cause}"}.isdisjoint(states.split("|"))
     return is_in_state and facts >= set(others)
 

@@ -13,13 +13,13 @@ from console.demo.scenarios import SCENARIOS
 from console.demo.script import PROLOGUE, Beat, Stage, keeps
 from console.demo.world import World
 from console.fleet.fleet import Fleet
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.host import background
 from console.journal.journal import Journal
 from console.model.forum import Board, Published
 from console.model.keys import Shortcut
-from console.model.report import Report
 from console.model.settings import Settings
+from console.model.status import AgentStatus
 from console.views.extension import Extension, Menu
 from console.views.tones import Line, Tone, muted, text
 
@@ -77,12 +77,12 @@ class Show:
         """In the scenario's own seconds."""
         return (self.world.time - self.stage.curtain) / self.stage.speed
 
-    def report_of(self, name: str) -> Report | None:
-        return next((report for report in self.fleet.reports() if report.name == name), None)
+    def status_of(self, name: str) -> AgentStatus | None:
+        return next((status for status in self.fleet.statuses() if status.name == name), None)
 
     def holds(self, beat: Beat) -> bool:
         return all(
-            (report := self.report_of(name)) and keeps(report, promise) for name, promise in beat.promise.items()
+            (status := self.status_of(name)) and keeps(status, promise) for name, promise in beat.promise.items()
         )
 
     def advance(self, seconds: float) -> None:
@@ -103,13 +103,13 @@ class Show:
 
     def _begin(self, beat: Beat) -> None:
         self.beat = beat
-        subject = next(filter(None, map(self.report_of, beat.promise)), None)
+        subject = next(filter(None, map(self.status_of, beat.promise)), None)
         self._spotlight = subject.name if subject else self._spotlight
         if beat.do:
             self._meddle(beat.do)
         if press := beat.press:
             pressing = partial(press, Operator(self.fleet))
-            agents = filter(None, map(self.report_of, beat.promise))
+            agents = filter(None, map(self.status_of, beat.promise))
             for pressed in [background.run_once("pressing a key", partial(pressing, agent)) for agent in agents]:
                 pressed.result()
 
@@ -123,14 +123,14 @@ class Show:
         pace = "paused" if self.paused else f"×{self.speed:g}"
         return [text((f"SIMULATED {pace}", Tone.WARN), muted(" │ "), (self.caption, Tone.STRONG))]
 
-    def _pause(self, _: Report | None) -> None:
+    def _pause(self, _: AgentStatus | None) -> None:
         self.paused = not self.paused
 
-    def _change_speed(self, by: int, _: Report | None) -> None:
+    def _change_speed(self, by: int, _: AgentStatus | None) -> None:
         self.speed = SPEEDS[min(max(SPEEDS.index(int(self.speed)) + by, 0), len(SPEEDS) - 1)]
 
-    def _faults(self, report: Report | None) -> Menu | None:
-        player = next((each for each in self.stage.players if report and each.settings.home == report.seen.home), None)
+    def _faults(self, status: AgentStatus | None) -> Menu | None:
+        player = next((each for each in self.stage.players if status and each.settings.home == status.seen.home), None)
         if player is None:
             return None
         return Menu(

@@ -1,1 +1,1 @@
-"""Every agent's current report, and what an operator does with it."""
+"""Every agent's current status, and what an operator does with it."""

@@ -1,7 +1,7 @@
 """Which agents `--agent` means, for as long as we run."""
 
 from console.fleet.listing import claimants
-from console.model.report import Report
+from console.model.status import AgentStatus
 
 
 class Choice:
@@ -14,12 +14,12 @@ class Choice:
     def unmatched(self) -> list[str]:
         return [name for name, keys in self._keys.items() if not keys]
 
-    def note(self, listed: list[Report]) -> None:
+    def note(self, listed: list[AgentStatus]) -> None:
         """Call it once namesakes have been told apart."""
         for name in self._keys:
             self._keys[name] |= {each.key for each in listed if each.is_called({name.casefold()})}
 
-    def among(self, listed: list[Report], everyone: list[Report], *, with_unseen: bool) -> list[Report]:
+    def among(self, listed: list[AgentStatus], everyone: list[AgentStatus], *, with_unseen: bool) -> list[AgentStatus]:
         """`with_unseen` adds the homes that we cannot see into, while a name is unmatched: it may be in one."""
         names = {name.casefold() for name in self._keys}
         keys = set[str]().union(*self._keys.values())

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from console.fleet.fleet import Fleet
 from console.host.files import reason
 from console.journal.alert_store import AlertStore, is_live, store_path
-from console.judge.alerts import MUTED
+from console.judge.alerting.alerts import MUTED
 from console.model.alerts import AgentAlert, AlertStatus, Fitness, SharedAlerts
 from console.model.base import Refusal
-from console.model.report import Report
+from console.model.status import AgentStatus
 
 _UNFIT = {
     Fitness.STALLED: "its watcher has stopped looking or judging; read the watcher's output",
@@ -31,24 +31,24 @@ class Coverage:
     channels: dict[str, dict[str, str]] = field(default_factory=dict)  # `WatcherStatus.channels`, by agent
     doubt: str = ""  # why a watcher could be running with nothing to show for it
 
-    def covers(self, report: Report) -> bool:
-        return self.fitness.get(report.key, Fitness.STALLED) >= Fitness.IMPAIRED
+    def covers(self, status: AgentStatus) -> bool:
+        return self.fitness.get(status.key, Fitness.STALLED) >= Fitness.IMPAIRED
 
-    def uncovered(self, reports: Iterable[Report]) -> int:
-        return sum(not self.covers(report) for report in reports)
+    def uncovered(self, statuses: Iterable[AgentStatus]) -> int:
+        return sum(not self.covers(status) for status in statuses)
 
-    def alert_of(self, report: Report, now: float) -> AgentAlert:
-        said = self.alerts.get(report.key)
-        if not self.covers(report):
-            return AgentAlert(AlertStatus.UNCOVERED, self._why_uncovered(report))
-        if report.memory.muted_until > now:
+    def alert_of(self, status: AgentStatus, now: float) -> AgentAlert:
+        said = self.alerts.get(status.key)
+        if not self.covers(status):
+            return AgentAlert(AlertStatus.UNCOVERED, self._why_uncovered(status))
+        if status.memory.muted_until > now:
             return AgentAlert(AlertStatus.MUTED, MUTED, said.sent_at if said else None)
-        if not report.verdict.state.troubled:
+        if not status.verdict.state.troubled:
             return AgentAlert(AlertStatus.NONE)
         return said or AgentAlert(AlertStatus.HELD, "its watcher has not yet reported this trouble")
 
-    def _why_uncovered(self, report: Report) -> str:
-        if (fitness := self.fitness.get(report.key)) is not None:
+    def _why_uncovered(self, status: AgentStatus) -> str:
+        if (fitness := self.fitness.get(status.key)) is not None:
             return _UNFIT[fitness]
         if self.doubt:
             return f"it cannot be told whether a watcher covers it, since {self.doubt}"
@@ -62,7 +62,7 @@ def read_coverage(fleet: Fleet) -> Coverage:
     if not fleet.journal.path:
         return Coverage()
     folder = os.path.dirname(fleet.journal.path)
-    keys = {report.key for report in fleet.reports()}
+    keys = {status.key for status in fleet.statuses()}
     try:
         if not os.path.lexists(store_path(folder)):
             _try_writing(folder)

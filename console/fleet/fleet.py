@@ -26,8 +26,8 @@ from console.model.activity import OtherSession
 from console.model.forum import Board
 from console.model.keys import keys_in_force
 from console.model.observation import Blindness
-from console.model.report import Report
 from console.model.settings import AgentSettings, Settings
+from console.model.status import AgentStatus
 from console.model.text import count, safe_line
 from console.probe.interface import Order, Probe, Progress, Update
 from console.probe.local import LocalProbe
@@ -37,7 +37,7 @@ SETTINGS_EVERY = 1.0
 
 class _Listing(NamedTuple):
     made_from: object
-    reports: list[Report]
+    statuses: list[AgentStatus]
     sessions: list[OtherSession]
 
 
@@ -126,27 +126,27 @@ class Fleet:
         self._timekeeper.log_changes()
         self._recorder.sync()
 
-    def reports(self) -> list[Report]:
+    def statuses(self) -> list[AgentStatus]:
         """Worst first. It never blocks, and the same list is returned until something changes."""
         stalls = self._stalls.current()
         made_from = (self._verdicts.version, self.forum.board, stalls, self.ready.is_set())
         listing = self._listing
         if listing.made_from != made_from:
-            reports = self._listed(stalls)
+            statuses = self._listed(stalls)
             in_sight = (home for key, home in self._routes.homes.items() if key not in stalls)
-            sessions = [] if self.roster.names else other_sessions(in_sight, reports)
-            listing = _Listing(made_from, reports, sessions)
+            sessions = [] if self.roster.names else other_sessions(in_sight, statuses)
+            listing = _Listing(made_from, statuses, sessions)
             self._listing = listing
-        return listing.reports
+        return listing.statuses
 
     def sessions(self) -> list[OtherSession]:
         """Those that are no loop. They are never judged, counted or alerted for."""
-        self.reports()
+        self.statuses()
         return self._listing.sessions
 
-    def _listed(self, stalls: dict[str, Stall]) -> list[Report]:
+    def _listed(self, stalls: dict[str, Stall]) -> list[AgentStatus]:
         homes = self._routes.homes
-        everyone = [report for report in list(self._verdicts.reports.values()) if report.home_key in homes]
+        everyone = [status for status in list(self._verdicts.statuses.values()) if status.home_key in homes]
         listed = without_doubles(everyone)
         if self.forum.board != Board():
             listed = with_forum(listed, self.forum.board, {key: home.agent for key, home in homes.items()})
@@ -158,17 +158,17 @@ class Fleet:
             listed = self._choice.among(listed, everyone, with_unseen=self._timekeeper.following)
         return sorted(listed, key=worst_first)
 
-    def _with_stall(self, listed: list[Report], home: ProbedHome, stall: Stall) -> list[Report]:
-        last_seen = [report.seen for report in listed if report.home_key == home.key] if home.heard else [None]
+    def _with_stall(self, listed: list[AgentStatus], home: ProbedHome, stall: Stall) -> list[AgentStatus]:
+        last_seen = [status.seen for status in listed if status.home_key == home.key] if home.heard else [None]
         blindness = Blindness(f"engram-console has stopped {stall.stopped} it")
         unknown = [self._verdicts.unseen(home, seen, blindness, stall.since) for seen in last_seen]
-        return [report for report in listed if report.home_key != home.key] + unknown
+        return [status for status in listed if status.home_key != home.key] + unknown
 
     def _stalls_changed(self, homes: set[str]) -> None:
         stalls = self._stalls.current()
         if self._unheard <= stalls.keys():
             self.ready.set()
-        self._recorder.log([report for report in self._listed(stalls) if report.home_key in homes])
+        self._recorder.log([status for status in self._listed(stalls) if status.home_key in homes])
         self._announce()
 
     @property
@@ -180,7 +180,7 @@ class Fleet:
     @property
     def unmatched(self) -> list[str]:
         """The names in --agent that no agent has had."""
-        return self._choice.unmatched if self.roster.names and self.ready.is_set() and self.reports() else []
+        return self._choice.unmatched if self.roster.names and self.ready.is_set() and self.statuses() else []
 
     @property
     def notices(self) -> list[str]:
@@ -196,21 +196,21 @@ class Fleet:
         return list(dict.fromkeys(filter(None, said)))
 
     def all_names(self) -> list[str]:
-        return sorted(report.name for report in without_doubles(list(self._verdicts.reports.values())))
+        return sorted(status.name for status in without_doubles(list(self._verdicts.statuses.values())))
 
-    def report(self, key: str) -> Report | None:
-        report = self._verdicts.reports.get(key)
-        if report and report.home_key in self._stalls.current():
-            return next((each for each in self.reports() if each.key == key), None)
-        return report
+    def status(self, key: str) -> AgentStatus | None:
+        status = self._verdicts.statuses.get(key)
+        if status and status.home_key in self._stalls.current():
+            return next((each for each in self.statuses() if each.key == key), None)
+        return status
 
-    def looked_at(self, report: Report) -> float:
+    def looked_at(self, status: AgentStatus) -> float:
         """Up to when its probe vouches for what it has delivered."""
-        home = self._routes.homes.get(report.home_key)
+        home = self._routes.homes.get(status.home_key)
         return home.probe.checked(home.agent.home).at if home else 0
 
-    def settings_of(self, report: Report) -> AgentSettings:
-        home = self._routes.homes.get(report.home_key)
+    def settings_of(self, status: AgentStatus) -> AgentSettings:
+        home = self._routes.homes.get(status.home_key)
         return home.agent if home else AgentSettings()
 
     def perform(self, key: str, request: Request, progress: Progress) -> Outcome:
@@ -292,6 +292,6 @@ class Fleet:
         self._verdicts.limits = settings.limits
         self._verdicts.keys = keys_in_force(settings.keys)
         self._verdicts.rename()
-        self._timekeeper.judge_again(set(self._verdicts.reports))
+        self._timekeeper.judge_again(set(self._verdicts.statuses))
         if not self._unheard:
             self.ready.set()

@@ -10,7 +10,7 @@ from console.journal.journal import MOST_EVENTS, Journal
 from console.journal.spare import keep_spare, read_spare
 from console.model.base import Refusal
 from console.model.memory import Memory
-from console.model.report import Report
+from console.model.status import AgentStatus
 
 Change = Callable[[Memory], Memory]
 
@@ -25,8 +25,8 @@ class Recorder:
         self._version = journal.version(ours=False)
         self._memories = journal.memories() or {}
         self._changes: deque[tuple[str, Change | None]] = deque()  # yet to be stored; None forgets the agent
-        self._verdicts: deque[tuple[list[Report], float]] = deque(maxlen=MOST_EVENTS)
-        self._newest: dict[str, Report] = {}  # of each agent in those
+        self._verdicts: deque[tuple[list[AgentStatus], float]] = deque(maxlen=MOST_EVENTS)
+        self._newest: dict[str, AgentStatus] = {}  # of each agent in those
         self._overtaken: dict[str, float] = {}  # agents of which another process logged a later look, and its time
         self._lock = threading.Lock()  # over the five above; never held while the journal is used
         self._syncing = threading.RLock()
@@ -59,11 +59,11 @@ class Recorder:
             self._changes.append((key, change))
         self.has_work.set()
 
-    def log(self, reports: list[Report]) -> None:
-        if reports:
+    def log(self, statuses: list[AgentStatus]) -> None:
+        if statuses:
             with self._lock:
-                self._newest |= {report.key: report for report in reports}
-                self._verdicts.append((reports, self._now()))
+                self._newest |= {status.key: status for status in statuses}
+                self._verdicts.append((statuses, self._now()))
             self.has_work.set()
 
     def take_overtaken(self) -> dict[str, float]:
@@ -120,11 +120,11 @@ class Recorder:
 
     def _store_verdicts(self) -> None:
         while self._verdicts:
-            reports, at = self._verdicts.popleft()
+            statuses, at = self._verdicts.popleft()
             try:
-                overtaken = self._journal.log_verdicts(reports, at, self._newest)
+                overtaken = self._journal.log_verdicts(statuses, at, self._newest)
             except Refusal:
-                self._verdicts.appendleft((reports, at))
+                self._verdicts.appendleft((statuses, at))
                 raise
             with self._lock:
                 self._overtaken |= overtaken

@@ -10,7 +10,7 @@ from console.fleet.recorder import Recorder
 from console.fleet.routes import ProbedHome
 from console.fleet.verdicts import SLACK, Verdicts
 from console.host.pauses import running_time
-from console.model.report import Report
+from console.model.status import AgentStatus
 
 TICK = 1.0
 BATCH = 0.05  # a busy fleet is gone through in batches this far apart
@@ -30,7 +30,7 @@ class Timekeeper:
         last = self._now()
         while not closed.is_set():
             if self._now() < last:  # the clock was set back
-                self.judge_again(set(self._verdicts.reports))
+                self.judge_again(set(self._verdicts.statuses))
             last = self._now()
             self.wake.clear()
             wait = self.judge_due()
@@ -46,35 +46,35 @@ class Timekeeper:
             self._changed()
 
     def judge_due(self) -> float:
-        """Judges again each agent whose report time has overtaken. Returns the seconds until that is next needed."""
+        """Judges again each agent whose status time has overtaken. Returns the seconds until that is next needed."""
         now, wait, due = self._now(), TICK, set()
-        for report in list(self._verdicts.reports.values()):
-            if report.holds_until > now:
-                wait = min(wait, report.holds_until - now)
-            elif (home := self._verdicts.homes.get(report.key)) and report.holds_until <= self._horizon(home):
-                due.add(report.key)
+        for status in list(self._verdicts.statuses.values()):
+            if status.holds_until > now:
+                wait = min(wait, status.holds_until - now)
+            elif (home := self._verdicts.homes.get(status.key)) and status.holds_until <= self._horizon(home):
+                due.add(status.key)
         self.judge_again(due)
         self.log_changes()
         return wait
 
     def log_changes(self) -> None:
         changed = self._verdicts.take_changed() + self._to_log_again()
-        if any(report.seen.unclaimed for report in changed):
-            listed = {report.key for report in without_doubles(list(self._verdicts.reports.values()))}
-            changed = [report for report in changed if report.key in listed or not report.seen.unclaimed]
+        if any(status.seen.found_by_sweep for status in changed):
+            listed = {status.key for status in without_doubles(list(self._verdicts.statuses.values()))}
+            changed = [status for status in changed if status.key in listed or not status.seen.found_by_sweep]
         self._recorder.log(changed)
 
-    def _to_log_again(self) -> list[Report]:
+    def _to_log_again(self) -> list[AgentStatus]:
         """A verdict that another process's later look kept out of the journal is offered again, once ours is later."""
         self._overtaken |= self._recorder.take_overtaken()
         again = []
         for key, their_look in list(self._overtaken.items()):
-            home, report = self._verdicts.homes.get(key), self._verdicts.reports.get(key)
-            if not (home and report and self.following):
+            home, status = self._verdicts.homes.get(key), self._verdicts.statuses.get(key)
+            if not (home and status and self.following):
                 self._overtaken.pop(key, None)
             elif (horizon := self._horizon(home)) > their_look + 2 * SLACK:
                 self._overtaken.pop(key, None)
-                again.append(replace(report, as_of=horizon))
+                again.append(replace(status, as_of=horizon))
         return again
 
     def _horizon(self, home: ProbedHome) -> float:

@@ -1,4 +1,4 @@
-"""Every agent's current report: made when an observation arrives, and again when time overtakes it."""
+"""Every agent's current status: made when an observation arrives, and again when time overtakes it."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -11,14 +11,15 @@ from console.fleet.recorder import Recorder
 from console.fleet.routes import ProbedHome
 from console.host import background
 from console.host.sleep import HostSleep
-from console.judge import judge, lost_sight
-from console.judge.continuity import continued, runs_as, same_ruling, unknown_report, unless_lost, vanished
+from console.judge.continuity import continued, runs_as, same_ruling, unknown_status, unless_lost, vanished
+from console.judge.judging import judge
 from console.judge.remember import remember
+from console.judge.rules import lost_sight
 from console.model.history import History
 from console.model.keys import Action
 from console.model.observation import Blindness, Kind, Observation
-from console.model.report import Report
 from console.model.settings import Limits
+from console.model.status import AgentStatus
 from console.probe.interface import JudgeInputs, Update
 from console.probe.reader import blinded, our_fault
 
@@ -26,12 +27,12 @@ SLACK = 2  # how far past a probe's last check we still judge, which covers the 
 
 
 class Verdicts:
-    """Changed under one lock, in which nothing slow is done. `reports` and `version` can be read with none."""
+    """Changed under one lock, in which nothing slow is done. `statuses` and `version` can be read with none."""
 
     def __init__(self, recorder: Recorder, limits: Limits, now: Callable[[], float]) -> None:
         self.limits = limits
         self.keys: dict[Action, str] = {}
-        self.reports: dict[str, Report] = {}
+        self.statuses: dict[str, AgentStatus] = {}
         self.homes: dict[str, ProbedHome] = {}  # by the key of each agent
         self.missed_homes: set[str] = set()  # those that discovery no longer finds, though a loop ran in them
         self.version = 0
@@ -41,7 +42,7 @@ class Verdicts:
         self._sleep = HostSleep()
         self._names: dict[str, str] = {}
         self._remembered = recorder.running_members()  # until each home has been seen
-        self._changed: list[Report] = []
+        self._changed: list[AgentStatus] = []
 
     def receive(self, home: ProbedHome, update: Update) -> bool:
         """Returns whether the home's agents now go by other names."""
@@ -57,7 +58,7 @@ class Verdicts:
                 else:
                     self._forget(key, seen)
             home.agents = agents
-            home.host_sleep = update.nap
+            home.host_sleep = update.host_sleep
             if home.sessions != update.sessions:
                 home.sessions = update.sessions
                 self.version += 1
@@ -94,7 +95,7 @@ class Verdicts:
 
     def _forget(self, key: str, seen: Observation) -> None:
         self.drop([key])
-        if seen.unclaimed:  # a session that has gone for good
+        if seen.found_by_sweep:  # a session that has gone for good
             self._recorder.change(key, None)
 
     def drop(self, keys: Iterable[str]) -> None:
@@ -102,20 +103,20 @@ class Verdicts:
             for key in keys:
                 if home := self.homes.pop(key, None):
                     home.agents = {other: seen for other, seen in home.agents.items() if other != key}
-                self.reports.pop(key, None)
+                self.statuses.pop(key, None)
             self.version += 1
 
     def rename(self) -> None:
         with self._lock:
             self._names = unique_names({key: (home.agent, home.agents[key]) for key, home in self.homes.items()})
             for key, name in self._names.items():
-                if self.reports[key].name != name:
-                    self._keep(replace(self.reports[key], name=name))
+                if self.statuses[key].name != name:
+                    self._keep(replace(self.statuses[key], name=name))
 
     def give_past(self, key: str, past: History) -> None:
         with self._lock:
-            if report := self.reports.get(key):
-                self._keep(replace(report, past=past))
+            if status := self.statuses.get(key):
+                self._keep(replace(status, past=past))
 
     def judge_again(self, keys: Iterable[str], horizon: Callable[[ProbedHome], float]) -> None:
         with self._lock:
@@ -134,8 +135,8 @@ class Verdicts:
     def has_changed(self) -> bool:
         return bool(self._changed)
 
-    def take_changed(self) -> list[Report]:
-        """The reports whose verdict was new, oldest first."""
+    def take_changed(self) -> list[AgentStatus]:
+        """The statuses whose verdict was new, oldest first."""
         with self._lock:
             changed = self._changed
             self._changed = []
@@ -143,40 +144,42 @@ class Verdicts:
 
     def _judge(self, key: str, now: float, as_of: float, learn: Callable[[], None] = lambda: None) -> None:
         home = self.homes[key]
-        old = self.reports.get(key)
+        old = self.statuses.get(key)
         seen = home.agents[key]
         try:
             learn()
             inputs = self.inputs(key, home)
-            report = judge(seen, inputs.memory, inputs.agent, inputs.limits, now)
-        except Exception as error:  # the last report must not stand in for one that we could not make
+            status = judge(seen, inputs.memory, inputs.agent, inputs.limits, now)
+        except Exception as error:  # the last status must not stand in for one that we could not make
             background.note_failure("judging an agent", error)
-            report = self.unseen(home, seen, our_fault("judging", error), None)
-            report = replace(report, holds_until=now + SLACK)
+            status = self.unseen(home, seen, our_fault("judging", error), None)
+            status = replace(status, holds_until=now + SLACK)
         known = self._recorder.memory(key)
-        if lost_sight.noted(known, report) is not known:
-            self._recorder.change(key, partial(lost_sight.noted, report=report))
+        if lost_sight.noted(known, status) is not known:
+            self._recorder.change(key, partial(lost_sight.noted, status=status))
         name = self._names.get(key) or given_name(home.agent, seen)
-        report = replace(report, other_names=other_names(home.agent, seen))
-        remedy_key = self.keys.get(report.verdict.remedy, "") if report.verdict.remedy else ""
-        report = replace(continued(report, old, now), key=key, home_key=home.key, name=name, remedy_key=remedy_key)
-        if not (old and same_ruling(old, report) and old.verdict.since == report.verdict.since):
-            self._changed.append(replace(report, as_of=as_of))
-        if (running_as := runs_as(report)) != report.memory.running_as:
+        status = replace(status, other_names=other_names(home.agent, seen))
+        remedy_key = self.keys.get(status.verdict.remedy, "") if status.verdict.remedy else ""
+        status = replace(continued(status, old, now), key=key, home_key=home.key, name=name, remedy_key=remedy_key)
+        if not (old and same_ruling(old, status) and old.verdict.since == status.verdict.since):
+            self._changed.append(replace(status, as_of=as_of))
+        if (running_as := runs_as(status)) != status.memory.running_as:
             self._recorder.change(key, lambda memory: replace(memory, running_as=running_as))
-        if report != old:
-            self._keep(report)
+        if status != old:
+            self._keep(status)
 
-    def unseen(self, home: ProbedHome, seen: Observation | None, blindness: Blindness, since: float | None) -> Report:
-        """The report of an agent that we cannot see; with no observation, of a home that we never have."""
+    def unseen(
+        self, home: ProbedHome, seen: Observation | None, blindness: Blindness, since: float | None
+    ) -> AgentStatus:
+        """The status of an agent that we cannot see; with no observation, of a home that we never have."""
         (blind,) = blinded(home.agent.home, (seen,) if seen else None, blindness)
         key = home.key_of(blind)
-        report = unknown_report(blind, self._recorder.memory(key), blindness.why, since)
+        status = unknown_status(blind, self._recorder.memory(key), blindness.why, since)
         name = self._names.get(key) or given_name(home.agent, blind)
-        return replace(report, key=key, home_key=home.key, name=name, other_names=other_names(home.agent, blind))
+        return replace(status, key=key, home_key=home.key, name=name, other_names=other_names(home.agent, blind))
 
-    def _keep(self, report: Report) -> None:
-        self.reports[report.key] = report
+    def _keep(self, status: AgentStatus) -> None:
+        self.statuses[status.key] = status
         self.version += 1
 
 

@@ -10,13 +10,13 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from console.journal.database import Database, Layout
-from console.judge.alerts import is_same_death
+from console.judge.alerting.alerts import is_same_death
 from console.model.action import SavedFile
 from console.model.base import Refusal
 from console.model.encoding import as_json
 from console.model.history import Entry
 from console.model.memory import Memory
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.text import masked, storable
 from console.model.verdict import State
 
@@ -138,19 +138,21 @@ class Journal(Database):
         with self.transaction() as db:
             db.execute("DELETE FROM memory WHERE agent = ?", (key,))
 
-    def log_verdicts(self, reports: Iterable[Report], now: float, newest: Mapping[str, Report]) -> dict[str, float]:
+    def log_verdicts(
+        self, statuses: Iterable[AgentStatus], now: float, newest: Mapping[str, AgentStatus]
+    ) -> dict[str, float]:
         """`newest` has each agent's latest report. It is read only once we have the lock, which may take a while.
 
         A verdict is left out if another process has logged a later one. Returns, by agent, when those were seen.
         """
         overtaken = {}
         with self.transaction() as db:
-            for report in reports:
-                their_look = self._look_of_another(db, report.key)
-                if 0 < their_look - (report.as_of or now) < OVERLAP:
-                    overtaken[report.key] = their_look
+            for status in statuses:
+                their_look = self._look_of_another(db, status.key)
+                if 0 < their_look - (status.as_of or now) < OVERLAP:
+                    overtaken[status.key] = their_look
                 else:
-                    self._log_verdict(db, report, now, is_current=newest.get(report.key, report) is report)
+                    self._log_verdict(db, status, now, is_current=newest.get(status.key, status) is status)
         return overtaken
 
     def _look_of_another(self, db: sqlite3.Connection, key: str) -> float:
@@ -159,21 +161,21 @@ class Journal(Database):
         writer, as_of = _decode(row[0], tuple[str, float], ("", 0.0)) if row else ("", 0.0)
         return 0 if writer == self._writer else as_of
 
-    def _log_verdict(self, db: sqlite3.Connection, report: Report, now: float, *, is_current: bool) -> None:
+    def _log_verdict(self, db: sqlite3.Connection, status: AgentStatus, now: float, *, is_current: bool) -> None:
         """Several processes log the same changes, so a verdict is kept once, unless it has come back after another."""
-        verdict = report.verdict
+        verdict = status.verdict
         state = verdict.state.value
         cause = verdict.cause.value if verdict.cause else ""
         since = verdict.since
         query = "SELECT state, cause, since, at FROM events WHERE agent = ? AND state != '' ORDER BY id DESC LIMIT 1"
-        last_state, last_cause, last_since, last_at = db.execute(query, (report.key,)).fetchone() or ("", "", None, 0)
+        last_state, last_cause, last_since, last_at = db.execute(query, (status.key,)).fetchone() or ("", "", None, 0)
         goes_on = since == last_since or (last_since is None and (since or 0) <= last_at)
         if (last_state, last_cause) == (state, cause) and (goes_on or not verdict.state.needs_person):
             return
-        if last_state == State.DEAD and is_same_death(report, last_since, last_cause):
+        if last_state == State.DEAD and is_same_death(status, last_since, last_cause):
             return
         query = "SELECT 1 FROM events WHERE agent = ? AND state = ? AND cause = ? AND since = ?"
-        is_back = bool(db.execute(query, (report.key, state, cause, since)).fetchone())
+        is_back = bool(db.execute(query, (status.key, state, cause, since)).fetchone())
         if is_back and not is_current:
             return
         recovered = bool(last_state) and last_state not in _ROUTINE and state in _ROUTINE
@@ -182,9 +184,9 @@ class Journal(Database):
         at = min(max(since, last_at), now) if since and not (recovered or is_back) else now
         text = _kept(f"{state} again: {verdict.summary}" if is_again else verdict.summary)
         since = None if is_back else since  # the table holds each dated verdict only once
-        self._insert(db, (report.key, storable(report.name), at, state, cause, since, notable, text))
-        look = (self._writer, report.as_of or now)
-        db.execute("REPLACE INTO notes VALUES (?, ?)", (_AS_OF + report.key, as_json(look)))
+        self._insert(db, (status.key, storable(status.name), at, state, cause, since, notable, text))
+        look = (self._writer, status.as_of or now)
+        db.execute("REPLACE INTO notes VALUES (?, ?)", (_AS_OF + status.key, as_json(look)))
 
     def log(self, key: str, name: str, now: float, text: str, *, action: str = "") -> bool:
         """Something that a person should be able to look up. `action` names one that was carried out, as its cause."""

@@ -8,7 +8,7 @@ from msgspec import UNSET, UnsetType
 
 from console.judge.gate import gate, turning_points
 from console.judge.moment import Moment
-from console.judge.run import Run
+from console.judge.situation import Situation
 from console.judge.wording import WORDS
 from console.model.base import Evidence
 from console.model.engram import Config, Gate
@@ -32,7 +32,7 @@ class Case:
         self.passed = self.moment.passed
         self.marker = seen.marker
         self.config = seen.engram.config if seen.engram else Config()
-        self.run = Run(seen, self.moment, memory.spared_jobs if _is_still_stopped(seen, memory) else ())
+        self.run = Situation(seen, self.moment, memory.spared_jobs if _is_still_stopped(seen, memory) else ())
 
     def lapsed(self, deadline: float) -> bool:
         """Past a deadline, and past a fresh grace if the host itself slept through it."""
@@ -79,7 +79,7 @@ class RuleSet(NamedTuple):
     sight: Callable[[Observation], Sight] = lambda _: Sight()
 
 
-def verdict(
+def make_verdict(
     state: State,
     cause: Cause | None,
     since: float | None,
@@ -110,4 +110,4 @@ def first_verdict(case: Case, rule_set: RuleSet) -> Verdict:
     for rule in rule_set.rules:
         if found := rule(case):
             return found
-    return verdict(State.UNKNOWN, Cause.NO_EVIDENCE, None)
+    return make_verdict(State.UNKNOWN, Cause.NO_EVIDENCE, None)

@@ -1,14 +1,14 @@
-"""What a report takes over from the one before it, and when an agent that is no longer found may be let go."""
+"""What a status takes over from the one before it, and when an agent that is no longer found may be let go."""
 
 import math
 
 from msgspec.structs import replace
 
-from console.judge.case import verdict
+from console.judge.case import make_verdict
 from console.model.base import Status
 from console.model.memory import Memory
 from console.model.observation import Blindness, Observation
-from console.model.report import Report, TurnState
+from console.model.status import AgentStatus, TurnState
 from console.model.verdict import Cause, State
 
 _OUR_FAULT = "Restart engram-console if this lasts; errors.log, beside the journal, has the details."
@@ -17,27 +17,27 @@ _EMPTIED = Blindness("Its home was emptied while its loop ran. If it has gone fo
 _MISSED = Blindness("Its home went while its loop ran. If it has gone for good, end it here", vanished=True)
 
 
-def same_ruling(one: Report, other: Report) -> bool:
+def same_ruling(one: AgentStatus, other: AgentStatus) -> bool:
     return (one.verdict.state, one.verdict.cause) == (other.verdict.state, other.verdict.cause)
 
 
-def continued(report: Report, before: Report | None, now: float) -> Report:
+def continued(status: AgentStatus, before: AgentStatus | None, now: float) -> AgentStatus:
     """Dates a trouble that the files do not date, and keeps the recent past until that is read again."""
-    goes_on = before is not None and same_ruling(report, before)
-    ruling = report.verdict
-    undated = ruling.since is None and ruling.state.troubled
+    goes_on = before is not None and same_ruling(status, before)
+    verdict = status.verdict
+    undated = verdict.since is None and verdict.state.troubled
     if undated:
-        ruling = replace(ruling, since=before.verdict.since if before and goes_on else now)
-    return replace(report, verdict=ruling, undated=undated, past=before.past if before else None)
+        verdict = replace(verdict, since=before.verdict.since if before and goes_on else now)
+    return replace(status, verdict=verdict, undated=undated, past=before.past if before else None)
 
 
-def runs_as(report: Report) -> str:
+def runs_as(status: AgentStatus) -> str:
     """What `Memory.running_as` should now be. A plain loop's source keeps track of its loops by itself."""
-    if report.seen.blind:
-        return report.memory.running_as
-    if report.seen.unclaimed or report.verdict.state is State.OFF:
+    if status.seen.blind:
+        return status.memory.running_as
+    if status.seen.found_by_sweep or status.verdict.state is State.OFF:
         return ""
-    return report.seen.kind.value
+    return status.seen.kind.value
 
 
 def vanished(seen: Observation, memory: Memory) -> Observation | None:
@@ -52,18 +52,18 @@ def unless_lost(seen: Observation, memory: Memory, *, missed: bool) -> Observati
     """
     if missed and seen.blind and seen.blind.misplaced:
         return replace(seen, blind=_MISSED)
-    had_more = memory.declared and memory.running_as and not memory.bare
-    if had_more and seen.bare and seen.marker and seen.marker.status is Status.ABSENT:
+    had_more = memory.declared and memory.running_as and not memory.lacks_lasting_files
+    if had_more and seen.lacks_lasting_files and seen.marker and seen.marker.status is Status.ABSENT:
         return Observation(seen.name, seen.kind, seen.home, blind=_EMPTIED)
     return seen
 
 
-def unknown_report(seen: Observation, memory: Memory, why: str, since: float | None) -> Report:
+def unknown_status(seen: Observation, memory: Memory, why: str, since: float | None) -> AgentStatus:
     """For when the rules themselves, or what runs them, have failed. So it runs none of them."""
-    return Report(
+    return AgentStatus(
         seen=seen,
         memory=memory,
-        verdict=verdict(State.UNKNOWN, Cause.UNREADABLE, since, summary=f"{why}.", advice=_OUR_FAULT),
+        verdict=make_verdict(State.UNKNOWN, Cause.UNREADABLE, since, summary=f"{why}.", advice=_OUR_FAULT),
         findings=(),
         turn=TurnState.UNKNOWN,
         client=None,

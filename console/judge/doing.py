@@ -1,7 +1,7 @@
 """What an agent is doing, in a few words, and how often its present trouble has come before."""
 
-from console.model.report import Report, TurnState
 from console.model.session import Origin, Turn
+from console.model.status import AgentStatus, TurnState
 from console.model.text import safe_line
 from console.model.verdict import Cause
 
@@ -35,22 +35,22 @@ def at_work(turn: Turn) -> str:
     return f"{now} {_OPENED[turn.origin]}." if turn.origin in _OPENED else now
 
 
-def asks(report: Report) -> str:
+def asks(status: AgentStatus) -> str:
     """What its open prompt asks. Where the pane does not tell, a call with no result may."""
-    if report.client and report.client.asks:
-        return report.client.asks
-    turn = report.seen.session and report.seen.session.turn
-    is_asking = report.verdict.cause in (Cause.PERMISSION, Cause.QUESTION) and report.turn is not TurnState.GONE
-    if bridge := report.seen.bridge:
+    if status.client and status.client.asks:
+        return status.client.asks
+    turn = status.seen.session and status.seen.session.turn
+    is_asking = status.verdict.cause in (Cause.PERMISSION, Cause.QUESTION) and status.turn is not TurnState.GONE
+    if bridge := status.seen.bridge:
         approval = bridge.thread_state.approval
         return approval.command if approval and is_asking else ""
     return open_call(turn) if turn and turn.ending is None and is_asking else ""
 
 
-def times_since(report: Report, start: float) -> int:
+def times_since(status: AgentStatus, start: float) -> int:
     """How often its present trouble has come since then, this time included."""
-    verdict = report.verdict
-    if not (verdict.state.needs_person and verdict.since and report.past):
+    verdict = status.verdict
+    if not (verdict.state.needs_person and verdict.since and status.past):
         return 0
-    earlier = [each for each in report.past.troubles if not each.lasting and each.ended <= verdict.since + _SAME_MOMENT]
+    earlier = [each for each in status.past.troubles if not each.lasting and each.ended <= verdict.since + _SAME_MOMENT]
     return 1 + sum(each.cause is verdict.cause and each.began >= start for each in earlier)

@@ -16,10 +16,10 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
     if marker and marker.declared:
         # Our own end outlives a look that was taken just before it, and the same marker coming back.
         ours = end and end.ours and (marker.activated or marker.written or 0) <= _last_start(end, seen)
-        memory = replace(memory, declared=True, end=end if ours else None, bare=seen.bare)
+        memory = replace(memory, declared=True, end=end if ours else None, lacks_lasting_files=seen.lacks_lasting_files)
     elif marker and marker.status is Status.ABSENT and memory.declared:
         memory = replace(memory, declared=False, end=end or End(now))
-    elif seen.unclaimed and seen.session:
+    elif seen.found_by_sweep and seen.session:
         memory = _of_plain_loop(memory, seen.session)
     memory = _with_launch(memory, seen)
     memory = _with_reading(memory, seen.session)

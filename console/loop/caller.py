@@ -9,9 +9,9 @@ from typing import NamedTuple
 from console.host.files import Look
 from console.host.processes import Processes
 from console.model.session import Client, Life
-from console.sources.claude.paths import find_transcript, usual_folder
 from console.sources.claude.quota_file import client_folder
-from console.sources.claude.registry import Registry
+from console.sources.claude.sessions.paths import find_transcript, usual_folder
+from console.sources.claude.sessions.registry import Registry
 from console.sources.engram.owner_record import ScriptProcess
 
 

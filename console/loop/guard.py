@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from console.host import writing
 from console.host.files import Document, Look, as_dict, as_int, as_list, path_in
-from console.judge.drowsiness import drowsiness
+from console.judge.findings.drowsiness import drowsiness
 from console.judge.moment import Moment
-from console.judge.run import Run
+from console.judge.situation import Situation
 from console.loop.marker import ask_gate
 from console.loop.owning import find_owner, keep_owner
 from console.model.base import Refusal
@@ -18,12 +18,12 @@ from console.model.check_in import CHECK_IN
 from console.model.engram import Pacer
 from console.model.home_files import QUIET_FILE, STOP_HOOK_FILE
 from console.model.observation import Kind, Observation
-from console.model.session import Fate, Session
+from console.model.session import Session, WakeOutcome
 from console.model.text import leads_with_tag
 from console.model.times import MINUTE, iso
-from console.sources.claude.effort import was_quiet_wake
-from console.sources.claude.paths import session_of
-from console.sources.claude.transcript import Needs, Transcript
+from console.sources.claude.sessions.paths import session_of
+from console.sources.claude.transcript.effort import was_quiet_wake
+from console.sources.claude.transcript.following import Needs, Transcript
 from console.sources.engram.home import read_config, read_marker, read_sleep
 from console.sources.engram.owner_record import OwnerRecord
 
@@ -109,12 +109,16 @@ class Guard:
             jobs = map(as_dict, as_list(self._payload["session_crons"]))
             return any(job.get("loop") is True or leads_with_tag(str(job.get("prompt"))) for job in jobs)
         seen = Observation("", Kind.ENGRAM, self._home, marker=self._marker, session=self._session())
-        run = Run(seen, Moment(self._now))
+        run = Situation(seen, Moment(self._now))
         return run.wake is not None or run.last_turn is None  # with no turn to read, we cannot tell
 
     def _has_stopped_itself(self) -> bool:
         wake = self._session().wake
-        return wake is not None and wake.fate is Fate.STOPPED and wake.fate_at >= (self._marker.activated or 0)
+        return (
+            wake is not None
+            and wake.outcome is WakeOutcome.STOPPED
+            and wake.outcome_at >= (self._marker.activated or 0)
+        )
 
     def _quiet_check(self) -> Document | None:
         if ask_gate(self._home, self._now).defer_seconds:  # a deferred wake is meant to do nothing

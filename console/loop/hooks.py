@@ -116,7 +116,7 @@ class Hook:
                         os.unlink(entry.path)
 
     def _stamp_a_person(self) -> None:
-        from console.sources.claude.prompts import is_from_a_person
+        from console.sources.claude.transcript.prompts import is_from_a_person
 
         if is_from_a_person(self._prompt, self._payload.get("source"), self._transcript):
             os.makedirs(self._home, 0o700, exist_ok=True)

@@ -8,7 +8,7 @@ import os
 import time
 
 from console.host.invocation import invocation_of
-from console.sources.claude.start import describe, job_arguments, job_path, record_path
+from console.sources.claude.sessions.start import describe, job_arguments, job_path, record_path
 
 _KEPT_FOR = 30 * 24 * 3600  # seconds since its transcript was last written; the client keeps one as long
 _PRUNED_EVERY = 24 * 3600

@@ -21,7 +21,7 @@ class Approval(Frozen, frozen=True):
     escalated: bool = True  # it asks to leave the sandbox; any other command may be asked about too
 
 
-class Thread(Frozen, frozen=True):
+class CodexThreadState(Frozen, frozen=True):
     """What a Codex thread shows that a `Session` has no place for."""
 
     pid: int | None = None  # of the client that holds it
@@ -44,5 +44,5 @@ class Bridge(Frozen, frozen=True):
     timer: Timer | None = None
     no_timer: str = ""  # why systemd could not tell us
     host_state_saved: bool = False
-    thread_state: Thread = Thread()
+    thread_state: CodexThreadState = CodexThreadState()
     unanswered: Time | None = None  # the first firing that we saw after the thread's last turn

@@ -1,5 +1,7 @@
 """What an agent's files cannot tell. It lives in the journal, so a field is never renamed or removed."""
 
+from msgspec import field
+
 from console.model.base import Frozen, Time
 from console.model.steward import Pass, Sensed
 from console.model.terminal import Launch
@@ -51,6 +53,6 @@ class Memory(Frozen, frozen=True):
     stopped_at: Time = 0  # when the operator stopped this plain loop
     spared_jobs: tuple[str, ...] = ()  # the ids of the cron jobs that were not that loop's, and stayed
     over_at: Time = 0  # when this plain loop ended, by itself or by the operator
-    bare: bool = False  # its home was, while its loop was declared
+    lacks_lasting_files: bool = field(default=False, name="bare")  # its home was, while its loop was declared
     in_trouble: SeenInTrouble | None = None
     read_up_to: ReadUpTo | None = None

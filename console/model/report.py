@@ -1,88 +1,41 @@
-"""What the judge says of one agent. The screen, `status`, triage, alerts and metrics all show this."""
+"""The report on a period: how it went for each agent, and what to change."""
 
-from collections.abc import Collection
-from enum import StrEnum
+from typing import NamedTuple
 
-from console.model.base import Frozen
-from console.model.engram import Gate
-from console.model.forum import Standing
-from console.model.history import History
-from console.model.memory import Memory
-from console.model.observation import Observation
-from console.model.session import Client, Task, Wake
-from console.model.steward import Debt, Pass, Regime, Stored
-from console.model.verdict import Finding, Verdict
+from console.model.history import Incident, Usage
+from console.model.status import AgentStatus
 
 
-class TurnState(StrEnum):
-    IDLE = "idle"
-    WORKING = "working"
-    WAITING = "waiting"
-    ERROR = "error"
-    GONE = "gone"
-    UNKNOWN = "unknown"
-
-
-class Health(StrEnum):
-    UP = "up"
-    PAUSED = "paused"
-    GAP = "re-arming"
-    STALE = "stale"
-    DUPLICATE = "duplicate"
-    ORPHAN = "orphan"
-    DOWN = "down"
+class AgentReport(NamedTuple):
+    status: AgentStatus  # as it is now
+    deaths: tuple[Incident, ...]
+    holdups: tuple[Incident, ...]
+    runs: tuple[tuple[float, float], ...]
+    alive: float  # seconds, all of them within the period
+    dark: float
+    held_up: float
+    usage: Usage | None  # None: not known
+    caveats: tuple[str, ...]
+    unseen: bool  # we cannot see it now, or could not read its past, so its figures are only the least
 
     @property
-    def well(self) -> bool:
-        return self in (Health.UP, Health.PAUSED, Health.GAP)
+    def name(self) -> str:
+        return self.status.name
+
+    @property
+    def troubles(self) -> list[Incident]:
+        return sorted((*self.deaths, *self.holdups), key=lambda each: each.began)
 
 
-class Monitor(Frozen, frozen=True):
-    name: str
-    health: Health
-    polled: float | None = None
-    expires: float | None = None
-    note: str = ""
+class Suggestion(NamedTuple):
+    agent: str
+    evidence: str
+    change: str
+    weight: float  # about how many seconds of an agent's time are at stake
 
 
-class Steward(Frozen, frozen=True):
-    active: Stored | None
-    sensed: Regime | None
-    last: Pass | None
-    debt: Debt | None = None  # what `sensed` rests on
-    sensed_at: float | None = None  # None while the server is polled; else when a pass last sensed
-
-
-class Drowsiness(Frozen, frozen=True):
-    share: float  # of the ceiling
-    level: str
-    top: bool
-
-
-class Report(Frozen, frozen=True):
-    seen: Observation
-    memory: Memory
-    verdict: Verdict
-    findings: tuple[Finding, ...]
-    turn: TurnState
-    client: Client | None
-    wake: Wake | None
-    gate: Gate | None
-    tasks: tuple[Task, ...]
-    monitors: tuple[Monitor, ...]
-    steward: Steward | None
-    drowsiness: Drowsiness | None
-    holds_until: float  # with no new observation, nothing here but the gate's seconds changes before this time
-    past: History | None = None  # its last hour, or today if it is in trouble; read only for those who show it
-    undated: bool = False  # the files do not date its trouble, so `since` is when this process first saw it
-    standing: Standing | None = None
-    key: str = ""  # the agent's identity in the fleet
-    home_key: str = ""  # its home's
-    name: str = ""  # unique in the fleet
-    other_names: tuple[str, ...] = ()  # those that a release gave it
-    remedy_key: str = ""  # the key, in these settings, of the verdict's remedy
-    as_of: float | None = None  # on its way to the journal: when the agent was seen to be so
-
-    def is_called(self, names: Collection[str]) -> bool:
-        """`names` are case-folded."""
-        return any(name.casefold() in names for name in (self.name, *self.other_names))
+class Report(NamedTuple):
+    since: float
+    until: float
+    agents: tuple[AgentReport, ...]  # worst first
+    suggestions: tuple[Suggestion, ...]

@@ -89,7 +89,7 @@ class WakeSource(StrEnum):
     NONE = "none"
 
 
-class Fate(StrEnum):
+class WakeOutcome(StrEnum):
     """What became of a wake."""
 
     PENDING = "pending"
@@ -109,11 +109,11 @@ class Wake(Frozen, frozen=True):
     delay: float | None = None  # what was asked for
     turn_started: Time | None = None  # of the turn that armed it
     slack: float = 0  # how long after `due` is still on time: jitter, or a turn that held it back
-    solo: bool = False  # armed with no CronList beside it, in a session that pairs them
-    lone: bool = False  # untagged, outside /loop, and not armed by a wake's own turn: so far, no loop
-    fate: Fate = Fate.PENDING
-    fate_at: Time = 0
-    fate_offset: int = 0
+    lacks_listing: bool = False  # armed with no CronList beside it, in a session that pairs them
+    is_one_off: bool = False  # untagged, outside /loop, and not armed by a wake's own turn: so far, no loop
+    outcome: WakeOutcome = WakeOutcome.PENDING
+    outcome_at: Time = 0
+    outcome_offset: int = 0
 
 
 class Job(Frozen, frozen=True):
@@ -244,7 +244,11 @@ class Session(Frozen, frozen=True):
         if self.loop_asked or any(job.recurring or job.due for job in self.jobs):
             return False
         wake = self.wake
-        return wake is None or wake.fate is Fate.STOPPED or (wake.lone and wake.fate is not Fate.PENDING)
+        return (
+            wake is None
+            or wake.outcome is WakeOutcome.STOPPED
+            or (wake.is_one_off and wake.outcome is not WakeOutcome.PENDING)
+        )
 
 
 class Life(StrEnum):

@@ -17,7 +17,7 @@ class Update(Frozen, frozen=True):
     home: str  # as the target named it
     agents: tuple[Observation, ...]
     at: Time  # when the look began
-    nap: tuple[Time, Time] = (0, 0)  # when their host last slept and woke
+    host_sleep: tuple[Time, Time] = (0, 0)  # when their host last slept and woke
     sessions: tuple[OtherSession, ...] = ()  # those that are no loop
 
 

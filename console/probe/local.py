@@ -49,7 +49,7 @@ class LocalProbe:
         self._deliver: Deliver = lambda _: None
         self._follow = self._watching = False
         self._sleep = HostSleep()
-        self._nap = self._sleep.last()
+        self._host_sleep = self._sleep.last()
         self._pauses = pauses_so_far()
         self._scripts: frozenset[tuple[int, str]] = frozenset()
         self._scanned = running_time()
@@ -202,8 +202,8 @@ class LocalProbe:
         """Those that may have changed with no file event to say so."""
         if not self._follow:
             return set()
-        if (nap := self._sleep.last()) != self._nap:
-            self._nap = nap
+        if (host_sleep := self._sleep.last()) != self._host_sleep:
+            self._host_sleep = host_sleep
             self._sent.clear()  # the next update carries the nap, even if no agent has changed
             return set(self._homes)
         if (pauses := pauses_so_far()) != self._pauses:

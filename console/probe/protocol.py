@@ -40,7 +40,7 @@ class Heartbeat(Message, frozen=True, tag="heartbeat"):
 class Seen(Message, frozen=True, tag="seen"):
     home: str
     agents: tuple[Observation, ...]
-    nap: tuple[float, float] = (0, 0)
+    host_sleep: tuple[float, float] = (0, 0)
     clock: float = 0  # when the look began
     sessions: tuple[OtherSession, ...] = ()  # those that are no loop
 

@@ -13,19 +13,19 @@ from msgspec.structs import replace
 from console.host import background
 from console.host.files import Look
 from console.host.host import Host
-from console.judge import judge
+from console.judge.judging import judge
 from console.judge.remember import remember
 from console.model.action import Outcome, ReadTurns, refused
 from console.model.activity import OtherSession
 from console.model.base import Refusal
 from console.model.masking import masked_throughout
 from console.model.observation import Blindness, Kind, Observation
-from console.model.report import Report
 from console.model.settings import Target
+from console.model.status import AgentStatus
 from console.model.text import storable
 from console.probe.interface import JudgeInputs, Order, Progress
-from console.sources.claude.asking import Asking
 from console.sources.claude.plain import PlainSource, as_other_session
+from console.sources.claude.screen.asking import Asking
 from console.sources.engram.home import default_name
 from console.sources.engram.source import EngramSource
 from console.sources.kinds import Quotas, Source, SourceType, source_for, source_type
@@ -141,7 +141,7 @@ class HomeReader:
         """Whether the last look left something out, or failed in a way whose end may raise no file event."""
         return self.last_look.shallow or self._asking.unfinished or any(seen.blind for seen in self.agents or ())
 
-    def report(self, member: str, inputs: JudgeInputs = _DEFAULT_INPUTS) -> Report:
+    def status(self, member: str, inputs: JudgeInputs = _DEFAULT_INPUTS) -> AgentStatus:
         """Not masked."""
         seen = _member_of(self._observe(), member)
         now = self._host.now()
@@ -162,18 +162,18 @@ class HomeReader:
         from console.host import writing
 
         request = order.request
-        look_again = partial(self.report, order.member, order.inputs)
+        look_again = partial(self.status, order.member, order.inputs)
         try:
             with ExitStack() as stack:
                 if request.writes and os.path.lexists(self.target.home):  # a loop that went with it can be dismissed
                     stack.enter_context(writing.locked(self.target.home))
-                report = look_again()
-                if report.seen.blind:
-                    raise Refusal(report.seen.blind.why)
-                handler = kinds.handler_for(report.seen.kind, request)
+                status = look_again()
+                if status.seen.blind:
+                    raise Refusal(status.seen.blind.why)
+                handler = kinds.handler_for(status.seen.kind, request)
                 inputs = order.inputs
                 context = ActionContext(
-                    self.target, self._host, report, look_again, progress, inputs.agent, inputs.limits
+                    self.target, self._host, status, look_again, progress, inputs.agent, inputs.limits
                 )
                 outcome = handler(context, request)
         except Refusal as error:

@@ -184,4 +184,4 @@ class RemoteProbe:
     def _pass_on(self, seen: Seen) -> None:
         skew = self._clock.skew
         agents = tuple(replace(agent, skew=skew) for agent in seen.agents)
-        self._deliver(shifted(Update(seen.home, agents, seen.clock, seen.nap, seen.sessions), -skew))
+        self._deliver(shifted(Update(seen.home, agents, seen.clock, seen.host_sleep, seen.sessions), -skew))

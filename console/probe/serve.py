@@ -86,7 +86,7 @@ class Server:
             self._probe.start(self._pass_on, follow=message.follow)
 
     def _pass_on(self, update: Update) -> None:
-        self._say(Seen(update.home, update.agents, update.nap, update.at, update.sessions))
+        self._say(Seen(update.home, update.agents, update.host_sleep, update.at, update.sessions))
 
     def _allowed(self, target: Target) -> Target:
         """A read-only grant must not let its holder run a program, or send a file anywhere, as the agent."""

@@ -7,18 +7,18 @@ from console.host.files import Look
 from console.model.observation import Kind, Observation
 from console.model.session import Session
 from console.model.text import has_tag
-from console.sources.claude import history as claude_history
-from console.sources.claude.edges import closing, opening
-from console.sources.claude.transcript import Transcript
+from console.sources.claude.transcript import history as claude_history
+from console.sources.claude.transcript.ends import closing, opening
+from console.sources.claude.transcript.following import Transcript
 from console.sources.codex import history as codex_history
 from console.sources.engram.session_markers import read_sessions
-from console.sources.recital import Recital
+from console.sources.history_request import HistoryRequest
 
 MOST_RESTARTS = 32
 
 
 class PastSource(NamedTuple):
-    tell: Callable[[Recital], list[str]]  # returns what its files cannot tell, as sentences
+    tell: Callable[[HistoryRequest], list[str]]  # returns what its files cannot tell, as sentences
     files: Callable[[Observation, Session], list[str]]
 
 
@@ -42,18 +42,18 @@ def _claude_files(seen: Observation, session: Session) -> list[str]:
     return [*_earlier_sessions(seen, paths[0], 0), *paths]
 
 
-def _claude(recital: Recital) -> list[str]:
-    first = claude_history.transcripts_of(recital.session)[0]
-    return claude_history.tell_history(recital, _earlier_sessions(recital.seen, first, recital.since))
+def _claude(request: HistoryRequest) -> list[str]:
+    first = claude_history.transcripts_of(request.session)[0]
+    return claude_history.tell_history(request, _earlier_sessions(request.seen, first, request.since))
 
 
-def _aspirations(recital: Recital) -> list[str]:
+def _aspirations(request: HistoryRequest) -> list[str]:
     caveat = "Its past deaths are known only from the journal, and its wakes and tokens only for its present runner."
-    return [caveat, *claude_history.tell_history(recital)]
+    return [caveat, *claude_history.tell_history(request)]
 
 
-def _codex(recital: Recital) -> list[str]:
-    codex_history.tell_history(recital)
+def _codex(request: HistoryRequest) -> list[str]:
+    codex_history.tell_history(request)
     return [
         "Codex does not record what began a turn, so each counts as a wake. Other threads' tokens are left out.",
         "Without the journal, a past death is a silence longer than its cadence, and a past prompt is not seen.",

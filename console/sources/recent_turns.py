@@ -9,7 +9,7 @@ from console.model.activity import RecentTurn
 from console.model.base import Refusal
 from console.model.observation import Kind, Observation
 from console.model.text import safe_line
-from console.sources.claude.reader import TRANSCRIPT
+from console.sources.claude.transcript.reader import TRANSCRIPT
 from console.sources.codex.reader import ROLLOUT
 from console.sources.turn_log import MOST_ROWS, TurnLog
 

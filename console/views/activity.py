@@ -1,8 +1,8 @@
 """An agent's recent turns as lines: one for each turn, and one for each step of the newest."""
 
 from console.model.activity import RecentTurn, Step
-from console.model.report import TurnState
 from console.model.session import Ending, Origin
+from console.model.status import TurnState
 from console.model.text import count
 from console.model.times import clock
 from console.views.doing import thousands

@@ -1,6 +1,6 @@
 """An alert as the document that every channel is given."""
 
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.text import last_paragraphs
 from console.model.times import iso
 from console.views.document import SCHEMA, Document, agent_document
@@ -17,27 +17,27 @@ def _as_line(words: str) -> str:
     return " ".join(last_paragraphs(words, _LONGEST_WORDS).split())
 
 
-def _words(report: Report) -> str:
+def _words(status: AgentStatus) -> str:
     """A turn that was cut off may have said nothing."""
-    session = report.seen.session
-    return _as_line(last_words(report) or (session.last_words if session else ""))
+    session = status.seen.session
+    return _as_line(last_words(status) or (session.last_words if session else ""))
 
 
-def _question(report: Report) -> str:
-    session = report.seen.session
+def _question(status: AgentStatus) -> str:
+    session = status.seen.session
     return _as_line(session.question) if session else ""
 
 
-def _said_lines(report: Report) -> list[str]:
+def _said_lines(status: AgentStatus) -> list[str]:
     """Its words as it stopped, its question, and what it has said since, unless the summary has them."""
-    session = report.seen.session
-    said = {"Its last words": _words(report)}
+    session = status.seen.session
+    said = {"Its last words": _words(status)}
     if session and session.turn and session.turn.error:
         said["Before that it said"] = _as_line(session.last_words)
     elif session and session.turn:
         said["Since then it said"] = _as_line(session.turn.words)
-    said["It asks"] = _question(report)
-    lines = [report.verdict.summary]
+    said["It asks"] = _question(status)
+    lines = [status.verdict.summary]
     for label, words in said.items():
         if words and not any(words in line for line in lines):
             lines.append(f"{label}: “{words}”")
@@ -49,36 +49,41 @@ def _names(names: list[str]) -> str:
     return f"{first} and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else first
 
 
-def _trouble_lines(agents: list[Report], now: float, tried: dict[str, list[str]]) -> list[str]:
+def _trouble_lines(agents: list[AgentStatus], now: float, tried: dict[str, list[str]]) -> list[str]:
     lines = []
-    for report in agents[:_MOST_DESCRIBED]:
-        lines.append(f"{headline(report, now)} {report.verdict.summary}")
-        lines += _said_lines(report)
-        lines += tried.get(report.key, ())
+    for status in agents[:_MOST_DESCRIBED]:
+        lines.append(f"{headline(status, now)} {status.verdict.summary}")
+        lines += _said_lines(status)
+        lines += tried.get(status.key, ())
     return [*lines, *dict.fromkeys(map(advice, agents[:_MOST_DESCRIBED]))]
 
 
 def alert_document(
-    event: str, agents: list[Report], now: float, *, repeat: bool = False, tried: dict[str, list[str]] | None = None
+    event: str,
+    agents: list[AgentStatus],
+    now: float,
+    *,
+    repeat: bool = False,
+    tried: dict[str, list[str]] | None = None,
 ) -> Document:
     """`tried` holds, by an agent's key, what unattended mending did."""
     tried = tried or {}
     verdict = agents[0].verdict
-    names = _names([report.name for report in agents])
+    names = _names([status.name for status in agents])
     if event == "recovered":
         title = f"{names}: recovered"
-        lines = [headline(report, now) for report in agents]
+        lines = [headline(status, now) for status in agents]
     else:
         title = f"{names}: {'still ' if repeat else ''}{verdict.state} ({verdict.cause})"
         lines = _trouble_lines(agents, now, tried)
     described = [
         {
-            **agent_document(report, now),
-            "last_words": _words(report) or None,
-            "question": _question(report) or None,
-            "tried": tried.get(report.key, []),
+            **agent_document(status, now),
+            "last_words": _words(status) or None,
+            "question": _question(status) or None,
+            "tried": tried.get(status.key, []),
         }
-        for report in agents
+        for status in agents
     ]
     return {
         "schema": SCHEMA,

@@ -1,4 +1,4 @@
-"""Reports as the JSON that programs rely on. A key is only ever added. Times are UTC, on our own clock."""
+"""Statuses as the JSON that programs rely on. A key is only ever added. Times are UTC, on our own clock."""
 
 import json
 from typing import Any
@@ -10,7 +10,7 @@ from console.model.activity import OtherSession
 from console.model.alerts import AgentAlert
 from console.model.encoding import storable_values
 from console.model.engram import Config
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.times import iso
 from console.views.doing import doing, last_words, session_doing, session_state
 from console.views.quota import quota_document
@@ -29,8 +29,8 @@ def stamp(at: float | None) -> str | None:
     return iso(at) if at else None
 
 
-def verdict_document(report: Report) -> Document:
-    verdict = report.verdict
+def verdict_document(status: AgentStatus) -> Document:
+    verdict = status.verdict
     return {
         "state": verdict.state,
         "cause": verdict.cause,
@@ -39,22 +39,22 @@ def verdict_document(report: Report) -> Document:
         "summary": verdict.summary,
         "advice": verdict.advice,
         "remedy": verdict.remedy,
-        "key": report.remedy_key or None,
+        "key": status.remedy_key or None,
         "doubt": verdict.doubt or None,
     }
 
 
-def presence_document(report: Report, now: float) -> Document | None:
-    if report.seen.presence is None:
+def presence_document(status: AgentStatus, now: float) -> Document | None:
+    if status.seen.presence is None:
         return None
-    answer = gate(report.seen.presence, report.seen.engram.config if report.seen.engram else Config(), now)
+    answer = gate(status.seen.presence, status.seen.engram.config if status.seen.engram else Config(), now)
     override = answer.override and {"mode": answer.override.mode, "expires_at": stamp(answer.override.expires)}
     keys = ("mode", "decision", "defer_seconds", "reason")
     return {key: getattr(answer, key) for key in keys} | {"override": override}
 
 
-def steward_document(report: Report) -> Document | None:
-    if (steward := report.steward) is None:
+def steward_document(status: AgentStatus) -> Document | None:
+    if (steward := status.steward) is None:
         return None
     return {
         "active": steward.active and steward.active.regime,
@@ -65,8 +65,8 @@ def steward_document(report: Report) -> Document | None:
     }
 
 
-def _forum_document(report: Report) -> Document | None:
-    if (standing := report.standing) is None:
+def _forum_document(status: AgentStatus) -> Document | None:
+    if (standing := status.standing) is None:
         return None
     published = standing.published
     return {
@@ -77,12 +77,12 @@ def _forum_document(report: Report) -> Document | None:
     }
 
 
-def _activity_document(report: Report, now: float) -> Document:
-    session = report.seen.session
-    client = report.client
+def _activity_document(status: AgentStatus, now: float) -> Document:
+    session = status.seen.session
+    client = status.client
     return {
-        "doing": plain(doing(report, now)) or None,
-        "last_words": last_words(report) or None,
+        "doing": plain(doing(status, now)) or None,
+        "last_words": last_words(status) or None,
         "context_tokens": session and session.context_tokens,
         "model": (session and session.model) or None,
         "client_version": (client and client.version) or (session and session.version) or None,
@@ -103,9 +103,9 @@ def sessions_document(sessions: list[OtherSession]) -> list[Document]:
     ]
 
 
-def agent_document(report: Report, now: float) -> Document:
-    seen = report.seen
-    wake = report.wake
+def agent_document(status: AgentStatus, now: float) -> Document:
+    seen = status.seen
+    wake = status.wake
     marker = seen.marker and {
         "status": seen.marker.status,
         "age_seconds": seen.marker.written and max(int(now - seen.marker.written), 0),
@@ -113,20 +113,20 @@ def agent_document(report: Report, now: float) -> Document:
         "topic": seen.marker.topic or None,
     }
     return {
-        "name": report.name,
+        "name": status.name,
         "kind": seen.kind,
         "home": seen.home,
-        "turn": report.turn,
-        "verdict": verdict_document(report),
-        "activity": _activity_document(report, now),
-        "findings": [{"code": finding.code, "summary": finding.summary} for finding in report.findings],
+        "turn": status.turn,
+        "verdict": verdict_document(status),
+        "activity": _activity_document(status, now),
+        "findings": [{"code": finding.code, "summary": finding.summary} for finding in status.findings],
         "marker": marker,
         "wake": {"source": wake.source if wake else "none", "due": wake and stamp(wake.due)},
-        "presence": presence_document(report, now),
-        "tasks": [{"id": task.id, "kind": task.kind, "description": task.description} for task in report.tasks],
-        "monitors": [{"name": monitor.name, "health": monitor.health} for monitor in report.monitors],
-        "steward": steward_document(report),
-        "forum": _forum_document(report),
+        "presence": presence_document(status, now),
+        "tasks": [{"id": task.id, "kind": task.kind, "description": task.description} for task in status.tasks],
+        "monitors": [{"name": monitor.name, "health": monitor.health} for monitor in status.monitors],
+        "steward": steward_document(status),
+        "forum": _forum_document(status),
         "quota": seen.quota and quota_document(seen.quota, now),
     }
 
@@ -135,7 +135,7 @@ def _alert_document(alert: AgentAlert) -> Document:
     return {"state": alert.state, "reason": alert.reason or None, "sent_at": alert.sent_at and iso(alert.sent_at)}
 
 
-def status_document(reports: list[Report], now: float, alerts: dict[str, AgentAlert]) -> Document:
+def status_document(statuses: list[AgentStatus], now: float, alerts: dict[str, AgentAlert]) -> Document:
     """`alerts` is by each agent's key."""
-    agents = [agent_document(report, now) | {"alert": _alert_document(alerts[report.key])} for report in reports]
+    agents = [agent_document(status, now) | {"alert": _alert_document(alerts[status.key])} for status in statuses]
     return {"schema": SCHEMA, "agents": agents}

@@ -2,8 +2,8 @@
 
 from console.judge.doing import asks, open_call, retrying, times_since
 from console.model.activity import OtherSession
-from console.model.report import Report, TurnState
 from console.model.session import Activity, TaskKind
+from console.model.status import AgentStatus, TurnState
 from console.model.text import count, safe_line
 from console.model.times import clock, start_of_day
 from console.model.verdict import Cause, State
@@ -46,8 +46,8 @@ _ORDINALS = {2: "second", 3: "third", 4: "fourth", 5: "fifth"}
 _LONGEST = 200
 
 
-def last_words(report: Report) -> str:
-    session = report.seen.session
+def last_words(status: AgentStatus) -> str:
+    session = status.seen.session
     return session.last_words if session else ""
 
 
@@ -55,10 +55,10 @@ def _quoted(words: str) -> Line:
     return text(muted(f"“{safe_line(words, _LONGEST)}”")) if words else ()
 
 
-def _trouble(report: Report, cause: Cause, now: float) -> Line:
-    tone = LOOKS[report.verdict.state][1]
-    turn = report.seen.session and report.seen.session.turn
-    if cause in (Cause.PERMISSION, Cause.QUESTION) and (asked := asks(report)):
+def _trouble(status: AgentStatus, cause: Cause, now: float) -> Line:
+    tone = LOOKS[status.verdict.state][1]
+    turn = status.seen.session and status.seen.session.turn
+    if cause in (Cause.PERMISSION, Cause.QUESTION) and (asked := asks(status)):
         return text(("asks: ", tone), asked)
     words = _TROUBLES.get(cause, cause.replace("-", " "))
     if turn and turn.retry:
@@ -67,31 +67,31 @@ def _trouble(report: Report, cause: Cause, now: float) -> Line:
         words += f" in {open_call(turn)}"
     elif turn and turn.error and turn.error.resets_at and cause is Cause.USAGE_LIMIT:
         words += f"; resets {clock(turn.error.resets_at, now)}"
-    elif cause is Cause.API_ERROR and report.verdict.state is State.LATE and report.wake:
-        words += f"; tries again at {clock(report.wake.due, now)}"
-    if (times := times_since(report, start_of_day(now))) > 1:
+    elif cause is Cause.API_ERROR and status.verdict.state is State.LATE and status.wake:
+        words += f"; tries again at {clock(status.wake.due, now)}"
+    if (times := times_since(status, start_of_day(now))) > 1:
         words += f"; {_ORDINALS[times]} time today" if times in _ORDINALS else f"; {times} times today"
     return text((words, Tone.STRONG if tone is Tone.BAD else tone))
 
 
-def doing(report: Report, now: float) -> Line:
+def doing(status: AgentStatus, now: float) -> Line:
     """Empty if nothing is known."""
-    verdict = report.verdict
-    turn = report.seen.session and report.seen.session.turn
+    verdict = status.verdict
+    turn = status.seen.session and status.seen.session.turn
     if verdict.cause and verdict.state.rank <= State.LATE.rank:
-        return _trouble(report, verdict.cause, now)
-    if report.turn is TurnState.WORKING and turn and turn.ending is None:
+        return _trouble(status, verdict.cause, now)
+    if status.turn is TurnState.WORKING and turn and turn.ending is None:
         if turn.retry:
             return text((f"the API failed; {retrying(turn)}", Tone.WARN))
         if turn.tool:
             return text((turn.tool, Tone.BUSY), turn.argument and f" {turn.argument}")
         return _quoted(turn.words) or text(muted("waiting on the model"))
-    fairies = [task for task in report.tasks if task.kind is TaskKind.FAIRY]
+    fairies = [task for task in status.tasks if task.kind is TaskKind.FAIRY]
     if verdict.state is State.ON_CALL and fairies:
         return text(muted(f"waiting for {fairies[-1].description}"))
-    if (mind := report.seen.mind) and mind.goal and verdict.state is State.WORKING:
-        return text(muted(f"goal {mind.goal}"))
-    return _quoted(last_words(report))
+    if (aspirations := status.seen.aspirations) and aspirations.goal and verdict.state is State.WORKING:
+        return text(muted(f"goal {aspirations.goal}"))
+    return _quoted(last_words(status))
 
 
 def thousands(tokens: int) -> str:
@@ -101,14 +101,14 @@ def thousands(tokens: int) -> str:
     return f"{tokens / 1000:.0f}k" if tokens < 999_500 else f"{tokens / 1e6:.1f}M"
 
 
-def context(report: Report) -> Line:
+def context(status: AgentStatus) -> Line:
     """A share where the ceiling is known, and otherwise the tokens: we do not guess a model's window."""
-    session = report.seen.session
+    session = status.seen.session
     if not (session and (tokens := session.context_tokens)):
         return ()
     if session.context_window:
         return text(muted(f"{tokens / session.context_window:.0%}"))
-    if level := report.drowsiness:
+    if level := status.drowsiness:
         return text((f"{level.share:.0%}", Tone.WARN if level.top else Tone.MUTED))
     return text(muted(thousands(tokens)))
 

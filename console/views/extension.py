@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from console.model.keys import Shortcut
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.views.tones import Line
 
 
@@ -15,5 +15,5 @@ class Menu(NamedTuple):
 
 class Extension(NamedTuple):
     banner: Callable[[], list[Line]] = list
-    commands: tuple[tuple[Shortcut, Callable[[Report | None], Menu | None]], ...] = ()
+    commands: tuple[tuple[Shortcut, Callable[[AgentStatus | None], Menu | None]], ...] = ()
     spotlight: Callable[[], str] = str  # the name of an agent to select, whenever that changes

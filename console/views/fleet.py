@@ -7,8 +7,8 @@ from typing import NamedTuple
 from console.model.base import Status
 from console.model.engram import Mode
 from console.model.observation import Kind
-from console.model.report import Report
 from console.model.session import TaskKind, WakeSource
+from console.model.status import AgentStatus
 from console.model.times import clock, span
 from console.model.verdict import Confidence, State
 from console.views import doing, strip
@@ -18,13 +18,13 @@ NONE = text(muted("–"))
 _DOING_WANTS = 24  # beyond its least width
 
 
-def estimated(report: Report) -> str:
-    guess = report.wake and report.wake.source in (WakeSource.ESTIMATED, WakeSource.FALLBACK)
+def estimated(status: AgentStatus) -> str:
+    guess = status.wake and status.wake.source in (WakeSource.ESTIMATED, WakeSource.FALLBACK)
     return "~" if guess else ""
 
 
-def _name(report: Report, _: float) -> Line:
-    return text((report.name, Tone.STRONG if report.verdict.state.troubled else Tone.PLAIN))
+def _name(status: AgentStatus, _: float) -> Line:
+    return text((status.name, Tone.STRONG if status.verdict.state.troubled else Tone.PLAIN))
 
 
 def squeezed(name: Line, width: int) -> Line:
@@ -41,53 +41,53 @@ def state_badge(state: State, words: str = "") -> Line:
     return text((f"{glyph} ", tone), words or state)
 
 
-def _state(report: Report, _: float) -> Line:
-    line = state_badge(report.verdict.state)
-    if report.verdict.confidence is Confidence.LIKELY:
+def _state(status: AgentStatus, _: float) -> Line:
+    line = state_badge(status.verdict.state)
+    if status.verdict.confidence is Confidence.LIKELY:
         line += text(muted("~"))
-    if report.findings:
+    if status.findings:
         line += text((" !", Tone.WARN))
     return line
 
 
-def _for(report: Report, now: float) -> Line:
-    return text(span(now - report.verdict.since)) if report.verdict.since else NONE
+def _for(status: AgentStatus, now: float) -> Line:
+    return text(span(now - status.verdict.since)) if status.verdict.since else NONE
 
 
-def _wake(report: Report, now: float) -> Line:
-    state, wake = report.verdict.state, report.wake
+def _wake(status: AgentStatus, now: float) -> Line:
+    state, wake = status.verdict.state, status.wake
     if wake is None:
         return text(("nothing armed", Tone.BAD)) if state is State.DEAD else NONE
     if wake.due >= now:
-        return text(f"in {estimated(report)}{span(wake.due - now)}")
-    if report.turn in ("working", "waiting"):
+        return text(f"in {estimated(status)}{span(wake.due - now)}")
+    if status.turn in ("working", "waiting"):
         return text(muted(f"held for {span(now - wake.due)}"))
     if now < wake.due + wake.slack + 2:
         return text("due now")
     return text(
-        (f"{estimated(report)}{span(now - wake.due)} overdue", LOOKS[state][1] if state.needs_person else Tone.WARN)
+        (f"{estimated(status)}{span(now - wake.due)} overdue", LOOKS[state][1] if state.needs_person else Tone.WARN)
     )
 
 
-def _doing(report: Report, now: float) -> Line:
-    return doing.doing(report, now) or NONE
+def _doing(status: AgentStatus, now: float) -> Line:
+    return doing.doing(status, now) or NONE
 
 
-def _context(report: Report, _: float) -> Line:
-    return doing.context(report) or NONE
+def _context(status: AgentStatus, _: float) -> Line:
+    return doing.context(status) or NONE
 
 
-def _marker(report: Report, now: float) -> Line:
-    marker = report.seen.marker
-    if marker is None or marker.status is Status.ABSENT or report.seen.blind:
+def _marker(status: AgentStatus, now: float) -> Line:
+    marker = status.seen.marker
+    if marker is None or marker.status is Status.ABSENT or status.seen.blind:
         return NONE
     if marker.status is not Status.PRESENT:
         return text((marker.status, Tone.WARN))
     return text(muted(span(now - (marker.written or now))))
 
 
-def _presence(report: Report, now: float) -> Line:
-    if (gate := report.gate) is None:
+def _presence(status: AgentStatus, now: float) -> Line:
+    if (gate := status.gate) is None:
         return NONE
     left = ""
     if gate.override:
@@ -95,37 +95,37 @@ def _presence(report: Report, now: float) -> Line:
     return text((f"{gate.mode}{left}", Tone.BUSY if gate.mode is Mode.USER or left else Tone.MUTED))
 
 
-def _monitors(report: Report, _: float) -> Line:
-    well, total = sum(monitor.health.well for monitor in report.monitors), len(report.monitors)
+def _monitors(status: AgentStatus, _: float) -> Line:
+    well, total = sum(monitor.health.well for monitor in status.monitors), len(status.monitors)
     if not total:
         return NONE
     return text(muted(f"{well}/{total}")) if well == total else text((f"{well}/{total} !", Tone.WARN))
 
 
-def _fairies(report: Report, _: float) -> Line:
-    number = sum(task.kind is TaskKind.FAIRY for task in report.tasks)
+def _fairies(status: AgentStatus, _: float) -> Line:
+    number = sum(task.kind is TaskKind.FAIRY for task in status.tasks)
     return text(str(number)) if number else NONE
 
 
-def _steward(report: Report, _: float) -> Line:
-    return text(report.steward.active.regime) if report.steward and report.steward.active else NONE
+def _steward(status: AgentStatus, _: float) -> Line:
+    return text(status.steward.active.regime) if status.steward and status.steward.active else NONE
 
 
-def _forum(report: Report, _: float) -> Line:
-    published = report.standing and report.standing.published
+def _forum(status: AgentStatus, _: float) -> Line:
+    published = status.standing and status.standing.published
     if not published:
         return NONE
     return text(muted(f"{published.state} (stale)" if published.stale else published.state))
 
 
-def _kind(report: Report, _: float) -> Line:
-    return text(muted(report.seen.kind))
+def _kind(status: AgentStatus, _: float) -> Line:
+    return text(muted(status.seen.kind))
 
 
 class Column(NamedTuple):
     title: str
     width: int
-    cell: Callable[[Report, float], Line]
+    cell: Callable[[AgentStatus, float], Line]
     keep: int  # the higher, the sooner it is dropped from a narrow screen
     ticks: bool = False  # it counts seconds; any other changes only with the report, or with a step of the strip
     blank: tuple[Line, ...] = (NONE,)  # the column gives way if every agent's cell is one of these
@@ -150,12 +150,12 @@ COLUMNS = (
 )
 
 
-def columns_for(reports: list[Report], now: float) -> list[Column]:
+def columns_for(statuses: list[AgentStatus], now: float) -> list[Column]:
     """Without those that are empty for every agent."""
     return [
         column
         for column in COLUMNS
-        if column.keep == 0 or any(column.cell(report, now) not in column.blank for report in reports)
+        if column.keep == 0 or any(column.cell(status, now) not in column.blank for status in statuses)
     ]
 
 
@@ -174,52 +174,52 @@ def fitting(columns: list[Column], room: int, gap: int) -> list[Column]:
     return [column._replace(width=column.width + spare()) if column is DOING else column for column in kept]
 
 
-def forum_line(report: Report, now: float) -> Line:
-    if (standing := report.standing) is None:
+def forum_line(status: AgentStatus, now: float) -> Line:
+    if (standing := status.standing) is None:
         return ()
     said = standing.published and " ".join(filter(None, (standing.published.state, standing.published.activity)))
     held = (f"{b.holder} holds {b.title}" + (f" for {span(now - b.since)}" if b.since else "") for b in standing.batons)
     return text(muted("Forum: "), *dotted(*held, said and f"it says: {said}"))
 
 
-def tally(reports: list[Report]) -> list[tuple[State, str]]:
+def tally(statuses: list[AgentStatus]) -> list[tuple[State, str]]:
     """`1 dead`, `4 well`: each state that is not plainly well stands by itself."""
-    states = Counter(report.verdict.state for report in reports)
+    states = Counter(status.verdict.state for status in statuses)
     well = sum(number for state, number in states.items() if _is_well(state))
     parts = [(state, f"{states[state]} {state}") for state in State if states[state] and state.rank <= State.LATE.rank]
     parts += [(State.SLEEPING, f"{well} well")] if well else []
     return parts + ([(State.OFF, f"{states[State.OFF]} off")] if states[State.OFF] else [])
 
 
-def headline(report: Report, now: float) -> str:
+def headline(status: AgentStatus, now: float) -> str:
     """`ada has been dead since 08:20.`"""
-    verdict = report.verdict
+    verdict = status.verdict
     state = f"{'probably ' if verdict.confidence is Confidence.LIKELY else ''}{verdict.state}"
     if verdict.state is State.UNKNOWN:
-        return f"{report.name} cannot be seen."
+        return f"{status.name} cannot be seen."
     if verdict.state is State.RUNAWAY:
         state = "running away"
     if verdict.since is None or verdict.state.rank > State.LATE.rank:
-        return f"{report.name} is {state}."
-    return f"{report.name} has been {state} since {clock(verdict.since, now)}."
+        return f"{status.name} is {state}."
+    return f"{status.name} has been {state} since {clock(verdict.since, now)}."
 
 
 def _is_well(state: State) -> bool:
     return State.LATE.rank < state.rank < State.OFF.rank
 
 
-def _is_estimate(report: Report) -> bool:
-    return report.verdict.confidence is not Confidence.PROVEN or bool(estimated(report))
+def _is_estimate(status: AgentStatus) -> bool:
+    return status.verdict.confidence is not Confidence.PROVEN or bool(estimated(status))
 
 
-def status_line(reports: list[Report]) -> str:
+def status_line(statuses: list[AgentStatus]) -> str:
     """For a tmux status bar, where `#` begins a format."""
     parts = []
-    guessed = sum(_is_well(report.verdict.state) and _is_estimate(report) for report in reports)
-    for state, words in tally(reports):
+    guessed = sum(_is_well(status.verdict.state) and _is_estimate(status) for status in statuses)
+    for state, words in tally(statuses):
         if _is_well(state) and guessed:
-            proven = sum(_is_well(report.verdict.state) for report in reports) - guessed
+            proven = sum(_is_well(status.verdict.state) for status in statuses) - guessed
             words = f"{proven} well, {guessed} ~well" if proven else f"{guessed} ~well"
-        names = [report.name[:16] for report in reports if report.verdict.state is state]
+        names = [status.name[:16] for status in statuses if status.verdict.state is state]
         parts.append(badge(state, f"{','.join(names)} {state}" if state.troubled and len(names) <= 2 else words)[0])
     return "  ".join(parts).replace("#", "＃") or "? no agents"

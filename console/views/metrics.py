@@ -1,8 +1,8 @@
-"""Reports in Prometheus's text format. Names and labels are a public contract."""
+"""Statuses in Prometheus's text format. Names and labels are a public contract."""
 
 from collections.abc import Iterator
 
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.text import safe_line
 from console.model.verdict import State
 
@@ -25,34 +25,34 @@ def _quoted(value: str) -> str:
     return '"' + safe_line(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def _samples(report: Report) -> Iterator[Sample]:
+def _samples(status: AgentStatus) -> Iterator[Sample]:
     """Only the name needs quoting: every other label is a word of ours."""
-    verdict = report.verdict
-    agent = f'agent={_quoted(report.name)},kind="{report.seen.kind}"'
+    verdict = status.verdict
+    agent = f'agent={_quoted(status.name)},kind="{status.seen.kind}"'
     for state in _STATES:
         yield "agent_state", f'{agent},state="{state}"', state == verdict.state
-    ruling = f'state="{verdict.state}",cause="{verdict.cause or ""}",confidence="{verdict.confidence}"'
-    yield "agent_verdict_info", f"{agent},{ruling}", 1
+    labels = f'state="{verdict.state}",cause="{verdict.cause or ""}",confidence="{verdict.confidence}"'
+    yield "agent_verdict_info", f"{agent},{labels}", 1
     yield "agent_needs_person", agent, verdict.state.needs_person
     if verdict.since:
         yield "agent_state_since_timestamp_seconds", agent, verdict.since
-    if report.wake:
-        yield "agent_next_wake_timestamp_seconds", agent, report.wake.due
-    for code in sorted({finding.code for finding in report.findings}):
+    if status.wake:
+        yield "agent_next_wake_timestamp_seconds", agent, status.wake.due
+    for code in sorted({finding.code for finding in status.findings}):
         yield "agent_finding", f'{agent},code="{code}"', 1
 
 
-def metrics_text(reports: list[Report], advanced_at: float, *, alerts_failing: bool) -> str:
+def metrics_text(statuses: list[AgentStatus], advanced_at: float, *, alerts_failing: bool) -> str:
     samples: list[Sample] = [
         ("updated_timestamp_seconds", "", advanced_at),
-        ("agents", "", len(reports)),
+        ("agents", "", len(statuses)),
         ("alerts_failing", "", alerts_failing),
     ]
     families = {
         name: [f"# HELP engram_console_{name} {text}", f"# TYPE engram_console_{name} gauge"]
         for name, text in _HELP.items()
     }
-    for name, labels, value in (*samples, *(sample for report in reports for sample in _samples(report))):
+    for name, labels, value in (*samples, *(sample for status in statuses for sample in _samples(status))):
         braces = "{" + labels + "}" if labels else ""
         families[name].append(f"engram_console_{name}{braces} {int(value)}")
     return "".join(f"{row}\n" for rows in families.values() for row in rows)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from console.model.quota import Quota, QuotaWindow
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.times import iso, span
 from console.model.verdict import Code
 from console.views.tones import Line, Span, Tone, dotted, muted, text
@@ -12,17 +12,17 @@ from console.views.tones import Line, Span, Tone, dotted, muted, text
 class Account(NamedTuple):
     host: str  # empty for this one
     quota: Quota
-    reports: list[Report]
+    statuses: list[AgentStatus]
 
 
-def accounts(reports: list[Report]) -> list[Account]:
+def accounts(statuses: list[AgentStatus]) -> list[Account]:
     """Those that state a quota, each with the newest reading that any of its agents has."""
     found: dict[tuple[str, str], Account] = {}
-    for report in reports:
-        if quota := report.seen.quota:
-            host = report.home_key.partition(":")[0]
+    for status in statuses:
+        if quota := status.seen.quota:
+            host = status.home_key.partition(":")[0]
             known = found.setdefault((host, quota.account), Account(host, quota, []))
-            known.reports.append(report)
+            known.statuses.append(status)
             if quota.read_at > known.quota.read_at:
                 found[host, quota.account] = known._replace(quota=quota)
     return list(found.values())
@@ -35,20 +35,20 @@ def _window_words(window: QuotaWindow, now: float, tone: Tone) -> Span:
     return f"{window.name} {window.used:.0f}%{resets}", tone
 
 
-def quota_line(report: Report, now: float) -> Line:
+def quota_line(status: AgentStatus, now: float) -> Line:
     """`5h 42%, resets in 2h30m · 7d 10%, resets in 3d · read 2m ago`. Empty if its client states none."""
-    if (quota := report.seen.quota) is None:
+    if (quota := status.seen.quota) is None:
         return ()
-    tone = Tone.WARN if any(finding.code is Code.QUOTA_PACE for finding in report.findings) else Tone.PLAIN
+    tone = Tone.WARN if any(finding.code is Code.QUOTA_PACE for finding in status.findings) else Tone.PLAIN
     windows = (_window_words(window, now, tone) for window in quota.windows)
     return dotted(*windows, muted(f"read {span(now - quota.read_at)} ago"))
 
 
 def account_line(account: Account, now: float) -> Line:
-    names = ", ".join(report.name for report in account.reports[:3])
-    if len(account.reports) > 3:
-        names += f" and {len(account.reports) - 3} more"
-    newest = next(report for report in account.reports if report.seen.quota == account.quota)
+    names = ", ".join(status.name for status in account.statuses[:3])
+    if len(account.statuses) > 3:
+        names += f" and {len(account.statuses) - 3} more"
+    newest = next(status for status in account.statuses if status.seen.quota == account.quota)
     return text(muted(f"Quota of {names}: "), *quota_line(newest, now))
 
 
@@ -65,9 +65,9 @@ def quota_document(quota: Quota, now: float) -> dict[str, Any]:
     return {"account": quota.account, "read_at": iso(quota.read_at), "age_seconds": age, "windows": windows}
 
 
-def accounts_document(reports: list[Report], now: float) -> list[dict[str, Any]]:
+def accounts_document(statuses: list[AgentStatus], now: float) -> list[dict[str, Any]]:
     return [
         quota_document(account.quota, now)
-        | {"host": account.host or None, "agents": [report.name for report in account.reports]}
-        for account in accounts(reports)
+        | {"host": account.host or None, "agents": [status.name for status in account.statuses]}
+        for account in accounts(statuses)
     ]

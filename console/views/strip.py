@@ -4,7 +4,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from console.model.history import History
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.times import HOUR
 from console.model.verdict import State
 from console.views.tones import LOOKS, Line, Span, Tone, muted
@@ -23,9 +23,9 @@ def _joined(cells: list[Span]) -> Line:
 EMPTY = _joined([_UNKNOWN] * PAST + [_NOW] + [_UNKNOWN] * FUTURE)
 
 
-def around_now(report: Report, now: float) -> Line:
+def around_now(status: AgentStatus, now: float) -> Line:
     """Cells are fixed in time, so the strip scrolls and does not flicker."""
-    return _joined([*_past(report, now), _NOW, *_future(report, now)])
+    return _joined([*_past(status, now), _NOW, *_future(status, now)])
 
 
 def _cell_of(at: float, now: float) -> int:
@@ -52,16 +52,16 @@ def _draw_trouble(cells: list[Span], state: State, first: int, last: int) -> Non
     _fill(cells, first, first, _lasting(state, begins=True))
 
 
-def _past(report: Report, now: float) -> list[Span]:
+def _past(status: AgentStatus, now: float) -> list[Span]:
     """Turns as blocks on a line; a trouble as its glyph, and the dark after a death as dots."""
     cells = [_UNKNOWN] * PAST
-    if report.past:
-        _draw_turns(cells, report.past, now)
-        for incident in (*report.past.holdups, *report.past.deaths):
+    if status.past:
+        _draw_turns(cells, status.past, now)
+        for incident in (*status.past.holdups, *status.past.deaths):
             first = _cell_of(incident.began, now)
-            ended = max(report.verdict.since or 0, incident.ended) if incident.lasting else incident.ended
+            ended = max(status.verdict.since or 0, incident.ended) if incident.lasting else incident.ended
             _draw_trouble(cells, incident.state, first, max(_cell_of(ended, now) - 1, first))
-    verdict = report.verdict
+    verdict = status.verdict
     if verdict.since is None or verdict.state in (State.SLEEPING, State.ON_CALL):
         return cells
     first = _cell_of(verdict.since, now)
@@ -82,10 +82,10 @@ def _lasting(state: State, *, begins: bool) -> Span:
     return LOOKS[state] if state.rank <= State.LATE.rank else muted(LOOKS[state][0])
 
 
-def _future(report: Report, now: float) -> list[Span]:
+def _future(status: AgentStatus, now: float) -> list[Span]:
     """A ring where the wake is due, or an arrow if that is further off."""
     cells = [_UNKNOWN] * FUTURE
-    if report.wake and not report.verdict.state.troubled:
-        ahead = max(int(report.wake.due // STEP) - int(now // STEP), 0)
+    if status.wake and not status.verdict.state.troubled:
+        ahead = max(int(status.wake.due // STEP) - int(now // STEP), 0)
         cells[min(ahead, FUTURE - 1)] = ("◦", Tone.STRONG) if ahead < FUTURE else muted("→")
     return cells

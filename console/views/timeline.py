@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from console.model.base import Evidence
 from console.model.history import ENDINGS, OPENINGS, WOKEN_BY_A_NOTICE, History, Incident, LineKind, StoryLine
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.text import count
 from console.model.verdict import State
 from console.views.incidents import ending_words, length_words
@@ -30,11 +30,11 @@ def _repeats(event: StoryLine, before: StoryLine) -> bool:
     return both_ends or (event.what, event.text, event.task) == (before.what, before.text, before.task)
 
 
-def timeline(report: Report, history: History) -> list[StoryLine]:
+def timeline(status: AgentStatus, history: History) -> list[StoryLine]:
     """The history's events, and the verdict itself where it belongs among them."""
     told = [each for each in history.timeline if each.what is not LineKind.VERDICT]
     events = told[:1] + [event for before, event in pairwise(told) if not _repeats(event, before)]
-    verdict = report.verdict
+    verdict = status.verdict
     if verdict.since and verdict.state.rank <= State.LATE.rank:
         first = next(iter(history.evidence or verdict.evidence), Evidence("", ""))
         said = f"{verdict.state} ({verdict.cause}): {verdict.summary}"
@@ -51,9 +51,9 @@ def _as_event(incident: Incident, events: list[StoryLine]) -> StoryLine:
     return StoryLine(incident.began, LineKind.VERDICT, said, last.path, last.offset, last.line, until=incident.ended)
 
 
-def story(report: Report, history: History) -> list[StoryLine]:
+def story(status: AgentStatus, history: History) -> list[StoryLine]:
     """The timeline for a person: with the earlier incidents marked, and monitors' chatter folded into its turns."""
-    events = timeline(report, history)
+    events = timeline(status, history)
     oldest = events[0].at if events else math.inf
     earlier = [_as_event(each, events) for each in history.troubles if not each.lasting and each.began >= oldest]
     return _without_idle_notices(_folded(sorted([*events, *earlier], key=lambda event: event.at)))
@@ -105,8 +105,8 @@ def _without_idle_notices(rows: list[StoryLine]) -> list[StoryLine]:
     return kept
 
 
-def incident_began(report: Report, history: History) -> float:
+def incident_began(status: AgentStatus, history: History) -> float:
     """What came before this time belongs to earlier incidents."""
-    if report.verdict.state.rank > State.LATE.rank:
+    if status.verdict.state.rank > State.LATE.rank:
         return 0
     return max((each.ended for each in history.troubles if not each.lasting), default=0)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from console.judge import RULE_SETS
+from console.judge.judging import RULE_SETS
 from console.model.base import Evidence, Status
 from console.model.history import History, Incident, StoryLine, TrackRecord
 from console.model.keys import Action
 from console.model.observation import Kind
-from console.model.report import Report
-from console.model.session import Fate, TaskKind
+from console.model.session import TaskKind, WakeOutcome
+from console.model.status import AgentStatus
 from console.model.text import count, safe_line
 from console.model.times import DAY, HOUR, clock, iso, span
 from console.model.verdict import Cause, Confidence, State
@@ -41,42 +41,42 @@ def short_place(where: Evidence | StoryLine) -> str:
     return f"{name}, line {where.line}" if where.line else name
 
 
-def last_words(report: Report) -> str:
-    session = report.seen.session
-    fatal = session.fatal_turn if session and report.verdict.cause is Cause.NO_REARM and session.wake else None
+def last_words(status: AgentStatus) -> str:
+    session = status.seen.session
+    fatal = session.fatal_turn if session and status.verdict.cause is Cause.NO_REARM and session.wake else None
     turn = fatal or (session and session.turn)
     return (turn.error.text if turn.error else turn.words) if turn else ""
 
 
-def ruled_out(report: Report) -> Iterator[str]:
-    seen = report.seen
-    verdict = report.verdict
-    session = report.seen.session
+def ruled_out(status: AgentStatus) -> Iterator[str]:
+    seen = status.seen
+    verdict = status.verdict
+    session = status.seen.session
     if not verdict.state.troubled:
         return
-    if report.client and verdict.cause is not Cause.WAKE_LOST:
-        yield f"A crash: the client is running, as pid {report.client.pid}."
-    if report.client and report.client.activity != "waiting":
+    if status.client and verdict.cause is not Cause.WAKE_LOST:
+        yield f"A crash: the client is running, as pid {status.client.pid}."
+    if status.client and status.client.activity != "waiting":
         yield "A prompt: the client is not waiting on a person."
     if session and session.turn and not session.turn.error:
         yield "An API error: the last turn had none."
-    if session and session.wake and session.wake.fate is Fate.FIRED:
+    if session and session.wake and session.wake.outcome is WakeOutcome.FIRED:
         yield "A missed wake: the last one that was armed did fire."
-    if seen.marker and seen.marker.declared and not report.memory.end:
+    if seen.marker and seen.marker.declared and not status.memory.end:
         yield "A deliberate end: the marker is still there."
-    if report.gate and not report.gate.defer_seconds:
+    if status.gate and not status.gate.defer_seconds:
         yield "Presence: the gate would let a wake proceed."
     if (
         session
         and session.turn
         and verdict.state is State.DEAD
-        and all(task.kind is not TaskKind.FAIRY for task in report.tasks)
+        and all(task.kind is not TaskKind.FAIRY for task in status.tasks)
     ):
         yield "A fairy wait: none is running."
 
 
-def unread(report: Report) -> list[str]:
-    seen = report.seen
+def unread(status: AgentStatus) -> list[str]:
+    seen = status.seen
     lines = [f"{problem.path}: {problem.why}" for problem in seen.problems]
     if seen.blind:
         return [*lines, seen.blind.why]
@@ -89,18 +89,18 @@ def unread(report: Report) -> list[str]:
     return lines
 
 
-def advice(report: Report) -> str:
+def advice(status: AgentStatus) -> str:
     """With the key that mends it, for a reader who is not at the screen."""
-    verdict = report.verdict
-    return f"{verdict.advice} (Key {report.remedy_key}: {verdict.remedy}.)" if report.remedy_key else verdict.advice
+    verdict = status.verdict
+    return f"{verdict.advice} (Key {status.remedy_key}: {verdict.remedy}.)" if status.remedy_key else verdict.advice
 
 
-def next_command(report: Report) -> str | None:
+def next_command(status: AgentStatus) -> str | None:
     import shlex
 
-    if (remedy := report.verdict.remedy) is None:
+    if (remedy := status.verdict.remedy) is None:
         return None
-    return f"engram-console {_COMMAND_FOR.get(remedy, remedy)} --agent {shlex.quote(report.name)}"
+    return f"engram-console {_COMMAND_FOR.get(remedy, remedy)} --agent {shlex.quote(status.name)}"
 
 
 def _hours(record: TrackRecord) -> float | None:
@@ -133,9 +133,9 @@ def incident_line(incident: Incident, when: str) -> str:
     return f"{what}{ending and ', '}{ending}: {incident.why}"
 
 
-def recurrence(report: Report, history: History, now: float) -> str:
+def recurrence(status: AgentStatus, history: History, now: float) -> str:
     """Empty unless the present trouble's cause has been seen before."""
-    cause = report.verdict.cause
+    cause = status.verdict.cause
     same = [each for each in history.troubles if cause and each.cause == cause and not each.lasting]
     if not same:
         return ""
@@ -144,9 +144,9 @@ def recurrence(report: Report, history: History, now: float) -> str:
     return f"This has happened before: {cause}, {times}; last at {clock(same[-1].began, now)}."
 
 
-def _timeline_lines(report: Report, history: History, now: float, when: Callable[[float], str]) -> list[str]:
-    events = story(report, history)[-RECENT_EVENTS:]
-    began = incident_began(report, history)
+def _timeline_lines(status: AgentStatus, history: History, now: float, when: Callable[[float], str]) -> list[str]:
+    events = story(status, history)[-RECENT_EVENTS:]
+    began = incident_began(status, history)
     lines = [f"{when(event.at)}  {event.text}" for event in events]
     if 0 < (earlier := sum(event.at < began for event in events)) < len(events):
         lines.insert(earlier, "── this incident ──")
@@ -156,50 +156,50 @@ def _timeline_lines(report: Report, history: History, now: float, when: Callable
     return lines
 
 
-def prevention(report: Report, history: History) -> list[str]:
+def prevention(status: AgentStatus, history: History) -> list[str]:
     times = sum(each.cause == Cause.NO_REARM for each in history.troubles)
-    if report.verdict.cause is not Cause.NO_REARM or times < 2:
+    if status.verdict.cause is not Cause.NO_REARM or times < 2:
         return []
     lines = [
         f"It has forgotten to arm a wake {times} times. A Stop hook sends such a turn back to arm one.",
         "As the agent's user, run: engram-console loop hook --install",
     ]
-    if not (report.seen.marker and report.seen.marker.declared):
+    if not (status.seen.marker and status.seen.marker.declared):
         lines.append("The hook guards a loop that begins with: engram-console loop start")
     return lines
 
 
-def doing(report: Report) -> list[Section]:
+def doing(status: AgentStatus) -> list[Section]:
     """What the agent was doing, in its own words."""
-    marker = report.seen.marker
+    marker = status.seen.marker
     handoff = [line for line in (marker.topic, marker.state) if line] if marker else []
-    handoff += RULE_SETS[report.seen.kind].handoff(report.seen)
-    return [Section("Last words", list(filter(None, [last_words(report)]))), Section("Handoff", handoff)]
+    handoff += RULE_SETS[status.seen.kind].handoff(status.seen)
+    return [Section("Last words", list(filter(None, [last_words(status)]))), Section("Handoff", handoff)]
 
 
-def grounds(report: Report, history: History, place: Callable[[Evidence], str] = place) -> list[Section]:
+def grounds(status: AgentStatus, history: History, place: Callable[[Evidence], str] = place) -> list[Section]:
     return [
-        Section("Prevent it", prevention(report, history)),
-        Section("Not certain", [report.verdict.doubt] if report.verdict.confidence is Confidence.LIKELY else []),
-        Section("Evidence", [f"{each.text} ({place(each)})" for each in history.evidence or report.verdict.evidence]),
-        Section("Findings", [f"{finding.code}: {finding.summary}" for finding in report.findings]),
-        Section("Ruled out", list(ruled_out(report))),
-        Section("Could not be read", unread(report)),
+        Section("Prevent it", prevention(status, history)),
+        Section("Not certain", [status.verdict.doubt] if status.verdict.confidence is Confidence.LIKELY else []),
+        Section("Evidence", [f"{each.text} ({place(each)})" for each in history.evidence or status.verdict.evidence]),
+        Section("Findings", [f"{finding.code}: {finding.summary}" for finding in status.findings]),
+        Section("Ruled out", list(ruled_out(status))),
+        Section("Could not be read", unread(status)),
         Section("Track record", track_record(history.record)),
     ]
 
 
-def sections(report: Report, history: History, now: float, *, utc: bool = False) -> list[Section]:
+def sections(status: AgentStatus, history: History, now: float, *, utc: bool = False) -> list[Section]:
     def when(at: float) -> str:
         return iso(at) if utc else clock(at, now, seconds=True)
 
     earlier = [incident_line(each, when(each.began)) for each in earlier_incidents(history)]
     found = [
-        Section("Again", list(filter(None, [recurrence(report, history, now)]))),
-        Section("Next step", list(filter(None, (advice(report), next_command(report))))),
-        *doing(report),
-        Section("Timeline", _timeline_lines(report, history, now, when)),
-        *grounds(report, history),
+        Section("Again", list(filter(None, [recurrence(status, history, now)]))),
+        Section("Next step", list(filter(None, (advice(status), next_command(status))))),
+        *doing(status),
+        Section("Timeline", _timeline_lines(status, history, now, when)),
+        *grounds(status, history),
         Section("Earlier incidents", earlier),
     ]
     return [section for section in found if section.lines]
@@ -210,31 +210,31 @@ def _incident_document(incident: Incident) -> Document:
     return told | incident_document(incident, 0)
 
 
-def triage_document(report: Report, history: History) -> Document:
+def triage_document(status: AgentStatus, history: History) -> Document:
     record = history.record
     hours = _hours(history.record)
-    marker = report.seen.marker
+    marker = status.seen.marker
     return {
         "schema": SCHEMA,
-        "name": report.name,
-        "verdict": verdict_document(report),
+        "name": status.name,
+        "verdict": verdict_document(status),
         "timeline": [
             {"at": stamp(e.at), "event": e.what, "text": e.text, "path": e.path or None, "line": e.line}
-            for e in timeline(report, history)
+            for e in timeline(status, history)
         ],
         "evidence": [
-            {"path": e.path, "line": e.line, "text": e.text} for e in history.evidence or report.verdict.evidence
+            {"path": e.path, "line": e.line, "text": e.text} for e in history.evidence or status.verdict.evidence
         ],
-        "findings": [{"code": finding.code, "summary": finding.summary} for finding in report.findings],
-        "last_words": last_words(report) or None,
+        "findings": [{"code": finding.code, "summary": finding.summary} for finding in status.findings],
+        "last_words": last_words(status) or None,
         "handoff": (marker and marker.state) or None,
-        "ruled_out": list(ruled_out(report)),
-        "unreadable": unread(report),
-        "next_command": next_command(report),
-        "prevention": prevention(report, history),
+        "ruled_out": list(ruled_out(status)),
+        "unreadable": unread(status),
+        "next_command": next_command(status),
+        "prevention": prevention(status, history),
         "incidents": [_incident_document(each) for each in history.deaths if not each.lasting],
         "holdups": [_incident_document(each) for each in history.holdups if not each.lasting],
-        "recurrence": recurrence(report, history, record.ended or 0) or None,
+        "recurrence": recurrence(status, history, record.ended or 0) or None,
         "track_record": {
             "wakes_armed": record.armed,
             "wakes_fired": record.fired,
@@ -254,15 +254,15 @@ def fenced(lines: list[str]) -> str:
     return f"{fence}text\n{body}\n{fence}"
 
 
-def markdown(report: Report, history: History, now: float) -> str:
-    verdict = report.verdict
-    name = re.sub(r"[^\w -]", "_", safe_line(report.name))
+def markdown(status: AgentStatus, history: History, now: float) -> str:
+    verdict = status.verdict
+    name = re.sub(r"[^\w -]", "_", safe_line(status.name))
     facts = [
-        headline(report, now),
+        headline(status, now),
         verdict.summary,
         f"Since {stamp(verdict.since)}; confidence: {verdict.confidence}.",
     ]
     parts = [f"# {name}: {verdict.state}" + (f" ({verdict.cause})" if verdict.cause else ""), fenced(facts)]
-    for section in sections(report, history, now, utc=True):
+    for section in sections(status, history, now, utc=True):
         parts += [f"## {section.title}", fenced(section.lines)]
     return "\n\n".join([*parts, f"Written by engram-console at {iso(now)}."]) + "\n"

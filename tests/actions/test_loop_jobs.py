@@ -20,7 +20,7 @@ def with_job(session, at, name, prompt, asked="Schedule it."):
 
 
 def loops_jobs(agent, named=(), **options):
-    return ids_of(sort_jobs(agent.report(**options), named).of_the_loop)
+    return ids_of(sort_jobs(agent.judged(**options), named).of_the_loop)
 
 
 def test_the_job_that_answered_the_loop_command_and_its_copy_are_the_loops(ada, session):

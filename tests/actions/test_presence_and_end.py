@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from console.config.settings import state_folder
-from tests.builders import Mind, run, tree
+from tests.builders import Aspirations, run, tree
 
 
 def state(agent):
@@ -113,27 +113,27 @@ def test_with_no_journal_we_still_look_but_will_not_end(ada):
 
 
 def test_a_graceful_stop_writes_two_files_and_is_followed_through_its_stages(ada):
-    mind = Mind(ada).active(-30, -30)
+    aspirations = Aspirations(ada).active(-30, -30)
     before = tree(ada.login)
     assert ada.run("end", "--yes").returncode == 0
     assert tree(ada.login) == before | {
-        mind.folder / "stop-target-mode": b"assistant\n",
-        mind.folder / "stop-requested": b"",
+        aspirations.folder / "stop-target-mode": b"assistant\n",
+        aspirations.folder / "stop-requested": b"",
     }
     stages = [ada.status()["verdict"]]
-    stages.append(mind.write("stop-checkpoint.json", {}) and ada.status()["verdict"])
-    (mind.write("agent-state", "IDLE").folder / "stop-requested").unlink()
+    stages.append(aspirations.write("stop-checkpoint.json", {}) and ada.status()["verdict"])
+    (aspirations.write("agent-state", "IDLE").folder / "stop-requested").unlink()
     stages.append(ada.status()["verdict"])
     assert {each["state"] for each in stages} == {"stopping"}
     assert len({each["summary"] for each in stages}) == 3
     for name in ("stop-target-mode", "stop-checkpoint.json"):
-        (mind.write("agent-mode", "assistant").folder / name).unlink()
+        (aspirations.write("agent-mode", "assistant").folder / name).unlink()
     assert state(ada) == "off"
 
 
 def test_a_dead_runner_is_not_asked_to_stop(ada):
-    mind = Mind(ada).active(-9000, -9000)
+    aspirations = Aspirations(ada).active(-9000, -9000)
     done = ada.run("end", "--yes")
     assert done.returncode == 1
     assert "--recover" in done.stderr
-    assert list(mind.folder.glob("stop-*")) == []
+    assert list(aspirations.folder.glob("stop-*")) == []

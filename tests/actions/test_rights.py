@@ -9,7 +9,7 @@ from msgspec import convert
 from console.actions.rights import arguments_for, differences, mode_for
 from console.host.invocation import Invocation
 from console.model.terminal import Launch
-from console.sources.claude.start import describe
+from console.sources.claude.sessions.start import describe
 
 DENY = {"permissions": {"deny": ["Bash"]}}
 WITH_A_SECRET = shlex.quote(json.dumps({"env": {"A": "b"}} | DENY))

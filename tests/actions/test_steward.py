@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from console.host.files import Look
-from console.judge.steward import propose
+from console.judge.findings.steward import propose
 from console.model.settings import StewardSettings
 from console.model.steward import Debt
 from console.sources import steward

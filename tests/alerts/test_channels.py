@@ -30,7 +30,7 @@ def asker(ada):
     ada.marker(at=-720)
     words = f"Done. {QUESTION}\n" + "- 本番のテーブル\n" * 100
     ada.session().looping(-1630, due=-730).fired(-730).ended(-720, words).live()
-    return replace(ada.report(), key="ada", name="ada")
+    return replace(ada.judged(), key="ada", name="ada")
 
 
 def crowd(report, size):

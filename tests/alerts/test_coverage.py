@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from console.config.settings import state_folder
 from console.fleet.coverage import read_coverage
 from tests.builders import PROGRAM, configure, eventually, fleet_of
-from widgets.chrome import header
+from widgets.parts.chrome import header
 
 ONCE = [("alert", "ada"), ("recovered", "ada")]
 
@@ -27,7 +27,7 @@ def alert_becomes(agent, state):
 
 def header_of(*agents):
     with fleet_of(*agents) as fleet:
-        line = header(fleet.reports(), (), fleet.now(), read_coverage(fleet), "", 120)
+        line = header(fleet.statuses(), (), fleet.now(), read_coverage(fleet), "", 120)
     return "".join(words for words, _ in line)
 
 
@@ -109,7 +109,7 @@ def test_a_watcher_whose_channel_works_takes_over_an_alert_that_another_cannot_s
 def test_a_mute_is_shown_as_the_reason_for_silence(ada, watch):
     ada.forgetful()
     with fleet_of(ada) as fleet:
-        fleet.store(fleet.reports()[0].key, lambda memory: replace(memory, muted_until=ada.now + 3600))
+        fleet.store(fleet.statuses()[0].key, lambda memory: replace(memory, muted_until=ada.now + 3600))
     watch.of(ada)
     watch.says("held: ada: dead/no-rearm: its alerts are muted")
     alert_becomes(ada, "muted")

@@ -17,7 +17,7 @@ def reporter(fleet):
 
 def step(fleet, time_of_day, *reporters):
     for each in reporters:
-        each.consider(time_of_day, fleet.reports())
+        each.consider(time_of_day, fleet.statuses())
     eventually(lambda: not [each for each in reporters if each.collect() or each.busy])
 
 

@@ -28,7 +28,7 @@ class Night(Bench):
 
     def _reports(self, after, **options):
         return [
-            replace(each.report(after=after, **options), key=each.login.name, name=each.login.name)
+            replace(each.judged(after=after, **options), key=each.login.name, name=each.login.name)
             for each in self.agents
         ]
 
@@ -244,7 +244,7 @@ def test_an_agent_that_vanishes_in_trouble_is_alerted_once_even_after_a_restart(
     assert night.at(5000) == []
 
 
-@pytest.mark.parametrize("part", ["console.judge.alerts.is_muted", "console.views.alerts.last_words"])
+@pytest.mark.parametrize("part", ["console.judge.alerting.alerts.is_muted", "console.views.alerts.last_words"])
 def test_a_report_that_our_code_fails_on_is_still_alerted_and_so_are_the_others(ada, wren, monkeypatch, part):
     def fail_on_ada(report, *_):
         if report.name == "ada" and report.seen.session:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 from msgspec.structs import replace
 
-from console.judge import alerts as rules
+from console.judge.alerting import alerts as rules
 from console.model.settings import AlertSettings
 from console.model.times import parse_iso
 from console.model.verdict import Cause, State
@@ -151,7 +151,7 @@ def play_and_check(sample):
 @pytest.fixture
 def sample(ada):
     ada.healthy()
-    return ada.report()
+    return ada.judged()
 
 
 def test_every_trouble_that_outlasts_the_hold_is_alerted_and_no_well_agent_is(sample):

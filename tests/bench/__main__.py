@@ -24,7 +24,7 @@ TABLES = {
         response.busy,
         reading.append,
         reading.triage,
-        reading.report,
+        reading.weekly_report,
     ],
     ("Another monitor", "First frame", "CPU, of a core", "Memory"): [footprint.peer],
     ("Soak, after changes", "Memory", "Threads", "Descriptors"): [footprint.soak],

@@ -11,7 +11,7 @@ from console.model.times import DAY
 from console.probe.reader import HomeReader
 from tests.bench.fleets import MB, OUTPUT, WAKE_EVERY, append_reply, write_history
 from tests.bench.programs import Command, console
-from tests.builders import Mind
+from tests.builders import Aspirations
 
 MONTH = 30 * DAY
 WAKES = range(-MONTH, -WAKE_EVERY, WAKE_EVERY)
@@ -65,11 +65,16 @@ def codex_loop(agent):
 
 
 def aspirations_loop(agent):
-    mind = Mind(agent).active(heartbeat=-60, diary=-MONTH).hook_said("BLOCK", *WAKES)
-    diary = mind.folder / "execution-diary.jsonl"
+    aspirations = Aspirations(agent).active(heartbeat=-60, diary=-MONTH).hook_said("BLOCK", *WAKES)
+    diary = aspirations.folder / "execution-diary.jsonl"
 
     def entry(at):
-        return {"entry_type": "phase_end", "phase": "phase-4-execute", "timestamp": mind.stamp(at), "content": OUTPUT}
+        return {
+            "entry_type": "phase_end",
+            "phase": "phase-4-execute",
+            "timestamp": aspirations.stamp(at),
+            "content": OUTPUT,
+        }
 
     _append(diary, *map(entry, WAKES))
     return lambda at: _append(diary, entry(at))
@@ -108,7 +113,7 @@ def triage(fixtures):
     yield "triage of a 500 MB transcript", f"verdict {verdict:.2f} s, history {history:.1f} s, in {memory:.0f} MB", ""
 
 
-def report(fixtures):
+def weekly_report(fixtures):
     fleets = {"560 MB": (fixtures.medium, "2 s"), "5.6 GB": (fixtures.fleet("report", [560 * MB] * 10), "no slower")}
     for size, (fleet, target) in fleets.items():
         took = median(Command(["report", "--json"], fleet.environment).seconds() for _ in range(3))

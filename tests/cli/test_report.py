@@ -5,11 +5,11 @@ import time
 
 import pytest
 
-from console.fleet.digest import gather
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
+from console.fleet.report import gather
 from console.host import lines
 from console.model.action import ReadRecord
-from tests.builders import HOSTILE, PROMPT, Mind, configure, fleet_of, run
+from tests.builders import HOSTILE, PROMPT, Aspirations, configure, fleet_of, run
 
 REPLY = 21_249  # tokens in each of the scribe's replies
 HOUR = 3600
@@ -88,7 +88,7 @@ def test_a_death_across_the_periods_start_is_found_without_reading_the_old_histo
 
     with fleet_of(ada, follow=False) as fleet:
         monkeypatch.setattr(lines, "forwards", counted)
-        (night,) = gather(fleet, fleet.reports(), ada.now - 86_400).agents
+        (night,) = gather(fleet, fleet.statuses(), ada.now - 86_400).agents
     assert night.dark == 86_400 - 80_005
     assert night.usage.wakes == 88
     assert sum(read) < session.path.stat().st_size / 5
@@ -137,7 +137,7 @@ def test_the_past_spans_a_change_of_session_and_counts_no_copy(ada, how):
     assert night["wakes"] == 3 == story["track_record"]["wakes_fired"]
     assert night["tokens"]["total"] == 9 * REPLY
     with fleet_of(ada, follow=False) as fleet:
-        assert Operator(fleet).ask(fleet.reports()[0], ReadRecord(str(old.path), 0)).done
+        assert Operator(fleet).ask(fleet.statuses()[0], ReadRecord(str(old.path), 0)).done
 
 
 def test_a_client_that_was_resumed_had_died_with_its_wake(ada):
@@ -186,7 +186,7 @@ def test_the_journal_dates_a_crash_and_tells_auto_revive_from_revive(ada):
         session.kill()
         clock[0] = -2500
         fleet.step()
-        fleet.journal.log(fleet.reports()[0].key, "ada", ada.now - 520, "auto_revive: trying")
+        fleet.journal.log(fleet.statuses()[0].key, "ada", ada.now - 520, "auto_revive: trying")
         revived(session, -500, 400).live(began=-510)
         clock[0] = -490
         fleet.step()
@@ -230,7 +230,7 @@ def test_an_agent_that_cannot_be_seen_is_not_reported_as_fine(tmp_path):
 
 
 def test_an_aspirations_agent_says_what_its_files_cannot_tell(ada):
-    Mind(ada).active(-9000, -9000)
+    Aspirations(ada).active(-9000, -9000)
     night = figures(ada)
     assert [each["cause"] for each in night["deaths"]] == ["silent"]
     assert night["tokens"]["total"] is None
@@ -238,9 +238,9 @@ def test_an_aspirations_agent_says_what_its_files_cannot_tell(ada):
 
 
 def test_a_death_that_only_the_journal_saw_is_counted(ada):
-    mind = Mind(ada).active(-9000, -9000)
+    aspirations = Aspirations(ada).active(-9000, -9000)
     ada.run("status")
-    mind.active(0, 0)
+    aspirations.active(0, 0)
     (death,) = figures(ada)["deaths"]
     assert death["cause"] == "silent"
     assert death["ended"] is not None

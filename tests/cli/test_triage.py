@@ -2,9 +2,9 @@ import json
 import os
 from pathlib import Path
 
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.judge.timeline import story as story_lines
-from tests.builders import HOSTILE, Mind, fleet_of
+from tests.builders import HOSTILE, Aspirations, fleet_of
 
 
 def triage(agent):
@@ -62,7 +62,7 @@ def test_a_long_history_is_bounded_and_keeps_the_events_around_each_incident(ada
     monkeypatch.setattr(story_lines, "NEWEST", 25)
     night_with_two_gaps(ada)
     with fleet_of(ada, follow=False) as fleet:
-        found = Operator(fleet).recall(fleet.reports()[0]).history
+        found = Operator(fleet).recall(fleet.statuses()[0]).history
     assert found.left_out > 0
     assert ada.now - 16180 in [event.at for event in found.timeline]
 
@@ -85,7 +85,7 @@ def test_files_that_cannot_be_read_are_named(ada):
 
 
 def test_an_aspirations_death_has_a_story_too(ada):
-    Mind(ada).active(-9000, -9000)
+    Aspirations(ada).active(-9000, -9000)
     story = triage(ada)
     assert story["verdict"]["cause"] == "silent"
     assert "last heartbeat" in [each["text"] for each in story["timeline"]]

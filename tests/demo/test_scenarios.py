@@ -7,7 +7,7 @@ import pytest
 
 from console.demo.scenarios import SCENARIOS
 from console.demo.show import OFF_SCRIPT, Show
-from console.fleet.digest import gather
+from console.fleet.report import gather
 from tests.builders import rulings, run, tree
 
 
@@ -26,10 +26,10 @@ def test_every_caption_is_shown_and_what_it_promises_is_true(name, seed):
 
 def test_the_default_show_is_mixed_an_hour_old_and_soon_has_a_death():
     with Show(None) as show:
-        reports = show.fleet.reports()
+        reports = show.fleet.statuses()
         assert {report.seen.kind for report in reports} == {"engram", "codex", "aspirations", "claude"}
         assert not any(report.verdict.state.troubled for report in reports)
-        assert show.world.time - show.report_of("ada").seen.marker.activated > 3600
+        assert show.world.time - show.status_of("ada").seen.marker.activated > 3600
         show.advance(15 * show.speed)
         assert rulings(show.fleet)["wren"] == "blocked/permission"
         show.advance(15 * show.speed)
@@ -59,7 +59,7 @@ def test_an_injected_fault_gets_its_verdict(name, fault):
     with Show(None) as show:
         show.advance(1500)
         choose = next(run for action, run in show.extension.commands if action.name == "fault")
-        choose(show.report_of(name)).choices[fault]()
+        choose(show.status_of(name)).choices[fault]()
         seen = {show.advance(100) or rulings(show.fleet)[name] for _ in range(22)}
     assert FAULTS[name, fault] in seen
 
@@ -71,7 +71,7 @@ def test_the_list_and_a_wrong_name():
 
 def test_every_agent_that_woke_has_spent_tokens():
     with Show(None) as show:
-        digest = gather(show.fleet, show.fleet.reports(), show.fleet.now() - 3600)
+        report = gather(show.fleet, show.fleet.statuses(), show.fleet.now() - 3600)
     assert [
-        each.name for each in digest.agents if each.usage and each.usage.wakes and not each.usage.tokens.total
+        each.name for each in report.agents if each.usage and each.usage.wakes and not each.usage.tokens.total
     ] == []

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from console.fleet.doctor import TESTED
+from console.doctor.abilities import TESTED
 from tests.builders import PROGRAM, configure, eventually, install, run
 
 

@@ -30,19 +30,19 @@ def loop_in(login, session, **entry):
 
 
 def doing_of(agent):
-    return plain(doing(agent.report(), agent.now))
+    return plain(doing(agent.judged(), agent.now))
 
 
 def names_in(*agents, **options):
     with fleet_of(*agents, follow=False, **options) as fleet:
-        return [report.name for report in fleet.reports()]
+        return [report.name for report in fleet.statuses()]
 
 
 def test_a_working_agent_shows_its_open_call_with_credentials_masked(ada):
     ada.healthy().fired(-40).call(-30, "Bash", {"command": "curl -H 'Bearer abcdefgh12345678' x"}).live("busy")
     assert doing_of(ada) == "Bash curl -H 'Bearer [masked]' x"
-    assert "abcdefgh" not in repr(ada.report().seen)
-    assert "It is running Bash curl" in ada.report().verdict.summary
+    assert "abcdefgh" not in repr(ada.judged().seen)
+    assert "It is running Bash curl" in ada.judged().verdict.summary
 
 
 def test_a_retry_shows_until_the_reply_comes(ada):
@@ -73,7 +73,7 @@ def test_a_second_death_is_counted_once_however_many_notices_came_in_the_first(a
 def test_a_trouble_that_comes_back_is_counted_across_runs_and_not_across_days(ada):
     def doing_at(now):
         with fleet_of(ada, now=lambda: now, follow=False) as fleet:
-            return plain(doing(fleet.reports()[0], now))
+            return plain(doing(fleet.statuses()[0], now))
 
     session = ada.healthy().fired(-50).failed(-49, "authentication_failed", "Invalid API key").live()
     assert doing_at(NOW) == "its login is refused"
@@ -86,11 +86,11 @@ def test_a_trouble_that_comes_back_is_counted_across_runs_and_not_across_days(ad
 def test_a_name_is_kept_through_clear_and_after_the_client_has_gone(login):
     session = loop_in(login, "5e55", name="billing-bot", nameSource="user").named(-50, "billing-bot")
     with fleet_of(login) as fleet:
-        assert fleet.reports()[0].name == "billing-bot"
+        assert fleet.statuses()[0].name == "billing-bot"
         wake = {"prompt": LOOP, "scheduledFor": (login.now + 1200) * 1000}
         session.clear(-20, wakeup=wake).named(-20, "billing-bot").exit(-10)
-        eventually(lambda: fleet.reports()[0].verdict.cause == "process-gone")
-        assert fleet.reports()[0].name == "billing-bot"
+        eventually(lambda: fleet.statuses()[0].verdict.cause == "process-gone")
+        assert fleet.statuses()[0].name == "billing-bot"
     assert names_in(login) == ["billing-bot"]
 
 

@@ -162,7 +162,7 @@ def test_a_chosen_agent_gets_its_new_settings(ada, name):
     with fleet_of(names=("ada",)) as fleet:
         becomes(fleet, "off")
         configure(f'[[agents]]\nname = "{name}"\nhome = "{ada.home}"\nmax_wakes = 7')
-        eventually(lambda: [fleet.settings_of(each).max_wakes for each in fleet.reports()] == [7])
+        eventually(lambda: [fleet.settings_of(each).max_wakes for each in fleet.statuses()] == [7])
 
 
 def test_a_chosen_agent_that_moves_leaves_nothing_behind(ada):
@@ -172,7 +172,7 @@ def test_a_chosen_agent_that_moves_leaves_nothing_behind(ada):
         becomes(fleet, "sleeping")
         moved = ada.home.rename(ada.login / "moved")
         configure(f'[[agents]]\nname = "ada"\nhome = "{moved}"')
-        eventually(lambda: [each.seen.home for each in fleet.reports()] == [str(moved)])
+        eventually(lambda: [each.seen.home for each in fleet.statuses()] == [str(moved)])
         assert rulings(fleet) == {"ada": "sleeping"}
 
 

@@ -14,8 +14,8 @@ HOUR = 3600
 
 def last_hour(agent):
     with fleet_of(agent, follow=False) as fleet:
-        fleet.pasts.refresh(fleet.reports())
-        return plain(strip.around_now(fleet.reports()[0], agent.now))[: strip.PAST]
+        fleet.pasts.refresh(fleet.statuses())
+        return plain(strip.around_now(fleet.statuses()[0], agent.now))[: strip.PAST]
 
 
 def deaths(agent):

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from console.config.settings import settings_path, state_folder
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.model.action import PlanRevive
-from tests.builders import PROGRAM, Mind, configure, eventually, fleet_of, install, linux_only, rulings, run
+from tests.builders import PROGRAM, Aspirations, configure, eventually, fleet_of, install, linux_only, rulings, run
 
 
 def becomes(fleet, **wanted):
@@ -42,10 +42,10 @@ def test_a_locked_journal_holds_up_no_death_loses_none_and_refuses_a_mute(ada):
         other.execute("BEGIN IMMEDIATE")
         session.kill()
         becomes(fleet, ada="dead/process-gone")
-        muted = Operator(fleet).mute(fleet.reports()[0], 600)
+        muted = Operator(fleet).mute(fleet.statuses()[0], 600)
         assert not muted.done
         assert "locked" in muted.message
-        assert fleet.reports()[0].memory.muted_until == 0
+        assert fleet.statuses()[0].memory.muted_until == 0
         other.close()
         eventually(lambda: journalled("dead") == [("process-gone",)])
 
@@ -86,7 +86,7 @@ def test_after_a_pause_of_its_own_a_watcher_looks_before_it_judges(ada, spawn, t
 @linux_only
 @pytest.mark.parametrize("remote", [False, True])
 def test_a_folder_name_that_is_not_utf_8_is_an_agent_like_any_other(ada, remote):
-    Mind(ada).active(-10, -10)
+    Aspirations(ada).active(-10, -10)
     ada.write(ada.target / "agents" / os.fsdecode(b"ren\xe9") / "session/agent-state", "IDLE\n")
     through_ssh(ada.target) if remote else listed(ada)
     with fleet_of() as fleet:
@@ -109,12 +109,12 @@ def test_a_plain_loop_that_exits_while_the_link_is_down_is_still_called_dead(ada
 
 
 def test_an_agent_whose_folder_vanishes_is_unknown_until_it_is_dismissed(ada):
-    mind = Mind(ada).active(-10, -10)
+    aspirations = Aspirations(ada).active(-10, -10)
     ada.write(ada.target / "agents/beta/session/agent-state", "IDLE\n")
     with fleet_of(ada) as fleet:
         becomes(fleet, alpha="working", beta="off")
         fleet.catch_up()
-        shutil.rmtree(mind.folder.parent)
+        shutil.rmtree(aspirations.folder.parent)
         becomes(fleet, alpha="unknown/unreadable", beta="off")
         assert ada.run("status").returncode == 3
         assert ada.run("end", "--yes", "--agent", "alpha").returncode == 0
@@ -160,7 +160,7 @@ def test_an_action_is_judged_with_the_consoles_own_limits_and_budgets(ada, remot
         through_ssh(ada.home) if remote else listed(ada)
         configure(f"{limits}\n{Path(settings_path()).read_text()}\n{budget}")
         with fleet_of(follow=False) as fleet:
-            return Operator(fleet).ask(fleet.reports()[0], PlanRevive()).message
+            return Operator(fleet).ask(fleet.statuses()[0], PlanRevive()).message
 
     ada.marker()
     session = ada.session().looping(-6000, due=-5400).cycle(-5400).fired(-4500)

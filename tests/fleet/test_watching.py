@@ -39,9 +39,9 @@ def test_turn_ends_kills_and_deadlines_all_change_the_verdict(ada, agents):
         forgets.fired(0).ended(0)
         crashes.kill()
         becomes(fleet, ada="dead/no-rearm", wren="dead/process-gone", moss="late/wake-overdue")
-        assert [report.name for report in fleet.reports()] == ["ada", "wren", "moss"]
+        assert [report.name for report in fleet.statuses()] == ["ada", "wren", "moss"]
         # It was watched going, so it is not dated at its last record.
-        assert fleet.reports()[1].verdict.since >= wren.now
+        assert fleet.statuses()[1].verdict.since >= wren.now
 
 
 def test_a_watch_outlives_renames_and_finds_folders_that_are_made_later(ada):
@@ -49,7 +49,7 @@ def test_a_watch_outlives_renames_and_finds_folders_that_are_made_later(ada):
         settled(fleet)
         for topic in ("one", "two", "three"):
             ada.write("new", {"topic": topic}).replace(ada.home / "loop-mode.json")
-            eventually(lambda topic=topic: fleet.reports()[0].seen.marker.topic == topic)
+            eventually(lambda topic=topic: fleet.statuses()[0].seen.marker.topic == topic)
         ada.healthy().carried(-5)
         becomes(fleet, ada="dead/wake-cancelled")
 
@@ -118,13 +118,13 @@ def test_a_read_that_hangs_makes_that_agent_unknown_and_holds_up_no_other(ada, a
         becomes(fleet, ada="sleeping")
 
 
-@pytest.mark.parametrize("place", ["console.probe.reader.source_for", "console.judge.findings.drowsiness"])
+@pytest.mark.parametrize("place", ["console.probe.reader.source_for", "console.judge.findings.checks.drowsiness"])
 def test_a_fault_of_our_own_is_unknown_and_never_well(ada, monkeypatch, place):
     ada.healthy()
     monkeypatch.setattr(place, lambda *_: 1 / 0)
     with fleet_of(ada) as fleet:
         assert list(rulings(fleet).values()) == ["unknown/unreadable"]
-        assert "ZeroDivisionError" in fleet.reports()[0].verdict.summary
+        assert "ZeroDivisionError" in fleet.statuses()[0].verdict.summary
 
 
 def test_a_clock_that_jumps_ahead_as_after_host_sleep_grants_a_grace_and_one_that_steps_back_is_followed(
@@ -148,7 +148,7 @@ def test_an_end_by_another_process_is_learned_from_the_journal(ada):
     ada.healthy()
     with fleet_of(ada) as fleet:
         ada.run("end", "--yes")
-        eventually(lambda: fleet.reports()[0].memory.end and fleet.reports()[0].memory.end.ours)
+        eventually(lambda: fleet.statuses()[0].memory.end and fleet.statuses()[0].memory.end.ours)
         becomes(fleet, ada="stopping")  # the journal's news may come before we see the marker go
 
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tests.builders import codes, not_root, ruling
+from tests.builders import codes, not_root, state_of
 
 
 @pytest.mark.parametrize(
@@ -23,8 +23,8 @@ from tests.builders import codes, not_root, ruling
 def test_a_marker_that_engram_cannot_parse_still_declares_a_loop_and_the_cause_is_named(ada, content, why):
     ada.healthy()
     ada.write("loop-mode.json", content)
-    report = ada.report()
-    assert ruling(report) == "sleeping"
+    report = ada.judged()
+    assert state_of(report) == "sleeping"
     assert codes(report) == {"marker-invalid"}
     assert why in report.findings[0].summary
 
@@ -32,7 +32,7 @@ def test_a_marker_that_engram_cannot_parse_still_declares_a_loop_and_the_cause_i
 def test_crlf_and_other_spellings_of_a_date_read_the_same(ada):
     for spelling in ("2026-11-03T08:20:00Z", "2026-11-03 08:20:00", "2026-11-03T09:20+01:00", "20261103T082000Z"):
         ada.write("loop-mode.json", json.dumps({"activated": spelling}, indent=1).replace("\n", "\r\n"))
-        assert ada.report().seen.marker.activated == 1_793_694_000
+        assert ada.judged().seen.marker.activated == 1_793_694_000
 
 
 @pytest.mark.parametrize(
@@ -47,28 +47,28 @@ def test_crlf_and_other_spellings_of_a_date_read_the_same(ada):
 def test_a_field_that_engram_would_ignore_is_named(ada, fields, why):
     ada.healthy()
     ada.marker(**fields)
-    assert [why in finding.summary for finding in ada.report().findings] == [True]
+    assert [why in finding.summary for finding in ada.judged().findings] == [True]
 
 
 def test_an_override_that_engram_would_ignore_is_shown_as_ignored(ada):
     ada.write("presence-mode.json", {"mode": "User"})
-    assert ada.report().gate.mode == "auto"
-    assert "exactly" in ada.report().seen.presence.trouble
+    assert ada.judged().gate.mode == "auto"
+    assert "exactly" in ada.judged().seen.presence.trouble
 
 
 @pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: os.symlink(path, path)])
 def test_anything_but_a_file_in_the_markers_place_is_unknown(ada, make):
     make(ada.home / "loop-mode.json")
-    assert ruling(ada.report()) == "unknown/unreadable"
+    assert state_of(ada.judged()) == "unknown/unreadable"
 
 
 @not_root
 def test_a_home_that_we_may_not_enter_is_unknown(ada):
     ada.home.chmod(0)
-    assert ruling(ada.report()) == "unknown/unreadable"
+    assert state_of(ada.judged()) == "unknown/unreadable"
     ada.home.chmod(0o700)
 
 
 def test_a_mistyped_home_is_unknown_and_not_off(ada):
     ada.target = ada.login
-    assert ruling(ada.report()) == "unknown/unreadable"
+    assert state_of(ada.judged()) == "unknown/unreadable"

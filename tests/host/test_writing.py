@@ -9,7 +9,7 @@ import pytest
 
 from console.host import writing
 from console.model.base import Refusal
-from tests.builders import PROGRAM, Mind, tree
+from tests.builders import PROGRAM, Aspirations, tree
 
 
 def test_a_write_keeps_the_files_mode_and_acl(tmp_path):
@@ -34,7 +34,7 @@ def test_a_write_never_follows_a_link(tmp_path):
 def deed(name, ada, tmp_path):
     """Lays an agent out, and returns the arguments of an action on it."""
     if name == "stop":
-        Mind(ada).active(-30, -30)
+        Aspirations(ada).active(-30, -30)
     else:
         ada.healthy()
         ada.write("presence-mode.json", {"mode": "auto"})
@@ -102,7 +102,7 @@ def test_kill_9_at_any_step_leaves_each_file_old_or_new_and_never_half(agents, t
 
 
 def test_a_stop_whose_second_file_fails_takes_back_the_first(ada):
-    mind = Mind(ada).active(-30, -30)
-    os.symlink("nowhere", mind.folder / "stop-requested")
+    aspirations = Aspirations(ada).active(-30, -30)
+    os.symlink("nowhere", aspirations.folder / "stop-requested")
     assert ada.run("end", "--yes").returncode == 1
-    assert not (mind.folder / "stop-target-mode").exists()
+    assert not (aspirations.folder / "stop-target-mode").exists()

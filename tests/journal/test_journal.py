@@ -71,7 +71,7 @@ def test_it_is_bounded_and_keeps_the_newest(path, monkeypatch):
 def test_ends_troubles_and_tries_outlast_any_number_of_routine_rows(path, ada, monkeypatch):
     monkeypatch.setattr(module, "MOST_EVENTS", 20)
     ada.healthy()
-    sample = replace(ada.report(), key="ada", name="ada")
+    sample = replace(ada.judged(), key="ada", name="ada")
     journal = Journal(str(path))
 
     def log_verdict(at, state):
@@ -134,7 +134,7 @@ def test_a_journal_of_format_1_opens_whole(ada, path):
     with closing(sqlite3.connect(path)) as db:
         db.executescript((Path(__file__).parents[1] / "data/journal-1.sql").read_text().replace("/HOME", str(ada.home)))
     with fleet_of(ada, follow=False) as fleet:
-        memory = fleet.reports()[0].memory
+        memory = fleet.statuses()[0].memory
         assert memory.end.ours is True
         assert memory.steward_pass.regime == "healthy"
         assert "loop ended" in [entry.text for entry in fleet.journal.entries(10)]
@@ -145,21 +145,21 @@ def test_a_journal_of_format_1_opens_whole(ada, path):
 def test_a_death_that_comes_back_after_a_turn_is_the_newest_event_and_is_logged_once(ada, tmp_path):
     session = ada.forgetful()
     journal = Journal(str(tmp_path / "again.db"))
-    journal.log_verdicts([ada.report()], ada.now, {})
+    journal.log_verdicts([ada.judged()], ada.now, {})
     session.typed(10, "Hello?").live("busy")
-    journal.log_verdicts([ada.report(after=11)], ada.now + 11, {})
+    journal.log_verdicts([ada.judged(after=11)], ada.now + 11, {})
     session.ended(20).live()
     for after in (30, 40):
-        journal.log_verdicts([ada.report(after=after)], ada.now + after, {})
+        journal.log_verdicts([ada.judged(after=after)], ada.now + after, {})
     assert [entry.state for entry in journal.entries(10)] == ["dead", "working", "dead"]
     journal.close()
 
 
 def test_two_backlogs_of_one_death_are_logged_as_one(ada, path):
     session = ada.healthy().fired(10).live("busy")
-    working = ada.report(after=11)
+    working = ada.judged(after=11)
     session.ended(20).live()
-    dead = ada.report(after=30)
+    dead = ada.judged(after=30)
     with closing(Journal(str(path))) as journal:
         for recorder in [Recorder(journal, lambda: ada.now + 30) for _ in range(2)]:
             recorder.log([working])
@@ -172,19 +172,19 @@ def test_two_backlogs_of_one_death_are_logged_as_one(ada, path):
 def test_a_resume_is_a_second_death_only_if_the_loop_ran_in_between(ada, path, ran_again, deaths):
     session = ada.healthy().kill()
     with closing(Journal(str(path))) as journal:
-        journal.log_verdicts([ada.report()], ada.now, {})
+        journal.log_verdicts([ada.judged()], ada.now, {})
         if ran_again:
             session.looping(20, due=900)
         session.live(began=30)
-        journal.log_verdicts([ada.report(after=40)], ada.now + 40, {})
+        journal.log_verdicts([ada.judged(after=40)], ada.now + 40, {})
         assert [entry.state for entry in journal.entries(10)] == ["dead"] * deaths
 
 
 def test_a_crash_that_a_watcher_dates_more_closely_is_one_death(ada, path):
     ada.healthy().kill()
     with closing(Journal(str(path))) as journal:
-        journal.log_verdicts([ada.report()], ada.now, {})
-        journal.log_verdicts([ada.report(memory=Memory(client_gone=ada.now))], ada.now + 1, {})
+        journal.log_verdicts([ada.judged()], ada.now, {})
+        journal.log_verdicts([ada.judged(memory=Memory(client_gone=ada.now))], ada.now + 1, {})
         assert [entry.state for entry in journal.entries(10)] == ["dead"]
 
 

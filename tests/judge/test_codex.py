@@ -6,10 +6,10 @@ import pytest
 from msgspec.structs import replace
 
 from console.host.processes import LINUX
-from console.judge import judge
+from console.judge.judging import judge
 from console.model.memory import Memory
 from console.model.settings import AgentSettings, Limits
-from tests.builders import codes, eventually, install, ruling, tree
+from tests.builders import codes, eventually, install, state_of, tree
 
 TIMER, WAKE = "ada-codex-loop-heartbeat.timer", "ada-codex-umwelt-wake.service"
 THREAD = "0199aaaa-0000-7000-8000-000000000001"
@@ -35,7 +35,7 @@ class Codex:
         self.bridge = ada.tool("codex-umwelt-wake.py")
         ada.write("codex-wake/watcher.pid", f"{self.bridge.pid}\n")
         self.says()
-        eventually(lambda: ada.report().seen.bridge.pid)
+        eventually(lambda: ada.judged().seen.bridge.pid)
 
     def says(self, **fields):
         status = {"running": True, "mode": "idle", "last_cycle_at": self.ada.iso(-1), "thread_id": THREAD}
@@ -78,16 +78,16 @@ def codex(ada, tmp_path, monkeypatch):
 
 
 def test_the_wake_is_the_timers(ada, codex):
-    report = ada.report()
-    assert ruling(report) == "sleeping"
+    report = ada.judged()
+    assert state_of(report) == "sleeping"
     assert report.wake.source == "timer"
     assert report.wake.due == ada.now + 400
 
 
 def test_without_systemd_the_wake_is_an_estimate(ada, codex):
     codex.units(fails="list-timers")
-    report = ada.report()
-    assert ruling(report) == "sleeping"
+    report = ada.judged()
+    assert state_of(report) == "sleeping"
     assert report.wake.source == "estimated"
     assert report.verdict.confidence == "likely"
 
@@ -103,8 +103,8 @@ def test_without_systemd_the_wake_is_an_estimate(ada, codex):
 )
 def test_a_timer_that_will_not_fire_is_a_death(ada, codex, timer, to_start):
     codex.units(**timer)
-    report = ada.report()
-    assert ruling(report) == "dead/no-rearm"
+    report = ada.judged()
+    assert state_of(report) == "dead/no-rearm"
     assert report.verdict.advice.endswith(f"systemctl --user start {to_start}")
 
 
@@ -113,7 +113,7 @@ def test_a_timer_that_fires_with_no_turn_is_dead_however_lately_it_fired(ada, co
     ada.marker(at=-3000, pacer="systemd")
     codex.rollout((-3000, STARTED), (-2990, DONE))
     codex.units(last=(ada.now - ago) * 10**6, next=(ada.now - ago + 900) * 10**6)
-    assert ruling(ada.report()) == "dead/silent"
+    assert state_of(ada.judged()) == "dead/silent"
 
 
 @pytest.mark.parametrize(("ago", "expected"), [(1, "sleeping"), (60, "late/wake-overdue"), (400, "dead/silent")])
@@ -121,7 +121,7 @@ def test_one_unanswered_firing_is_late_until_the_grace_is_over(ada, codex, ago, 
     ada.marker(at=-3000, pacer="systemd")
     codex.rollout((-ago - 900, STARTED), (-ago - 890, DONE))
     codex.units(last=(ada.now - ago) * 10**6, next=(ada.now - ago + 900) * 10**6)
-    assert ruling(ada.report()) == expected
+    assert state_of(ada.judged()) == expected
 
 
 @pytest.mark.parametrize(
@@ -137,37 +137,37 @@ def test_one_unanswered_firing_is_late_until_the_grace_is_over(ada, codex, ago, 
 )
 def test_an_error_that_needs_a_person_stays_blocked_through_a_retry(ada, codex, code, message, cause):
     codex.rollout(*failed(-40, code, message))
-    assert ruling(ada.report()) == f"blocked/{cause}"
-    assert "sk-abc" not in repr(ada.report().seen)
+    assert state_of(ada.judged()) == f"blocked/{cause}"
+    assert "sk-abc" not in repr(ada.judged().seen)
     codex.rollout(*failed(-40, code, message), (-1, STARTED))
-    assert ruling(ada.report()) == f"blocked/{cause}"
+    assert state_of(ada.judged()) == f"blocked/{cause}"
     codex.rollout(*failed(-40, code, message), (-1, STARTED), (0, {"type": "function_call", "name": "exec_command"}))
-    assert ruling(ada.report()) == "working"
+    assert state_of(ada.judged()) == "working"
 
 
 def test_a_reset_later_today_is_read_from_the_message(ada, codex):
     noon = time.mktime((*time.localtime(ada.now - 40)[:3], 12, 5, 0, 0, 0, -1))
     codex.rollout(*failed(-40, "usage_limit_exceeded", "Buy credits or try again at 12:05 PM."))
-    assert ada.report().seen.session.turn.error.resets_at == noon
+    assert ada.judged().seen.session.turn.error.resets_at == noon
 
 
 def test_three_failed_turns_in_a_row_are_stuck_since_the_first(ada, codex):
     before = (*failed(-500, "other"), (-400, STARTED), (-390, DONE), *failed(-300, "other"), *failed(-200, "other"))
     codex.rollout(*before)
-    assert ruling(ada.report()) == "late/api-error"
+    assert state_of(ada.judged()) == "late/api-error"
     codex.rollout(*before, *failed(-100, "other"))
-    assert ruling(ada.report()) == "stuck/api-error"
-    assert ada.report().verdict.since == ada.now - 300
+    assert state_of(ada.judged()) == "stuck/api-error"
+    assert ada.judged().verdict.since == ada.now - 300
 
 
 def test_an_escalated_call_with_no_result_is_an_approval_prompt(ada, codex):
     arguments = json.dumps({"cmd": "git push", "sandbox_permissions": "require_escalated"})
     call = {"type": "function_call", "name": "exec_command", "call_id": "c1", "arguments": arguments}
     codex.rollout((-5, STARTED), (-1, call))
-    assert ruling(ada.report()) == "working"
-    assert ruling(ada.report(after=20)) == "blocked/permission"
+    assert state_of(ada.judged()) == "working"
+    assert state_of(ada.judged(after=20)) == "blocked/permission"
     codex.rollout((-5, STARTED), (-1, call), (0, {"type": "function_call_output", "call_id": "c1"}))
-    assert ruling(ada.report(after=20)) == "working"
+    assert state_of(ada.judged(after=20)) == "working"
 
 
 @pytest.mark.skipif(not LINUX, reason="reads the kernel's list of locks")
@@ -175,22 +175,22 @@ def test_a_turn_is_open_only_while_the_client_that_began_it_holds_the_thread(ada
     codex.rollout((-50, STARTED))
     path = ada.login / f".codex/thread-writer-locks/{THREAD}.lock"
     ada.write(path, "", -60)
-    assert ruling(ada.report()) == "dead/process-gone"
+    assert state_of(ada.judged()) == "dead/process-gone"
     with path.open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        assert ruling(ada.report()) == "working"
+        assert state_of(ada.judged()) == "working"
         ada.write(path, "", -10)
-        assert ruling(ada.report()) == "sleeping"
+        assert state_of(ada.judged()) == "sleeping"
 
 
 @pytest.mark.skipif(not LINUX, reason="reads the kernel's list of locks")
 def test_a_sleep_is_only_likely_once_no_client_holds_the_thread(ada, codex):
     codex.rollout((-50, STARTED), (-40, DONE))
-    assert ada.report().verdict.confidence == "proven"  # this client keeps no locks
+    assert ada.judged().verdict.confidence == "proven"  # this client keeps no locks
     with ada.write(ada.login / f".codex/thread-writer-locks/{THREAD}.lock", "", -60).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        assert ada.report().verdict.confidence == "proven"
-    verdict = ada.report().verdict
+        assert ada.judged().verdict.confidence == "proven"
+    verdict = ada.judged().verdict
     assert verdict.confidence == "likely"
     assert f"codex resume {THREAD}" in verdict.doubt
 
@@ -203,29 +203,29 @@ def test_triage_speaks_of_no_registry_and_no_arming(ada, codex):
 
 
 def test_a_dead_or_silent_bridge_is_down_whatever_it_claims(ada, codex):
-    assert ruling(ada.report(after=100)) == "dead/bridge-down"
+    assert state_of(ada.judged(after=100)) == "dead/bridge-down"
     ada.write("codex-wake/watcher.pid", str(ada.spawn().pid))
-    assert ruling(ada.report()) == "dead/bridge-down"
+    assert state_of(ada.judged()) == "dead/bridge-down"
 
 
 def test_a_trouble_mode_is_stuck(ada, codex):
     codex.says(mode="wake_failed")
-    assert ruling(ada.report()) == "stuck/bridge-trouble"
+    assert state_of(ada.judged()) == "stuck/bridge-trouble"
 
 
 def test_the_rollout_gives_the_last_turn(ada, codex):
     codex.rollout((-50, STARTED))
-    assert ruling(ada.report()) == "working"
+    assert state_of(ada.judged()) == "working"
     codex.rollout((-50, STARTED), (-40, DONE))
-    assert ruling(ada.report()) == "sleeping"
-    assert ada.report().seen.session.turn.words == "Done."
+    assert state_of(ada.judged()) == "sleeping"
+    assert ada.judged().seen.session.turn.words == "Done."
     codex.rollout(*failed(-40, "usage_limit_exceeded"))
-    assert ruling(ada.report()) == "late/usage-limit"
+    assert state_of(ada.judged()) == "late/usage-limit"
 
 
 def test_a_bridge_on_another_thread_is_a_finding(ada, codex):
     ada.write("sessions/0199bbbb-0000.json", {"transcript_path": str(ada.write("rollout.jsonl"))})
-    assert codes(ada.report()) == {"thread-mismatch"}
+    assert codes(ada.judged()) == {"thread-mismatch"}
 
 
 def test_presence_is_refused_with_the_reason(ada, codex):
@@ -263,7 +263,7 @@ def test_a_bad_unit_name_is_refused_before_anything_changes(ada, codex, unit):
 
 def test_a_corrupt_status_file_reads_as_stopped(ada, codex):
     ada.write("codex-wake/status.json", "{")
-    assert ruling(ada.report()) == "dead/bridge-down"
+    assert state_of(ada.judged()) == "dead/bridge-down"
 
 
 @pytest.mark.parametrize(("version", "named"), [("0.177.3", False), ("0.180.0", True)])
@@ -276,10 +276,10 @@ def test_a_silent_timers_death_keeps_its_date_as_the_timer_fires_on(ada, codex):
     ada.marker(at=-3000, pacer="systemd")
     codex.rollout((-1815, STARTED), (-1810, DONE))
     codex.units(last=(ada.now - 10) * 10**6, next=(ada.now + 890) * 10**6)
-    first = ada.report()
+    first = ada.judged()
     bridge = first.seen.bridge
     fired_again = replace(bridge.timer, last=ada.now + 891, next=ada.now + 1791)
     seen = replace(first.seen, bridge=replace(bridge, timer=fired_again, cycled=ada.now + 900))
     later = judge(seen, Memory(), AgentSettings(), Limits(), ada.now + 900)
-    assert ruling(first) == ruling(later) == "dead/silent"
+    assert state_of(first) == state_of(later) == "dead/silent"
     assert later.verdict.since == first.verdict.since == ada.now - 910

@@ -9,7 +9,7 @@ import pytest
 
 from console.model.cron import next_run
 from console.model.session import Job
-from tests.builders import ruling
+from tests.builders import state_of
 
 LOOP = "/loop watch the build"
 HOUR = 3600
@@ -49,29 +49,29 @@ def daily_job_eight_hours_west(ada, **stated):
 def test_a_job_runs_in_its_clients_zone(ada, spawn, zone):
     session, next_fire = daily_job_eight_hours_west(ada, nextFireAt=None)
     session.live(pid=spawn(env=os.environ | {"TZ": zone}).pid)
-    assert ruling(ada.report()) == "sleeping"
-    assert ada.report().wake.due == next_fire
+    assert state_of(ada.judged()) == "sleeping"
+    assert ada.judged().wake.due == next_fire
 
 
 def test_the_time_that_the_client_stated_shows_a_zone_that_its_process_does_not(ada):
     session, next_fire = daily_job_eight_hours_west(ada)
     session.live()
-    assert ruling(ada.report()) == "sleeping"
-    assert ada.report().wake.due == next_fire
+    assert state_of(ada.judged()) == "sleeping"
+    assert ada.judged().wake.due == next_fire
 
 
 def test_a_plain_loop_killed_in_mid_turn_while_nothing_watched_is_listed(ada):
     ada.target = ada.client
     session = ada.session(in_engram=False).looping(-1000, -100, LOOP).fired(-100, LOOP)
     session.call(-90, "Bash", {"command": "make"}).live("busy").kill()
-    assert ruling(ada.report()) == "dead/process-gone"
+    assert state_of(ada.judged()) == "dead/process-gone"
 
 
 def test_a_plain_loop_whose_terminal_closed_while_nothing_watched_is_listed(ada):
     ada.target = ada.client
     ada.session(in_engram=False).looping(-1000, 500, LOOP).live().exit(-900)
     ada.session(in_engram=False).typed(-800, "Hello.").ended(-790).live().exit(-700)
-    assert ruling(ada.report()) == "dead/process-gone"
+    assert state_of(ada.judged()) == "dead/process-gone"
 
 
 def keep_lines(session, count):
@@ -99,4 +99,4 @@ def test_a_turn_with_no_end_beside_a_client_at_rest_is_no_proven_death(ada):
     session = ada.session().looping(-1000, -100).fired(-100).call(-99, "Read", {}, {}).arm(-98, 800).ended(-97).live()
     records = [json.loads(line) for line in session.path.read_bytes().splitlines()]
     keep_lines(session, len(records) - 4)
-    assert ruling(ada.report()) == "unknown/unreadable"
+    assert state_of(ada.judged()) == "unknown/unreadable"

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from console.judge.cadence import adapted, held
+from console.judge.findings.cadence import adapted, held
 from console.judge.wording import WORDS
 from console.model.verdict import Cause, Code, State
-from tests.builders import codes, eventually, ruling
+from tests.builders import codes, eventually, state_of
 
 RUNBOOK = Path(__file__).parents[2] / "docs/runbook.md"
 
@@ -48,15 +48,15 @@ def test_the_runbook_covers_every_state_cause_and_finding():
 def test_each_finding_stands_beside_the_verdict_and_can_be_silenced(ada, code, spoil):
     ada.healthy()
     spoil(ada)
-    assert codes(ada.report()) == {code}
-    assert ruling(ada.report()) in ("sleeping", "suspended")
-    assert codes(ada.report(silence=(code,))) == set()
+    assert codes(ada.judged()) == {code}
+    assert state_of(ada.judged()) in ("sleeping", "suspended")
+    assert codes(ada.judged(silence=(code,))) == set()
 
 
 def test_a_stranded_marker_is_to_be_ended_and_never_revived(ada):
     ada.forgetful()
     ada.write("sessions/last-sleep-success.json", {"completed_at": ada.iso(-30)})
-    assert ada.report().verdict.remedy == "end"
+    assert ada.judged().verdict.remedy == "end"
 
 
 def test_a_solo_arm_is_a_finding_only_in_a_session_that_pairs_them(ada):
@@ -65,16 +65,16 @@ def test_a_solo_arm_is_a_finding_only_in_a_session_that_pairs_them(ada):
     session.call(-49, "CronList", {}, {"jobs": [{"id": "w", "durable": False, "nextFireAt": due}]}, message="m").ended(
         -48
     )
-    assert codes(ada.report()) == set()
+    assert codes(ada.judged()) == set()
     session.cycle(-30)
-    assert codes(ada.report()) == {"solo-arm"}
+    assert codes(ada.judged()) == {"solo-arm"}
 
 
 def test_a_gap_between_two_runs_of_a_monitor_is_routine(ada):
     ada.healthy()
     ada.write(".forum-updates-cursor.7", "4", at=-100)
-    assert [monitor.health for monitor in ada.report().monitors] == ["re-arming"]
-    assert codes(ada.report()) == set()
+    assert [monitor.health for monitor in ada.judged().monitors] == ["re-arming"]
+    assert codes(ada.judged()) == set()
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def client_with(ada):
         client = ada.spawn(sys.executable, "-c", parent, *paths, stdin=-1)
         ada.marker()
         ada.session().looping(-60, due=840).live(pid=client.pid)
-        eventually(lambda: sum(len(each.processes) for each in ada.report().seen.engram.monitors) == len(scripts))
+        eventually(lambda: sum(len(each.processes) for each in ada.judged().seen.engram.monitors) == len(scripts))
 
     return start
 
@@ -95,18 +95,18 @@ def client_with(ada):
 def test_a_monitor_that_stops_polling_is_stale_except_after_human_activity(ada, client_with):
     client_with("forum-updates-monitor.sh")
     ada.write(".forum-updates-cursor.7", "4", at=-10)
-    assert codes(ada.report()) == set()
+    assert codes(ada.judged()) == set()
     ada.write(".forum-updates-cursor.7", "4", at=-400)
-    assert codes(ada.report()) == {"monitor-stale"}
+    assert codes(ada.judged()) == {"monitor-stale"}
     ada.write("last-user-activity", str(ada.now - 390))
-    assert codes(ada.report()) == set()
+    assert codes(ada.judged()) == set()
 
 
 def test_a_monitor_that_never_reached_the_forum_is_not_up(ada, client_with):
     client_with("forum-updates-monitor.sh")
     ada.write("last-user-activity", str(ada.now - 10))
-    assert [monitor.health for monitor in ada.report().monitors] == ["stale"]
-    assert codes(ada.report()) == {"monitor-stale"}
+    assert [monitor.health for monitor in ada.judged().monitors] == ["stale"]
+    assert codes(ada.judged()) == {"monitor-stale"}
 
 
 def test_a_loop_on_call_whose_only_monitor_never_reached_the_forum_is_stuck(ada):
@@ -116,9 +116,9 @@ def test_a_loop_on_call_whose_only_monitor_never_reached_the_forum_is_stuck(ada)
         ada.session().typed(-900, "Stand by.").call(-890, "Monitor", monitor, {"taskId": "b1", "timeoutMs": 1_800_000})
     )
     session.ended(-880).live("shell")
-    assert ruling(ada.report()) == "stuck/no-progress"
+    assert state_of(ada.judged()) == "stuck/no-progress"
     ada.write(".forum-updates-cursor.7", "4", at=-10)
-    assert ruling(ada.report()) == "on-call"
+    assert state_of(ada.judged()) == "on-call"
 
 
 @pytest.mark.parametrize(
@@ -134,12 +134,12 @@ def test_a_loop_on_call_whose_only_monitor_never_reached_the_forum_is_stuck(ada)
 def test_drowsiness_follows_engrams_config(ada, config, level):
     ada.healthy()
     ada.write("config.json", config)
-    assert ada.report().drowsiness.level == level
+    assert ada.judged().drowsiness.level == level
 
 
 def test_two_copies_of_a_monitor_are_a_duplicate(ada, client_with):
     client_with("forum-mention-monitor.sh", "forum-mention-monitor.sh")
-    assert codes(ada.report()) == {"monitor-duplicate"}
+    assert codes(ada.judged()) == {"monitor-duplicate"}
 
 
 def test_an_orphan_belongs_only_to_the_agent_whose_home_it_leads_to(ada, agents):
@@ -147,14 +147,14 @@ def test_an_orphan_belongs_only_to_the_agent_whose_home_it_leads_to(ada, agents)
     ada.healthy()
     wren.healthy()
     ada.tool("umwelt-bell.py")
-    eventually(lambda: codes(ada.report()) == {"monitor-orphan"})
-    assert codes(wren.report()) == set()
+    eventually(lambda: codes(ada.judged()) == {"monitor-orphan"})
+    assert codes(wren.judged()) == set()
 
 
 def test_a_command_line_that_only_quotes_a_script_is_not_that_monitor(ada):
     ada.healthy()
     ada.spawn("bash", "-c", "read -r _", "forum-updates-monitor.sh", stdin=-1, env={"HOME": str(ada.login)})
-    assert ada.report().monitors == ()
+    assert ada.judged().monitors == ()
 
 
 def test_a_held_cadence_relaxes_only_for_a_fairy():

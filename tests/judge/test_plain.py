@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.builders import codes, fleet_of, ruling, rulings, run
+from tests.builders import codes, fleet_of, rulings, run, state_of
 
 LOOP = "/loop watch the build"
 
@@ -23,29 +23,29 @@ def test_a_chat_is_not_a_loop(ada, session):
 )
 def test_the_dead_zone(ada, session, delay, found):
     session.looping(-60, delay - 60, LOOP).live()
-    assert ruling(ada.report()) == "sleeping"
-    assert codes(ada.report()) == found
+    assert state_of(ada.judged()) == "sleeping"
+    assert codes(ada.judged()) == found
 
 
 def test_no_op_ticks_and_budgets_are_counted(ada, session):
     session.looping(-400, -300, LOOP).live()
     for at in (-300, -200, -100):
         session.fired(at, LOOP).arm(at + 1, at + 200, LOOP, noop=True).ended(at + 1)
-    assert ada.report().seen.session.no_ops == 3
-    assert ruling(ada.report(max_wakes=2)) == "runaway/over-budget"
+    assert ada.judged().seen.session.no_ops == 3
+    assert state_of(ada.judged(max_wakes=2)) == "runaway/over-budget"
 
 
 def test_a_cron_job_is_a_loop_that_warns_before_it_expires(ada, session):
     session.typed(-70, "/loop 5m poll").cron(-65, "*/5 * * * *", "poll", due=100, maxAgeMs=3_600_000).ended(-60).live()
-    assert ruling(ada.report()) == "sleeping"
-    assert ada.report().wake.source == "cron"
-    assert codes(ada.report()) == {"expiring"}
+    assert state_of(ada.judged()) == "sleeping"
+    assert ada.judged().wake.source == "cron"
+    assert codes(ada.judged()) == {"expiring"}
 
 
 @pytest.mark.parametrize(("prompt", "found"), [(LOOP, ["sleeping"]), ("Remind me at nine.", [])])
 def test_a_one_shot_job_makes_a_loop_only_after_the_loop_command(ada, session, prompt, found):
     session.typed(-70, prompt).cron(-65, "7 9 * * *", prompt, due=600, recurring=False).ended(-60).live()
-    assert [ruling(report) for report in ada.reports()] == found
+    assert [state_of(report) for report in ada.reports()] == found
 
 
 @pytest.mark.parametrize(("began_with_a_wake", "found"), [(True, "dead/no-rearm"), (False, "sleeping")])
@@ -54,13 +54,13 @@ def test_a_far_job_paces_only_the_loop_that_began_with_it_alone(ada, session, be
     if not began_with_a_wake:
         session.ended(-890).typed(-880, "Check back soon.")
     session.arm(-870, -100, LOOP).ended(-860).fired(-100, LOOP).ended(-90).live()
-    assert ruling(ada.report()) == found
+    assert state_of(ada.judged()) == found
 
 
 def test_stop_true_ends_it(ada, session):
     session.looping(-400, -100, LOOP).fired(-100, LOOP).live()
     session.call(-99, "ScheduleWakeup", {"stop": True}, {"scheduledFor": 0, "stopped": True}).ended(-98)
-    assert ruling(ada.report()) == "off"
+    assert state_of(ada.judged()) == "off"
 
 
 def test_a_loop_that_had_ended_goes_with_its_transcript_and_is_back_if_it_arms_again(ada, session):

@@ -4,16 +4,16 @@ import pytest
 
 from console.actions.plans import plan_for, said_last
 from console.actions.wake_lines import CHECK_IN_LINE, LINE, line_for
-from console.judge.unattended import next_try
+from console.judge.alerting.unattended import next_try
 from console.model.check_in import CHECK_IN
 from console.model.memory import Memory, Try
 from console.model.questions import last_question
 from console.model.settings import AgentSettings
-from tests.builders import ruling
+from tests.builders import state_of
 
 
 def planned(agent, memory=None, **settings):
-    return next_try(agent.report(memory=memory), AgentSettings(**{"auto_revive": 20} | settings), agent.now)
+    return next_try(agent.judged(memory=memory), AgentSettings(**{"auto_revive": 20} | settings), agent.now)
 
 
 def forgets_after(agent, words):
@@ -47,7 +47,7 @@ def test_a_question_at_the_end_of_long_last_words_is_left_to_a_person(ada):
 def test_a_question_before_a_long_list_is_left_to_a_person(ada):
     forgets_after(ada, "Done. Shall I go on to prod?\n" + "- a table that it would touch\n" * 200)
     assert planned(ada).why_not == "it asked “Shall I go on to prod?”"
-    assert "Shall I go on to prod?" in said_last(plan_for(ada.report()))[0]
+    assert "Shall I go on to prod?" in said_last(plan_for(ada.judged()))[0]
 
 
 @pytest.mark.parametrize(("remarks", "is_left"), [(1, True), (3, False)])
@@ -97,13 +97,13 @@ def test_a_known_quota_reset_is_waited_for(ada):
     session = ada.session().typed(-100, "<loop-wake> Start the loop.")
     session.failed(-90, "rate_limit", "You've hit your session limit", quotaLimits={"resetsAt": ada.now + 3000}).live()
     assert planned(ada) is None
-    assert next_try(ada.report(after=3400), AgentSettings(auto_revive=1), ada.now + 3400).at == ada.now + 3000
+    assert next_try(ada.judged(after=3400), AgentSettings(auto_revive=1), ada.now + 3400).at == ada.now + 3000
 
 
 def sent(agent):
     """What a watcher that may resume it would type, or None."""
     is_left = planned(agent, launch=("claude",)).at is None
-    return None if is_left else line_for(agent.report(), unattended=True)
+    return None if is_left else line_for(agent.judged(), unattended=True)
 
 
 def runs_on(session):
@@ -139,7 +139,7 @@ def test_an_agent_that_arms_nothing_after_the_check_in_meant_it(ada, then):
 
 def test_the_check_in_neither_moves_the_death_nor_hides_the_request(ada):
     forgets_after(ada, "Reply yes to go ahead.").typed(-700, CHECK_IN_LINE).ended(-690, "I wait.").live()
-    verdict = ada.report().verdict
+    verdict = ada.judged().verdict
     assert verdict.since == ada.now - 720
     assert "Reply yes to go ahead." in verdict.summary
     assert verdict.remedy == "say"
@@ -185,8 +185,8 @@ def test_a_question_is_left_to_a_person(ada, then):
 
 def test_the_next_step_for_an_agent_that_asks_is_say(ada):
     forgets_after(ada, "Shall I go on to prod?")
-    assert "Shall I go on to prod?" in ada.report().verdict.summary
-    assert ada.report().verdict.remedy == "say"
+    assert "Shall I go on to prod?" in ada.judged().verdict.summary
+    assert ada.judged().verdict.remedy == "say"
 
 
 @whatever_follows
@@ -209,8 +209,8 @@ def test_a_crash_after_a_persons_message_gets_only_the_check_in(ada):
 
 def test_a_restart_does_not_undo_a_closed_terminal(ada):
     session = ada.healthy().exit(-40)
-    assert "terminal was closed" in ada.report().verdict.summary
-    assert "Someone" not in ada.report().verdict.summary
+    assert "terminal was closed" in ada.judged().verdict.summary
+    assert "Someone" not in ada.judged().verdict.summary
     session.live(began=-30)
     assert sent(ada) is None
 
@@ -228,7 +228,7 @@ def test_a_restart_does_not_undo_a_closed_terminal(ada):
 )
 def test_an_error_that_repeating_cannot_mend_is_blocked(ada, error, words, status, found):
     ada.healthy().fired(-50).failed(-49, error, words, apiErrorStatus=status).live()
-    assert ruling(ada.report()) == found
+    assert state_of(ada.judged()) == found
 
 
 def test_a_crash_does_not_undo_a_refusal(ada):

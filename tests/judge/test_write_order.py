@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.builders import PROMPT, ruling
+from tests.builders import PROMPT, state_of
 
 LOOP = "/loop watch the build"
 
@@ -20,7 +20,7 @@ def waiting(request, ada):
 
 
 def rulings_over(agent, seconds):
-    return {ruling(agent.report(after=tenth / 10)) for tenth in range(0, seconds * 10, 2)}
+    return {state_of(agent.judged(after=tenth / 10)) for tenth in range(0, seconds * 10, 2)}
 
 
 def test_a_notice_that_has_left_the_queue_before_its_turn_is_written(ada, waiting):
@@ -31,25 +31,25 @@ def test_a_notice_that_has_left_the_queue_before_its_turn_is_written(ada, waitin
 def test_a_notice_that_a_slow_client_has_yet_to_take_up(ada, waiting):
     waiting.notified(0, "a1", "completed").live("idle")
     assert rulings_over(ada, 9) == {"working"}
-    assert ada.report(after=11).verdict.state == "dead"
+    assert ada.judged(after=11).verdict.state == "dead"
 
 
 def test_a_task_that_the_registry_has_let_go_before_its_notice_is_written(ada, waiting):
     waiting.live("idle", statusUpdatedAt=ada.now * 1000)
     assert rulings_over(ada, 2) == {"on-call"}
-    assert ruling(ada.report(after=3)) == "dead/no-rearm"
+    assert state_of(ada.judged(after=3)) == "dead/no-rearm"
 
 
 def test_a_task_that_a_person_stopped_opens_no_turn(ada, waiting):
     waiting.notified(0, "a1", "killed").live("idle")
-    assert ruling(ada.report(after=3)) == "dead/no-rearm"
+    assert state_of(ada.judged(after=3)) == "dead/no-rearm"
 
 
 def test_a_turn_whose_arm_and_end_are_written_late(ada):
     ada.marker()
     ada.session().looping(-900, -5).fired(-5).says(-3, "Looking.").live("idle", statusUpdatedAt=ada.now * 1000)
     assert rulings_over(ada, 9) == {"working"}
-    assert ruling(ada.report(after=11)) == "unknown/unreadable"
+    assert state_of(ada.judged(after=11)) == "unknown/unreadable"
 
 
 def test_the_end_of_the_monitor_that_paces_a_loop_opens_a_turn(ada):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from console.sources.claude.effort import command_only_looks
+from console.sources.claude.transcript.effort import command_only_looks
 
 
 @pytest.mark.parametrize(

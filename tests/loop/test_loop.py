@@ -110,7 +110,7 @@ def test_the_gate_fails_open(monkeypatch):
 def test_a_wait_is_declared_and_cleared(ada):
     ada.marker()
     loop(ada, "wait", "the reviewer", "--for", "20m")
-    assert ada.report().seen.marker.waiting_on.description == "the reviewer"
+    assert ada.judged().seen.marker.waiting_on.description == "the reviewer"
     assert loop(ada, "wait", "--clear").returncode == 0
     assert ada.read("loop-mode.json")["waiting_on"] is None
 
@@ -258,7 +258,7 @@ def test_the_shell_example_in_the_docs_runs_a_loop_that_the_console_sees_and_end
         "PATH": f"{Path(PROGRAM).parent}:{os.environ['PATH']}",
     }
     shell = spawn("sh", "-c", script, env=environment)
-    eventually(lambda: ada.report().seen.marker.state)
+    eventually(lambda: ada.judged().seen.marker.state)
     assert ada.status()["verdict"]["state"] == "sleeping"
     eventually(lambda: ada.run("end", "--yes").returncode == 0)
     assert shell.wait(30) == 0

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.model.action import ReadRecord, Result
 from console.model.settings import AgentSettings
 from console.probe import protocol
 from console.probe.route import command_for
-from tests.builders import PROGRAM, configure, eventually, fleet_of, install, ruling, rulings, run
+from tests.builders import PROGRAM, configure, eventually, fleet_of, install, rulings, run, state_of
 
 
 def far(*agents, host="build", near=()):
@@ -78,7 +78,7 @@ def test_a_bad_probe_makes_its_own_agents_unknown_with_the_reason(ada, agents, m
     far(ada, host=host, near=[wren])
     with fleet_of() as fleet:
         assert rulings(fleet) == {"ada": "unknown/unreachable", "wren": "sleeping"}
-        assert why in fleet.reports()[0].verdict.summary
+        assert why in fleet.statuses()[0].verdict.summary
 
 
 def test_a_remote_clock_that_differs_is_allowed_for(agents):
@@ -96,11 +96,11 @@ def test_an_action_whose_reply_is_lost_is_unknown_and_is_not_repeated(ada):
     ada.healthy()
     far(ada, host="lossy")
     with fleet_of() as fleet:
-        assert Operator(fleet).end(fleet.reports()[0]).result is Result.UNKNOWN
-        assert Operator(fleet).fleet.journal.saved_markers(fleet.reports()[0].key)
+        assert Operator(fleet).end(fleet.statuses()[0]).result is Result.UNKNOWN
+        assert Operator(fleet).fleet.journal.saved_markers(fleet.statuses()[0].key)
         ada.marker(activated=ada.iso(0))
         eventually(
-            lambda: ruling(fleet.reports()[0]) == "sleeping" and fleet.reports()[0].seen.marker.activated == ada.now
+            lambda: state_of(fleet.statuses()[0]) == "sleeping" and fleet.statuses()[0].seen.marker.activated == ada.now
         )
 
 
@@ -108,7 +108,7 @@ def test_a_probe_is_no_way_to_read_other_files(ada):
     ada.healthy()
     far(ada)
     with fleet_of(follow=False) as fleet:
-        outcome = Operator(fleet).perform(fleet.reports()[0], ReadRecord(str(ada.write("forum-token", "secret")), 0))
+        outcome = Operator(fleet).perform(fleet.statuses()[0], ReadRecord(str(ada.write("forum-token", "secret")), 0))
     assert not outcome.done
     assert "secret" not in outcome.message
 
@@ -136,7 +136,7 @@ def test_an_exchange_by_hand_and_a_read_only_probes_own_refusal(ada, spawn):
 
 def test_an_agent_that_cannot_be_understood_costs_no_other(ada):
     ada.healthy()
-    message = json.loads(protocol.encode(protocol.Seen("home", (ada.report().seen,))))
+    message = json.loads(protocol.encode(protocol.Seen("home", (ada.judged().seen,))))
     message["agents"].append(message["agents"][0] | {"name": "wren", "member": "w", "clients": 7})
     whole, garbled = protocol.decode(json.dumps(message).encode()).agents
     assert whole.blind is None
@@ -157,7 +157,7 @@ def test_recent_turns_come_through_it(ada):
     ada.healthy()
     far(ada)
     with fleet_of() as fleet:
-        outcome = Operator(fleet).recent_turns(fleet.reports()[0], 10, 80)
+        outcome = Operator(fleet).recent_turns(fleet.statuses()[0], 10, 80)
     assert outcome.turns[-1].steps[0].tool == "ScheduleWakeup"
 
 

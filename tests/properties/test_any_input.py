@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from console.config.settings import checked
 from console.demo.show import Show
-from console.judge import judge
+from console.judge.judging import judge
 from console.model.action import Recall
 from console.model.base import Refusal
 from console.model.history import History
@@ -30,7 +30,7 @@ from console.views.fleet import COLUMNS, status_line
 from console.views.metrics import metrics_text
 from console.views.tones import plain
 from tests.properties.strategies import VALUES, mutate
-from widgets.fitting import packed, width_of
+from widgets.drawing.fitting import packed, width_of
 from widgets.panels import panels_of
 
 NOW = 1_793_694_000
@@ -106,7 +106,7 @@ def test_any_bytes_in_any_file(show, name, data):
 
 @given(data=st.data())
 def test_any_line_from_a_probe(show, data):
-    seen = data.draw(st.sampled_from([report.seen for report in show.fleet.reports()]))
+    seen = data.draw(st.sampled_from([report.seen for report in show.fleet.statuses()]))
     line = json.dumps(mutate(data, json.loads(protocol.encode(protocol.Seen(seen.home, (seen,)))))).encode()
     message = None
     with suppress(ValueError):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from console.demo.scribe import Scribe
 from console.host import lines
 from console.host.files import Look, opened
-from console.judge import judge
+from console.judge.judging import judge
 from console.judge.timeline.state import as_session, new_state
 from console.judge.timeline.step import step
 from console.model.base import Status
@@ -19,8 +19,8 @@ from console.model.memory import Memory
 from console.model.observation import Kind, Observation
 from console.model.session import Activity, Client, Life
 from console.model.settings import AgentSettings, Limits
-from console.sources.claude.reader import TranscriptReader
-from console.sources.claude.transcript import Needs, Transcript
+from console.sources.claude.transcript.following import Needs, Transcript
+from console.sources.claude.transcript.reader import TranscriptReader
 
 OPENERS = ["typed", "fired", "fired", "noticed", "cron-fired"]
 DEEDS = ["arm", "arm", "arm", "stop", "fairy", "finish", "shell", "cron", "uncron", "list", "compact", "junk"]

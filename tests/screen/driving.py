@@ -3,8 +3,8 @@ import asyncio
 from textual.events import Key
 
 from console.host import background
+from widgets.drawing.lines import Lines
 from widgets.keymap import key_name
-from widgets.lines import Lines
 
 
 async def until(pilot, condition):

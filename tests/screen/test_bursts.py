@@ -10,7 +10,7 @@ from tests.builders import HOSTILE, configure
 from tests.screen.conftest import NOW
 from tests.screen.driving import burst, drive, press, shown, until
 from widgets.app import ConsoleApp
-from widgets.main import MainScreen
+from widgets.screens.main import MainScreen
 
 NOISE = (
     *["up", "down", "left", "right", "pageup", "pagedown", "home", "end", "tab", "shift+tab", "enter", "escape"] * 2,

@@ -5,12 +5,13 @@ import threading
 import pytest
 
 from console.fleet.fleet import Fleet
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.views import fleet as fleet_view
 from console.views import lanes
 from tests.screen.driving import drive, press, rows, shown
-from widgets import activity, alarms, chrome, footer
+from widgets import alarms
 from widgets.panels import marker
+from widgets.parts import activity, chrome, footer
 
 
 def broken(*_, **__):

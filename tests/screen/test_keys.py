@@ -11,7 +11,7 @@ from tests.builders import HOSTILE, configure, install, rulings, tree
 from tests.screen.conftest import NOW
 from tests.screen.driving import click, drive, press, shown, toasts, until
 from widgets.app import ConsoleApp
-from widgets.main import MainScreen
+from widgets.screens.main import MainScreen
 
 
 def test_presence_keys(console, ada):

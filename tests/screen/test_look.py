@@ -7,8 +7,8 @@ from console.views.fleet import columns_for
 from console.views.tones import Tone, plain
 from tests.screen.conftest import NOW
 from tests.screen.driving import click, drive, press, rows, shown
-from widgets.layout import COMPACT_PANELS, arrange
 from widgets.panels import panels_of
+from widgets.screens.layout import COMPACT_PANELS, arrange
 
 TITLES = ("Marker", "Next wake", "Presence", "Monitors", "Fairies", "Steward")
 
@@ -85,7 +85,7 @@ def test_a_dead_agents_panels_have_no_green(ada):
     session.arm(-80, 800).ended(-80).live("shell")
 
     def tones():
-        report = ada.report()
+        report = ada.judged()
         return {tone for panel in panels_of(report.seen.kind) for line in panel.lines(report, NOW) for _, tone in line}
 
     assert Tone.GOOD in tones()
@@ -98,15 +98,15 @@ def test_a_column_that_is_empty_for_every_agent_gives_way(ada, cast):
     ada.healthy()
     wren.healthy()
     wren.write("loop-adjustment.json", {"regime": "debt_heavy", "applied_at": wren.iso(-60)})
-    assert "STEWARD" not in [column.title for column in columns_for([ada.report()], NOW)]
-    assert "STEWARD" in [column.title for column in columns_for([ada.report(), wren.report()], NOW)]
+    assert "STEWARD" not in [column.title for column in columns_for([ada.judged()], NOW)]
+    assert "STEWARD" in [column.title for column in columns_for([ada.judged(), wren.judged()], NOW)]
 
 
 @pytest.mark.parametrize(("due", "future"), [(30, "◦     "), (600, "    ◦ "), (3000, "     →")])
 def test_the_strip_goes_on_past_now_to_the_next_wake(ada, due, future):
     ada.marker()
     ada.session().looping(-60, due=due).live()
-    assert plain(strip.around_now(ada.report(), NOW)).partition("│")[2] == future
+    assert plain(strip.around_now(ada.judged(), NOW)).partition("│")[2] == future
 
 
 def test_the_selection_stays_on_the_worst_agent_until_all_have_been_heard_from(console, ada, cast):
@@ -131,7 +131,7 @@ def test_a_crashed_cron_loop_keeps_its_prompt_and_promises_no_run(ada):
         ada.session(in_engram=False).typed(-70, "Watch it.").cron(-65, "*/10 * * * *", "Check the build.", due=480)
     )
     session.ended(-60).live().kill()
-    report = ada.report()
+    report = ada.judged()
     words = [word for panel in panels_of(report.seen.kind) for line in panel.lines(report, NOW) for word, _ in line]
     assert "Check the build." in words
     assert "in 8m" not in words

@@ -3,7 +3,7 @@
 import threading
 
 from console.demo.show import Show
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.model.action import Outcome, refused
 from console.model.terminal import Plan
 from tests.builders import rulings

@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 
 from console.config.settings import state_folder
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from tests.screen.driving import drive, press
 
 

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from console.demo.show import Show
-from console.fleet.operator import Operator
+from console.fleet.operating.operator import Operator
 from console.model.action import Outcome
 from console.model.settings import Settings
 from console.views import timeline, triage

@@ -9,9 +9,9 @@ from console.views.tones import plain
 from tests.builders import rulings
 from tests.screen.conftest import NOW
 from tests.screen.driving import burst, drive, press, shown, until
-from widgets import dialogs
 from widgets.app import ConsoleApp
-from widgets.prompts import prompt_question
+from widgets.dialogs import base as dialogs
+from widgets.dialogs.prompts import prompt_question
 
 
 @pytest.fixture

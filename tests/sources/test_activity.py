@@ -12,8 +12,8 @@ from console.model.activity import Step
 from console.model.base import Refusal
 from console.model.settings import Target
 from console.probe.reader import HomeReader
-from console.sources.claude.asking import TRIES, summary
-from console.sources.claude.screen import Screen
+from console.sources.claude.screen.asking import TRIES, summary
+from console.sources.claude.screen.pane import Screen
 from console.sources.codex.reader import ROLLOUT
 from console.sources.turn_log import TurnLog
 from tests.builders import eventually

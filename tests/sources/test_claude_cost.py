@@ -58,6 +58,6 @@ def test_stale_entries_and_other_projects_are_not_gone_through_again(ada, monkey
 
 def test_a_budget_counts_each_reply_of_a_subagent_once(ada):
     session = ada.healthy()
-    alone = ada.report(max_tokens=10**9).seen.session.spend.tokens
+    alone = ada.judged(max_tokens=10**9).seen.session.spend.tokens
     session.subagent(-50, "a1").subagent(-50, "a1").subagent(-40, "a2", "workflows/wf_1").subagent(-9000, "old")
-    assert ada.report(max_tokens=10**9).seen.session.spend.tokens == alone + 2 * 21_249
+    assert ada.judged(max_tokens=10**9).seen.session.spend.tokens == alone + 2 * 21_249

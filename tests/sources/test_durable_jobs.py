@@ -3,7 +3,7 @@
 import pytest
 
 from console.host.processes import Processes
-from tests.builders import ruling
+from tests.builders import state_of
 
 JOB = {"id": "d1", "cron": "*/10 * * * *", "prompt": "Poll.", "recurring": True}
 
@@ -28,7 +28,7 @@ def in_folder(ada, session):
 
 
 def ruling_of(ada, session):
-    return next((ruling(report) for report in ada.reports() if report.seen.member == session.id), None)
+    return next((state_of(report) for report in ada.reports() if report.seen.member == session.id), None)
 
 
 @pytest.fixture
@@ -84,12 +84,12 @@ def test_a_session_in_which_an_orphaned_job_fires_is_a_loop(ada, creator):
 
 def test_a_job_that_another_session_deleted_leaves_its_loop_dead(ada, creator):
     store(ada, "scheduled_tasks.json", {"tasks": []})
-    assert ruling(ada.report()) == "dead/no-rearm"
-    assert "no longer in scheduled_tasks.json" in ada.report().verdict.summary
+    assert state_of(ada.judged()) == "dead/no-rearm"
+    assert "no longer in scheduled_tasks.json" in ada.judged().verdict.summary
 
 
 def test_a_job_that_is_known_only_from_a_carry_is_not_looked_for_in_the_file(ada):
     ada.target = ada.client
     in_folder(ada, ada.session(in_engram=False).typed(-9, "Hello.").carried(-8, tasks=[JOB]).ended(-7))
     store(ada, "scheduled_tasks.json", {"tasks": []})
-    assert ruling(ada.report()) == "sleeping"
+    assert state_of(ada.judged()) == "sleeping"

@@ -10,7 +10,7 @@ from console.host.files import Look
 from console.host.host import this_host
 from console.model.settings import Target
 from console.sources.kinds import source_for
-from tests.builders import Mind
+from tests.builders import Aspirations
 
 THREAD = "0199aaaa-0000-7000-8000-000000000001"
 
@@ -23,11 +23,13 @@ def rollout(ada):
 
 
 def diary(ada):
-    return Mind(ada).folder / "execution-diary.jsonl", json.dumps({"entry_type": "finding", "content": "x" * 4000})
+    return Aspirations(ada).folder / "execution-diary.jsonl", json.dumps(
+        {"entry_type": "finding", "content": "x" * 4000}
+    )
 
 
 def hook_log(ada):
-    return Mind(ada).log, f"{ada.iso(-9)[:19]} BLOCK sid=another agent=beta"
+    return Aspirations(ada).log, f"{ada.iso(-9)[:19]} BLOCK sid=another agent=beta"
 
 
 def audit_log(ada):

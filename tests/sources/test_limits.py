@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.builders import PROGRAM, Mind
+from tests.builders import PROGRAM, Aspirations
 
 MB = 1 << 20
 CAP = 256 * MB
@@ -46,7 +46,7 @@ def test_a_transcript_line_larger_than_memory(ada, finished):
 
 @pytest.mark.parametrize("values", [240_000, 900_000])
 def test_yaml_that_is_small_on_disk_and_vast_in_memory(ada, values):
-    Mind(ada).active(-30, -60).write("working-memory.yaml", f"[{'1,' * values}]")
+    Aspirations(ada).active(-30, -60).write("working-memory.yaml", f"[{'1,' * values}]")
     state, said = capped(ada)
     assert state == "working"
     assert ("over 250,000 values" in said) == (values > 250_000)

@@ -5,11 +5,11 @@ import os
 import pytest
 
 from console.host.host import this_host
-from console.judge import judge
+from console.judge.judging import judge
 from console.model.memory import Memory
 from console.model.settings import AgentSettings, Limits, Target
 from console.probe.reader import HomeReader
-from tests.builders import ruling
+from tests.builders import state_of
 
 LOOP = "/loop watch the build"
 
@@ -29,12 +29,12 @@ def reader_of(ada, *remembered):
 
 
 def test_a_plain_loop_keeps_its_name_through_clear_branch_and_background(ada, loop):
-    name = ada.report().seen.name
+    name = ada.judged().seen.name
     cleared = loop.clear(-500, **carry(ada))
     branched = cleared.typed(-450, "Hello.").ended(-449).branch(-400)
     moved = branched.background(-300).live(kind="bg")
-    report = ada.report()
-    assert ruling(report) == "sleeping"
+    report = ada.judged()
+    assert state_of(report) == "sleeping"
     assert report.seen.name == name
     assert report.seen.member == loop.id
     assert report.seen.session.predecessors == (cleared.id, loop.id)
@@ -60,40 +60,40 @@ def test_clear_is_no_death_while_the_new_transcript_is_still_unwritten(ada, loop
 
 def test_a_background_client_has_some_time_to_start(ada):
     ada.healthy().background(-5)
-    assert ruling(ada.report()) == "sleeping"
-    assert ruling(ada.report(after=60)) == "dead/process-gone"
+    assert state_of(ada.judged()) == "sleeping"
+    assert state_of(ada.judged(after=60)) == "dead/process-gone"
 
 
 def test_a_loop_that_forgets_in_the_background_is_dead(ada, loop):
     loop.background(-300).live(kind="bg").fired(-20, LOOP).ended(-10)
-    assert ruling(ada.report()) == "dead/no-rearm"
+    assert state_of(ada.judged()) == "dead/no-rearm"
 
 
 def test_a_job_that_was_started_again_has_no_wake(ada, loop):
     moved = loop.background(-300).live(kind="bg")
-    assert ruling(ada.report()) == "sleeping"
+    assert state_of(ada.judged()) == "sleeping"
     moved.path.with_suffix(".orphaned-1793694000000-0a1b2c3d.jsonl").touch()
-    assert ruling(ada.report()) == "dead/wake-lost"
+    assert state_of(ada.judged()) == "dead/wake-lost"
 
 
 def test_an_entry_that_has_parked_its_session_holds_nothing(ada, loop):
     loop.background(-300).live(kind="bg")
     loop.live(began=-7200, parkedJobId="0a1b2c3d")
-    assert [client.background for client in ada.report().seen.clients] == [True]
+    assert [client.background for client in ada.judged().seen.clients] == [True]
 
 
 def test_resuming_the_old_id_of_a_cron_loop_runs_it_twice(ada, loop):
     loop.typed(-500, "Poll too.").cron(-499, "7 9 * * *", "Poll.", due=5000).ended(-498)
     loop.background(-300).live(kind="bg")
     loop.live(began=-100)
-    assert ruling(ada.report()) == "runaway/twin"
+    assert state_of(ada.judged()) == "runaway/twin"
 
 
 def test_a_branch_does_not_count_what_it_copied_twice(ada, loop):
     loop.cycle(-500, 1400, LOOP)
-    before = ada.report(max_wakes=9).seen.session.spend
+    before = ada.judged(max_wakes=9).seen.session.spend
     loop.branch(-400)
-    assert ada.report(max_wakes=9).seen.session.spend == before
+    assert ada.judged(max_wakes=9).seen.session.spend == before
 
 
 def test_a_moved_transcript_is_followed_past_its_stub_and_a_missing_one_is_said(ada, loop):
@@ -111,17 +111,17 @@ def test_a_moved_transcript_is_followed_past_its_stub_and_a_missing_one_is_said(
 
 def test_an_old_crash_does_not_make_a_clean_exit_a_crash(ada):
     session = ada.healthy().live("busy").kill()
-    assert not ada.report().seen.session.clean_exit
+    assert not ada.judged().seen.session.clean_exit
     session.live(began=-40).exit(-20)
-    assert ada.report().seen.session.clean_exit
-    assert "terminal was closed" in ada.report().verdict.summary
+    assert ada.judged().seen.session.clean_exit
+    assert "terminal was closed" in ada.judged().verdict.summary
 
 
 def test_a_crash_after_a_clean_exit_is_a_crash(ada):
     session = ada.healthy().exit(-50)
     session.last = -40
     session.live(began=-40).kill()
-    assert not ada.report().seen.session.clean_exit
+    assert not ada.judged().seen.session.clean_exit
 
 
 def test_a_crash_stays_one_when_its_entry_is_tidied_away(ada, loop):
@@ -142,7 +142,7 @@ def test_triage_tells_the_turns_from_before_a_clear_and_a_branch_once(ada, loop)
 
 def test_a_client_that_leaves_the_session_and_comes_back_has_lost_the_wake(ada, loop):
     loop.let_go(-500).live(sessionSince=(ada.now - 400) * 1000)
-    assert ruling(ada.report()) == "dead/wake-lost"
+    assert state_of(ada.judged()) == "dead/wake-lost"
 
 
 def test_a_branch_is_no_death_before_the_registry_names_it(ada):
@@ -151,8 +151,8 @@ def test_a_branch_is_no_death_before_the_registry_names_it(ada):
     original.live()
     ada.write(f"sessions/{branched.id}.json", {"transcript_path": str(branched.path)})
     os.utime(original.path, (ada.now - 60,) * 2)
-    assert ruling(ada.report()) == "sleeping"
-    assert ada.report().seen.session.id == original.id
+    assert state_of(ada.judged()) == "sleeping"
+    assert ada.judged().seen.session.id == original.id
 
 
 def test_a_copy_that_is_written_before_its_background_client_starts_is_no_death(ada, loop):
@@ -161,7 +161,7 @@ def test_a_copy_that_is_written_before_its_background_client_starts_is_no_death(
     moved.path.write_bytes(copy)
     (seen,) = reader_of(ada, loop.id).look()
     assert seen.session.id == moved.id
-    assert ruling(judge(seen, Memory(), AgentSettings(), Limits(), ada.now)) == "sleeping"
+    assert state_of(judge(seen, Memory(), AgentSettings(), Limits(), ada.now)) == "sleeping"
 
 
 def cleared_in_the_background(ada, old, job, at):
@@ -187,7 +187,7 @@ def test_clear_in_the_background_keeps_the_agent_and_its_wake(ada, loop, watched
     (seen,) = reader.look()
     assert seen.member == loop.id
     assert seen.session.id == newest.id
-    assert ruling(judge(seen, Memory(), AgentSettings(), Limits(), ada.now)) == "sleeping"
+    assert state_of(judge(seen, Memory(), AgentSettings(), Limits(), ada.now)) == "sleeping"
 
 
 def test_a_job_that_was_started_again_after_a_clear_has_no_wake(ada, loop):
@@ -197,13 +197,13 @@ def test_a_job_that_was_started_again_after_a_clear_has_no_wake(ada, loop):
     job.kill().entry.unlink()
     cleared.live(began=-280, kind="bg", jobId=job.id[:8])
     (seen,) = reader.look()
-    assert ruling(judge(seen, Memory(), AgentSettings(), Limits(), ada.now)) == "dead/wake-lost"
+    assert state_of(judge(seen, Memory(), AgentSettings(), Limits(), ada.now)) == "dead/wake-lost"
 
 
 def test_clear_in_a_background_session_that_ran_no_turn_keeps_the_budget(ada, loop):
     loop.cycle(-500, 1400, LOOP)
     job = loop.background(-300).live(kind="bg")
     job.path.write_text('{"type":"ai-title"}\n')
-    before = ada.report(max_wakes=9).seen.session.spend
+    before = ada.judged(max_wakes=9).seen.session.spend
     cleared_in_the_background(ada, job, job, -100)
-    assert ada.report(max_wakes=9).seen.session.spend == before
+    assert ada.judged(max_wakes=9).seen.session.spend == before

@@ -61,10 +61,10 @@ def test_the_tap_loads_no_library():
 def test_a_redraw_does_not_make_an_old_reading_new_but_a_reply_does(ada):
     tapped(ada, -900, 42, HOUR)
     tapped(ada, -10, 42, HOUR)
-    assert ada.report().seen.quota.read_at == ada.now - 900
+    assert ada.judged().seen.quota.read_at == ada.now - 900
     assert "read 15m ago" in ada.run("status").stdout
     tapped(ada, -5, 42, HOUR, api_ms=2)
-    assert ada.report().seen.quota.read_at == ada.now - 5
+    assert ada.judged().seen.quota.read_at == ada.now - 5
 
 
 def test_an_idle_session_does_not_put_back_its_older_figure(ada):
@@ -78,7 +78,7 @@ def test_an_idle_session_does_not_put_back_its_older_figure(ada):
 def test_a_window_that_has_reset_has_no_figure(ada):
     tapped(ada, -600, 100, -60)
     assert used(ada.status()["quota"]) == {"5h": None, "7d": 10}
-    assert codes(ada.report()) == set()
+    assert codes(ada.judged()) == set()
 
 
 @pytest.mark.parametrize(
@@ -96,12 +96,12 @@ def test_a_window_that_has_reset_has_no_figure(ada):
 def test_a_finding_when_the_present_pace_reaches_the_limit_before_its_reset(ada, readings, resets_in, warned):
     for at, percent in readings.items():
         tapped(ada, at, percent, resets_in)
-    assert ("quota-pace" in codes(ada.report())) == warned
+    assert ("quota-pace" in codes(ada.judged())) == warned
 
 
 def test_the_finding_makes_its_point_within_80_columns(ada):
     tapped(ada, 0, 60, 3 * HOUR)
-    (finding,) = [each for each in ada.report().findings if each.code == "quota-pace"]
+    (finding,) = [each for each in ada.judged().findings if each.code == "quota-pace"]
     assert "runs out 1h40m before it resets" in f" ! quota-pace {finding.summary}"[:78]
 
 
@@ -113,9 +113,9 @@ def test_a_quota_that_is_used_up_stands_out_in_the_report(ada):
 @pytest.mark.parametrize("junk", ["", "[]", '{"readings": [1, {"at": 5, "five_hour": {"used_percentage": "9"}}]}'])
 def test_a_damaged_file_gives_no_quota_and_is_begun_afresh(ada, junk):
     ada.write(ada.client / "engram-console-quota.json", junk)
-    assert ada.report().seen.quota is None
+    assert ada.judged().seen.quota is None
     tapped(ada, 0, 42, HOUR)
-    assert ada.report().seen.quota.windows[0].used == 42
+    assert ada.judged().seen.quota.windows[0].used == 42
 
 
 def test_days_of_readings_keep_the_file_small(ada):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from console.sources.claude.screen import Box, Screen
+from console.sources.claude.screen.pane import Box, Screen
 
 RULE = "─" * 40
 CARET = "❯\u00a0"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from console.fleet.grants import sudoers_rules
+from console.doctor.grants import sudoers_rules
 
 
 def state(machine):

@@ -1,7 +1,7 @@
 """An aspirations agent's goal, its runner, and its questions."""
 
-from console.model.report import Report
 from console.model.session import Life
+from console.model.status import AgentStatus
 from console.model.times import span
 from console.model.verdict import State
 from console.views.tones import Line, Tone, dotted, muted, text
@@ -9,8 +9,8 @@ from widgets.panels import fairies, wake
 from widgets.panels.panel import Panel, ago
 
 
-def _goal(report: Report, now: float) -> list[Line]:
-    if (agent := report.seen.mind) is None:
+def _goal(status: AgentStatus, now: float) -> list[Line]:
+    if (agent := status.seen.aspirations) is None:
         return []
     return [
         text(agent.goal if agent.goal else muted("no goal in hand")),
@@ -24,8 +24,8 @@ def _goal(report: Report, now: float) -> list[Line]:
     ]
 
 
-def _runner(report: Report, now: float) -> list[Line]:
-    if (agent := report.seen.mind) is None:
+def _runner(status: AgentStatus, now: float) -> list[Line]:
+    if (agent := status.seen.aspirations) is None:
         return []
     stale = agent.heartbeat and now - agent.heartbeat > agent.thresholds.stale
     pid = agent.runner.pid and (
@@ -45,16 +45,16 @@ def _runner(report: Report, now: float) -> list[Line]:
     ]
 
 
-def _questions(report: Report, _: float) -> list[Line]:
-    if (agent := report.seen.mind) is None:
+def _questions(status: AgentStatus, _: float) -> list[Line]:
+    if (agent := status.seen.aspirations) is None:
         return []
     return [text(("? ", Tone.WARN), each) for each in agent.questions] or [text(muted("none pending"))]
 
 
-def _wake(report: Report, now: float) -> list[Line]:
-    if report.wake is None and report.verdict.state is State.WORKING:
+def _wake(status: AgentStatus, now: float) -> list[Line]:
+    if status.wake is None and status.verdict.state is State.WORKING:
         return [text("none needed"), text(muted("a working loop re-enters at once"))]
-    return wake.PANEL.fill(report, now)
+    return wake.PANEL.fill(status, now)
 
 
 GOAL = Panel("Goal", "what it is working on", "The goal in hand, and how many it has been through.", _goal)

@@ -1,16 +1,16 @@
 """The panels of a Codex loop: the bridge that wakes it, and its timer."""
 
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.verdict import Cause
 from console.views.tones import Line, Tone, dotted, muted, text
 from widgets.panels import fairies
 from widgets.panels.panel import Panel, ago
 
 
-def _fill(report: Report, now: float) -> list[Line]:
-    if (bridge := report.seen.bridge) is None:
+def _fill(status: AgentStatus, now: float) -> list[Line]:
+    if (bridge := status.seen.bridge) is None:
         return []
-    ailing = report.verdict.cause in (Cause.BRIDGE_DOWN, Cause.BRIDGE_TROUBLE)
+    ailing = status.verdict.cause in (Cause.BRIDGE_DOWN, Cause.BRIDGE_TROUBLE)
     state = (
         (bridge.mode or "starting", Tone.WARN if ailing else Tone.PLAIN) if bridge.pid else ("not running", Tone.BAD)
     )
@@ -23,4 +23,4 @@ def _fill(report: Report, now: float) -> list[Line]:
 
 
 BRIDGE = Panel("Bridge", "delivers its wakes", "The service that turns a timer's firing into a turn of Codex.", _fill)
-FAIRIES = fairies.PANEL._replace(fill=lambda report, now: [])  # Codex is not known to record them
+FAIRIES = fairies.PANEL._replace(fill=lambda status, now: [])  # Codex is not known to record them

@@ -4,13 +4,13 @@ from textual import events
 from textual.message import Message
 
 from console.model.observation import Kind
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.views.tones import Line, Tone, muted, text
-from widgets.fitting import fitted, hanging, packed, shared_out, width_of
-from widgets.layout import FRAMED_PANELS, TITLE_WIDTH
-from widgets.lines import Lines
+from widgets.drawing.fitting import fitted, hanging, packed, shared_out, width_of
+from widgets.drawing.lines import Lines
 from widgets.panels import panels_of
 from widgets.panels.panel import Panel
+from widgets.screens.layout import FRAMED_PANELS, TITLE_WIDTH
 
 _PANELS = 6
 _LEFT, _RIGHT = ("│ ", Tone.FAINT), (" │", Tone.FAINT)
@@ -31,19 +31,19 @@ class PanelColumn(Lines):
         place = ((_PANELS if self.chosen is None else self.chosen) + by) % (_PANELS + 1)
         self.chosen = None if place == _PANELS else place
 
-    def chosen_panel(self, report: Report) -> Panel | None:
-        return None if self.chosen is None else panels_of(report.seen.kind)[self.chosen]
+    def chosen_panel(self, status: AgentStatus) -> Panel | None:
+        return None if self.chosen is None else panels_of(status.seen.kind)[self.chosen]
 
     def on_click(self, event: events.Click) -> None:
         if event.y < len(self._panel_at_row):
             self.chosen = self._panel_at_row[event.y]
             self.post_message(self.Opened())
 
-    def repaint(self, report: Report | None, now: float, width: int, height: int) -> None:
+    def repaint(self, status: AgentStatus | None, now: float, width: int, height: int) -> None:
         if not height:
             return
-        panels = panels_of(report.seen.kind if report else Kind.ENGRAM)
-        contents: list[list[Line]] = [panel.lines(report, now) if report else [()] for panel in panels]
+        panels = panels_of(status.seen.kind if status else Kind.ENGRAM)
+        contents: list[list[Line]] = [panel.lines(status, now) if status else [()] for panel in panels]
         if (source := (panels, contents, width, height, self.chosen)) == self._built_from:
             return
         self._built_from = source

@@ -1,21 +1,21 @@
 """Fairies that are out, and those just back. Background commands are listed after them."""
 
-from console.model.report import Report, TurnState
 from console.model.session import Task, TaskKind
+from console.model.status import AgentStatus, TurnState
 from console.model.times import HOUR, span
 from console.views.tones import Line, Tone, muted, text
 from widgets.panels.panel import Panel, ago
 
 
-def _fill(report: Report, now: float) -> list[Line]:
-    if report.turn is TurnState.UNKNOWN and not report.tasks:
+def _fill(status: AgentStatus, now: float) -> list[Line]:
+    if status.turn is TurnState.UNKNOWN and not status.tasks:
         return [text(muted("unknown: no transcript"))]
-    return listed(report, now)
+    return listed(status, now)
 
 
-def listed(report: Report, now: float) -> list[Line]:
-    session = report.seen.session
-    lines = [_running(task, now) for task in report.tasks if task.kind is TaskKind.FAIRY]
+def listed(status: AgentStatus, now: float) -> list[Line]:
+    session = status.seen.session
+    lines = [_running(task, now) for task in status.tasks if task.kind is TaskKind.FAIRY]
     lines = lines or [text(muted("none running"))]
     for task in reversed(session.finished if session else ()):
         if task.kind is TaskKind.FAIRY and task.ended and now - task.ended < HOUR:
@@ -25,7 +25,7 @@ def listed(report: Report, now: float) -> list[Line]:
                 lines.append(
                     text(("✖ ", Tone.WARN), task.description, muted(f" {task.outcome} {ago(task.ended, now)}"))
                 )
-    shells = (task for task in report.tasks if task.kind is TaskKind.SHELL)
+    shells = (task for task in status.tasks if task.kind is TaskKind.SHELL)
     lines += [text(muted("$ "), task.description, muted(f" {span(now - task.started)}")) for task in shells]
     return lines
 

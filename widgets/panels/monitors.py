@@ -1,13 +1,13 @@
 """Each monitor's health."""
 
-from console.model.report import Health, Monitor, Report
+from console.model.status import AgentStatus, Health, Monitor
 from console.model.times import span
 from console.views.tones import Line, Tone, muted, text
 from widgets.panels.panel import Panel, ago
 
 
-def _fill(report: Report, now: float) -> list[Line]:
-    worst_first = sorted(report.monitors, key=lambda monitor: monitor.health.well)
+def _fill(status: AgentStatus, now: float) -> list[Line]:
+    worst_first = sorted(status.monitors, key=lambda monitor: monitor.health.well)
     return [_line(monitor, now) for monitor in worst_first]
 
 
@@ -25,6 +25,6 @@ PANEL = Panel(
     "Monitors",
     "wake it on news",
     "Commands that it leaves running to watch for something, such as a message. Each can wake it.",
-    lambda report, now: _fill(report, now) or [text(muted("none seen"))],
+    lambda status, now: _fill(status, now) or [text(muted("none seen"))],
 )
 OPTIONAL = PANEL._replace(fill=_fill)  # for a kind of loop that seldom has any

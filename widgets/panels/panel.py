@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.times import span
 from console.views.tones import Line, Tone, muted, retoned, text
-from widgets.lines import UNDRAWABLE
+from widgets.drawing.lines import UNDRAWABLE
 from widgets.tasks import contained
 
 _NO_CHEER = {Tone.GOOD: Tone.MUTED, Tone.BUSY: Tone.PLAIN}
@@ -16,16 +16,16 @@ class Panel(NamedTuple):
     title: str
     gloss: str  # beside the title, for someone who does not know the word
     about: str  # in the help
-    fill: Callable[[Report, float], list[Line]]  # the most telling line first, since it may be the only one shown
+    fill: Callable[[AgentStatus, float], list[Line]]  # the most telling line first, since it may be the only one shown
 
-    def lines(self, report: Report, now: float) -> list[Line]:
+    def lines(self, status: AgentStatus, now: float) -> list[Line]:
         """Never empty. Nothing about an agent in trouble is drawn in the colours of health."""
-        if report.seen.blind:
+        if status.seen.blind:
             return [text(("cannot be seen", Tone.WARN))]
         lines = [UNDRAWABLE]
         with contained(f"drawing the {self.title} panel"):
-            lines = [line for line in self.fill(report, now) if line] or [text(muted("not used"))]
-        return [retoned(line, _NO_CHEER) for line in lines] if report.verdict.state.troubled else lines
+            lines = [line for line in self.fill(status, now) if line] or [text(muted("not used"))]
+        return [retoned(line, _NO_CHEER) for line in lines] if status.verdict.state.troubled else lines
 
 
 def ago(at: float, now: float) -> str:

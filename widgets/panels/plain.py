@@ -1,39 +1,39 @@
 """A plain Claude Code loop: its prompt, its cron jobs, and what it spends."""
 
-from console.model.report import Report, TurnState
 from console.model.session import Job
+from console.model.status import AgentStatus, TurnState
 from console.model.text import count
 from console.model.times import span
 from console.views.tones import Line, Tone, dotted, muted, text
 from widgets.panels.panel import Panel
 
 
-def _loop(report: Report, _: float) -> list[Line]:
-    if (session := report.seen.session) is None:
+def _loop(status: AgentStatus, _: float) -> list[Line]:
+    if (session := status.seen.session) is None:
         return []
-    wake = report.wake or session.wake or next(iter(session.jobs), None)
+    wake = status.wake or session.wake or next(iter(session.jobs), None)
     return [
         text(wake and wake.prompt),
-        text(muted(report.client.name if report.client else "")),
+        text(muted(status.client.name if status.client else "")),
         text((f"{count(session.no_ops, 'idle wake')} in a row" if session.no_ops else "", Tone.WARN)),
         text(muted(session.cwd)),
     ]
 
 
-def _job(job: Job, report: Report, now: float) -> Line:
-    if report.turn is TurnState.GONE:
+def _job(job: Job, status: AgentStatus, now: float) -> Line:
+    if status.turn is TurnState.GONE:
         return dotted(job.cron, muted("no client to run it"))
     due = job.due and f"in {span(job.due - now)}" + (f" +{span(job.jitter)}" if job.jitter else "")
     return dotted(job.cron, due or None, muted(f"expires in {span(job.expires - now)}" if job.expires else ""))
 
 
-def _jobs(report: Report, now: float) -> list[Line]:
-    session = report.seen.session
-    return [_job(job, report, now) for job in (session.jobs if session else ())] or [text(muted("none"))]
+def _jobs(status: AgentStatus, now: float) -> list[Line]:
+    session = status.seen.session
+    return [_job(job, status, now) for job in (session.jobs if session else ())] or [text(muted("none"))]
 
 
-def _spend(report: Report, _: float) -> list[Line]:
-    if (session := report.seen.session) is None:
+def _spend(status: AgentStatus, _: float) -> list[Line]:
+    if (session := status.seen.session) is None:
         return []
     lines = (
         [text(count(session.spend.wakes, "wake")), text(count(session.spend.tokens, "token"))] if session.spend else []

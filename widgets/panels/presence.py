@@ -1,14 +1,14 @@
 """Whether a person is present, and what the gate would tell a wake."""
 
 from console.judge.gate import gate
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.times import span
 from console.views.tones import Line, Tone, dotted, muted, text
 from widgets.panels.panel import Panel, ago
 
 
-def _fill(report: Report, now: float) -> list[Line]:
-    presence, home = report.seen.presence, report.seen.engram
+def _fill(status: AgentStatus, now: float) -> list[Line]:
+    presence, home = status.seen.presence, status.seen.engram
     if presence is None or home is None:
         return []
     answer = gate(presence, home.config, now)

@@ -1,14 +1,14 @@
 """The steward's active regime, the one it would pick now, and its last pass."""
 
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.steward import Regime
 from console.model.times import span
 from console.views.tones import Line, Tone, dotted, muted, text
 from widgets.panels.panel import Panel, ago
 
 
-def _fill(report: Report, now: float) -> list[Line]:
-    steward, files = report.steward, report.seen.steward
+def _fill(status: AgentStatus, now: float) -> list[Line]:
+    steward, files = status.steward, status.seen.steward
     if steward is None or files is None:
         return []
     active, last = steward.active, steward.last

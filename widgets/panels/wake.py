@@ -1,8 +1,8 @@
 """What will wake the loop, and when."""
 
-from console.judge.cadence import band
-from console.model.report import Report
-from console.model.session import Fate, Wake, WakeSource
+from console.judge.findings.cadence import band
+from console.model.session import Wake, WakeOutcome, WakeSource
+from console.model.status import AgentStatus
 from console.model.times import clock, countdown, span
 from console.model.verdict import State
 from console.views.fleet import estimated
@@ -19,15 +19,15 @@ _SOURCES = {
 }
 
 
-def _fill(report: Report, now: float) -> list[Line]:
-    return _armed(report, report.wake, now) if report.wake else _unarmed(report, now)
+def _fill(status: AgentStatus, now: float) -> list[Line]:
+    return _armed(status, status.wake, now) if status.wake else _unarmed(status, now)
 
 
-def _armed(report: Report, wake: Wake, now: float) -> list[Line]:
-    left, rough = wake.due - now, estimated(report)
+def _armed(status: AgentStatus, wake: Wake, now: float) -> list[Line]:
+    left, rough = wake.due - now, estimated(status)
     if left >= 0:
         first = (f"in {rough}{span(left) if rough else countdown(left)}", Tone.PLAIN)
-    elif report.turn in ("working", "waiting"):
+    elif status.turn in ("working", "waiting"):
         first = (f"held for {span(-left)}", Tone.PLAIN)
     else:
         first = ("due now", Tone.PLAIN) if -left < wake.slack + 2 else (f"{rough}{span(-left)} overdue", Tone.WARN)
@@ -37,25 +37,25 @@ def _armed(report: Report, wake: Wake, now: float) -> list[Line]:
         dotted(first, f"at {clock(wake.due, now)}"),
         dotted(muted(how), muted(band(wake.delay) if wake.delay else jitter)),
         text(wake.reason and muted(f"“{wake.reason}”")),
-        text("it will do nothing: a person is there" if report.verdict.state is State.SUSPENDED else None),
+        text("it will do nothing: a person is there" if status.verdict.state is State.SUSPENDED else None),
     ]
 
 
-def _unarmed(report: Report, now: float) -> list[Line]:
-    state, session, marker = report.verdict.state, report.seen.session, report.seen.marker
+def _unarmed(status: AgentStatus, now: float) -> list[Line]:
+    state, session, marker = status.verdict.state, status.seen.session, status.seen.marker
     if state is State.WORKING:
         tool = session and session.turn and session.turn.tool
         return [text("a turn is running"), text(muted(f"in a {tool} call" if tool else "none armed yet"))]
     lines = [text(("nothing armed", Tone.BAD if state is State.DEAD else Tone.MUTED))]
     if not (last := session and session.wake) or state is State.OFF:
         return lines
-    if last.fate is Fate.FIRED:
-        lines[0] = dotted(*lines[0], f"last fired {clock(last.fate_at, now)}")
-        if state is State.DEAD and marker and not marker.on_call and report.verdict.since:
-            lines.append(text(muted(f"was next due {clock(report.verdict.since + marker.cadence, now)}")))
+    if last.outcome is WakeOutcome.FIRED:
+        lines[0] = dotted(*lines[0], f"last fired {clock(last.outcome_at, now)}")
+        if state is State.DEAD and marker and not marker.on_call and status.verdict.since:
+            lines.append(text(muted(f"was next due {clock(status.verdict.since + marker.cadence, now)}")))
     else:
-        fate = "lost" if last.fate in (Fate.PENDING, Fate.UNLISTED) else last.fate
-        lines.append(text(f"the {clock(last.due, now)} wake was {fate}"))
+        outcome = "lost" if last.outcome in (WakeOutcome.PENDING, WakeOutcome.UNLISTED) else last.outcome
+        lines.append(text(f"the {clock(last.due, now)} wake was {outcome}"))
     return lines
 
 

@@ -92,7 +92,7 @@ class Circumstances:
         if self.end and (turn is None or turn.started <= self.end.at or turn.origin in (Origin.WAKE, Origin.CRON)):
             return False
         if isinstance(event, events.WakeArmed):
-            return state.schedule.wake is not None and not state.schedule.wake.lone
+            return state.schedule.wake is not None and not state.schedule.wake.is_one_off
         return isinstance(event, events.JobMade) and has_tag(event.job.prompt)
 
     def _activity(self, state: LoopState) -> tuple[Activity, float]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from console.judge.timeline.incidents import Incidents, automatic_tries
 from console.judge.timeline.meter import Meter
-from console.judge.timeline.past import Inquiry, Past
+from console.judge.timeline.past import Inquiry, PastJudge
 from console.judge.timeline.state import new_state
 from console.judge.timeline.story import Story
 from console.model.history import History, Span, TrackRecord
@@ -24,10 +24,10 @@ class Historian:
         self._now = inquiry.now
         self.meter = Meter(since, inquiry.now)
         self._story = Story() if with_story else None
-        self._incidents = Incidents(automatic_tries(inquiry.report.memory, inquiry.entries))
+        self._incidents = Incidents(automatic_tries(inquiry.status.memory, inquiry.entries))
         self._recent: deque[Span] = deque(maxlen=MOST_RECENT_SPANS)
         observers = (self.meter, self._story) if self._story else (self.meter,)
-        self.past = Past(inquiry, new_state(zone=zone), self._take_span, observers)
+        self.past = PastJudge(inquiry, new_state(zone=zone), self._take_span, observers)
 
     def _take_span(self, span: Span) -> None:
         self._incidents.add(span)

@@ -9,7 +9,7 @@ from console.judge.timeline.wakes import agent_scheduled, settle, wake_stated
 from console.model import events
 from console.model.cron import EARLY, MOST_JOBS, next_run, with_clients_offset
 from console.model.events import Event, StatedJob, StatedWake
-from console.model.session import Fate, Job, SinceLastArm
+from console.model.session import Job, SinceLastArm, WakeOutcome
 from console.model.times import HOUR
 
 _DAILY = re.compile(r"\d+ \d+ \* \* \*")
@@ -90,9 +90,9 @@ def job_deleted(state: LoopState, event: events.JobDeleted) -> None:
     is_the_wake = event.was_the_wake or (event.job and event.job == schedule.wake_job)
     if not is_the_wake or schedule.wake is None:
         return
-    settle(schedule, Fate.STOPPED, event)
-    if schedule.wake.fate is Fate.CANCELLED:  # the carry came first
-        schedule.wake = replace(schedule.wake, fate=Fate.STOPPED)
+    settle(schedule, WakeOutcome.STOPPED, event)
+    if schedule.wake.outcome is WakeOutcome.CANCELLED:  # the carry came first
+        schedule.wake = replace(schedule.wake, outcome=WakeOutcome.STOPPED)
 
 
 def _carry(schedule: Schedule, stated: StatedJob, event: Event, carried_at: float | None) -> None:
@@ -108,7 +108,7 @@ def schedule_carried(state: LoopState, event: events.ScheduleCarried) -> None:
         wake_stated(schedule, event.wake, event)
     elif schedule.pending:
         schedule.dropped_at = event.at
-        settle(schedule, Fate.CANCELLED, event)
+        settle(schedule, WakeOutcome.CANCELLED, event)
     for stated in event.restorable:
         _carry(schedule, stated, event, None)
     for stated in event.others:
@@ -172,7 +172,7 @@ def jobs_listed(state: LoopState, event: events.JobsListed) -> None:
         schedule.wake_job = stated.id
         wake_stated(schedule, StatedWake(due, stated.prompt, ""), event)
     else:
-        settle(schedule, Fate.UNLISTED, event)
+        settle(schedule, WakeOutcome.UNLISTED, event)
     for stated in event.jobs:
         if stated.id != schedule.wake_job:
             _keep(schedule, stated, event)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from console.judge.case import Case, RuleSet, first_verdict, verdict
+from console.judge.case import Case, RuleSet, first_verdict, make_verdict
 from console.judge.timeline.circumstances import Circumstances
 from console.judge.timeline.state import LoopState
 from console.judge.timeline.step import step
@@ -15,9 +15,9 @@ from console.judge.timeline.witnesses import outside_events
 from console.model import events
 from console.model.events import Event
 from console.model.history import Entry, MendedBy, Opening, Span
-from console.model.report import Report
 from console.model.session import Origin, WakeSource
 from console.model.settings import AgentSettings, Limits
+from console.model.status import AgentStatus
 from console.model.verdict import Cause, State, Verdict
 
 INSTANT = 1  # the rules are not asked between events that are closer than this
@@ -40,7 +40,7 @@ _OPENED_BY = {
 class Inquiry(NamedTuple):
     """Whose past is wanted, and by which rules and limits."""
 
-    report: Report  # as it is now
+    status: AgentStatus  # as it is now
     rules: RuleSet
     agent: AgentSettings
     limits: Limits
@@ -58,13 +58,13 @@ def _opening(state: LoopState) -> Opening | None:
     if turn is None:
         return None
     wake = state.schedule.wake
-    was_armed = wake is not None and wake.source is not WakeSource.FALLBACK and wake.fate_at == turn.started
+    was_armed = wake is not None and wake.source is not WakeSource.FALLBACK and wake.outcome_at == turn.started
     if turn.origin is Origin.WAKE and not was_armed:
         return Opening(turn.started, MendedBy.FALLBACK)
     return Opening(turn.started, _OPENED_BY.get(turn.origin, MendedBy.UNKNOWN))
 
 
-class Past:
+class PastJudge:
     """Give it a loop's events in the order of their records, then call `finish`. Each span is told once it is over."""
 
     def __init__(
@@ -74,8 +74,8 @@ class Past:
         self._state = state
         self._tell = tell
         self._observers = observers
-        self._circumstances = Circumstances(inquiry.report.seen, inquiry.report.memory)
-        self._outside = deque(outside_events(inquiry.report, inquiry.entries))
+        self._circumstances = Circumstances(inquiry.status.seen, inquiry.status.memory)
+        self._outside = deque(outside_events(inquiry.status, inquiry.entries))
         self._witnessed: events.Witnessed | None = None  # a trouble that holds until something shows that it is over
         self._span: Span | None = None
         self._opening: Opening | None = None
@@ -96,7 +96,7 @@ class Past:
     def finish(self) -> None:
         """The present verdict has the last word, since it rests on more than the records."""
         now = self._inquiry.now
-        present = self._inquiry.report.verdict
+        present = self._inquiry.status.verdict
         self._take_outside_events(now)
         since = min(present.since or 0, now)
         if self._witnessed and since <= self._witnessed.at and present.state is not self._witnessed.verdict.state:
@@ -181,7 +181,7 @@ class Past:
         seen = inquiry.rules.as_it_was(self._circumstances.observation(self._state), self._clock)
         if seen is None or not self._state.last_at:
             is_over = self._circumstances.end is not None
-            self._begin_span(verdict(State.OFF if is_over else State.WORKING, None, None), is_witnessed=False)
+            self._begin_span(make_verdict(State.OFF if is_over else State.WORKING, None, None), is_witnessed=False)
             return
         case = Case(seen, self._circumstances.memory(), inquiry.agent, inquiry.limits, self._clock)
         self._begin_span(first_verdict(case, inquiry.rules), is_witnessed=False)
@@ -210,6 +210,6 @@ class Past:
 
     def _follows_undated_end(self, found: Verdict, end: events.LoopEnded | None) -> bool:
         if found.state in (State.OFF, State.STOPPING):
-            return self._inquiry.report.seen.marker is not None and (end is None or not end.is_dated)
+            return self._inquiry.status.seen.marker is not None and (end is None or not end.is_dated)
         began = self._opening.at if self._opening else 0
         return self._marker_made > 0 and began - NEW_MARKER_LEAD <= self._marker_made

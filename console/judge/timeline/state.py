@@ -10,7 +10,6 @@ from console.model.events import CallBegan
 from console.model.session import (
     Ending,
     Failures,
-    Fate,
     Fault,
     Job,
     Session,
@@ -20,6 +19,7 @@ from console.model.session import (
     TaskKind,
     Turn,
     Wake,
+    WakeOutcome,
 )
 
 CLOSING_TEXTS = 3  # a question may be followed by a call, and by a remark on its result
@@ -48,7 +48,7 @@ class Schedule:
 
     @property
     def pending(self) -> Wake | None:
-        if self.wake and self.wake.fate is Fate.PENDING:
+        if self.wake and self.wake.outcome is WakeOutcome.PENDING:
             return self.wake
         return None
 
@@ -59,7 +59,7 @@ class Schedule:
         job_prompt = next((job.prompt for job in self.jobs.values() if job.recurring), "")
         if self.wake is None:
             return job_prompt or self.typed_loop
-        if job_prompt and (self.wake.lone or self.wake.fate is Fate.STOPPED):
+        if job_prompt and (self.wake.is_one_off or self.wake.outcome is WakeOutcome.STOPPED):
             return job_prompt
         return self.wake.prompt
 
@@ -156,7 +156,7 @@ def inherit(state: LoopState, before: Session) -> None:
     """A new session id changes little else. The new file's first line stands in for the old file's records."""
     schedule = state.schedule
     if before.wake:
-        schedule.wake = replace(before.wake, offset=0, fate_offset=0)
+        schedule.wake = replace(before.wake, offset=0, outcome_offset=0)
     schedule.jobs = {job.id: replace(job, offset=0) for job in before.jobs}
     schedule.loop_asked = before.loop_asked
     schedule.loop_typed_at = before.loop_typed_at
@@ -194,7 +194,7 @@ def as_session(state: LoopState, name: str, path: str) -> Session:
     tally = state.tally
     wake = schedule.wake
     if wake and schedule.ever_paired and not schedule.newest_paired:
-        wake = replace(wake, solo=True)
+        wake = replace(wake, lacks_listing=True)
     return Session(
         name,
         path,

@@ -11,7 +11,7 @@ from console.judge.timeline.state import LoopState
 from console.model import events
 from console.model.events import Event
 from console.model.history import ENDINGS, OPENINGS, WOKEN_BY_A_NOTICE, LineKind, Span, StoryLine, TrackRecord
-from console.model.session import Ending, Fate, Origin, Task, TaskKind, Turn, Wake, WakeSource
+from console.model.session import Ending, Origin, Task, TaskKind, Turn, Wake, WakeOutcome, WakeSource
 from console.model.text import safe_line
 from console.model.times import span as length_in_words
 
@@ -30,9 +30,9 @@ _OPENINGS = {
     Origin.UNKNOWN: (LineKind.TURN, "a turn began"),
 }
 _LOST_WAKES = {
-    Fate.STOPPED: (LineKind.STOP, "the agent stopped its loop"),
-    Fate.CANCELLED: (LineKind.CANCEL, "the client dropped the wake (Esc, or it was closed)"),
-    Fate.UNLISTED: (LineKind.CANCEL, "the client no longer lists the wake"),
+    WakeOutcome.STOPPED: (LineKind.STOP, "the agent stopped its loop"),
+    WakeOutcome.CANCELLED: (LineKind.CANCEL, "the client dropped the wake (Esc, or it was closed)"),
+    WakeOutcome.UNLISTED: (LineKind.CANCEL, "the client no longer lists the wake"),
 }
 _TASK_LINES = {
     TaskKind.FAIRY: (LineKind.FAIRY, LineKind.FAIRY_END),
@@ -106,7 +106,7 @@ class Story:
         if what is LineKind.FIRE:
             self._fired += 1
         due = min(self._job_dues, default=None) if turn.origin is Origin.CRON else None
-        if turn.origin is Origin.WAKE and self._wake and self._wake.fate is Fate.PENDING:
+        if turn.origin is Origin.WAKE and self._wake and self._wake.outcome is WakeOutcome.PENDING:
             due = self._wake.due + self._wake.slack
         if due:
             self._lateness[max(round(event.at - due), 0)] += 1
@@ -138,8 +138,8 @@ class Story:
         if wake is None or wake is before:
             return
         is_new = before is None or (wake.armed_at, wake.offset) != (before.armed_at, before.offset)
-        if wake.fate in _LOST_WAKES and (before is None or before.fate is not wake.fate):
-            self._add(event, *_LOST_WAKES[wake.fate])
+        if wake.outcome in _LOST_WAKES and (before is None or before.outcome is not wake.outcome):
+            self._add(event, *_LOST_WAKES[wake.outcome])
         elif is_new and wake.source is WakeSource.FALLBACK:
             self._add(event, LineKind.FALLBACK, "the client will retry once", wake.due)
         elif is_new and isinstance(event, events.WakeArmed):

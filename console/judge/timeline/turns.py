@@ -14,11 +14,11 @@ from console.model.session import (
     SCHEDULED,
     ApiError,
     Ending,
-    Fate,
     Fault,
     Origin,
     SinceLastArm,
     Turn,
+    WakeOutcome,
 )
 from console.model.text import excerpt, is_loop_command, last_paragraphs, leads_with_tag, paragraphs
 
@@ -62,7 +62,7 @@ def _cron_fired(state: LoopState, event: events.TurnBegan) -> str:
 
 def _take_its_origin(state: LoopState, event: events.TurnBegan) -> None:
     if event.origin is Origin.WAKE:
-        wakes.settle(state.schedule, Fate.FIRED, event)
+        wakes.settle(state.schedule, WakeOutcome.FIRED, event)
         state.fatal_turn = None
     elif event.origin is Origin.REVIVE and CHECK_IN in event.prompt:
         asked_to_arm(state, event)

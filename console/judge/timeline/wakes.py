@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from console.judge.timeline.state import LoopState, Schedule
 from console.model import events
 from console.model.events import Event, StatedWake
-from console.model.session import Fate, Origin, SinceLastArm, Turn, Wake, WakeSource
+from console.model.session import Origin, SinceLastArm, Turn, Wake, WakeOutcome, WakeSource
 from console.model.text import has_tag
 from console.model.times import MINUTE
 
@@ -15,10 +15,10 @@ FALLBACK_DELAY = 20 * MINUTE
 _EARLIER_STAMP = 5  # a wake that came due this long before a turn's first record was held by that turn
 
 
-def settle(schedule: Schedule, fate: Fate, event: Event) -> None:
+def settle(schedule: Schedule, outcome: WakeOutcome, event: Event) -> None:
     """Says what became of the pending wake, if there is one."""
     if wake := schedule.pending:
-        schedule.wake = replace(wake, fate=fate, fate_at=event.at, fate_offset=event.offset)
+        schedule.wake = replace(wake, outcome=outcome, outcome_at=event.at, outcome_offset=event.offset)
 
 
 def agent_scheduled(schedule: Schedule, at: float) -> None:
@@ -36,7 +36,7 @@ def _is_one_off(schedule: Schedule, turn: Turn, event: events.WakeArmed) -> bool
     if turn.origin is Origin.WAKE:
         return False
     last = schedule.wake
-    return last is None or last.lone or last.prompt != event.prompt
+    return last is None or last.is_one_off or last.prompt != event.prompt
 
 
 def _count_untagged_arm(state: LoopState, event: events.WakeArmed) -> None:
@@ -64,7 +64,7 @@ def wake_armed(state: LoopState, event: events.WakeArmed) -> None:
         event.reason,
         event.delay,
         turn_started=None if turn.origin is Origin.UNKNOWN else turn.started,
-        lone=_is_one_off(schedule, turn, event),
+        is_one_off=_is_one_off(schedule, turn, event),
     )
     for job in list(schedule.jobs.values()):
         if job.created >= turn.started:  # made beside a wake, so it is not what paces the loop
@@ -85,13 +85,13 @@ def wake_stopped(state: LoopState, event: events.WakeStopped) -> None:
     last = schedule.wake
     if last is None:
         prompt = schedule.typed_loop
-        last = Wake(WakeSource.RECORDED, event.at, event.at, event.offset, prompt, lone=not prompt)
-    schedule.wake = replace(last, fate=Fate.STOPPED, fate_at=event.at, fate_offset=event.offset)
+        last = Wake(WakeSource.RECORDED, event.at, event.at, event.offset, prompt, is_one_off=not prompt)
+    schedule.wake = replace(last, outcome=WakeOutcome.STOPPED, outcome_at=event.at, outcome_offset=event.offset)
     state.tally.no_ops = 0
 
 
 def wake_cancelled(state: LoopState, event: events.WakeCancelled) -> None:
-    settle(state.schedule, Fate.CANCELLED, event)
+    settle(state.schedule, WakeOutcome.CANCELLED, event)
 
 
 def arm_rejected(state: LoopState, _: events.ArmRejected) -> None:
@@ -115,11 +115,17 @@ def wake_stated(schedule: Schedule, stated: StatedWake, event: Event) -> None:
 def fall_back(schedule: Schedule, event: Event) -> None:
     """After a wake's turn has failed, the client arms the same prompt again, once, and records nothing."""
     wake = schedule.wake
-    if wake is None or wake.fate is not Fate.FIRED or wake.source is not WakeSource.RECORDED:
+    if wake is None or wake.outcome is not WakeOutcome.FIRED or wake.source is not WakeSource.RECORDED:
         return
     due = math.ceil((event.at + FALLBACK_DELAY) / MINUTE) * MINUTE
     schedule.wake = Wake(
-        WakeSource.FALLBACK, due, event.at, event.offset, wake.prompt, turn_started=wake.turn_started, lone=wake.lone
+        WakeSource.FALLBACK,
+        due,
+        event.at,
+        event.offset,
+        wake.prompt,
+        turn_started=wake.turn_started,
+        is_one_off=wake.is_one_off,
     )
 
 

@@ -6,7 +6,7 @@ from console.model import events
 from console.model.events import Event
 from console.model.history import Entry
 from console.model.keys import Action
-from console.model.report import Report
+from console.model.status import AgentStatus
 from console.model.verdict import Cause, Confidence, State, Verdict
 
 _OVER = (State.OFF, State.STOPPING)
@@ -43,9 +43,9 @@ def _from_the_journal(entries: Sequence[Entry]) -> Iterator[Event]:
         yield from _from_a_verdict(verdict, last)
 
 
-def _from_the_present(report: Report) -> Iterator[Event]:
-    seen = report.seen
-    memory = report.memory
+def _from_the_present(status: AgentStatus) -> Iterator[Event]:
+    seen = status.seen
+    memory = status.memory
     if memory.stopped_at:
         yield events.LoopEnded(memory.stopped_at, 0)
     if memory.end and seen.marker:
@@ -57,9 +57,9 @@ def _from_the_present(report: Report) -> Iterator[Event]:
             yield events.ClientCame(client.holding_since, 0)
 
 
-def outside_events(report: Report, entries: Sequence[Entry]) -> list[Event]:
+def outside_events(status: AgentStatus, entries: Sequence[Entry]) -> list[Event]:
     """Oldest first."""
-    return sorted((*_from_the_present(report), *_from_the_journal(entries)), key=lambda event: event.at)
+    return sorted((*_from_the_present(status), *_from_the_journal(entries)), key=lambda event: event.at)
 
 
 def worth_telling(entries: Sequence[Entry]) -> tuple[Entry, ...]:

@@ -13,7 +13,7 @@ from console.model.settings import Target
 from console.model.text import safe_line
 from console.model.times import MINUTE, as_time
 from console.sources.aspirations.state import Logs, StateReader, YamlFiles
-from console.sources.claude.client import Sessions
+from console.sources.claude.sessions.clients import Sessions
 from console.sources.engram.home import default_name
 
 CONFIG = "core/config/aspirations.yaml"
@@ -51,8 +51,10 @@ class AspirationsSource:
                     folder = f"{parent}/{name}/session"
                     reader = StateReader(look, folder, zone, self._yaml, self._processes)
                     logs = self._logs.setdefault(folder, Logs())
-                    mind = reader.read(thresholds, logs, f"{root}/{log}", april=parent == root)
-                    agents[name] = self._agent(look, name, mind, mind.runner.session or reader.latest_session())
+                    aspirations = reader.read(thresholds, logs, f"{root}/{log}", april=parent == root)
+                    agents[name] = self._agent(
+                        look, name, aspirations, aspirations.runner.session or reader.latest_session()
+                    )
         self._sessions.forget_unused()
         if hidden := [problem for problem in look.take_problems() if problem.status is Status.UNREADABLE]:
             blind = Blindness(f"{hidden[0].path} cannot be read: {hidden[0].why}")
@@ -74,7 +76,7 @@ class AspirationsSource:
             return ZoneInfo(name) if name else None
         return None
 
-    def _agent(self, look: Look, name: str, mind: AspirationsState, session_id: str) -> Observation:
+    def _agent(self, look: Look, name: str, aspirations: AspirationsState, session_id: str) -> Observation:
         root = self._target.home
         client = f"{self._owner(root).login}/.claude"
         session = None
@@ -83,12 +85,12 @@ class AspirationsSource:
         if session_id and (path := self._sessions.find(look, client, session_id, expected=True)):
             found = self._sessions.registry(look, client)
             clients = [each for each in found.value or () if each.session == session_id]
-            count_since = (mind.runner.started or 0) if self._target.metered else None
+            count_since = (aspirations.runner.started or 0) if self._target.metered else None
             # The runner may be on another machine or harness, so no entry proves nothing.
             session = self._sessions.follow(look, path, clients, count_since)
             registry = found.status if clients else registry
         problems = look.take_problems()
-        hidden = next((problem for problem in problems if problem.path == f"{mind.folder}/agent-state"), None)
+        hidden = next((problem for problem in problems if problem.path == f"{aspirations.folder}/agent-state"), None)
         return Observation(
             safe_line(name, 80),
             Kind.ASPIRATIONS,
@@ -96,7 +98,7 @@ class AspirationsSource:
             member=name,
             blind=hidden and Blindness(f"{hidden.path} cannot be read: {hidden.why}"),
             problems=problems,
-            mind=mind,
+            aspirations=aspirations,
             session=session,
             registry=registry,
             clients=tuple(clients),

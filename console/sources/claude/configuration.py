@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from console.host.files import Document, Look, as_dict
-from console.sources.claude.options import Option, is_inline
+from console.sources.claude.sessions.options import Option, is_inline
 
 _MANAGED = ("/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json")
 

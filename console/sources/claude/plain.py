@@ -8,14 +8,14 @@ from console.host.host import Host
 from console.model.activity import OtherSession
 from console.model.base import Status
 from console.model.observation import Blindness, Kind, Observation
-from console.model.session import Client, Fate, Session
+from console.model.session import Client, Session, WakeOutcome
 from console.model.settings import Target
 from console.model.text import is_loop_command, safe_line
 from console.model.times import DAY
-from console.sources.claude.client import Sessions, Thread
-from console.sources.claude.edges import opening
-from console.sources.claude.let_go import loops_let_go
-from console.sources.claude.transcript import Needs
+from console.sources.claude.sessions.clients import SessionChain, Sessions
+from console.sources.claude.sessions.let_go import loops_let_go
+from console.sources.claude.transcript.ends import opening
+from console.sources.claude.transcript.following import Needs
 from console.sources.engram.home import default_name
 
 ENDED_STAYS = 7 * DAY  # how long a loop that ended by itself is listed after its client has gone
@@ -79,7 +79,7 @@ class PlainSource:
                     Kind.CLAUDE,
                     root,
                     member=member,
-                    unclaimed=True,
+                    found_by_sweep=True,
                     problems=shared + look.take_problems(),
                     session=session,
                     registry=registry.status,
@@ -93,7 +93,7 @@ class PlainSource:
         self.others = [client for client in registry.value or () if client.alive and client.pid not in looping]
         return found
 
-    def _threads(self, look: Look) -> dict[str, Thread | None]:
+    def _threads(self, look: Look) -> dict[str, SessionChain | None]:
         """Each loop by its member: those that we know, then any new one. None stands for a missing transcript."""
         root, sessions = self._target.home, self._sessions
         recent = sessions.recent(look)
@@ -102,7 +102,7 @@ class PlainSource:
             recent += loops_let_go(look, root, since=look.now - DAY)
         for session in recent:
             sessions.trace_back(look, root, session)
-        threads: dict[str, Thread | None] = {}
+        threads: dict[str, SessionChain | None] = {}
         taken: set[str] = set()
         for member, loop in self._loops.items():
             sessions.find(look, root, loop.session, expected=True)
@@ -117,7 +117,7 @@ class PlainSource:
                 taken.update(thread.ids)
         return threads
 
-    def _is_loop(self, look: Look, thread: Thread) -> bool:
+    def _is_loop(self, look: Look, thread: SessionChain) -> bool:
         session = self._sessions.glance(look, thread.path, Needs(jobs=True))
         if self._sessions.is_only_a_copy(look, self._target.home, session):
             return False
@@ -125,16 +125,16 @@ class PlainSource:
         if len(thread.ids) > 1 or session.fires or any(job.durable for job in session.jobs):
             session = self._sessions.follow(look, thread.path, thread.clients, jobs=True)
         wake = session.wake
-        is_pending = bool(wake and wake.fate is Fate.PENDING)
+        is_pending = bool(wake and wake.outcome is WakeOutcome.PENDING)
         is_armed = is_pending or any(job.recurring or is_loop_command(session.loop_prompt) for job in session.jobs)
         if thread.live:
-            has_looped = bool(session.loop_asked or (wake and not wake.lone))
+            has_looped = bool(session.loop_asked or (wake and not wake.is_one_off))
             return is_armed or has_looped or session.status is Status.UNREADABLE
         is_in_a_turn = bool(session.turn and session.turn.ending is None)
         is_loop = is_armed or bool(session.loop_asked) or (is_in_a_turn and not session.has_ended)
         return is_loop and look.now - (session.last_at or 0) < DAY  # killed before we ever saw it alive
 
-    def _updated(self, look: Look, member: str, loop: _Loop, thread: Thread) -> _Loop:
+    def _updated(self, look: Look, member: str, loop: _Loop, thread: SessionChain) -> _Loop:
         """A name is given once, from the folder that the loop began in. A run is one client's, and its heirs'."""
         first = self._sessions.find(look, self._target.home, member) or thread.path
         name = loop.name or _name(member, opening(first).cwd, thread.clients)

@@ -10,7 +10,7 @@ from console.host.host import Host
 from console.host.owners import Owner
 from console.host.units import TIMER_UNIT, is_unit
 from console.model.base import Refusal
-from console.model.codex import Bridge, Thread, Timer
+from console.model.codex import Bridge, CodexThreadState, Timer
 from console.model.engram import Marker
 from console.model.session import Ending, Session
 from console.model.text import safe_line
@@ -87,9 +87,9 @@ class CodexSide:
 
     def _read_thread(
         self, look: Look, owner: Owner, thread: str, sessions: list[SessionMarker]
-    ) -> tuple[Session | None, Thread]:
+    ) -> tuple[Session | None, CodexThreadState]:
         if (path := self._find_rollout(owner, thread, sessions)) is None:
-            return None, Thread()
+            return None, CodexThreadState()
         session, state = self._rollout.read(look, path, thread)
         if (holder := find_holder(look, path.rpartition("/sessions/")[0], thread)) is None:
             return session, state

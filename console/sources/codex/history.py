@@ -10,7 +10,7 @@ from console.model.times import parse_iso
 from console.sources.codex.reader import RolloutReader, parsed
 from console.sources.codex.rollout import REACH
 from console.sources.evidence import unreadable
-from console.sources.recital import Recital
+from console.sources.history_request import HistoryRequest
 
 _PROGRESS_EVERY = 2 * MEGABYTE
 
@@ -28,19 +28,19 @@ def _start_for(descriptor: int, end: int, since: float) -> int:
     return next((found for found, _ in lines.backwards(descriptor, offset, floor, b'"task_started"')), floor)
 
 
-def tell_history(recital: Recital) -> None:
+def tell_history(request: HistoryRequest) -> None:
     """Raises Refusal."""
-    path = recital.session.path
-    reader = RolloutReader(recital.tell)
-    recital.tell(events.SessionRenewed(0, 0, path, is_same_conversation=True))
+    path = request.session.path
+    reader = RolloutReader(request.tell)
+    request.tell(events.SessionRenewed(0, 0, path, is_same_conversation=True))
     try:
         with opened(path) as (descriptor, info):
-            start = _start_for(descriptor, info.st_size, recital.since)
+            start = _start_for(descriptor, info.st_size, request.since)
             told = start
             for offset, _, data in lines.forwards(descriptor, start, info.st_size):
                 reader.read(data, offset)
                 if offset - told > _PROGRESS_EVERY:
                     told = offset
-                    recital.progress((offset - start) / (info.st_size - start))
+                    request.progress((offset - start) / (info.st_size - start))
     except OSError as error:
         raise Refusal(unreadable(path, error)) from None

@@ -11,7 +11,7 @@ from console.model.session import Ending, Origin
 from console.model.text import paragraphs, safe_line
 from console.model.times import parse_iso
 from console.sources.arguments import argument_of
-from console.sources.claude.effort import command_only_looks
+from console.sources.claude.transcript.effort import command_only_looks
 from console.sources.codex.errors import api_error
 from console.sources.turn_log import RecordFormat
 

@@ -7,11 +7,11 @@ from console.host.appended import Bookmark
 from console.host.files import MEGABYTE, Look, as_dict, failure, opened, reason
 from console.judge.timeline.state import as_session, new_state
 from console.judge.timeline.step import step
-from console.model.codex import Thread
+from console.model.codex import CodexThreadState
 from console.model.events import Described
 from console.model.session import Session
 from console.model.text import safe_line
-from console.sources.claude.paths import SESSION_ID
+from console.sources.claude.sessions.paths import SESSION_ID
 from console.sources.codex.reader import RolloutReader, parsed
 
 REACH = 16 * MEGABYTE
@@ -58,7 +58,7 @@ class Rollout:
         step(self._state, Described(0, 0, version=version))
         self._reader = RolloutReader(partial(step, self._state), may_begin_in_a_turn=start > 0)
 
-    def read(self, look: Look, path: str, thread: str) -> tuple[Session, Thread]:
+    def read(self, look: Look, path: str, thread: str) -> tuple[Session, CodexThreadState]:
         look.watch(path)
         try:
             with opened(path) as (descriptor, info):
@@ -70,6 +70,6 @@ class Rollout:
                     self._reader.read(data, offset)
         except (OSError, ValueError) as error:
             look.note(path, failure(error), reason(error))
-            return Session(thread, path, failure(error)), Thread()
+            return Session(thread, path, failure(error)), CodexThreadState()
         session = as_session(self._state, thread, path)
-        return session, Thread(approval=self._reader.approval, version=session.version)
+        return session, CodexThreadState(approval=self._reader.approval, version=session.version)

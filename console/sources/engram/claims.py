@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from console.host.files import Look
 from console.model.engram import Marker
-from console.model.session import Fate, Task, TaskKind
+from console.model.session import Task, TaskKind, WakeOutcome
 from console.model.text import has_tag
-from console.sources.claude.client import Sessions
-from console.sources.claude.edges import opening
-from console.sources.claude.lineage import WRITE_DELAY
-from console.sources.claude.loop_signs import WakeSigns, wrote_marker_at
-from console.sources.claude.paths import session_of
-from console.sources.claude.transcript import Needs
+from console.sources.claude.sessions.clients import Sessions
+from console.sources.claude.sessions.lineage import WRITE_DELAY
+from console.sources.claude.sessions.paths import session_of
+from console.sources.claude.transcript.ends import opening
+from console.sources.claude.transcript.following import Needs
+from console.sources.claude.transcript.loop_evidence import WakeSigns, wrote_marker_at
 from console.sources.engram.candidates import Candidates
 from console.sources.engram.home import SessionMarker
 from console.sources.engram.owner_record import OwnerRecord
@@ -89,7 +89,7 @@ class Claims:
 
     def _is_still_armed(self, look: Look, session: SessionMarker) -> bool:
         seen = self._sessions.glance(look, session.path, Needs(jobs=True))
-        if seen.wake and seen.wake.fate is Fate.PENDING and has_tag(seen.wake.prompt):
+        if seen.wake and seen.wake.outcome is WakeOutcome.PENDING and has_tag(seen.wake.prompt):
             return True
         return any(has_tag(job.prompt) for job in seen.jobs)
 

@@ -9,10 +9,10 @@ from console.model.base import Evidence, Status
 from console.model.engram import Marker, Ownership, OwningScript
 from console.model.home_files import OWNER_FILE
 from console.model.session import Client, Life
-from console.sources.claude.client import Sessions
-from console.sources.claude.edges import closing, opening
-from console.sources.claude.loop_signs import runs_plain_loop
-from console.sources.claude.transcript import Needs
+from console.sources.claude.sessions.clients import Sessions
+from console.sources.claude.transcript.ends import closing, opening
+from console.sources.claude.transcript.following import Needs
+from console.sources.claude.transcript.loop_evidence import runs_plain_loop
 from console.sources.engram.candidates import Candidates
 from console.sources.engram.claims import Claim, Claims
 from console.sources.engram.home import SessionMarker

@@ -6,7 +6,7 @@ import time
 
 from console.host.files import Look, path_in, read, strict_json
 from console.model.home_files import SESSION_MARKER, SESSIONS
-from console.sources.claude.paths import file_info, written
+from console.sources.claude.sessions.paths import file_info, written
 from console.sources.engram.home import SessionMarker
 
 _SETTLED = 0.1  # a file is made a moment before it is written, and two changes can fall in one tick of the clock

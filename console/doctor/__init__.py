@@ -1,0 +1,1 @@
+"""Can each agent be seen, mended and left for the night?"""

@@ -1,0 +1,128 @@
+"""Can I go to bed? For each agent, what must hold until morning, and the fix where it does not."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from console.fleet.coverage import read_coverage
+from console.fleet.fleet import Fleet
+from console.fleet.operating.operator import Operator
+from console.fleet.tested_channels import PING, last_passed, note_names
+from console.model.action import FindStopHook, Outcome
+from console.model.base import Status
+from console.model.engram import Mode, Pacer
+from console.model.status import AgentStatus
+from console.model.times import clock
+from console.model.verdict import Code, State
+
+
+class Answer(NamedTuple):
+    ok: bool | None  # None: worth knowing, and no reason to stay up
+    words: str
+    fix: str = ""
+
+
+def _fix_for_resuming(status: AgentStatus, resuming: Outcome) -> str:
+    if resuming.details:
+        return resuming.details[0]
+    if not (status.seen.session and status.seen.session.status is Status.PRESENT):
+        return "as the agent, run `engram-console loop hook --install`; then start its client, and give it a first turn"
+    return 'set its launch in the settings to the command that starts its client, such as ["claude"]'
+
+
+class Readiness:
+    """Blocks."""
+
+    def __init__(self, fleet: Fleet, morning: float) -> None:
+        self.morning = morning
+        self._fleet, self._now = fleet, fleet.now()
+        self._coverage = read_coverage(fleet)
+
+    def answers(self, status: AgentStatus, typing: Outcome | None, resuming: Outcome | None) -> list[Answer]:
+        """`typing` and `resuming` are what doctor's trials gave; None where its kind has no such thing."""
+        found = [*self._state(status), self._watcher(status), self._channel(status)]
+        if not status.seen.blind and status.verdict.state is not State.OFF:
+            found += [*self._mending(status, typing, resuming), *self._stop_hook(status)]
+            found += list(self._running_out(status)) or [Answer(True, "no job, override or end time runs out")]
+        return found
+
+    def _at(self, time: float) -> str:
+        return clock(time, self._now)
+
+    def _state(self, status: AgentStatus) -> Iterator[Answer]:
+        verdict = status.verdict
+        if verdict.state.troubled:
+            yield Answer(False, f"it is {verdict.state} now. {verdict.summary}", verdict.advice)
+        elif verdict.state is State.OFF:
+            yield Answer(None, "it runs no loop")
+
+    def _watcher(self, status: AgentStatus) -> Answer:
+        if not self._coverage.covers(status):
+            why = self._coverage.alert_of(status, self._now).reason.partition(";")[0]
+            fix = "set alerts.notify or alerts.exec, and keep `engram-console watch` running, as docs/alerts.md shows"
+            return Answer(False, f"you may not be alerted: {why}", fix)
+        if status.memory.muted_until > self._now:
+            words = f"its alerts are muted until {self._at(status.memory.muted_until)}"
+            return Answer(False, words, "in the console, press m and turn them on")
+        if self._coverage.troubles:
+            return Answer(
+                False, f"its watcher is in trouble: {self._coverage.troubles[0]}", "read the watcher's output"
+            )
+        return Answer(True, "a watcher covers it")
+
+    def _channel(self, status: AgentStatus) -> Answer:
+        """Of the watcher that covers it, whose --exec may not be in the settings."""
+        notes = self._coverage.channels.get(status.key) or note_names(self._fleet.settings.alerts)
+        passed = last_passed(self._fleet.journal, {name: note for name, note in notes.items() if name != PING})
+        if not passed:
+            return Answer(False, "there is no alert channel", "set alerts.notify or alerts.exec in the settings")
+        at, name = max((at or 0, name) for name, at in passed.items())
+        if not at:
+            fix = "run `engram-console watch --test`, with the watcher's own --exec if it has one"
+            return Answer(False, "no alert channel has been tested", fix)
+        return Answer(True, f"{name} last worked at {self._at(at)}")
+
+    def _mending(self, status: AgentStatus, typing: Outcome | None, resuming: Outcome | None) -> Iterator[Answer]:
+        agent = self._fleet.settings_of(status)
+        if typing is None or resuming is None:
+            yield Answer(None, f"a loop of kind {status.seen.kind} cannot be revived from here")
+            return
+        if typing.done:
+            yield Answer(True, "it could be revived")
+        elif status.client and status.client.alive:
+            fix = "run its client in a tall tmux pane (`attach` opens it), with its input box empty and no dialog open"
+            yield Answer(False, f"it could not be revived: {typing.message}", fix)
+        if resuming.done:
+            yield Answer(True, ", ".join(("it could be resumed after a crash", *resuming.details)))
+        else:
+            yield Answer(False, f"it could not be resumed: {resuming.message}", _fix_for_resuming(status, resuming))
+        if not agent.auto_revive:
+            yield Answer(None, "a death would wait for you; auto_revive lets the watcher mend it")
+        elif not agent.launch:
+            yield Answer(None, "a crash would wait for you; the watcher resumes only where launch is set")
+
+    def _stop_hook(self, status: AgentStatus) -> Iterator[Answer]:
+        marker = status.seen.marker
+        if status.seen.found_by_sweep:
+            yield Answer(None, "the Stop hook guards only a loop with a marker; see docs/own-loop.md")
+        elif marker and marker.declared and marker.pacer is Pacer.WAKEUP and not marker.on_call:
+            found = Operator(self._fleet).ask(status, FindStopHook())
+            fix = "as the agent, run `engram-console loop hook --install`, then restart its client"
+            yield Answer(found.done, found.message, "" if found.done else fix)
+
+    def _running_out(self, status: AgentStatus) -> Iterator[Answer]:
+        seen, override = status.seen, status.gate and status.gate.override
+        for job in seen.session.jobs if seen.session else ():
+            if job.recurring and job.expires and job.expires < self.morning:
+                words = f"its cron job {job.cron} expires at {self._at(job.expires)}"
+                yield Answer(False, words, "with `say`, ask it to create the job anew")
+        if override and override.expires and override.expires < self.morning:
+            fix = f"run `engram-console mode {override.mode}` with a longer --ttl, or `mode clear`"
+            yield Answer(False, f"its {override.mode} override runs out at {self._at(override.expires)}", fix)
+        elif override and override.mode is Mode.USER:
+            yield Answer(False, "a user override holds its wakes back all night", "run `engram-console mode clear`")
+        if seen.marker and seen.marker.declared and seen.marker.end_at and seen.marker.end_at < self.morning:
+            fix = "if it should go on, have it move end_at in its marker"
+            yield Answer(False, f"its loop ends at {self._at(seen.marker.end_at)}", fix)
+        for finding in status.findings:
+            if finding.code is Code.QUOTA_PACE:
+                yield Answer(False, finding.summary, "lengthen the interval of this account's loops, or end one")

@@ -1,0 +1,24 @@
+"""Gathers the report on a period from each agent's side."""
+
+from collections.abc import Callable
+
+from console.fleet.fleet import Fleet
+from console.fleet.operating.operator import Operator
+from console.judge.report import agent_report, suggestions
+from console.model.history import History
+from console.model.report import AgentReport, Report
+from console.model.status import AgentStatus
+
+
+def gather(
+    fleet: Fleet, statuses: list[AgentStatus], since: float, progress: Callable[[float], None] = lambda _: None
+) -> Report:
+    """Blocks. An agent whose past cannot be read is listed as such."""
+    operator, agents = Operator(fleet), list[AgentReport]()
+    for status in statuses:
+        progress(len(agents) / len(statuses))
+        outcome = operator.recount(status, since, lambda share: progress((len(agents) + share) / len(statuses)))
+        failure = "" if outcome.done else outcome.message
+        agents.append(agent_report(status, outcome.history or History(), since, fleet.now(), failure))
+    agents.sort(key=lambda agent: (not agent.status.verdict.state.troubled, -agent.dark - agent.held_up, agent.name))
+    return Report(since, fleet.now(), tuple(agents), suggestions(agents, fleet.settings_of, since))

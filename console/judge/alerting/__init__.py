@@ -1,0 +1,1 @@
+"""When a verdict becomes an alert, and what a watcher may do about it."""

@@ -1,0 +1,1 @@
+"""The ordered rules of each kind of loop."""

@@ -1,0 +1,95 @@
+"""What counts as life in an aspirations agent, and how each release is restarted."""
+
+from console.judge.case import Case
+from console.judge.findings.checks import SKEW
+from console.model.aspirations import AspirationsState
+from console.model.observation import Observation
+from console.model.times import HOUR, MINUTE
+
+QUIET_DIARY = 15 * MINUTE
+LONGEST_GOAL = 4 * HOUR
+RECENT_BLOCK = 5 * MINUTE
+
+
+def is_april_release(seen: Observation) -> bool:
+    return bool(seen.aspirations and seen.aspirations.is_april_release(seen.home))
+
+
+def restart_advice(seen: Observation) -> str:
+    if is_april_release(seen):
+        return f"Type /stop {seen.name}, then /start {seen.name}, in Claude Code."
+    return f"Type /start {seen.name} --recover in Claude Code."
+
+
+def past(case: Case, at: float | None) -> float | None:
+    """A time in the future is no sign of life."""
+    return at if at and case.passed(at - SKEW) else None
+
+
+def newest(case: Case, *times: float | None) -> float:
+    return max(past(case, at) or 0 for at in times)
+
+
+def within(case: Case, at: float | None, seconds: float) -> bool:
+    return bool(at and not case.lapsed(at + seconds))
+
+
+def waits_on_task(case: Case, aspirations: AspirationsState) -> bool:
+    return any(task.expires is None or not case.passed(task.expires) for task in aspirations.tasks)
+
+
+def at_work(case: Case, aspirations: AspirationsState) -> str:
+    """Work that the project itself accepts as a reason for silence."""
+    if within(case, aspirations.executing, LONGEST_GOAL):
+        return "A goal is executing."
+    return "It is waiting on a job or a sub-agent." if waits_on_task(case, aspirations) else ""
+
+
+def transcript_heard(case: Case) -> float:
+    """A run of API errors does not count."""
+    session, turn = case.run.session, case.run.open_turn
+    return newest(case, session and session.replied_at, turn and turn.last_at)
+
+
+def excuse(case: Case, aspirations: AspirationsState) -> str:
+    """A live runner process is no excuse: it may be sitting at its prompt."""
+    if work := at_work(case, aspirations):
+        return work
+    return (
+        "Its transcript is active." if within(case, transcript_heard(case), aspirations.thresholds.fresh_reply) else ""
+    )
+
+
+def person_there(case: Case, aspirations: AspirationsState) -> bool:
+    return within(case, case.run.session and case.run.session.human_at, aspirations.thresholds.fresh_reply)
+
+
+def last_write(case: Case, aspirations: AspirationsState) -> float:
+    """The newest of the files that only a starting or a running loop writes."""
+    return newest(
+        case,
+        aspirations.heartbeat,
+        aspirations.diary,
+        aspirations.loop_active,
+        aspirations.state_at,
+        aspirations.runner.started,
+        *aspirations.blocks,
+    )
+
+
+def signs_of_life(case: Case, aspirations: AspirationsState) -> str:
+    """The best sign, in words. Empty if there is none."""
+    if within(case, aspirations.heartbeat, aspirations.thresholds.stale):
+        return "Its heartbeat is fresh."
+    if within(case, aspirations.diary, QUIET_DIARY) or within(
+        case, max(aspirations.blocks, default=None), RECENT_BLOCK
+    ):
+        return "Its diary or its stop hook is active."
+    if within(case, newest(case, aspirations.state_at, aspirations.runner.started), QUIET_DIARY):
+        return "It has just been started."
+    if aspirations.heartbeat is None:  # the April release has none
+        if within(case, past(case, aspirations.loop_active), aspirations.thresholds.stale):
+            return "It has lately entered its loop."
+        if within(case, past(case, aspirations.memory_at), QUIET_DIARY):
+            return "Its working memory is being written."
+    return excuse(case, aspirations)

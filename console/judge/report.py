@@ -1,0 +1,144 @@
+"""One agent's figures for a period, and the changes that they call for."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from console.judge.findings.cadence import HEARTBEAT_TOP
+from console.model.history import History, Incident, MendedBy
+from console.model.observation import Kind
+from console.model.report import AgentReport, Suggestion
+from console.model.settings import AgentSettings
+from console.model.status import AgentStatus
+from console.model.text import count
+from console.model.times import MINUTE, span
+from console.model.verdict import Cause, Code, State
+
+MOST_SUGGESTIONS = 5
+WORTH_SAYING = 10 * MINUTE
+FEWEST_WAKES = 8  # from which to say that most do nothing
+EMPTY_SHARE = 0.6
+EMPTY_WAKE_WEIGHT = MINUTE
+_REVIVABLE = (Kind.ENGRAM, Kind.CLAUDE)
+_UNATTENDED = (MendedBy.AUTO_REVIVE, MendedBy.FALLBACK, MendedBy.WAKE)
+_PREVENTION = {
+    Cause.PERMISSION: "allow the calls that it needs in its client's settings",
+    Cause.QUESTION: "tell it in its prompt to decide for itself, or to leave questions for the morning",
+    Cause.AUTH: "give it a login or key that lasts",
+    Cause.BILLING: "add credit, or raise the spend limit",
+    Cause.CONTEXT_FULL: "have it compact sooner, or hand large reads to a subagent",
+    Cause.USAGE_LIMIT: "slow its loop, or move it to another account",
+    Cause.HUNG_TURN: "give its commands time-outs, or run them in the background",
+    Cause.WAKE_CANCELLED: "revive it after each Esc, which also cancels its wake",
+}
+
+
+def agent_report(status: AgentStatus, history: History, since: float, until: float, failure: str) -> AgentReport:
+    """`failure` says why its files could not be read, if so."""
+    deaths = tuple(each for each in history.deaths if each.ended > since or each.lasting)
+    holdups = tuple(each for each in history.holdups if each.ended > since or each.lasting)
+    runs = tuple((max(began, since), min(ended, until)) for began, ended in history.runs if ended > since)
+    in_trouble = sum(
+        max(min(each.ended, ended) - max(each.began, began), 0) for each in deaths + holdups for began, ended in runs
+    )
+    caveats = list(history.caveats)
+    if status.verdict.state is State.UNKNOWN:
+        caveats.insert(0, f"It cannot be seen. {status.verdict.summary}")
+    elif failure:
+        caveats.insert(0, f"Its past could not be read: {failure.rstrip('.')}. Only the journal and its state count.")
+    lacks_past = history.usage is None and status.verdict.state is not State.OFF
+    return AgentReport(
+        status=status,
+        deaths=deaths,
+        holdups=holdups,
+        runs=runs,
+        alive=max(sum(ended - began for began, ended in runs) - in_trouble, 0),
+        dark=_seconds(deaths, since),
+        held_up=_seconds(holdups, since),
+        usage=history.usage,
+        caveats=tuple(caveats),
+        unseen=bool(failure) or lacks_past or status.verdict.state is State.UNKNOWN,
+    )
+
+
+def _seconds(incidents: Sequence[Incident], since: float) -> float:
+    return sum(each.seconds_after(since) for each in incidents)
+
+
+def _times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
+
+
+def _as_clause(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:].rstrip(".")
+
+
+def _present_trouble(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    verdict = agent.status.verdict
+    if verdict.state.troubled or (verdict.state is State.LATE and verdict.cause is Cause.USAGE_LIMIT):
+        evidence = "cannot be seen" if verdict.state is State.UNKNOWN else f"{verdict.state} now"
+        yield Suggestion(agent.name, f"{evidence} ({verdict.cause})", _as_clause(verdict.advice), math.inf)
+
+
+def _quota(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    if finding := next((each for each in agent.status.findings if each.code is Code.QUOTA_PACE), None):
+        evidence = _as_clause(finding.summary.partition(". ")[0])
+        yield Suggestion(agent.name, evidence, _PREVENTION[Cause.USAGE_LIMIT], WORTH_SAYING)
+
+
+def _stop_hook(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    forgotten = [each for each in agent.deaths if each.cause == Cause.NO_REARM]
+    dark = _seconds(forgotten, since)
+    if agent.status.seen.kind in _REVIVABLE and (len(forgotten) > 1 or dark >= WORTH_SAYING):
+        evidence = f"died {_times(len(forgotten))} of no-rearm, dark for {span(dark)}"
+        change = "install the hook: engram-console loop hook --install"
+        if agent.status.seen.marker is None:
+            change += ", and begin its loop with engram-console loop start"
+        yield Suggestion(agent.name, evidence, change, dark + len(forgotten) * WORTH_SAYING)
+
+
+def _unattended_mending(agent: AgentReport, settings: AgentSettings, since: float) -> Iterator[Suggestion]:
+    waited = [each for each in agent.deaths if each.mended_by not in _UNATTENDED and each.cause != Cause.WAKE_CANCELLED]
+    crashes = [each for each in waited if each.cause == Cause.PROCESS_GONE]
+    if agent.status.seen.kind not in _REVIVABLE or (dark := _seconds(waited, since)) < WORTH_SAYING:
+        return
+    evidence = f"{count(len(waited), 'death')} waited {span(dark)} for a person"
+    if not settings.auto_revive:
+        launch = " and launch" if crashes and not settings.launch else ""
+        yield Suggestion(agent.name, evidence, f"set auto_revive{launch} for it, and run engram-console watch", dark)
+    elif crashes and not settings.launch:
+        dark = _seconds(crashes, since)
+        evidence = f"its client went {_times(len(crashes))}, dark for {span(dark)}"
+        yield Suggestion(agent.name, evidence, "set launch for it, so that the watcher can resume it", dark)
+    else:
+        yield Suggestion(agent.name, evidence, "see with engram-console doctor that a watcher covers it", dark)
+
+
+def _preventable(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    for cause, change in _PREVENTION.items():
+        found = [each for each in agent.troubles if each.cause == cause]
+        if (lost := _seconds(found, since)) >= WORTH_SAYING:
+            yield Suggestion(agent.name, f"lost {span(lost)} to {cause}, {_times(len(found))}", change, lost)
+
+
+def _slower_pace(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    usage = agent.usage
+    if not usage or usage.wakes < FEWEST_WAKES or usage.empty_wakes < EMPTY_SHARE * usage.wakes:
+        return
+    change = "let a monitor wake it when there is work, or end it"
+    if usage.cadence and usage.cadence < 0.8 * HEARTBEAT_TOP:
+        change = f"try {span(HEARTBEAT_TOP)} between wakes, not {span(usage.cadence)}"
+    evidence = f"{usage.empty_wakes:,} of {usage.wakes:,} wakes did nothing"
+    yield Suggestion(agent.name, evidence, change, usage.empty_wakes * EMPTY_WAKE_WEIGHT)
+
+
+_RULES = (_present_trouble, _stop_hook, _unattended_mending, _preventable, _quota, _slower_pace)
+
+
+def suggestions(
+    agents: Sequence[AgentReport], settings_of: Callable[[AgentStatus], AgentSettings], since: float
+) -> tuple[Suggestion, ...]:
+    """The few with the most at stake. Present troubles come first, but leave room for the rest."""
+    found = [each for agent in agents for rule in _RULES for each in rule(agent, settings_of(agent.status), since)]
+    urgent = [each for each in found if each.weight == math.inf]
+    lasting = sorted((each for each in found if each not in urgent), key=lambda each: -each.weight)
+    return tuple([*urgent[: max(MOST_SUGGESTIONS - len(lasting), 2)], *lasting][:MOST_SUGGESTIONS])

@@ -1,0 +1,115 @@
+"""What a waiting client asks. The transcript may not hold the call yet, so it is read from the pane."""
+
+import os
+import re
+from concurrent.futures import Future, wait
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from console.host import background
+from console.host.panes import Panes
+from console.model.base import Refusal
+from console.model.prompt import Prompt
+from console.model.session import Activity, Client
+from console.model.text import excerpt, masked
+from console.sources.claude.screen.dialog import QUESTION_TITLE, Dialog, dialog_of, joined
+from console.sources.claude.sessions.paths import file_info
+
+PATIENCE = 1.0  # a look does not wait longer on a slow tmux
+TRIES = 4  # the registry can say `waiting` before the dialog is drawn
+
+
+def summary(prompt: Prompt) -> str:
+    """What it asks, in a line: `Bash git push origin main`."""
+    prompt = replace(prompt, text=masked(prompt.text))  # while its rows still show where a long key was broken
+    dialog = dialog_of(prompt)
+    if prompt.cut:  # its title is gone, and what shows may be the contents of a file
+        question = dialog.question if "\n╌╌╌" in prompt.text else dialog.question[-1:]
+        return excerpt(_deed(joined(question)))
+    if dialog.body:
+        return excerpt(f"{_call(dialog)} ({dialog.whose})" if dialog.whose else _call(dialog))
+    if QUESTION_TITLE.match(prompt.text):
+        return excerpt(joined([*dialog.subtitle, *dialog.question]))
+    return excerpt(joined([dialog.title, dialog.whose, *dialog.subtitle, *dialog.question]))
+
+
+def _deed(question: str) -> str:
+    """`Create a.md`, from `Do you want to create a.md?`. Empty if it names none, so that the transcript may."""
+    if not (match := re.search(r"Do you want to (.+)\?", question)):
+        return question
+    return "" if match[1] == "proceed" else match[1][0].upper() + match[1][1:]
+
+
+def _call(dialog: Dialog) -> str:
+    if dialog.is_file_change:
+        return f"{dialog.title} {joined(dialog.subtitle)}"  # its name, and not what is to be written in it
+    if dialog.only_argument and not (dialog.is_command or dialog.subtitle):
+        tool = joined(dialog.body).partition("(")[0]
+        return f"{tool} {dialog.only_argument}"
+    return f"{dialog.title.removesuffix(' command')} {joined(dialog.body)}"
+
+
+class _Reading(NamedTuple):
+    words: Future[str | None]  # None: no dialog was on the screen
+    tries: int
+    before: str  # what the last reading gave, which stands until this one tells more
+
+
+class Asking:
+    def __init__(self, panes: Panes) -> None:
+        self._panes = panes
+        self._readings: dict[tuple[int, float], _Reading] = {}
+        self._earlier: dict[tuple[int, float], _Reading] = {}
+        self._waited = False
+        self.unfinished = False  # another look may tell more
+
+    def begin_look(self) -> None:
+        self._earlier = self._readings
+        self._readings = {}
+        self._waited = False
+        self.unfinished = False
+
+    def added(self, client: Client) -> Client:
+        if client.activity is not Activity.WAITING or not client.alive or client.headless or client.background:
+            return client
+        key = (client.pid, client.activity_at)
+        if key not in self._readings:
+            self._readings[key] = self._reading(client, self._earlier.get(key))
+        reading = self._readings[key]
+        self.unfinished |= not reading.words.done() or _is_worth_another(reading)
+        return replace(client, asks=_words_of(reading) or reading.before)
+
+    def _reading(self, client: Client, last: _Reading | None) -> _Reading:
+        may_move_on = client.waiting_for == "input needed"  # to its next question, with no sign in the registry
+        if last and not (_is_worth_another(last) or (may_move_on and _words_of(last))):
+            return last
+        words = background.run_once("reading a prompt", lambda: self._read(client))
+        if not self._waited:
+            self._waited = bool(wait([words], PATIENCE).not_done)
+        if last is None:
+            return _Reading(words, 1, "")
+        if before := _words_of(last):
+            return _Reading(words, 1, before)
+        return _Reading(words, last.tries + 1, last.before)
+
+    def _read(self, client: Client) -> str | None:
+        from console.sources.claude.screen.pane import Screen
+
+        info = file_info(client.path)
+        if info is None or info.st_uid != os.geteuid():  # root must not talk to a tmux server that an agent chose
+            return ""
+        try:
+            screen = Screen(self._panes.screen(self._panes.find(client.pid)))
+        except Refusal:
+            return ""
+        prompt = screen.prompt
+        return summary(prompt) if prompt.options else None
+
+
+def _words_of(reading: _Reading) -> str | None:
+    return reading.words.result() if reading.words.done() and not reading.words.exception() else ""
+
+
+def _is_worth_another(reading: _Reading) -> bool:
+    return _words_of(reading) is None and reading.tries < TRIES

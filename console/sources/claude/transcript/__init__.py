@@ -1,0 +1,1 @@
+"""What a session's transcript says, as events."""

@@ -1,0 +1,61 @@
+"""An agent's pane, and the prompt that is open in it, as dialogs."""
+
+import re
+
+from console.model.prompt import Option, Prompt, View
+from console.views.tones import Line, Tone, muted, text
+from widgets.dialogs.base import Choice, Question, Reader
+
+_RULE = re.compile(r"([─╌▔])\1{40,}")
+# Below the options, as `_bare` leaves it: how much is out of sight, the client's own keys, and the session's name.
+_FOOT = re.compile(r"([↑↓]\d+morelines?)?([\w/↑↓←→+]{0,80}(esctocancel|entertoselect)[\w/↑↓←→+]{0,80})?(─.*─)?", re.I)
+_CUT = "Only the end of this prompt fits its pane, so it can only be refused here. Attach to read it all."
+
+
+def _pane_lines(rows: list[str]) -> list[Line]:
+    """A rule is as wide as the agent's pane, and would wrap in ours."""
+    return [text((_RULE.sub(r"\1" * 40, row), Tone.FAINT if _RULE.fullmatch(row) else Tone.PLAIN)) for row in rows]
+
+
+def _bare(words: str) -> str:
+    return re.sub(r"[\s·]", "", words)
+
+
+def _above_the_options(prompt: Prompt) -> list[str]:
+    """The options become our choices. Their rows are left out only if they hold nothing else."""
+    rows = prompt.text.split("\n")
+    options = "".join(_bare(f"{each.number}.{each.label}") for each in prompt.options)
+    for at in (at for at, row in enumerate(rows) if re.match(r"[ ❯]*1\. ", row)):
+        below = _bare("".join(rows[at:])).replace("❯", "", 1)
+        if below.startswith(options) and _FOOT.fullmatch(below, len(options)):
+            return rows[:at]
+    return rows
+
+
+def _choice(option: Option) -> Choice[int]:
+    warning = ""
+    if option.lasting:
+        warning = "grants a lasting right"
+    elif option.needs_typing:
+        warning = "attach to type it"
+    return Choice(str(option.number), option.label, option.number, warning, option.declines)
+
+
+def prompt_question(name: str, prompt: Prompt) -> Question[int]:
+    body = _pane_lines(_above_the_options(prompt))
+    if prompt.cut:
+        body.append(text((_CUT, Tone.WARN)))
+    choices = [_choice(option) for option in prompt.options]
+    return Question(f"{name} asks", body, choices, wary=True, wide=True, must_read=True)
+
+
+def lasting_right_question(name: str, option: Option) -> Question[bool]:
+    body = [text(option.label), text(("This also allows later calls, and nobody will be asked about them.", Tone.WARN))]
+    return Question(f"Grant {name} a lasting right?", body, [Choice("y", "Grant it", True)], wary=True)
+
+
+def pane_page(title: str, view: View, answer_key: str) -> Reader:
+    lines = _pane_lines(view.text.split("\n"))
+    if view.prompt and view.prompt.options and answer_key:
+        lines += [(), text(muted(f"It waits for an answer. Close this, and press {answer_key}."))]
+    return Reader(title, lines, from_the_end=True)

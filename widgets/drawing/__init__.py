@@ -1,0 +1,1 @@
+"""How toned text gets onto the terminal."""
