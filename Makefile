@@ -13,6 +13,9 @@ export CLAUDE_VERSION OLD_CLAUDE_VERSION CODEX_VERSION CLIENTS
 LIVE_CLIENTS := claude-$(CLAUDE_VERSION) claude-$(OLD_CLAUDE_VERSION) codex-$(CODEX_VERSION)
 NPM_INSTALL := npm install --no-save --no-package-lock --no-audit --no-fund --loglevel=error --prefix
 
+# The tests start the program hundreds of times, and would compile it each time.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run demo test lint test-lowest test-live live-packages test-system screenshots bench fuzz
 
 run: $(VENV)/.run

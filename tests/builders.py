@@ -24,7 +24,7 @@ from console.fleet.fleet import Fleet
 from console.host.host import this_host
 from console.host.processes import Processes
 from console.journal.journal import Journal
-from console.judge.judging import judge
+from console.kinds.registry import judge
 from console.model.memory import Memory
 from console.model.settings import AgentSettings, Limits, Target
 from console.probe.reader import HomeReader

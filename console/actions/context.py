@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from console.host.host import Host
 from console.host.panes import Pane
-from console.model.action import Outcome, TryWriting, refused
+from console.judge.case import RuleSet
+from console.model.action import BaseRequest, Outcome, TryWriting, refused
 from console.model.observation import Observation
 from console.model.settings import AgentSettings, Limits, Target
 from console.model.status import AgentStatus
+from console.sources.past import PastSource
 
 
 class ActionContext(NamedTuple):
@@ -22,6 +24,8 @@ class ActionContext(NamedTuple):
     progress: Callable[[float], None]
     agent: AgentSettings  # with `limits`, what the console judges by
     limits: Limits
+    rules: RuleSet  # of its kind
+    past: PastSource
     viewer: Callable[[], Pane] | None = None  # shows a client that is in the background, for a request that may
 
     @property
@@ -31,6 +35,9 @@ class ActionContext(NamedTuple):
     @property
     def home(self) -> str:
         return self.target.home
+
+
+Handlers = dict[type[BaseRequest], Callable[[ActionContext, Any], Outcome]]
 
 
 def may_write_in(folder: str) -> Outcome:

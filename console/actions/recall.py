@@ -5,23 +5,21 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from console.actions.context import ActionContext
-from console.judge.judging import RULE_SETS
 from console.judge.timeline.history import Historian
 from console.judge.timeline.past import Inquiry
 from console.model.action import Outcome, ReadRecord, Recall, Recount
 from console.model.base import Refusal, Status
 from console.model.history import History, LineKind, StoryLine
-from console.model.observation import Observation
 from console.sources.claude.sessions.jobs import client_zone
 from console.sources.evidence import line_numbers, record_at
 from console.sources.history_request import HistoryRequest
-from console.sources.past import PASTS
 
 _NO_TRANSCRIPT = "No transcript of it can be read, so its wakes and tokens are unknown, and past deaths may be too."
 
 
-def _other_events(seen: Observation) -> Iterator[StoryLine]:
+def _other_events(context: ActionContext) -> Iterator[StoryLine]:
     """What the files beside the transcript say, each of which keeps only its latest."""
+    seen = context.seen
     if (marker := seen.marker) and marker.written:
         if marker.activated:
             yield StoryLine(
@@ -40,7 +38,7 @@ def _other_events(seen: Observation) -> Iterator[StoryLine]:
             yield StoryLine(
                 override.since, LineKind.PRESENCE, f"{override.mode} override", path, line=1, until=override.expires
             )
-    yield from RULE_SETS[seen.kind].events(seen)
+    yield from context.rules.events(seen)
     for client in seen.clients:
         if client.started:
             yield StoryLine(client.started, LineKind.PROCESS, f"client started, pid {client.pid}", client.path, line=1)
@@ -49,16 +47,14 @@ def _other_events(seen: Observation) -> Iterator[StoryLine]:
 def _history(context: ActionContext, request: Recount, *, with_story: bool) -> History:
     seen = context.seen
     since = request.since
-    inquiry = Inquiry(
-        context.status, RULE_SETS[seen.kind], context.agent, context.limits, request.entries, context.host.now()
-    )
+    inquiry = Inquiry(context.status, context.rules, context.agent, context.limits, request.entries, context.host.now())
     zone = client_zone(context.host.processes, context.status.client)
     historian = Historian(inquiry, since, with_story=with_story, zone=zone)
     if seen.session is None or seen.session.status is not Status.PRESENT:
         return replace(historian.history(has_records=False), caveats=(_NO_TRANSCRIPT,))
     tell_of_a_subagent = historian.meter.take_from_a_subagent if request.with_subagents else None
     wanted = HistoryRequest(seen, seen.session, since, historian.past.add, tell_of_a_subagent, context.progress)
-    caveats = PASTS[seen.kind].tell(wanted)
+    caveats = context.past.tell(wanted)
     return replace(historian.history(has_records=True), caveats=tuple(caveats))
 
 
@@ -70,7 +66,7 @@ def recall(context: ActionContext, request: Recall) -> Outcome:
     timeline = [replace(line, line=numbers.get((line.path, line.offset))) for line in history.timeline]
     history = replace(
         history,
-        timeline=tuple(sorted((*timeline, *_other_events(context.seen)), key=lambda line: line.at)),
+        timeline=tuple(sorted((*timeline, *_other_events(context)), key=lambda line: line.at)),
         evidence=tuple(replace(each, line=numbers.get((each.path, each.offset))) for each in request.evidence),
     )
     return Outcome("history read", history=history)
@@ -83,9 +79,9 @@ def recount(context: ActionContext, request: Recount) -> Outcome:
 def _readable(context: ActionContext) -> set[str]:
     """A probe shows the files that its verdicts and histories rest on, and is no way to read any other."""
     seen = context.seen
-    paths = {event.path for event in _other_events(seen)} | {each.path for each in context.status.verdict.evidence}
+    paths = {event.path for event in _other_events(context)} | {each.path for each in context.status.verdict.evidence}
     if seen.session:
-        paths.update(PASTS[seen.kind].files(seen, seen.session))
+        paths.update(context.past.files(seen, seen.session))
     return paths | {part.path for part in (seen.session, seen.marker, *seen.clients) if part}
 
 

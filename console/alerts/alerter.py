@@ -10,7 +10,7 @@ from console.alerts.outbox import Outbox
 from console.host.background import note_failure
 from console.judge.alerting import alerts as rules
 from console.judge.alerting.alerts import Alert, Waiting
-from console.judge.judging import judge
+from console.kinds.registry import judge
 from console.model.alerts import AgentAlert, AlertState, AlertStatus, Episode, PendingAlert
 from console.model.encoding import storable_values
 from console.model.memory import Memory

@@ -12,7 +12,8 @@ from console.fleet.fleet import Fleet
 from console.fleet.operating.operator import Operator
 from console.host.background import run_once
 from console.judge.alerting.alerts import hold_after_a_message, is_muted
-from console.judge.alerting.unattended import NextTry, is_mended, needs_resume, next_try
+from console.judge.alerting.unattended import NextTry, is_mended, needs_resume
+from console.kinds.registry import next_try
 from console.model.action import Outcome, Result, refused
 from console.model.alerts import Episode
 from console.model.memory import Memory, Try

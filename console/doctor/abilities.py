@@ -10,7 +10,7 @@ from console.config.discovery import is_local
 from console.doctor.grants import lines_to_reach
 from console.fleet.fleet import Fleet
 from console.fleet.operating.operator import Operator
-from console.judge.judging import RULE_SETS
+from console.kinds.registry import kind_of
 from console.model.action import FindPane, Outcome, TryResuming, TryTyping, TryWriting
 from console.model.base import Status
 from console.model.keys import Action
@@ -43,7 +43,7 @@ def _sight(status: AgentStatus) -> list[tuple[bool | None, str]]:
     seen = status.seen
     if seen.blind:
         return [(False, f"see: nothing. {seen.blind.why}")]
-    own = RULE_SETS[seen.kind].sight(seen)
+    own = kind_of(seen).rules.sight(seen)
     parts = {
         "the marker": seen.marker and seen.marker.status is not Status.UNREADABLE,
         **dict.fromkeys(own.seen, True),
@@ -65,7 +65,7 @@ def _numbers(version: str) -> list[int]:
 
 def _untested_versions(status: AgentStatus) -> list[tuple[bool | None, str]]:
     running = {("Claude Code", client.version) for client in status.seen.clients if client.alive}
-    running.update(RULE_SETS[status.seen.kind].sight(status.seen).clients)
+    running.update(kind_of(status.seen).rules.sight(status.seen).clients)
     checks: list[tuple[bool | None, str]] = []
     for client, version in sorted(running):
         oldest, newest = TESTED[client]

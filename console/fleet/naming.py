@@ -3,9 +3,10 @@
 import os
 from collections import Counter
 
-from console.model.observation import Kind, Observation
+from console.model.observation import Observation
 from console.model.settings import AgentSettings
 from console.model.text import safe_line
+from console.sources.claude.plain import PLAIN_LOOP
 from console.sources.engram.home import default_name
 
 Agents = dict[str, tuple[AgentSettings, Observation]]  # by key
@@ -78,7 +79,7 @@ def unique_names(agents: Agents) -> dict[str, str]:
 
 def other_names(agent: AgentSettings, seen: Observation) -> tuple[str, ...]:
     """What a release called a plain loop: its folder and the start of its session's id, which /clear changes."""
-    if seen.kind is not Kind.CLAUDE or not seen.member:
+    if seen.kind != PLAIN_LOOP or not seen.member:
         return ()
     names = [seen.name]
     if session := seen.session:

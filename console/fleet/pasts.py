@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from console.fleet.verdicts import Verdicts
 from console.journal.journal import Journal
-from console.judge.judging import RULE_SETS
+from console.kinds.registry import kind_of
 from console.model.action import Outcome, Recall, Recount, Request
 from console.model.history import Entry, History
 from console.model.status import AgentStatus
@@ -76,6 +76,6 @@ class Pasts:
         from console.judge.timeline.past import Inquiry
         from console.model.settings import AgentSettings
 
-        rules = RULE_SETS[agent.seen.kind]
+        rules = kind_of(agent.seen).rules
         inquiry = Inquiry(agent, rules, AgentSettings(), self._verdicts.limits, entries, self._now())
         return Historian(inquiry, 0, with_story=False).history(has_records=False)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from console.fleet.fleet import Fleet
 from console.fleet.operating.operator import Operator
 from console.judge.report import agent_report, suggestions
+from console.kinds.registry import kind_of
 from console.model.history import History
 from console.model.report import AgentReport, Report
 from console.model.status import AgentStatus
@@ -19,6 +20,8 @@ def gather(
         progress(len(agents) / len(statuses))
         outcome = operator.recount(status, since, lambda share: progress((len(agents) + share) / len(statuses)))
         failure = "" if outcome.done else outcome.message
-        agents.append(agent_report(status, outcome.history or History(), since, fleet.now(), failure))
+        history = outcome.history or History()
+        is_mended = kind_of(status.seen).left_to_a_person is not None
+        agents.append(agent_report(status, history, since, fleet.now(), failure, is_mended_unattended=is_mended))
     agents.sort(key=lambda agent: (not agent.status.verdict.state.troubled, -agent.dark - agent.held_up, agent.name))
     return Report(since, fleet.now(), tuple(agents), suggestions(agents, fleet.settings_of, since))

@@ -12,12 +12,12 @@ from console.fleet.routes import ProbedHome
 from console.host import background
 from console.host.sleep import HostSleep
 from console.judge.continuity import continued, runs_as, same_ruling, unknown_status, unless_lost, vanished
-from console.judge.judging import judge
 from console.judge.remember import remember
 from console.judge.rules import lost_sight
+from console.kinds.registry import KINDS, judge
 from console.model.history import History
 from console.model.keys import Action
-from console.model.observation import Blindness, Kind, Observation
+from console.model.observation import Blindness, Observation
 from console.model.settings import Limits
 from console.model.status import AgentStatus
 from console.probe.interface import JudgeInputs, Update
@@ -83,8 +83,8 @@ class Verdicts:
         found = {}
         for member in self._remembered.pop(home.key, ()):
             kind = self._recorder.memory(key := f"{home.key}#{member}").running_as
-            if kind in tuple(Kind):
-                found[key] = Observation(member, Kind(kind), home.agent.home, member)
+            if kind in KINDS:
+                found[key] = Observation(member, kind, home.agent.home, member)
         return found
 
     def _learn(self, key: str, seen: Observation, before: Observation | None, now: float) -> None:

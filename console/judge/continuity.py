@@ -37,7 +37,7 @@ def runs_as(status: AgentStatus) -> str:
         return status.memory.running_as
     if status.seen.found_by_sweep or status.verdict.state is State.OFF:
         return ""
-    return status.seen.kind.value
+    return status.seen.kind
 
 
 def vanished(seen: Observation, memory: Memory) -> Observation | None:

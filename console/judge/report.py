@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from console.judge.findings.cadence import HEARTBEAT_TOP
 from console.model.history import History, Incident, MendedBy
-from console.model.observation import Kind
 from console.model.report import AgentReport, Suggestion
 from console.model.settings import AgentSettings
 from console.model.status import AgentStatus
@@ -18,7 +17,6 @@ WORTH_SAYING = 10 * MINUTE
 FEWEST_WAKES = 8  # from which to say that most do nothing
 EMPTY_SHARE = 0.6
 EMPTY_WAKE_WEIGHT = MINUTE
-_REVIVABLE = (Kind.ENGRAM, Kind.CLAUDE)
 _UNATTENDED = (MendedBy.AUTO_REVIVE, MendedBy.FALLBACK, MendedBy.WAKE)
 _PREVENTION = {
     Cause.PERMISSION: "allow the calls that it needs in its client's settings",
@@ -32,7 +30,9 @@ _PREVENTION = {
 }
 
 
-def agent_report(status: AgentStatus, history: History, since: float, until: float, failure: str) -> AgentReport:
+def agent_report(
+    status: AgentStatus, history: History, since: float, until: float, failure: str, *, is_mended_unattended: bool
+) -> AgentReport:
     """`failure` says why its files could not be read, if so."""
     deaths = tuple(each for each in history.deaths if each.ended > since or each.lasting)
     holdups = tuple(each for each in history.holdups if each.ended > since or each.lasting)
@@ -56,6 +56,7 @@ def agent_report(status: AgentStatus, history: History, since: float, until: flo
         held_up=_seconds(holdups, since),
         usage=history.usage,
         caveats=tuple(caveats),
+        is_mended_unattended=is_mended_unattended,
         unseen=bool(failure) or lacks_past or status.verdict.state is State.UNKNOWN,
     )
 
@@ -88,7 +89,7 @@ def _quota(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Sugge
 def _stop_hook(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
     forgotten = [each for each in agent.deaths if each.cause == Cause.NO_REARM]
     dark = _seconds(forgotten, since)
-    if agent.status.seen.kind in _REVIVABLE and (len(forgotten) > 1 or dark >= WORTH_SAYING):
+    if agent.is_mended_unattended and (len(forgotten) > 1 or dark >= WORTH_SAYING):
         evidence = f"died {_times(len(forgotten))} of no-rearm, dark for {span(dark)}"
         change = "install the hook: engram-console loop hook --install"
         if agent.status.seen.marker is None:
@@ -99,7 +100,7 @@ def _stop_hook(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[S
 def _unattended_mending(agent: AgentReport, settings: AgentSettings, since: float) -> Iterator[Suggestion]:
     waited = [each for each in agent.deaths if each.mended_by not in _UNATTENDED and each.cause != Cause.WAKE_CANCELLED]
     crashes = [each for each in waited if each.cause == Cause.PROCESS_GONE]
-    if agent.status.seen.kind not in _REVIVABLE or (dark := _seconds(waited, since)) < WORTH_SAYING:
+    if not agent.is_mended_unattended or (dark := _seconds(waited, since)) < WORTH_SAYING:
         return
     evidence = f"{count(len(waited), 'death')} waited {span(dark)} for a person"
     if not settings.auto_revive:

@@ -17,7 +17,7 @@ from console.model.base import Refusal
 from console.model.check_in import CHECK_IN
 from console.model.engram import Pacer
 from console.model.home_files import QUIET_FILE, STOP_HOOK_FILE
-from console.model.observation import Kind, Observation
+from console.model.observation import Observation
 from console.model.session import Session, WakeOutcome
 from console.model.text import leads_with_tag
 from console.model.times import MINUTE, iso
@@ -108,7 +108,7 @@ class Guard:
         if "session_crons" in self._payload:
             jobs = map(as_dict, as_list(self._payload["session_crons"]))
             return any(job.get("loop") is True or leads_with_tag(str(job.get("prompt"))) for job in jobs)
-        seen = Observation("", Kind.ENGRAM, self._home, marker=self._marker, session=self._session())
+        seen = Observation("", "engram", self._home, marker=self._marker, session=self._session())
         run = Situation(seen, Moment(self._now))
         return run.wake is not None or run.last_turn is None  # with no turn to read, we cannot tell
 

@@ -5,7 +5,6 @@ from enum import IntEnum, StrEnum
 from msgspec.structs import replace
 
 from console.model.base import Frozen
-from console.model.observation import Kind
 
 
 class Episode(Frozen, frozen=True):
@@ -25,7 +24,7 @@ class Episode(Frozen, frozen=True):
     gone_since: float | None = None  # the fleet no longer lists the agent
     muted_until: float = 0  # this and the rest are what we still know of an agent that is gone
     name: str = ""
-    kind: Kind = Kind.ENGRAM
+    kind: str = "engram"
     home: str = ""
 
 

@@ -1,7 +1,5 @@
 """One look at one agent: facts, and no verdict."""
 
-from enum import StrEnum
-
 from console.model.aspirations import AspirationsState
 from console.model.base import Frozen, Problem, Status
 from console.model.codex import Bridge
@@ -9,13 +7,6 @@ from console.model.engram import Home, Marker, Ownership, Presence
 from console.model.quota import Quota
 from console.model.session import Client, Session
 from console.model.steward import StewardFiles
-
-
-class Kind(StrEnum):
-    ENGRAM = "engram"
-    CODEX = "codex"
-    ASPIRATIONS = "aspirations"
-    CLAUDE = "claude"
 
 
 class Blindness(Frozen, frozen=True):
@@ -31,11 +22,11 @@ class Observation(Frozen, frozen=True):
     """A part that means nothing for this kind of loop is None."""
 
     name: str
-    kind: Kind
+    kind: str  # the name under which it is registered in console.kinds
     home: str
     member: str = ""  # tells the agents of one home apart
     blind: Blindness | None = None
-    found_by_sweep: bool = False  # found by a sweep, so it yields to any other agent that has its session
+    found_by_sweep: bool = False  # so it yields to any other agent that has its session
     problems: tuple[Problem, ...] = ()
     marker: Marker | None = None
     ownership: Ownership = Ownership()
@@ -45,7 +36,7 @@ class Observation(Frozen, frozen=True):
     bridge: Bridge | None = None
     aspirations: AspirationsState | None = None
     session: Session | None = None
-    registry: Status = Status.ABSENT
+    registry: Status | None = None  # None if its client keeps no registry of processes
     clients: tuple[Client, ...] = ()  # those that name the loop's session
     quota: Quota | None = None  # its account's, where its client states one
     own_name: str = ""  # what a person named its session

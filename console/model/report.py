@@ -16,6 +16,7 @@ class AgentReport(NamedTuple):
     held_up: float
     usage: Usage | None  # None: not known
     caveats: tuple[str, ...]
+    is_mended_unattended: bool  # `auto_revive` works for its kind
     unseen: bool  # we cannot see it now, or could not read its past, so its figures are only the least
 
     @property

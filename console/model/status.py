@@ -73,6 +73,8 @@ class AgentStatus(Frozen, frozen=True):
     steward: Steward | None
     drowsiness: Drowsiness | None
     holds_until: float  # with no new observation, nothing here but the gate's seconds changes before this time
+    handoff: tuple[str, ...] = ()  # what it was doing, beyond a marker's words
+    before_its_client_went: Verdict | None = None  # of a dead loop: a crash or a restart hides how it stood
     past: History | None = None  # its last hour, or today if it is in trouble; read only for those who show it
     undated: bool = False  # the files do not date its trouble, so `since` is when this process first saw it
     standing: Standing | None = None

@@ -18,7 +18,7 @@ from console.probe.reader import HomeReader
 
 # The owner may not be allowed to read our installation, so whatever an action imports late is loaded first.
 _PRELOAD = (
-    "console.actions.kinds", "console.config.discovery", "cronsim", "psutil", "yaml", "zoneinfo", "urllib.request",
+    "console.actions.handlers", "console.config.discovery", "cronsim", "psutil", "yaml", "zoneinfo", "urllib.request",
     "encodings.idna", "encodings.utf_8_sig", "encodings.utf_16", "encodings.utf_16_le", "encodings.utf_16_be",
     "encodings.utf_32", "encodings.utf_32_le", "encodings.utf_32_be", "console.model.secrets",
 )  # fmt: skip

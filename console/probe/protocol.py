@@ -5,11 +5,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from console.kinds.registry import KINDS
 from console.model.action import Outcome, Request
 from console.model.activity import OtherSession
 from console.model.base import Frozen
 from console.model.encoding import as_json
-from console.model.observation import Blindness, Kind, Observation
+from console.model.observation import Blindness, Observation
 from console.model.settings import Target
 from console.model.text import printable, safe_line
 from console.model.times import LAST_MOMENT
@@ -106,15 +107,17 @@ def decode(data: bytes) -> FromProbe:
 class _Named(msgspec.Struct):
     name: str
     home: str
-    kind: Kind
+    kind: str
     member: str = ""
 
 
 def _observation(fields: Any) -> Observation:
     """What is wrong with one agent's observation costs only that agent."""
+    named = msgspec.convert(fields, _Named)
+    if named.kind not in KINDS:
+        raise ValueError(f"a loop of the unknown kind {safe_line(named.kind, 40)}")
     try:
         return msgspec.convert(_tamed(fields), Observation)
     except ValueError as error:
         blindness = Blindness(f"Its probe sent something garbled ({safe_line(str(error))})")
-    named = msgspec.convert(fields, _Named)
     return Observation(printable(named.name), named.kind, printable(named.home), printable(named.member), blindness)

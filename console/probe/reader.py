@@ -10,16 +10,18 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from console.actions.context import ActionContext
 from console.host import background
 from console.host.files import Look
 from console.host.host import Host
-from console.judge.judging import judge
 from console.judge.remember import remember
+from console.kinds.registry import USUAL_KIND, judge, kind_of, source_that_claims
 from console.model.action import Outcome, ReadTurns, refused
 from console.model.activity import OtherSession
 from console.model.base import Refusal
 from console.model.masking import masked_throughout
-from console.model.observation import Blindness, Kind, Observation
+from console.model.observation import Blindness, Observation
+from console.model.quota import Quota
 from console.model.settings import Target
 from console.model.status import AgentStatus
 from console.model.text import storable
@@ -27,16 +29,16 @@ from console.probe.interface import JudgeInputs, Order, Progress
 from console.sources.claude.plain import PlainSource, as_other_session
 from console.sources.claude.screen.asking import Asking
 from console.sources.engram.home import default_name
-from console.sources.engram.source import EngramSource
-from console.sources.kinds import Quotas, Source, SourceType, source_for, source_type
 from console.sources.recent_turns import RecentTurns
+from console.sources.records import ClientRecords, QuotaReader
+from console.sources.source import Source
 
 _DEFAULT_INPUTS = JudgeInputs()
 
 
 def blinded(home: str, known: tuple[Observation, ...] | None, blindness: Blindness) -> tuple[Observation, ...]:
     """The agents last known in a home, with nothing left of them but their names."""
-    named = known or (Observation(default_name(home), Kind.ENGRAM, home),)
+    named = known or (Observation(default_name(home), USUAL_KIND.name, home),)
     return tuple(
         Observation(seen.name, seen.kind, seen.home, seen.member, blindness, own_name=seen.own_name) for seen in named
     )
@@ -71,8 +73,8 @@ class HomeReader:
         self.lock = threading.RLock()
         self._host = host
         self._source: Source | None = None
-        self._source_type: SourceType = PlainSource if target.remembered else EngramSource
-        self._quotas = Quotas()
+        self._source_type: type[Source] = PlainSource if target.remembered else USUAL_KIND.source
+        self._quota_readers: dict[ClientRecords, QuotaReader] = {}
         self._asking = Asking(host.panes)
         self._turns = RecentTurns()
         self._reading_turns = threading.Lock()
@@ -125,16 +127,24 @@ class HomeReader:
         return blinded(self.target.home, self.agents or agents, blindness)
 
     def _current_source(self) -> Source:
-        """A home can turn into one of another kind."""
-        kind = source_type(self.target.home, self._source_type)
-        if self._source is None or kind is not self._source_type:
+        """A home can turn into one of another sort. One that no source claims, as in a restore, stays what it was."""
+        source_type = source_that_claims(self.target.home) or self._source_type
+        if self._source is None or source_type is not self._source_type:
             target = self.target if self.agents is None else remembering(self.target, self.agents)
-            self._source = source_for(target, self._host, kind)
-            self._source_type = kind
+            self._source = source_type(target, self._host)
+            self._source_type = source_type
         return self._source
 
     def _completed(self, look: Look, seen: Observation) -> Observation:
-        return replace(self._quotas.added(look, seen), clients=tuple(map(self._asking.added, seen.clients)))
+        return replace(seen, quota=self._quota(look, seen), clients=tuple(map(self._asking.added, seen.clients)))
+
+    def _quota(self, look: Look, seen: Observation) -> Quota | None:
+        if seen.session is None:
+            return None
+        records = kind_of(seen).records(seen)
+        if records not in self._quota_readers:
+            self._quota_readers[records] = records.new_quota_reader()
+        return self._quota_readers[records].read(look, seen.session.path)
 
     @property
     def needs_reread(self) -> bool:
@@ -151,14 +161,13 @@ class HomeReader:
         """Beside the looks, so that it holds up no verdict."""
         try:
             with self._reading_turns:
-                turns = self._turns.read(_member_of(self.agents or (), member), request.rows, request.width)
+                seen = _member_of(self.agents or (), member)
+                turns = self._turns.read(seen, kind_of(seen).records(seen).format, request.rows, request.width)
         except Refusal as error:
             return masked_throughout(refused(str(error)))
         return masked_throughout(Outcome("its recent turns", turns=turns))
 
     def perform(self, order: Order, progress: Progress) -> Outcome:
-        from console.actions import kinds
-        from console.actions.context import ActionContext
         from console.host import writing
 
         request = order.request
@@ -170,10 +179,21 @@ class HomeReader:
                 status = look_again()
                 if status.seen.blind:
                     raise Refusal(status.seen.blind.why)
-                handler = kinds.handler_for(status.seen.kind, request)
+                kind = kind_of(status.seen)
+                handler = kind.load_handlers().get(type(request))
+                if handler is None:
+                    raise Refusal(kind.lacks(request.action) or f"a loop of kind {kind.name} cannot do that")
                 inputs = order.inputs
                 context = ActionContext(
-                    self.target, self._host, status, look_again, progress, inputs.agent, inputs.limits
+                    self.target,
+                    self._host,
+                    status,
+                    look_again,
+                    progress,
+                    inputs.agent,
+                    inputs.limits,
+                    kind.rules,
+                    kind.past,
                 )
                 outcome = handler(context, request)
         except Refusal as error:

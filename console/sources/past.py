@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from console.host.files import Look
-from console.model.observation import Kind, Observation
+from console.model.observation import Observation
 from console.model.session import Session
 from console.model.text import has_tag
 from console.sources.claude.transcript import history as claude_history
@@ -60,9 +60,6 @@ def _codex(request: HistoryRequest) -> list[str]:
     ]
 
 
-PASTS = {
-    Kind.ENGRAM: PastSource(_claude, _claude_files),
-    Kind.CLAUDE: PastSource(_claude, _claude_files),
-    Kind.ASPIRATIONS: PastSource(_aspirations, _claude_files),
-    Kind.CODEX: PastSource(_codex, lambda _, session: [session.path]),
-}
+CLAUDE_CODE_PAST = PastSource(_claude, _claude_files)
+ASPIRATIONS_PAST = PastSource(_aspirations, _claude_files)
+CODEX_PAST = PastSource(_codex, lambda _, session: [session.path])

@@ -7,11 +7,9 @@ from msgspec.structs import replace
 from console.host.files import reason
 from console.model.activity import RecentTurn
 from console.model.base import Refusal
-from console.model.observation import Kind, Observation
+from console.model.observation import Observation
 from console.model.text import safe_line
-from console.sources.claude.transcript.reader import TRANSCRIPT
-from console.sources.codex.reader import ROLLOUT
-from console.sources.turn_log import MOST_ROWS, TurnLog
+from console.sources.turn_log import MOST_ROWS, RecordFormat, TurnLog
 
 
 class RecentTurns:
@@ -20,11 +18,11 @@ class RecentTurns:
     def __init__(self) -> None:
         self._logs: dict[str, TurnLog] = {}
 
-    def read(self, seen: Observation, rows: int, width: int) -> tuple[RecentTurn, ...]:
+    def read(self, seen: Observation, reader: RecordFormat, rows: int, width: int) -> tuple[RecentTurn, ...]:
         """Oldest first. Raises Refusal."""
         if (session := seen.session) is None:
             raise Refusal("it has no transcript that we know of")
-        rows, reader = min(max(rows, 1), MOST_ROWS), ROLLOUT if seen.kind is Kind.CODEX else TRANSCRIPT
+        rows = min(max(rows, 1), MOST_ROWS)
         earlier = (f"{os.path.dirname(session.path)}/{name}.jsonl" for name in session.predecessors[:1])
         self._logs = {path: self._logs.get(path) or TurnLog(path, reader) for path in (session.path, *earlier)}
         turns: list[RecentTurn] = []

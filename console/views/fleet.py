@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from console.model.base import Status
 from console.model.engram import Mode
-from console.model.observation import Kind
 from console.model.session import TaskKind, WakeSource
 from console.model.status import AgentStatus
 from console.model.times import clock, span
@@ -136,7 +135,7 @@ COLUMNS = (
     Column("AGENT", 8, _name, 0),
     Column("STATE", 13, _state, 0),
     Column("FORUM SAYS", 10, _forum, 4),
-    Column("KIND", 11, _kind, 6, blank=(text(muted(Kind.ENGRAM)),)),
+    Column("KIND", 11, _kind, 6, blank=(text(muted("engram")),)),
     Column("FOR", 5, _for, 1, ticks=True),
     DOING,
     Column("NEXT WAKE", 14, _wake, 2, ticks=True),

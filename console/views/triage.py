@@ -4,11 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from console.judge.judging import RULE_SETS
 from console.model.base import Evidence, Status
 from console.model.history import History, Incident, StoryLine, TrackRecord
 from console.model.keys import Action
-from console.model.observation import Kind
 from console.model.session import TaskKind, WakeOutcome
 from console.model.status import AgentStatus
 from console.model.text import count, safe_line
@@ -84,7 +82,7 @@ def unread(status: AgentStatus) -> list[str]:
         lines.append("No transcript: nothing in its home names one.")
     elif seen.session.status is Status.ABSENT:
         lines.append(f"{seen.session.path}: no such file")
-    elif seen.registry is Status.ABSENT and seen.kind is not Kind.CODEX:
+    elif seen.registry is Status.ABSENT:
         lines.append("The client's registry of processes is not there.")
     return lines
 
@@ -173,7 +171,7 @@ def doing(status: AgentStatus) -> list[Section]:
     """What the agent was doing, in its own words."""
     marker = status.seen.marker
     handoff = [line for line in (marker.topic, marker.state) if line] if marker else []
-    handoff += RULE_SETS[status.seen.kind].handoff(status.seen)
+    handoff += status.handoff
     return [Section("Last words", list(filter(None, [last_words(status)]))), Section("Handoff", handoff)]
 
 

@@ -9,8 +9,8 @@ import yaml
 
 from console.config.settings import state_folder
 from console.demo.show import Show
+from console.kinds.registry import KINDS
 from console.model.action import Peek, ReadRecord, ReadTurns, Recall, Recount
-from console.model.observation import Kind
 from console.model.settings import Target
 from console.probe.interface import Order
 from console.probe.reader import HomeReader
@@ -72,7 +72,7 @@ def test_nothing_that_leaves_an_agents_side_has_it(show):
             assert SECRET not in repr((seen, reader.sessions, outcomes, turns))
             if "[masked]" in repr(seen):
                 kinds_with_a_mask.add(seen.kind)
-    assert kinds_with_a_mask == set(Kind)
+    assert kinds_with_a_mask == set(KINDS)
 
 
 @pytest.mark.parametrize(

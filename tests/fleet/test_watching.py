@@ -118,7 +118,9 @@ def test_a_read_that_hangs_makes_that_agent_unknown_and_holds_up_no_other(ada, a
         becomes(fleet, ada="sleeping")
 
 
-@pytest.mark.parametrize("place", ["console.probe.reader.source_for", "console.judge.findings.checks.drowsiness"])
+@pytest.mark.parametrize(
+    "place", ["console.probe.reader.source_that_claims", "console.judge.findings.checks.drowsiness"]
+)
 def test_a_fault_of_our_own_is_unknown_and_never_well(ada, monkeypatch, place):
     ada.healthy()
     monkeypatch.setattr(place, lambda *_: 1 / 0)

@@ -150,7 +150,7 @@ def test_one_wake_outside_loop_is_no_loop_and_two_are(ada, plain):
 
     plain.typed(-500, "Fix it.")
     arm(-500).fired(-400, "Check.").live("busy")
-    assert ada.reports() == []
+    assert ada.all_judged() == []
     arm(-399).fired(-299, "Check.").ended(-298).live()
     assert state_of(ada.judged()) == "dead/no-rearm"
 

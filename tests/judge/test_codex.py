@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from console.host.processes import LINUX
-from console.judge.judging import judge
+from console.kinds.registry import judge
 from console.model.memory import Memory
 from console.model.settings import AgentSettings, Limits
 from tests.builders import codes, eventually, install, state_of, tree

@@ -15,7 +15,7 @@ def session(ada):
 
 def test_a_chat_is_not_a_loop(ada, session):
     session.typed(-60, "Hello.").ended(-50).live()
-    assert ada.reports() == []
+    assert ada.all_judged() == []
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_a_cron_job_is_a_loop_that_warns_before_it_expires(ada, session):
 @pytest.mark.parametrize(("prompt", "found"), [(LOOP, ["sleeping"]), ("Remind me at nine.", [])])
 def test_a_one_shot_job_makes_a_loop_only_after_the_loop_command(ada, session, prompt, found):
     session.typed(-70, prompt).cron(-65, "7 9 * * *", prompt, due=600, recurring=False).ended(-60).live()
-    assert [state_of(report) for report in ada.reports()] == found
+    assert [state_of(report) for report in ada.all_judged()] == found
 
 
 @pytest.mark.parametrize(("began_with_a_wake", "found"), [(True, "dead/no-rearm"), (False, "sleeping")])

@@ -4,7 +4,7 @@ import pytest
 
 from console.actions.plans import plan_for, said_last
 from console.actions.wake_lines import CHECK_IN_LINE, LINE, line_for
-from console.judge.alerting.unattended import next_try
+from console.kinds.registry import next_try
 from console.model.check_in import CHECK_IN
 from console.model.memory import Memory, Try
 from console.model.questions import last_question

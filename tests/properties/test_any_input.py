@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from console.config.settings import checked
 from console.demo.show import Show
-from console.judge.judging import judge
+from console.kinds.registry import judge
 from console.model.action import Recall
 from console.model.base import Refusal
 from console.model.history import History
@@ -31,7 +31,7 @@ from console.views.metrics import metrics_text
 from console.views.tones import plain
 from tests.properties.strategies import VALUES, mutate
 from widgets.drawing.fitting import packed, width_of
-from widgets.panels import panels_of
+from widgets.parts.panels import panels_of
 
 NOW = 1_793_694_000
 NOT_TEXT = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -50,7 +50,7 @@ def everything_said(seen, history=None):
     """Judges an observation, and puts the report into every form that leaves the program."""
     report = msgspec.structs.replace(judge(seen, Memory(), AgentSettings(), Limits(), NOW + 300), name=seen.name)
     history = history or History()
-    panels = [panel.fill(report, NOW) for panel in panels_of(seen.kind)]
+    panels = [panel.fill(report, NOW) for panel in panels_of(report)]
     lines = [
         *(column.cell(report, NOW) for column in COLUMNS),
         *(row for each in panels for row in packed(each, 20, 9)),

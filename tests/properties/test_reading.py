@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from console.demo.scribe import Scribe
 from console.host import lines
 from console.host.files import Look, opened
-from console.judge.judging import judge
 from console.judge.timeline.state import as_session, new_state
 from console.judge.timeline.step import step
+from console.kinds.registry import judge
 from console.model.base import Status
 from console.model.engram import Marker, Pacer
 from console.model.memory import Memory
-from console.model.observation import Kind, Observation
+from console.model.observation import Observation
 from console.model.session import Activity, Client, Life
 from console.model.settings import AgentSettings, Limits
 from console.sources.claude.transcript.following import Needs, Transcript
@@ -148,9 +148,7 @@ def answer(session, now):
         Client(1, "", session.id, Life.ALIVE, 0, Activity.BUSY),
         Marker("", Status.PRESENT, written=now, pacer=Pacer.WAKEUP),
     )
-    seen = Observation(
-        "ada", Kind.ENGRAM, "", marker=marker, session=session, registry=Status.PRESENT, clients=(client,)
-    )
+    seen = Observation("ada", "engram", "", marker=marker, session=session, registry=Status.PRESENT, clients=(client,))
     report = judge(seen, Memory(), AgentSettings(), Limits(), now + 10)
     verdict, wake = report.verdict, report.wake
     return (

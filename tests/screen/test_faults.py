@@ -8,9 +8,9 @@ from console.fleet.fleet import Fleet
 from console.fleet.operating.operator import Operator
 from console.views import fleet as fleet_view
 from console.views import lanes
+from console.views.panels import marker
 from tests.screen.driving import drive, press, rows, shown
 from widgets import alarms
-from widgets.panels import marker
 from widgets.parts import activity, chrome, footer
 
 

@@ -60,7 +60,7 @@ def test_an_action_binds_to_the_agent_selected_when_the_key_was_pressed(console,
     async def story(pilot):
         await press(pilot, "e", "End the loop")
         session.kill()
-        await until(pilot, lambda: pilot.app.main.table.reports[0].name == "wren")
+        await until(pilot, lambda: pilot.app.main.table.statuses[0].name == "wren")
         await press(pilot, "y", "loop ended")
         assert [(each.home / "loop-mode.json").exists() for each in (ada, wren)] == [False, True]
         assert pilot.app.main.table.selected.name == "ada"

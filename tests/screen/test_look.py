@@ -7,7 +7,7 @@ from console.views.fleet import columns_for
 from console.views.tones import Tone, plain
 from tests.screen.conftest import NOW
 from tests.screen.driving import click, drive, press, rows, shown
-from widgets.panels import panels_of
+from widgets.parts.panels import panels_of
 from widgets.screens.layout import COMPACT_PANELS, arrange
 
 TITLES = ("Marker", "Next wake", "Presence", "Monitors", "Fairies", "Steward")
@@ -86,7 +86,7 @@ def test_a_dead_agents_panels_have_no_green(ada):
 
     def tones():
         report = ada.judged()
-        return {tone for panel in panels_of(report.seen.kind) for line in panel.lines(report, NOW) for _, tone in line}
+        return {tone for panel in panels_of(report) for line in panel.lines(report, NOW) for _, tone in line}
 
     assert Tone.GOOD in tones()
     session.kill()
@@ -132,6 +132,6 @@ def test_a_crashed_cron_loop_keeps_its_prompt_and_promises_no_run(ada):
     )
     session.ended(-60).live().kill()
     report = ada.judged()
-    words = [word for panel in panels_of(report.seen.kind) for line in panel.lines(report, NOW) for word, _ in line]
+    words = [word for panel in panels_of(report) for line in panel.lines(report, NOW) for word, _ in line]
     assert "Check the build." in words
     assert "in 8m" not in words

@@ -42,7 +42,7 @@ def test_marks_follow_agents_through_a_new_order_and_a_filter(console, ada, cast
     async def story(pilot):
         await press(pilot, "space j space", "2 marked")
         session.kill()
-        await until(pilot, lambda: pilot.app.main.table.reports[0].name == "wren")
+        await until(pilot, lambda: pilot.app.main.table.statuses[0].name == "wren")
         await press(pilot, "/ w r e n enter", "2 marked, 2 hidden")
         await press(pilot, "e", "✓ ada, moss")
         await press(pilot, "y", "2 of 2 done")

@@ -8,8 +8,8 @@ import pytest
 from console.host.appended import Tail
 from console.host.files import Look
 from console.host.host import this_host
+from console.kinds.registry import source_that_claims
 from console.model.settings import Target
-from console.sources.kinds import source_for
 from tests.builders import Aspirations
 
 THREAD = "0199aaaa-0000-7000-8000-000000000001"
@@ -40,7 +40,7 @@ def audit_log(ada):
 def test_one_appended_record_costs_little(ada, log, monkeypatch):
     path, line = log(ada)
     ada.write(path, f"{line}\n" * (900_000 // len(line)))
-    source = source_for(Target(str(ada.target)), this_host())
+    source = source_that_claims(str(ada.target))(Target(str(ada.target)), this_host())
     source.observe(Look(ada.now))
     with path.open("a") as file:
         print(line, file=file)

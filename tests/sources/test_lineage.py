@@ -5,7 +5,7 @@ import os
 import pytest
 
 from console.host.host import this_host
-from console.judge.judging import judge
+from console.kinds.registry import judge
 from console.model.memory import Memory
 from console.model.settings import AgentSettings, Limits, Target
 from console.probe.reader import HomeReader

@@ -305,6 +305,6 @@ def test_a_recorded_start_is_stale_once_a_turn_has_run_without_its_hooks(ada, re
     record = {"program": "/bin/sh", "options": ["--bare"], "session": session.id, "since": ada.now - 4000}
     path = ada.write(ada.client / f"engram-console/starts/{session.id}.json", record)
     os.utime(path, (ada.now + renewed,) * 2)
-    context = ActionContext(Target(str(ada.home)), this_host(), None, None, None, None, None)
+    context = ActionContext(Target(str(ada.home)), this_host(), *[None] * 7)
     start = last_start(context, ada.judged().seen.session, None)
     assert (start.launch is not None) is known

@@ -2,17 +2,16 @@
 
 from console.model.activity import OtherSession
 from console.model.keys import Shortcut
-from console.model.observation import Kind
 from console.model.status import AgentStatus
 from console.model.verdict import State
 from console.views.doing import no_loop_among
 from console.views.glossary import GLOSSARY
+from console.views.panels.panel import Panel
 from console.views.tones import Line, Tone, badge, muted, text
 from console.views.triage import Section, doing
 from widgets.drawing.lines import button, key_sign
-from widgets.panels import panels_of
-from widgets.panels.panel import Panel
 from widgets.parts import chrome
+from widgets.parts.panels import panel_lines, panels_of
 
 _STATES = {
     State.RUNAWAY: "spending when it should not",
@@ -74,7 +73,7 @@ def _keys(shortcuts: list[Shortcut], moves: dict[str, str]) -> list[Line]:
 
 
 def main_help(shortcuts: list[Shortcut], status: AgentStatus | None) -> list[Line]:
-    panels = panels_of(status.seen.kind if status else Kind.ENGRAM)
+    panels = panels_of(status)
     return [
         text(
             "Each row is an agent that keeps itself going: at the end of every turn it sets, or arms, its next wake. "
@@ -137,7 +136,7 @@ def empty_page(looked: list[str], others: list[str], demo_key: str) -> list[Line
 
 
 def panel_page(panel: Panel, status: AgentStatus, now: float) -> list[Line]:
-    return [*panel.lines(status, now), (), text(muted(panel.about))]
+    return [*panel_lines(panel, status, now), (), text(muted(panel.about))]
 
 
 def verdict_page(status: AgentStatus, now: float) -> list[Line]:

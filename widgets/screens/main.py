@@ -14,12 +14,12 @@ from widgets.context import ScreenContext
 from widgets.dialogs import pages
 from widgets.drawing.fitting import hanging, packed
 from widgets.drawing.lines import TONES, UNDRAWABLE, Lines, Page
-from widgets.panels.column import PanelColumn
 from widgets.parts import chrome
 from widgets.parts.activity import Activity
 from widgets.parts.fleet_table import FleetTable
 from widgets.parts.footer import Footer, buttons
 from widgets.parts.marks import FOR_MANY, felled_with
+from widgets.parts.panels import PanelColumn
 from widgets.parts.sessions import SessionGroup
 from widgets.pasts import ask_for_pasts
 from widgets.screens.base import ConsoleScreen

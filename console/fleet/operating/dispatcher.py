@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from console.actions.support import lacks
 from console.fleet.fleet import Fleet
 from console.fleet.recorder import Change
+from console.kinds.registry import kind_of
 from console.model.action import Outcome, Request, refused
 from console.model.base import Refusal
 from console.model.keys import Action
@@ -27,7 +27,7 @@ class Dispatcher:
         """Why an action cannot even be tried. Empty if it can."""
         if dangerous and self.fleet.read_only:
             return READ_ONLY
-        return lacks(agent.seen.kind, needs)
+        return kind_of(agent.seen).lacks(needs)
 
     def ask(self, agent: AgentStatus, request: Request, progress: Progress = no_progress) -> Outcome:
         if obstacle := self.obstacle(agent, request.action, dangerous=request.writes):
@@ -44,7 +44,7 @@ class Dispatcher:
         return refused(READ_ONLY) if self.fleet.read_only else self.ask(agent, request)
 
     def memory_of(self, agent: AgentStatus) -> Memory:
-        """As it is now, which may be later than the report."""
+        """As it is now, which may be later than the status."""
         return (self.fleet.status(agent.key) or agent).memory
 
     def stored(self, agent: AgentStatus, change: Change, outcome: Outcome) -> Outcome:

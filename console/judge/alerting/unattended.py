@@ -1,15 +1,13 @@
 """What a watcher may do about a death by itself, and what it leaves to a person."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from console.judge.judging import judge
 from console.model.base import Status
 from console.model.keys import Action
 from console.model.memory import Memory
-from console.model.session import Life, Session
-from console.model.settings import AgentSettings, Limits
+from console.model.session import Session
+from console.model.settings import AgentSettings
 from console.model.status import AgentStatus, TurnState
 from console.model.times import DAY, MINUTE
 from console.model.verdict import Cause, State, Verdict
@@ -27,7 +25,8 @@ _MENDABLE = (
 )
 _PASSING = (Cause.PERMISSION, Cause.USAGE_LIMIT)  # a prompt goes with its client, and a quota comes back
 _SETTLED = (State.SLEEPING, State.ON_CALL, State.SUSPENDED, State.OFF)
-_WRITES_SETTLE = 15  # by then, no rule waits for a further record
+
+LeftToAPerson = Callable[[AgentStatus], str]  # why a watcher must leave this death alone; empty if it need not
 
 
 class NextTry(NamedTuple):
@@ -46,21 +45,8 @@ def needs_resume(status: AgentStatus) -> bool:
     return status.turn is TurnState.GONE
 
 
-def _has_lost_its_client(status: AgentStatus, session: Session) -> bool:
-    """Whether the client that ran its last turn has gone, though another may have taken the session up."""
-    if status.client is None:
-        return needs_resume(status)
-    return session.turn is not None and session.turn.started < status.client.holding_since
-
-
-def _why_it_stopped(status: AgentStatus, session: Session) -> Verdict:
-    """A crash or a restart hides how the loop stood, so then we judge it as it was while its client ran."""
-    if not _has_lost_its_client(status, session) or session.turn is None:
-        return status.verdict
-    clients = tuple(replace(client, life=Life.ALIVE) for client in status.seen.clients if client.life is Life.GONE)
-    as_it_was = replace(status.seen, clients=clients[-1:], registry=Status.ABSENT)
-    then = max([session.turn.last_at, *(client.activity_at for client in clients)]) + _WRITES_SETTLE
-    return judge(as_it_was, Memory(), AgentSettings(), Limits(), then).verdict
+def _why_it_stopped(status: AgentStatus) -> Verdict:
+    return status.before_its_client_went or status.verdict
 
 
 def may_only_check_in(status: AgentStatus) -> bool:
@@ -69,12 +55,12 @@ def may_only_check_in(status: AgentStatus) -> bool:
     if session is None:
         return True
     since = session.since_last_arm
-    return since.person_wrote or since.was_asked or _why_it_stopped(status, session).cause in _ARMED_NOTHING
+    return since.person_wrote or since.was_asked or _why_it_stopped(status).cause in _ARMED_NOTHING
 
 
 def _why_the_stop_stands(status: AgentStatus, session: Session) -> str:
     """Empty if nothing shows that the stop was meant, or that trying again is useless."""
-    stop = _why_it_stopped(status, session)
+    stop = _why_it_stopped(status)
     if session.clean_exit or (session.left_at and not session.handed_at):
         return "its client was exited, or its terminal was closed"
     if stop.cause is Cause.WAKE_CANCELLED or stop.state is State.OFF:
@@ -92,14 +78,17 @@ def _why_the_stop_stands(status: AgentStatus, session: Session) -> str:
     return ""
 
 
-def _left_to_a_person(status: AgentStatus, agent: AgentSettings, now: float) -> str:
+def left_to_a_person(status: AgentStatus) -> str:
+    """For a loop that Claude Code paces."""
     session = status.seen.session
     if session is None or session.status is not Status.PRESENT:
         return "its transcript cannot be read"
     if status.seen.ownership and status.seen.ownership.guessed:
         return "nothing shows for certain that this session is the loop"
-    if why := _why_the_stop_stands(status, session):
-        return why
+    return _why_the_stop_stands(status, session)
+
+
+def _forbidden_by_settings(status: AgentStatus, agent: AgentSettings, now: float) -> str:
     if needs_resume(status) and not agent.launch:
         return "its client is gone, and it has no launch setting"
     if sum(now - at < DAY for at in status.memory.revives) >= agent.auto_revive:
@@ -120,13 +109,13 @@ def _after_the_reset(status: AgentStatus) -> float:
     return session.turn.error.resets_at or 0
 
 
-def next_try(status: AgentStatus, agent: AgentSettings, now: float) -> NextTry | None:
+def next_try(status: AgentStatus, why_not: LeftToAPerson, agent: AgentSettings, now: float) -> NextTry | None:
     """None if `auto_revive` has nothing to do with this agent as it is."""
     verdict = status.verdict
     if not agent.auto_revive or verdict.state is not State.DEAD or verdict.cause not in _MENDABLE:
         return None
     if verdict.remedy not in (Action.REVIVE, Action.SAY):
         return None
-    if why := _left_to_a_person(status, agent, now):
+    if why := why_not(status) or _forbidden_by_settings(status, agent, now):
         return NextTry(None, why)
     return NextTry(max(_after_back_off(status.memory), _after_the_reset(status)))

@@ -8,7 +8,7 @@ from console.host.files import Look, as_dict
 from console.host.host import Host
 from console.model.aspirations import AspirationsState, Thresholds
 from console.model.base import Status
-from console.model.observation import Blindness, Kind, Observation
+from console.model.observation import Blindness, Observation
 from console.model.settings import Target
 from console.model.text import safe_line
 from console.model.times import MINUTE, as_time
@@ -17,6 +17,8 @@ from console.sources.claude.sessions.clients import Sessions
 from console.sources.engram.home import default_name
 
 CONFIG = "core/config/aspirations.yaml"
+
+ASPIRATIONS = "aspirations"  # its kind
 
 
 class AspirationsSource:
@@ -37,7 +39,7 @@ class AspirationsSource:
         look.watch(root)
         if not self.claims(root):
             blind = Blindness(f"{safe_line(root, 1000)} has gone, or cannot be read")
-            return [Observation(default_name(root), Kind.ASPIRATIONS, root, blind=blind)]
+            return [Observation(default_name(root), ASPIRATIONS, root, blind=blind)]
         limits = as_dict(as_dict(self._yaml.read(look, f"{root}/{CONFIG}").value).get("runner_heartbeat"))
         keys = {"stale_minutes": 60, "wedge_stale_minutes": 65, "assistant_turn_fresh_minutes": 60}
         thresholds = Thresholds(*((as_time(limits.get(key)) or default) * MINUTE for key, default in keys.items()))
@@ -58,7 +60,7 @@ class AspirationsSource:
         self._sessions.forget_unused()
         if hidden := [problem for problem in look.take_problems() if problem.status is Status.UNREADABLE]:
             blind = Blindness(f"{hidden[0].path} cannot be read: {hidden[0].why}")
-            return list(agents.values()) or [Observation(default_name(root), Kind.ASPIRATIONS, root, blind=blind)]
+            return list(agents.values()) or [Observation(default_name(root), ASPIRATIONS, root, blind=blind)]
         return list(agents.values())
 
     @staticmethod
@@ -93,7 +95,7 @@ class AspirationsSource:
         hidden = next((problem for problem in problems if problem.path == f"{aspirations.folder}/agent-state"), None)
         return Observation(
             safe_line(name, 80),
-            Kind.ASPIRATIONS,
+            ASPIRATIONS,
             root,
             member=name,
             blind=hidden and Blindness(f"{hidden.path} cannot be read: {hidden.why}"),

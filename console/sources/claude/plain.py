@@ -7,7 +7,7 @@ from console.host.files import Look
 from console.host.host import Host
 from console.model.activity import OtherSession
 from console.model.base import Status
-from console.model.observation import Blindness, Kind, Observation
+from console.model.observation import Blindness, Observation
 from console.model.session import Client, Session, WakeOutcome
 from console.model.settings import Target
 from console.model.text import is_loop_command, safe_line
@@ -18,6 +18,7 @@ from console.sources.claude.transcript.ends import opening
 from console.sources.claude.transcript.following import Needs
 from console.sources.engram.home import default_name
 
+PLAIN_LOOP = "claude"  # its kind
 ENDED_STAYS = 7 * DAY  # how long a loop that ended by itself is listed after its client has gone
 
 
@@ -55,7 +56,7 @@ class PlainSource:
         if is_missing or (registry.status is Status.UNREADABLE and not registry.value):
             why = look.problems[0].why if look.problems else "no such folder"
             blind = Blindness(f"{safe_line(root, 1000)} cannot be read: {why}")
-            return [Observation(default_name(root), Kind.CLAUDE, root, blind=blind)]
+            return [Observation(default_name(root), PLAIN_LOOP, root, blind=blind)]
         shared, found, loops = look.take_problems(), [], {}
         for member, thread in sorted(self._threads(look).items(), key=lambda each: each[0]):
             loop = self._loops.get(member) or _Loop(member)
@@ -76,7 +77,7 @@ class PlainSource:
             found.append(
                 Observation(
                     loop.name or _name(member, "", clients),
-                    Kind.CLAUDE,
+                    PLAIN_LOOP,
                     root,
                     member=member,
                     found_by_sweep=True,

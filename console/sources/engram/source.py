@@ -10,7 +10,7 @@ from console.host.owners import Owner
 from console.model.base import Status
 from console.model.engram import ACTIVITY_FILE, MARKER_FILE, OVERRIDE_FILE, Home, Marker, Pacer
 from console.model.home_files import QUIET_FILE, STOP_HOOK_FILE
-from console.model.observation import Blindness, Kind, Observation
+from console.model.observation import Blindness, Observation
 from console.model.session import Life
 from console.model.settings import Target
 from console.model.steward import ADJUSTMENT_FILE
@@ -24,6 +24,8 @@ from console.sources.engram.ownership import OwnerFinder
 from console.sources.engram.session_markers import read_sessions
 from console.sources.steward import Sensor, StewardReader, steward_folder
 
+ON_CLAUDE_CODE = "engram"  # the kinds of loop that an ENGRAM home can hold
+ON_CODEX = "codex"
 _LASTING = ("config.json", "sessions", "knowledge.db")
 _SIGNS = (*_LASTING, MARKER_FILE, OVERRIDE_FILE, ACTIVITY_FILE, ADJUSTMENT_FILE)
 
@@ -59,13 +61,13 @@ class EngramSource:
             blind = Blindness(
                 f"{safe_line(home, 1000)} cannot be read: {reason(error)}", misplaced=failure(error) is Status.ABSENT
             )
-            return [Observation(self._name, Kind.ENGRAM, home, blind=blind, marker=Marker(home, Status.UNREADABLE))]
+            return [Observation(self._name, ON_CLAUDE_CODE, home, blind=blind, marker=Marker(home, Status.UNREADABLE))]
         if not _looks_like_a_home(home):
             blind = Blindness(
                 f"{safe_line(home, 1000)} is not an ENGRAM home, an aspirations repository or a Claude Code folder",
                 misplaced=True,
             )
-            return [Observation(self._name, Kind.ENGRAM, home, blind=blind)]
+            return [Observation(self._name, ON_CLAUDE_CODE, home, blind=blind)]
         look.watch(f"{home}/projects")  # with that, it may turn out to be a Claude Code folder
         config = read_config(look, home)
         self._name = config.name or owner.name.removeprefix("agent-")
@@ -74,7 +76,7 @@ class EngramSource:
         debt, trouble = self._sensor.read(look)
         seen = Observation(
             self._name,
-            Kind.ENGRAM,
+            ON_CLAUDE_CODE,
             home,
             marker=marker,
             steward=replace(steward, debt=debt, trouble=steward.trouble or trouble),
@@ -91,7 +93,7 @@ class EngramSource:
 
     def _on_codex(self, look: Look, seen: Observation, owner: Owner, marker: Marker, home: Home) -> Observation:
         bridge, session = self._codex.read(look, seen.home, owner, marker, read_sessions(look, seen.home))
-        return replace(seen, kind=Kind.CODEX, engram=home, bridge=bridge, session=session)
+        return replace(seen, kind=ON_CODEX, engram=home, bridge=bridge, session=session)
 
     def _on_claude(self, look: Look, seen: Observation, owner: Owner, marker: Marker, home: Home) -> Observation:
         stop_hook = look.json(f"{seen.home}/{STOP_HOOK_FILE}")

@@ -4,9 +4,9 @@ from console.model.session import Life
 from console.model.status import AgentStatus
 from console.model.times import span
 from console.model.verdict import State
+from console.views.panels import fairies, wake
+from console.views.panels.panel import Panel, ago
 from console.views.tones import Line, Tone, dotted, muted, text
-from widgets.panels import fairies, wake
-from widgets.panels.panel import Panel, ago
 
 
 def _goal(status: AgentStatus, now: float) -> list[Line]:

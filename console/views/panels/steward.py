@@ -3,8 +3,8 @@
 from console.model.status import AgentStatus
 from console.model.steward import Regime
 from console.model.times import span
+from console.views.panels.panel import Panel, ago
 from console.views.tones import Line, Tone, dotted, muted, text
-from widgets.panels.panel import Panel, ago
 
 
 def _fill(status: AgentStatus, now: float) -> list[Line]:

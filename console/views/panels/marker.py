@@ -4,8 +4,8 @@ from console.model.base import Status
 from console.model.status import AgentStatus
 from console.model.text import count
 from console.model.times import span
+from console.views.panels.panel import Panel, ago
 from console.views.tones import Line, Span, Tone, dotted, muted, text
-from widgets.panels.panel import Panel, ago
 
 
 def _fill(status: AgentStatus, now: float) -> list[Line]:

@@ -2,8 +2,8 @@
 
 from console.model.status import AgentStatus, Health, Monitor
 from console.model.times import span
+from console.views.panels.panel import Panel, ago
 from console.views.tones import Line, Tone, muted, text
-from widgets.panels.panel import Panel, ago
 
 
 def _fill(status: AgentStatus, now: float) -> list[Line]:

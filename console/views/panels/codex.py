@@ -2,9 +2,9 @@
 
 from console.model.status import AgentStatus
 from console.model.verdict import Cause
+from console.views.panels import fairies
+from console.views.panels.panel import Panel, ago
 from console.views.tones import Line, Tone, dotted, muted, text
-from widgets.panels import fairies
-from widgets.panels.panel import Panel, ago
 
 
 def _fill(status: AgentStatus, now: float) -> list[Line]:

@@ -3,8 +3,8 @@
 from console.model.session import Task, TaskKind
 from console.model.status import AgentStatus, TurnState
 from console.model.times import HOUR, span
+from console.views.panels.panel import Panel, ago
 from console.views.tones import Line, Tone, muted, text
-from widgets.panels.panel import Panel, ago
 
 
 def _fill(status: AgentStatus, now: float) -> list[Line]:

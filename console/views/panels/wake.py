@@ -6,8 +6,8 @@ from console.model.status import AgentStatus
 from console.model.times import clock, countdown, span
 from console.model.verdict import State
 from console.views.fleet import estimated
+from console.views.panels.panel import Panel
 from console.views.tones import Line, Tone, dotted, muted, text
-from widgets.panels.panel import Panel
 
 _SOURCES = {
     WakeSource.RECORDED: "armed",

@@ -4,8 +4,8 @@ from console.model.session import Job
 from console.model.status import AgentStatus, TurnState
 from console.model.text import count
 from console.model.times import span
+from console.views.panels.panel import Panel
 from console.views.tones import Line, Tone, dotted, muted, text
-from widgets.panels.panel import Panel
 
 
 def _loop(status: AgentStatus, _: float) -> list[Line]:

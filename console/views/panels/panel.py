@@ -6,8 +6,6 @@ from typing import NamedTuple
 from console.model.status import AgentStatus
 from console.model.times import span
 from console.views.tones import Line, Tone, muted, retoned, text
-from widgets.drawing.lines import UNDRAWABLE
-from widgets.tasks import contained
 
 _NO_CHEER = {Tone.GOOD: Tone.MUTED, Tone.BUSY: Tone.PLAIN}
 
@@ -22,10 +20,13 @@ class Panel(NamedTuple):
         """Never empty. Nothing about an agent in trouble is drawn in the colours of health."""
         if status.seen.blind:
             return [text(("cannot be seen", Tone.WARN))]
-        lines = [UNDRAWABLE]
-        with contained(f"drawing the {self.title} panel"):
-            lines = [line for line in self.fill(status, now) if line] or [text(muted("not used"))]
-        return [retoned(line, _NO_CHEER) for line in lines] if status.verdict.state.troubled else lines
+        lines = [line for line in self.fill(status, now) if line] or [text(muted("not used"))]
+        if status.verdict.state.troubled:
+            return [retoned(line, _NO_CHEER) for line in lines]
+        return lines
+
+
+SixPanels = tuple[Panel, Panel, Panel, Panel, Panel, Panel]
 
 
 def ago(at: float, now: float) -> str:

@@ -3,17 +3,28 @@
 from textual import events
 from textual.message import Message
 
-from console.model.observation import Kind
+from console.kinds.registry import USUAL_KIND, kind_of
 from console.model.status import AgentStatus
+from console.views.panels.panel import Panel, SixPanels
 from console.views.tones import Line, Tone, muted, text
 from widgets.drawing.fitting import fitted, hanging, packed, shared_out, width_of
-from widgets.drawing.lines import Lines
-from widgets.panels import panels_of
-from widgets.panels.panel import Panel
+from widgets.drawing.lines import UNDRAWABLE, Lines
 from widgets.screens.layout import FRAMED_PANELS, TITLE_WIDTH
+from widgets.tasks import contained
 
 _PANELS = 6
 _LEFT, _RIGHT = ("│ ", Tone.FAINT), (" │", Tone.FAINT)
+
+
+def panels_of(status: AgentStatus | None) -> SixPanels:
+    return kind_of(status.seen).panels if status else USUAL_KIND.panels
+
+
+def panel_lines(panel: Panel, status: AgentStatus, now: float) -> list[Line]:
+    """A panel that fails costs only itself."""
+    with contained(f"drawing the {panel.title} panel"):
+        return panel.lines(status, now)
+    return [UNDRAWABLE]
 
 
 class PanelColumn(Lines):
@@ -32,7 +43,7 @@ class PanelColumn(Lines):
         self.chosen = None if place == _PANELS else place
 
     def chosen_panel(self, status: AgentStatus) -> Panel | None:
-        return None if self.chosen is None else panels_of(status.seen.kind)[self.chosen]
+        return None if self.chosen is None else panels_of(status)[self.chosen]
 
     def on_click(self, event: events.Click) -> None:
         if event.y < len(self._panel_at_row):
@@ -42,8 +53,8 @@ class PanelColumn(Lines):
     def repaint(self, status: AgentStatus | None, now: float, width: int, height: int) -> None:
         if not height:
             return
-        panels = panels_of(status.seen.kind if status else Kind.ENGRAM)
-        contents: list[list[Line]] = [panel.lines(status, now) if status else [()] for panel in panels]
+        panels = panels_of(status)
+        contents: list[list[Line]] = [panel_lines(panel, status, now) if status else [()] for panel in panels]
         if (source := (panels, contents, width, height, self.chosen)) == self._built_from:
             return
         self._built_from = source

@@ -1,0 +1,79 @@
+"""The handler of each request, in groups from which a kind of loop puts its own together."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from console.actions import (
+    aspirations,
+    attach,
+    codex,
+    end,
+    plain,
+    presence,
+    prompt,
+    recall,
+    resume,
+    revive,
+    steward,
+    stop_hook,
+    talk,
+)
+from console.actions.context import ActionContext, Handlers, try_writing
+from console.actions.viewer import with_viewer
+from console.model import action as requests
+from console.model.action import BaseRequest, Outcome
+
+R = TypeVar("R", bound=BaseRequest)
+
+
+def on(request: type[R], handler: Callable[[ActionContext, R], Outcome]) -> Handlers:
+    return {request: handler}
+
+
+READING = (
+    on(requests.Recall, recall.recall)
+    | on(requests.ReadRecord, recall.read_record)
+    | on(requests.Recount, recall.recount)
+    | on(requests.TryWriting, try_writing)
+    | on(requests.Peek, prompt.peek)
+)
+TALKING_TO_CLAUDE_CODE = (
+    on(requests.FindPane, attach.find_pane)
+    | on(requests.PeekWhole, with_viewer(prompt.peek_whole))
+    | on(requests.Answer, with_viewer(prompt.answer))
+    | on(requests.PlanSay, talk.plan_say)
+    | on(requests.Say, with_viewer(talk.say))
+    | on(requests.PlanInterrupt, talk.plan_interrupt)
+    | on(requests.Interrupt, with_viewer(talk.interrupt))
+)
+REVIVING_CLAUDE_CODE = (
+    on(requests.PlanRevive, revive.plan_revive)
+    | on(requests.Revive, with_viewer(revive.revive))
+    | on(requests.TryTyping, revive.try_typing)
+    | on(requests.TryResuming, resume.try_resuming)
+)
+STEWARDING = (
+    on(requests.StewardPass, steward.run_pass)
+    | on(requests.StewardApply, steward.apply)
+    | on(requests.StewardClear, steward.clear)
+)
+ENGRAM_ON_CLAUDE_CODE = (
+    on(requests.FindStopHook, stop_hook.find_stop_hook)
+    | on(requests.SetMode, presence.set_mode)
+    | on(requests.PlanEnd, end.plan_end)
+    | on(requests.EndLoop, end.end_loop)
+    | on(requests.UndoEnd, end.undo_end)
+)
+ENGRAM_ON_CODEX = (
+    on(requests.PlanEnd, codex.plan_end) | on(requests.EndLoop, codex.end_loop) | on(requests.UndoEnd, codex.undo_end)
+)
+ASPIRATIONS = (
+    on(requests.TryWriting, aspirations.try_writing)
+    | on(requests.PlanEnd, aspirations.plan_stop)
+    | on(requests.EndLoop, aspirations.stop)
+)
+ENDING_A_PLAIN_LOOP = (
+    on(requests.PlanEnd, plain.plan_end)
+    | on(requests.StopLoop, with_viewer(plain.stop_loop))
+    | on(requests.EndLoop, plain.dismiss)
+)
