@@ -137,10 +137,16 @@ class ReadTurns(Query, frozen=True, tag="turns"):
 
 class Answer(BaseRequest, frozen=True, tag="answer"):
     action: ClassVar[Action] = Action.ANSWER
-    number: int
+    numbers: tuple[int, ...]  # one option, or several where the prompt takes them; none with `text` alone
     showing: str = ""  # the prompt must show this text,
     identity: str = ""  # and be this very prompt. At least one of the two is given.
     may_last: bool = False  # a person allows an option that grants a lasting right
+    text: str = ""  # a person's own words: why a call is refused, or the answer to a question
+
+    @property
+    def number(self) -> int:
+        """The first option that is chosen, or 0."""
+        return self.numbers[0] if self.numbers else 0
 
 
 class PlanSay(Query, frozen=True, tag="plan-say"):

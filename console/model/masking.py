@@ -30,10 +30,19 @@ def _masked(value: Any) -> Any:
     if isinstance(value, Struct):
         return _masked_struct(value)
     if isinstance(value, dict):
-        return {_masked(key): _masked(item) for key, item in value.items()}
+        return {_masked(key): _masked_under(key, item) for key, item in value.items()}
     if isinstance(value, tuple | list | frozenset):
         return _masked_items(value)
     return value
+
+
+def _masked_under(key: object, value: Any) -> Any:
+    """A value may be a secret only because of its key, as under `password`."""
+    if type(key) is not str or type(value) is not str:
+        return _masked(value)
+    label = f"{key}: "
+    shown = masked(label + value)
+    return masked(shown.removeprefix(label) if shown.startswith(label) else value)
 
 
 def _masked_items(items: Any) -> Any:

@@ -4,6 +4,7 @@ from console.model.aspirations import AspirationsState
 from console.model.base import Frozen, Problem, Status
 from console.model.codex import Bridge
 from console.model.engram import Home, Marker, Ownership, Presence
+from console.model.prompt import Prompt
 from console.model.quota import Quota
 from console.model.session import Client, Session
 from console.model.steward import StewardFiles
@@ -38,6 +39,7 @@ class Observation(Frozen, frozen=True):
     session: Session | None = None
     registry: Status | None = None  # None if its client keeps no registry of processes
     clients: tuple[Client, ...] = ()  # those that name the loop's session
+    prompt: Prompt | None = None  # the one at which its client waits
     quota: Quota | None = None  # its account's, where its client states one
     own_name: str = ""  # what a person named its session
     lacks_lasting_files: bool = False  # an ENGRAM home with none of the files that outlast a loop

@@ -1,6 +1,7 @@
-"""What a client's terminal shows, and the prompt that it waits at."""
+"""The prompt at which a client waits for a person, and what its terminal shows."""
 
 import re
+from typing import Any
 
 from console.model.base import Frozen
 
@@ -17,12 +18,20 @@ class Option(Frozen, frozen=True):
 
 
 class Prompt(Frozen, frozen=True):
-    """A dialog that waits for a person."""
+    """A request for permission, or a question. A question with several parts is one prompt after another."""
 
-    text: str
+    text: str  # all that a person must read before they answer
     options: tuple[Option, ...] = ()  # none if they have no numbers
     cut: bool = False  # its top does not fit in the pane
     identity: str = ""  # differs for a later prompt, even one with the same words
+    summary: str = ""  # what it asks, in a line: `Bash git push origin main`
+    # The rest is known only where the client gives the prompt as data, and not on its screen.
+    tool: str = ""
+    input: dict[str, Any] = {}  # the call's, whole
+    subject: str = ""  # the whole command, path or address, which `answer --showing` must give
+    is_question: bool = False  # an answer runs nothing
+    takes_several: bool = False  # more than one option may be chosen
+    takes_text: bool = False  # a person's own words may answer it, or refuse it
 
 
 class View(Frozen, frozen=True):

@@ -14,6 +14,7 @@ from console.model.status import AgentStatus
 from console.model.times import iso
 from console.views.doing import doing, last_words, session_doing, session_state
 from console.views.quota import quota_document
+from console.views.terminal import prompt_document
 from console.views.tones import plain
 
 SCHEMA = 1
@@ -119,6 +120,7 @@ def agent_document(status: AgentStatus, now: float) -> Document:
         "turn": status.turn,
         "verdict": verdict_document(status),
         "activity": _activity_document(status, now),
+        "prompt": seen.prompt and prompt_document(seen.prompt),
         "findings": [{"code": finding.code, "summary": finding.summary} for finding in status.findings],
         "marker": marker,
         "wake": {"source": wake.source if wake else "none", "due": wake and stamp(wake.due)},

@@ -22,9 +22,17 @@ def view_lines(view: View) -> list[str]:
     return lines
 
 
-def _prompt_document(prompt: Prompt) -> dict[str, Any]:
-    options = [{"number": each.number, "label": each.label, "lasting": each.lasting} for each in prompt.options]
-    return {"id": prompt.identity, "text": prompt.text, "whole": not prompt.cut, "options": options}
+def prompt_document(prompt: Prompt) -> dict[str, Any]:
+    return {
+        "id": prompt.identity,
+        "text": prompt.text,
+        "whole": not prompt.cut,
+        "options": [{"number": each.number, "label": each.label, "lasting": each.lasting} for each in prompt.options],
+        "tool": prompt.tool or None,
+        "input": prompt.input if prompt.tool else None,
+        "takes_several": prompt.takes_several,
+        "takes_text": prompt.takes_text,
+    }
 
 
 def view_document(name: str, outcome: Outcome) -> dict[str, Any]:
@@ -35,5 +43,5 @@ def view_document(name: str, outcome: Outcome) -> dict[str, Any]:
         "why_no_pane": view.why_no_pane or None,
         "text": view.text,
         "last_words": view.last_words or None,
-        "prompt": _prompt_document(view.prompt) if view.prompt else None,
+        "prompt": prompt_document(view.prompt) if view.prompt else None,
     }

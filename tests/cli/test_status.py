@@ -32,6 +32,7 @@ def test_the_json_keys_that_programs_rely_on(ada):
             "name": "ada",
             "kind": "engram",
             "turn": "idle",
+            "prompt": None,
             "findings": [],
             "wake": {"source": "none", "due": None},
         }.items()

@@ -45,7 +45,7 @@ class Operator(Dispatcher):
         self, agent: AgentStatus, number: int, *, showing: str = "", identity: str = "", may_last: bool = False
     ) -> Outcome:
         """`identity` is that of the prompt which the person read. `may_last` allows a lasting right."""
-        return self.perform(agent, action.Answer(number, printable(showing), printable(identity), may_last))
+        return self.perform(agent, action.Answer((number,), printable(showing), printable(identity), may_last))
 
     def plan_say(self, agent: AgentStatus, text: str) -> Outcome:
         return self.prepare(agent, action.PlanSay(_sendable(text)))
