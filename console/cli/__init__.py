@@ -5,7 +5,7 @@ import sys
 
 
 def _answers_a_hook() -> bool:
-    return sys.argv[1:3] == ["loop", "hook"] and "--install" not in sys.argv and not os.isatty(0)
+    return sys.argv[1:3] == ["loop", "hook"] and {"--install", "--uninstall"}.isdisjoint(sys.argv) and not os.isatty(0)
 
 
 def _command() -> list[str]:
@@ -30,10 +30,11 @@ def main() -> None:
         tap()
         return
     if _answers_a_hook():  # and this at every turn of every session
-        from console.cli.hook import answered_quickly
+        from console.cli.hook import answer_quickly
 
-        if answered_quickly(sys.argv[3:]):
-            return
+        code = answer_quickly(sys.argv[3:])
+        if code is not None:
+            sys.exit(code)
     _run_command()
 
 

@@ -11,8 +11,7 @@ from typing import Any
 import click
 
 from console.cli.common import DURATION, coming_time, json_option, outer_scope, refuse_if_read_only
-from console.cli.hook import answer_hook
-from console.config.declared_home import declared_home
+from console.cli.hook import answer_hook, own_home
 from console.host.files import Look
 from console.host.processes import Processes
 from console.judge.findings import cadence as pace
@@ -32,16 +31,7 @@ def _given_home(given: str | None) -> str | None:
 
 
 def _own_home(given: str | None) -> str:
-    given = _given_home(given)
-    named = os.path.expanduser(os.environ.get("ENGRAM_HOME", ""))
-    if not given and named and not named.startswith("/"):
-        raise Refusal("$ENGRAM_HOME must be an absolute path")
-    home = os.path.abspath(os.path.expanduser(given or named or declared_home(os.path.expanduser("~"))))
-    if os.geteuid() == 0 and os.path.isdir(home) and os.stat(home).st_uid:
-        from console.probe.owner import become_owner
-
-        become_owner(home)
-    return home
+    return own_home(_given_home(given))
 
 
 _home_option = click.option("--home", metavar="PATH", help="The loop's home; by default $ENGRAM_HOME, or ~/.engram.")
@@ -204,7 +194,7 @@ def cadence(
 @click.option("--print-settings", is_flag=True, help="Print the hooks and their allow rule, to merge by hand.")
 @_home_option
 def hook(home: str | None, install: bool, print_settings: bool) -> None:
-    """Answer a Claude Code hook, from its JSON on stdin. That always exits 0, so that our faults block no agent."""
+    """Answer a Claude Code hook, from its JSON on stdin. A fault of ours exits 0, and blocks no agent."""
     if install or print_settings:
         _set_up_hook(_given_home(home), install=install)
         return
@@ -213,7 +203,7 @@ def hook(home: str | None, install: bool, print_settings: bool) -> None:
         raise click.UsageError(f"{unknown}Claude Code runs this, with JSON on stdin. To set that up, give --install")
     try:
         refuse_if_read_only()
-        answer_hook(lambda: _own_home(home), home_is_named=bool(_given_home(home)))
+        sys.exit(answer_hook(lambda: _own_home(home), home_is_named=bool(_given_home(home))))
     except Exception as error:
         click.echo(f"engram-console: the hook did nothing: {unknown}{error}", err=True)
 

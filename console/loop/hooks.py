@@ -3,21 +3,29 @@
 They run in every session, so this module imports next to nothing. Only a loop's own session loads the guard.
 """
 
+import json
 import os
 import re
 import time
 from contextlib import suppress
 
 from console.host.small_files import read_object, write_json
+from console.loop.hook_table import HookCall
 from console.model.home_files import ACTIVITY_FILE, LAST_MESSAGE_FILE, MARKER_FILE, OWNER_FILE, SESSION_MARKER, SESSIONS
 
-EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 _KEPT_FOR = 7 * 24 * 3600
 _BESIDE = "beside_loop"  # in a session's marker: the start time of a loop that the session is known to have no part in
 
 
 def _iso(at: float) -> str:
     return time.strftime(f"%Y-%m-%dT%H:%M:%S.{int(at % 1 * 1e6):06}+00:00", time.gmtime(at))
+
+
+def answer(call: HookCall) -> None:
+    hook = Hook(call.find_home(), call.payload, call.now, headless=call.headless)
+    hook.take_notes()
+    if reply := hook.answer(home_is_named=call.home_is_named):
+        print(json.dumps(reply), flush=True)
 
 
 class Hook:

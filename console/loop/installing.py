@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from console.host import writing
 from console.host.files import Document, as_dict, as_list, json_object, read, saved_text
-from console.loop.hooks import EVENTS
+from console.loop.hook_table import REWAKE, keys_by_event
 from console.model.base import Refusal, Status
 from console.sources.claude.quota_file import client_folder
 
@@ -30,6 +30,9 @@ _TAP_BEFORE_THEIRS = rf"\{{ {_TAP}(?: 2>/dev/null)? \|\| cat; }} \| \{{\n(?P<the
 _TAPPED = re.compile(f"{_TAP_ALONE}|{_TAP_BEFORE_THEIRS}", re.DOTALL)
 # The client shows a failed hook in every turn, so ours must not fail once the program has been removed.
 _SILENTLY = " 2>/dev/null || true"
+# A hook that wakes the agent passes on its exit code and its standard error, but only when it means to wake it.
+_WAKING_BEFORE = "words=$("
+_WAKING_AFTER = f' 2>&1 >/dev/null); [ $? -ne {REWAKE} ] || {{ printf %s "$words" >&2; exit {REWAKE}; }}'
 
 
 class Installed(NamedTuple):
@@ -50,22 +53,33 @@ def _part(parent: Document, key: str, empty: T, within: str = "") -> T:
 
 def _our_hooks(groups: list[Any]) -> list[tuple[Document, re.Match[str]]]:
     hooks = [as_dict(hook) for group in groups for hook in as_list(as_dict(group).get("hooks"))]
-    return [(hook, match) for hook in hooks if (match := _OUR_HOOK.fullmatch(str(hook.get("command"))))]
+    return [(hook, match) for hook in hooks if (match := _OUR_HOOK.fullmatch(_unwrapped(hook)))]
+
+
+def _unwrapped(hook: Document) -> str:
+    return str(hook.get("command")).removeprefix(_WAKING_BEFORE).removesuffix(_WAKING_AFTER)
+
+
+def _wrapped(command: str, keys: Document) -> str:
+    return _WAKING_BEFORE + command + _WAKING_AFTER if keys.get("asyncRewake") else command + _SILENTLY
 
 
 def with_hooks(settings: Document, program: list[str], home: str | None) -> Document:
     """A hook of ours that is there already is pointed at this program, and keeps its home unless one is given."""
     settings = copy.deepcopy(settings)
-    groups = {event: _part(_part(settings, "hooks", Document()), event, list[Any](), "hooks.") for event in EVENTS}
-    ours = {event: _our_hooks(groups[event]) for event in EVENTS}
+    events = keys_by_event()
+    groups = {event: _part(_part(settings, "hooks", Document()), event, list[Any](), "hooks.") for event in events}
+    ours = {event: _our_hooks(groups[event]) for event in events}
     earlier = next((match["options"] for hooks in ours.values() for _, match in hooks), None)
     command = shlex.join([*program, "loop", "hook"]) + (f" --home {shlex.quote(home)}" if home else earlier or "")
-    for event in EVENTS:
+    for event, keys in events.items():
         for hook, match in ours[event]:
-            ending = _SILENTLY if match["after"].strip() in ("", "|| true") else match["after"]
-            hook["command"] = match["before"] + command + ending
+            if match["after"].strip() in ("", "|| true", _SILENTLY.strip()):
+                hook["command"] = _wrapped(match["before"] + command, keys)
+            else:
+                hook["command"] = match["before"] + command + match["after"]
         if not ours[event]:
-            groups[event].append({"hooks": [{"type": "command", "command": command + _SILENTLY, "timeout": 10}]})
+            groups[event].append({"hooks": [{"type": "command", "command": _wrapped(command, keys), **keys}]})
     allowed = _part(_part(settings, "permissions", Document()), "allow", list[Any](), "permissions.")
     if ALLOW_RULE not in allowed:
         allowed.append(ALLOW_RULE)
