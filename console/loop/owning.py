@@ -12,7 +12,7 @@ from console.loop.caller import calling_session, script_above
 from console.model.base import Refusal
 from console.model.engram import Marker
 from console.model.home_files import OWNER_FILE
-from console.sources.claude.sessions.clients import Sessions
+from console.sources.claude.sessions.sessions import Sessions
 from console.sources.engram.home import read_config, read_marker
 from console.sources.engram.owner_record import OwnerRecord, ScriptProcess, read_owner
 from console.sources.engram.ownership import LoopOwner, OwnerFinder

@@ -13,7 +13,7 @@ from console.model.settings import Target
 from console.model.text import safe_line
 from console.model.times import MINUTE, as_time
 from console.sources.aspirations.state import Logs, StateReader, YamlFiles
-from console.sources.claude.sessions.clients import Sessions
+from console.sources.claude.sessions.sessions import Sessions
 from console.sources.engram.home import default_name
 
 CONFIG = "core/config/aspirations.yaml"

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from console.host.files import Look
+from console.host.files import Found, Look
 from console.host.host import Host
 from console.model.activity import OtherSession
 from console.model.base import Status
@@ -12,8 +12,9 @@ from console.model.session import Client, Session, WakeOutcome
 from console.model.settings import Target
 from console.model.text import is_loop_command, safe_line
 from console.model.times import DAY
-from console.sources.claude.sessions.clients import SessionChain, Sessions
+from console.sources.claude.sessions.chain import SessionChain
 from console.sources.claude.sessions.let_go import loops_let_go
+from console.sources.claude.sessions.sessions import Sessions
 from console.sources.claude.transcript.ends import opening
 from console.sources.claude.transcript.following import Needs
 from console.sources.engram.home import default_name
@@ -23,12 +24,20 @@ ENDED_STAYS = 7 * DAY  # how long a loop that ended by itself is listed after it
 
 
 class _Loop(NamedTuple):
-    """What we keep of a loop that we have seen. Its key, the member, is the first session id that we knew it by."""
+    """What is kept of a loop between looks. Its key, the member, is the first session id that it was known by."""
 
     session: str  # the newest
     name: str = ""
     count_since: float = 0
     own_name: str = ""
+
+
+class _Reading(NamedTuple):
+    """A loop as one look found it."""
+
+    loop: _Loop
+    session: Session
+    clients: list[Client]
 
 
 class PlainSource:
@@ -45,110 +54,176 @@ class PlainSource:
         if any(os.path.lexists(f"{home}/{name}") for name in ("loop-mode.json", "knowledge.db")):
             return False
         name = os.path.basename(home)
-        return name.startswith(".claude") or (os.path.isdir(f"{home}/projects") and not name.startswith(".engram"))
+        if name.startswith(".claude"):
+            return True
+        return os.path.isdir(f"{home}/projects") and not name.startswith(".engram")
 
     def observe(self, look: Look) -> list[Observation]:
         root = self._target.home
         look.watch(root)
         self.others = []
         registry = self._sessions.registry(look, root)
-        is_missing = not (self._loops or os.path.isdir(root))  # else each of its loops is, and can be dismissed
-        if is_missing or (registry.status is Status.UNREADABLE and not registry.value):
-            why = look.problems[0].why if look.problems else "no such folder"
-            blind = Blindness(f"{safe_line(root, 1000)} cannot be read: {why}")
+        blind = self._blindness(look, registry)
+        if blind:
             return [Observation(default_name(root), PLAIN_LOOP, root, blind=blind)]
-        shared, found, loops = look.take_problems(), [], {}
-        for member, thread in sorted(self._threads(look).items(), key=lambda each: each[0]):
-            loop = self._loops.get(member) or _Loop(member)
-            if thread:
-                loop = self._updated(look, member, loop, thread)
-                count_since = loop.count_since if self._target.metered else None
-                session = self._sessions.follow(look, thread.path, thread.clients, count_since, jobs=True)
-                clients = thread.clients
-                if session.status is Status.PRESENT and session.last_at is None and not session.predecessors:
-                    session = Session(session.id, session.path, Status.INVALID)  # it was emptied
-                has_ended = session.status is Status.PRESENT and session.has_ended
-                if not clients and has_ended and look.now - (session.last_at or 0) > ENDED_STAYS:
-                    continue
-            else:
-                session = Session(loop.session, f"{root}/projects/*/{loop.session}.jsonl", Status.ABSENT)
-                clients = [client for client in registry.value or () if client.session == loop.session]
-            loop = loops[member] = loop._replace(own_name=_own_name(session, clients) or loop.own_name)
+
+        shared_problems = look.take_problems()
+        chains = self._find_loops(look)
+        loops = {}
+        found = []
+        for member in sorted(chains):
+            reading = self._read(look, member, chains[member], registry)
+            if reading is None:
+                continue
+            loops[member] = reading.loop
             found.append(
                 Observation(
-                    loop.name or _name(member, "", clients),
+                    reading.loop.name or _name(member, "", reading.clients),
                     PLAIN_LOOP,
                     root,
                     member=member,
                     found_by_sweep=True,
-                    problems=shared + look.take_problems(),
-                    session=session,
+                    problems=shared_problems + look.take_problems(),
+                    session=reading.session,
                     registry=registry.status,
-                    clients=tuple(clients),
-                    own_name=loop.own_name,
+                    clients=tuple(reading.clients),
+                    own_name=reading.loop.own_name,
                 )
             )
         self._sessions.forget_unused()
         self._loops = loops
-        looping = {client.pid for seen in found for client in seen.clients if client.alive}
-        self.others = [client for client in registry.value or () if client.alive and client.pid not in looping]
+        self.others = _outside_loops(registry.value or [], found)
         return found
 
-    def _threads(self, look: Look) -> dict[str, SessionChain | None]:
-        """Each loop by its member: those that we know, then any new one. None stands for a missing transcript."""
-        root, sessions = self._target.home, self._sessions
-        recent = sessions.recent(look)
-        if not (self._has_searched or look.shallow):  # from then on, the registry shows each client that runs
-            self._has_searched = True
-            recent += loops_let_go(look, root, since=look.now - DAY)
-        for session in recent:
-            sessions.trace_back(look, root, session)
-        threads: dict[str, SessionChain | None] = {}
-        taken: set[str] = set()
-        for member, loop in self._loops.items():
-            sessions.find(look, root, loop.session, expected=True)
-            thread = sessions.thread(look, root, loop.session)
-            if (thread.ids[0] if thread else loop.session) not in taken:
-                threads[member] = thread
-                taken.update(thread.ids if thread else [loop.session])
-        for session in recent:
-            thread = None if session in taken else sessions.thread(look, root, session)
-            if thread and thread.ids[0] not in taken and self._is_loop(look, thread):
-                threads[thread.ids[-1]] = thread
-                taken.update(thread.ids)
-        return threads
+    def _blindness(self, look: Look, registry: Found[list[Client]]) -> Blindness | None:
+        root = self._target.home
+        # If the folder had loops, each of them is shown as missing instead, and can be dismissed.
+        is_missing = not self._loops and not os.path.isdir(root)
+        is_unreadable = registry.status is Status.UNREADABLE and not registry.value
+        if not is_missing and not is_unreadable:
+            return None
+        why = look.problems[0].why if look.problems else "no such folder"
+        return Blindness(f"{safe_line(root, 1000)} cannot be read: {why}")
 
-    def _is_loop(self, look: Look, thread: SessionChain) -> bool:
-        session = self._sessions.glance(look, thread.path, Needs(jobs=True))
+    def _find_loops(self, look: Look) -> dict[str, SessionChain | None]:
+        """Each loop by its member: the known ones, then any new one. None stands for a missing transcript."""
+        root = self._target.home
+        candidates = self._candidates(look)
+        for session in candidates:
+            self._sessions.trace_back(look, root, session)
+        chains: dict[str, SessionChain | None] = {}
+        taken: set[str] = set()  # the session ids of the loops so far
+        for member, loop in self._loops.items():
+            self._sessions.find(look, root, loop.session, expected=True)
+            chain = self._sessions.chain(look, root, loop.session)
+            ids = chain.ids if chain else [loop.session]
+            if ids[0] not in taken:
+                chains[member] = chain
+                taken.update(ids)
+        for session in candidates:
+            if session in taken:
+                continue
+            chain = self._sessions.chain(look, root, session)
+            if chain and chain.ids[0] not in taken and self._is_loop(look, chain):
+                chains[chain.ids[-1]] = chain
+                taken.update(chain.ids)
+        return chains
+
+    def _candidates(self, look: Look) -> list[str]:
+        """The sessions that may be loops. Transcripts are searched once; after that the registry shows each client."""
+        sessions = self._sessions.recent(look)
+        if not self._has_searched and not look.shallow:
+            self._has_searched = True
+            sessions += loops_let_go(look, self._target.home, since=look.now - DAY)
+        return sessions
+
+    def _is_loop(self, look: Look, chain: SessionChain) -> bool:
+        """For a session that is not yet known as one."""
+        session = self._sessions.glance(look, chain.path, Needs(jobs=True))
         if self._sessions.is_only_a_copy(look, self._target.home, session):
             return False
         # What it armed under an earlier id counts, and so does a durable job that fires in it.
-        if len(thread.ids) > 1 or session.fires or any(job.durable for job in session.jobs):
-            session = self._sessions.follow(look, thread.path, thread.clients, jobs=True)
-        wake = session.wake
-        is_pending = bool(wake and wake.outcome is WakeOutcome.PENDING)
-        is_armed = is_pending or any(job.recurring or is_loop_command(session.loop_prompt) for job in session.jobs)
-        if thread.live:
-            has_looped = bool(session.loop_asked or (wake and not wake.is_one_off))
-            return is_armed or has_looped or session.status is Status.UNREADABLE
-        is_in_a_turn = bool(session.turn and session.turn.ending is None)
-        is_loop = is_armed or bool(session.loop_asked) or (is_in_a_turn and not session.has_ended)
-        return is_loop and look.now - (session.last_at or 0) < DAY  # killed before we ever saw it alive
+        if len(chain.ids) > 1 or session.fires or any(job.durable for job in session.jobs):
+            session = self._sessions.follow(look, chain.path, chain.clients, jobs=True)
+        if chain.live:
+            return _is_running_loop(session)
+        return _was_killed_as_loop(session) and _quiet_for(session, look.now) < DAY
 
-    def _updated(self, look: Look, member: str, loop: _Loop, thread: SessionChain) -> _Loop:
-        """A name is given once, from the folder that the loop began in. A run is one client's, and its heirs'."""
-        first = self._sessions.find(look, self._target.home, member) or thread.path
-        name = loop.name or _name(member, opening(first).cwd, thread.clients)
-        live = thread.live
-        count_since = live.started if live and not live.took_over else loop.count_since
-        return loop._replace(session=thread.ids[0], name=name, count_since=count_since)
+    def _read(
+        self, look: Look, member: str, chain: SessionChain | None, registry: Found[list[Client]]
+    ) -> _Reading | None:
+        """None for a loop that is no longer listed."""
+        loop = self._loops.get(member) or _Loop(member)
+        if chain:
+            loop = self._updated(look, member, loop, chain)
+            session = self._follow(look, loop, chain)
+            clients = chain.clients
+            if not clients and _ended_long_ago(session, look.now):
+                return None
+        else:
+            session = Session(loop.session, f"{self._target.home}/projects/*/{loop.session}.jsonl", Status.ABSENT)
+            clients = [client for client in registry.value or () if client.session == loop.session]
+        loop = loop._replace(own_name=_own_name(session, clients) or loop.own_name)
+        return _Reading(loop, session, clients)
+
+    def _updated(self, look: Look, member: str, loop: _Loop, chain: SessionChain) -> _Loop:
+        """A name is given once, from the folder that the loop began in. A budget starts again with each new client."""
+        first_path = self._sessions.find(look, self._target.home, member) or chain.path
+        name = loop.name or _name(member, opening(first_path).cwd, chain.clients)
+        loop = loop._replace(session=chain.ids[0], name=name)
+        live = chain.live
+        if live and not live.took_over:
+            return loop._replace(count_since=live.started)
+        return loop
+
+    def _follow(self, look: Look, loop: _Loop, chain: SessionChain) -> Session:
+        count_since = loop.count_since if self._target.metered else None
+        session = self._sessions.follow(look, chain.path, chain.clients, count_since, jobs=True)
+        if session.status is Status.PRESENT and session.last_at is None and not session.predecessors:
+            return Session(session.id, session.path, Status.INVALID)  # it was emptied
+        return session
+
+
+def _is_armed(session: Session) -> bool:
+    if session.wake and session.wake.outcome is WakeOutcome.PENDING:
+        return True
+    return any(job.recurring or is_loop_command(session.loop_prompt) for job in session.jobs)
+
+
+def _is_running_loop(session: Session) -> bool:
+    """For a session whose client runs. One that cannot be read may be a loop, so it is shown."""
+    if _is_armed(session) or session.loop_asked or session.status is Status.UNREADABLE:
+        return True
+    return session.wake is not None and not session.wake.is_one_off
+
+
+def _was_killed_as_loop(session: Session) -> bool:
+    """For a session whose client had gone before it was first seen."""
+    if _is_armed(session) or session.loop_asked:
+        return True
+    is_in_a_turn = session.turn is not None and session.turn.ending is None
+    return is_in_a_turn and not session.has_ended
+
+
+def _quiet_for(session: Session, now: float) -> float:
+    return now - (session.last_at or 0)
+
+
+def _ended_long_ago(session: Session, now: float) -> bool:
+    return session.status is Status.PRESENT and session.has_ended and _quiet_for(session, now) > ENDED_STAYS
+
+
+def _outside_loops(clients: list[Client], loops: list[Observation]) -> list[Client]:
+    looping = {client.pid for loop in loops for client in loop.clients if client.alive}
+    return [client for client in clients if client.alive and client.pid not in looping]
 
 
 def _own_name(session: Session, clients: list[Client]) -> str:
     """From --name or /rename. The registry has a new one first, and the transcript has it after the client has gone."""
     named = [client for client in clients if client.name_source == "user"]
-    live = next((client.name for client in named if client.alive), "")
-    return live or session.title or (named[0].name if named else "")
+    live_name = next((client.name for client in named if client.alive), "")
+    any_name = named[0].name if named else ""
+    return live_name or session.title or any_name
 
 
 def as_other_session(client: Client) -> OtherSession:
@@ -165,5 +240,7 @@ def as_other_session(client: Client) -> OtherSession:
 
 
 def _name(member: str, cwd: str, clients: list[Client]) -> str:
-    folder = os.path.basename(cwd or (clients[0].cwd if clients else ""))
+    if clients and not cwd:
+        cwd = clients[0].cwd
+    folder = os.path.basename(cwd)
     return f"{safe_line(folder, 40) or 'loop'}-{member[:4]}"

@@ -3,8 +3,8 @@
 from console.host.files import Found, Look
 from console.model.base import Status
 from console.model.session import Client, Life
-from console.sources.claude.sessions.clients import Sessions
 from console.sources.claude.sessions.paths import session_of, written
+from console.sources.claude.sessions.sessions import Sessions
 from console.sources.engram.home import SessionMarker
 from console.sources.engram.session_markers import SessionMarkers
 

@@ -7,9 +7,9 @@ from console.host.files import Look
 from console.model.engram import Marker
 from console.model.session import Task, TaskKind, WakeOutcome
 from console.model.text import has_tag
-from console.sources.claude.sessions.clients import Sessions
 from console.sources.claude.sessions.lineage import WRITE_DELAY
 from console.sources.claude.sessions.paths import session_of
+from console.sources.claude.sessions.sessions import Sessions
 from console.sources.claude.transcript.ends import opening
 from console.sources.claude.transcript.following import Needs
 from console.sources.claude.transcript.loop_evidence import WakeSigns, wrote_marker_at

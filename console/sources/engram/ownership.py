@@ -9,7 +9,7 @@ from console.model.base import Evidence, Status
 from console.model.engram import Marker, Ownership, OwningScript
 from console.model.home_files import OWNER_FILE
 from console.model.session import Client, Life
-from console.sources.claude.sessions.clients import Sessions
+from console.sources.claude.sessions.sessions import Sessions
 from console.sources.claude.transcript.ends import closing, opening
 from console.sources.claude.transcript.following import Needs
 from console.sources.claude.transcript.loop_evidence import runs_plain_loop
@@ -66,9 +66,9 @@ class OwnerFinder:
         if session.id not in self._candidates.live:
             for other in self._sessions.recent(look):
                 self._sessions.trace_back(look, root, other, cleared)
-        thread = self._sessions.thread(look, root, session.id, cleared)
-        if thread:
-            return LoopOwner(thread.path, Found(registry.status, thread.clients))
+        chain = self._sessions.chain(look, root, session.id, cleared)
+        if chain:
+            return LoopOwner(chain.path, Found(registry.status, chain.clients))
         clients = [each for each in registry.value or () if each.session == session.id]
         return LoopOwner(session.path, Found(registry.status, clients))
 

@@ -15,8 +15,8 @@ from console.model.session import Life
 from console.model.settings import Target
 from console.model.steward import ADJUSTMENT_FILE
 from console.model.text import safe_line
-from console.sources.claude.sessions.clients import Sessions
 from console.sources.claude.sessions.paths import session_of
+from console.sources.claude.sessions.sessions import Sessions
 from console.sources.codex.bridge import CodexSide
 from console.sources.engram.home import default_name, read_config, read_marker, read_presence, read_sleep
 from console.sources.engram.monitors import read_monitors

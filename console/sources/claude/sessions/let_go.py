@@ -22,7 +22,7 @@ def _written_since(folder: str, since: float) -> list[str]:
 
 
 def _may_be_such_a_loop(path: str) -> bool:
-    """A quick search of its bytes, which spares us reading each chat and script of the day."""
+    """A quick search of its bytes, which saves reading each chat and script of the day."""
     with suppress(OSError, ValueError), opened(path) as (descriptor, info):
         start = max(info.st_size - _REACH, 0)
         tail = os.pread(descriptor, info.st_size - start, start)

@@ -68,34 +68,54 @@ class Paths:
 
     def find(self, look: Look, root: str, session: str, cwd: str = "", *, expected: bool = True) -> str | None:
         """`cwd` is its client's. One that is not `expected` to appear is searched for only once."""
-        self._used.add(key := (root, session))
+        key = (root, session)
+        self._used.add(key)
         place = self._places.pop(key, None)
-        path = place.path if place and _stays(place, cwd) else self._search(look, key, cwd, expected=expected)
+        if place and _stays(place, cwd):
+            path: str | None = place.path
+        else:
+            path = self._search(look, key, cwd, expected=expected)
         if path is None:
             return None
+        if place and not cwd:
+            cwd = place.cwd
         if info := file_info(path):
-            self._places[key] = _Place(path, info.st_ino, info.st_size, cwd or (place.cwd if place else ""))
+            self._places[key] = _Place(path, info.st_ino, info.st_size, cwd)
         look.watch(os.path.dirname(path))
         return path
 
     def _search(self, look: Look, key: tuple[str, str], cwd: str, *, expected: bool) -> str | None:
         root, session = key
-        usual = f"{usual_folder(root, cwd)}/{session}.jsonl"
-        if cwd and expected and SESSION_ID.fullmatch(session):
-            look.watch(usual)
         if expected:
+            if cwd and SESSION_ID.fullmatch(session):
+                look.watch(_usual_path(root, session, cwd))
             look.watch(f"{root}/projects")
-        if (missed := self._missed.get(key)) is not None:
-            projects = file_info(f"{root}/projects")  # one that is moved back into place keeps its mtime
-            changed = (projects and projects.st_ctime >= missed) or (cwd and os.path.lexists(usual))
-            if not (expected and (changed or abs(look.now - missed) > SEARCH_AGAIN)):
+        if key in self._missed:
+            if not expected or not _may_have_appeared(look, root, session, cwd, since=self._missed[key]):
                 return None
             del self._missed[key]
-        if (path := find_transcript(look, root, session)) is None:
+        path = find_transcript(look, root, session)
+        if path is None:
             self._missed[key] = look.now
         return path
 
 
+def _usual_path(root: str, session: str, cwd: str) -> str:
+    return f"{usual_folder(root, cwd)}/{session}.jsonl"
+
+
+def _may_have_appeared(look: Look, root: str, session: str, cwd: str, since: float) -> bool:
+    projects = file_info(f"{root}/projects")
+    if projects and projects.st_ctime >= since:  # a folder that is moved back into place keeps its mtime
+        return True
+    if cwd and os.path.lexists(_usual_path(root, session, cwd)):
+        return True
+    return abs(look.now - since) > SEARCH_AGAIN
+
+
 def _stays(place: _Place, cwd: str) -> bool:
+    """Whether it is the same file, no shorter, and its client has not changed folder."""
     info = file_info(place.path)
-    return bool(info and info.st_ino == place.inode and info.st_size >= place.size and cwd in ("", place.cwd))
+    if info is None or cwd not in ("", place.cwd):
+        return False
+    return info.st_ino == place.inode and info.st_size >= place.size

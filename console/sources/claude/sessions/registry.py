@@ -48,9 +48,13 @@ def _entry(path: str, pid: int, fields: Document, stamp: tuple[int, ...]) -> _En
         prompted_at=as_time(fields.get("promptedAt"), 1000) or 0,
         session_since=as_time(fields.get("sessionSince"), 1000) or 0,
     )
-    process_start, pid_domain = str(fields.get("procStart") or ""), safe_line(fields.get("pidDomain"))
-    vacant = bool(fields.get("parkedJobId") or fields.get("spare"))
-    return _Entry(client, stamp, process_start, pid_domain, vacant)
+    return _Entry(
+        client,
+        stamp,
+        process_start=str(fields.get("procStart") or ""),
+        pid_domain=safe_line(fields.get("pidDomain")),
+        vacant=bool(fields.get("parkedJobId") or fields.get("spare")),
+    )
 
 
 class Registry:
@@ -61,25 +65,34 @@ class Registry:
     def read(self, look: Look, root: str) -> Found[list[Client]]:
         """Every entry, live or not. One that cannot be read may be the live one, so it spoils the whole."""
         listing = look.names(f"{root}/sessions")
-        status, entries = listing.status, {}
+        status = listing.status
+        entries = {}
         for name in filter(_ENTRY.fullmatch, listing.value or ()):
-            path, pid = f"{root}/sessions/{name}", int(name.removesuffix(".json"))
-            info, known = file_info(path), self._entries.get(path)
-            stamp = (info.st_ino, info.st_size, info.st_ctime_ns) if info else ()
-            # A live client can write twice within one tick of the file system's clock, so its entry is always read.
-            if known and known.stamp == stamp and not self._processes.start(pid):
-                entries[path] = known
-                continue
-            found = look.json(path)
-            if found.value and isinstance(found.value.get("sessionId"), str):
-                entries[path] = _entry(path, pid, found.value, stamp)
-            elif found.status is not Status.ABSENT and self._processes.start(pid):
-                if found.status is Status.INVALID and known:  # caught half written
-                    entries[path] = known
-                else:
-                    status = Status.UNREADABLE
+            path = f"{root}/sessions/{name}"
+            found = self._read_entry(look, path, pid=int(name.removesuffix(".json")))
+            if found.value:
+                entries[path] = found.value
+            elif found.status is Status.UNREADABLE:
+                status = Status.UNREADABLE
         self._entries = entries
         return Found(status, [self._client(look, root, entry) for entry in entries.values() if not entry.vacant])
+
+    def _read_entry(self, look: Look, path: str, pid: int) -> Found[_Entry]:
+        """A damaged entry counts as absent if its process has gone."""
+        known = self._entries.get(path)
+        info = file_info(path)
+        stamp = (info.st_ino, info.st_size, info.st_ctime_ns) if info else ()
+        # A live client can write twice within one tick of the file system's clock, so its entry is always read.
+        if known and known.stamp == stamp and not self._processes.start(pid):
+            return Found(Status.PRESENT, known)
+        found = look.json(path)
+        if found.value and isinstance(found.value.get("sessionId"), str):
+            return Found(Status.PRESENT, _entry(path, pid, found.value, stamp))
+        if found.status is Status.ABSENT or not self._processes.start(pid):
+            return Found(Status.ABSENT)
+        if found.status is Status.INVALID and known:  # caught half written
+            return Found(Status.PRESENT, known)
+        return Found(Status.UNREADABLE)
 
     def _client(self, look: Look, root: str, entry: _Entry) -> Client:
         pid = entry.client.pid
@@ -89,5 +102,6 @@ class Registry:
         if life is Life.FOREIGN:
             return replace(entry.client, life=life)
         start, stopped = self._processes.state(pid)
-        look.processes[pid], look.stopped[pid] = start or "", stopped
+        look.processes[pid] = start or ""
+        look.stopped[pid] = stopped
         return with_launch(root, replace(entry.client, life=life, stopped=stopped), self._processes)
