@@ -2,8 +2,8 @@
 
 import os
 
-from console.actions import resume
 from console.actions.context import ActionContext
+from console.actions.last_start import starting_pid
 from console.actions.resume_plan import by_hand, check_owner, config_variable
 from console.model.action import FindPane, Outcome, refused
 from console.model.base import Refusal
@@ -17,7 +17,7 @@ def find_pane(context: ActionContext, _: FindPane) -> Outcome:
     if client and client.background:
         command = job_command(context, client)
         return Outcome(f"background job {client.job_id}", details=("To come back, press Ctrl+Z.",), command=command)
-    if (pid := client.pid if client else resume.starting_pid(context)) is None:
+    if (pid := client.pid if client else starting_pid(context)) is None:
         details = by_hand(context.status) if context.status.turn is TurnState.GONE else ()
         return refused("no running client can be seen, so there is no terminal to open", *details)
     pane = context.host.panes.find(pid)

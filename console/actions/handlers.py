@@ -18,8 +18,8 @@ from console.actions import (
     stop_hook,
     talk,
 )
+from console.actions.channels.terminal.viewer import with_viewer
 from console.actions.context import ActionContext, Handlers, try_writing
-from console.actions.viewer import with_viewer
 from console.model import action as requests
 from console.model.action import BaseRequest, Outcome
 

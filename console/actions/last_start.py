@@ -11,6 +11,8 @@ from console.sources.claude.sessions.registry import Registry
 
 _HOOK_DELAY = 10  # seconds between the start of a turn and its hook, at most
 
+NAMING_OPTIONS = ("--resume", "-r", "--session-id")
+
 
 class LastStart(NamedTuple):
     launch: Launch | None = None
@@ -74,3 +76,10 @@ def last_start(context: ActionContext, session: Session, remembered: Launch | No
     if in_a_terminal := [each for each in known if each.socket and each.since <= launch.since]:
         launch = launch.following(max(in_a_terminal, key=lambda each: each.since))
     return LastStart(launch, any(each.options != launch.options for each in its_own))
+
+
+def starting_pid(context: ActionContext) -> int | None:
+    """A client that was started on this session, and has not yet reached the registry."""
+    session = context.seen.session
+    pids = context.host.processes.naming(NAMING_OPTIONS, session.id) if session else []
+    return pids[0] if pids else None

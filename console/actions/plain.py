@@ -1,10 +1,11 @@
 """Ending a plain loop. It has no marker: a live one is stopped at its prompt, and a dead one is dismissed."""
 
+from console.actions.channels.channel import Interrupter, Message
+from console.actions.channels.choice import interrupter_for, messenger_for
 from console.actions.context import ActionContext
-from console.actions.keyboard import Keyboard, checked_place, wait_for
 from console.actions.loop_jobs import Jobs, describe, ids_of, live_jobs, sort_jobs
-from console.actions.plans import as_message, hold_to, last_turn, plan_for, said_last
-from console.actions.talk import stop_turn
+from console.actions.plans import hold_to, last_turn, plan_for, said_last
+from console.actions.waiting import wait_for
 from console.model.action import EndLoop, Outcome, PlanEnd, Result, StopLoop
 from console.model.base import Refusal
 from console.model.session import Activity, Ending, Origin, WakeSource
@@ -24,7 +25,7 @@ def _request(jobs: Jobs) -> str:
     about_jobs = "Delete no cron job."
     if jobs.of_the_loop:
         about_jobs = f"With CronDelete, delete these cron jobs and no other: {', '.join(ids_of(jobs.of_the_loop))}."
-    return as_message(f"{LOOP_ENDED} {about_jobs} Stop any pending wake, arm no other, and do no further work on it.")
+    return f"{LOOP_ENDED} {about_jobs} Stop any pending wake, arm no other, and do no further work on it."
 
 
 def _may_be_dismissed(status: AgentStatus) -> bool:
@@ -66,23 +67,17 @@ def _is_in_a_turn_of_the_loop(status: AgentStatus, jobs: Jobs) -> bool:
     return turn.origin in (Origin.WAKE, Origin.REVIVE)
 
 
-def _runs_something_else(keyboard: Keyboard, jobs: Jobs) -> bool:
-    """As of the last look. A subagent keeps the registry busy, so beside one only the pane shows a shell command."""
-    status = keyboard.status
+def _runs_something_else(status: AgentStatus, interrupter: Interrupter, jobs: Jobs) -> bool:
+    """A subagent keeps the registry busy, so beside one only the channel can show a shell command."""
     if status.turn is TurnState.WORKING:
         return not _is_in_a_turn_of_the_loop(status, jobs)
-    is_busy = keyboard.client.activity is Activity.BUSY and not status.tasks
-    return is_busy or keyboard.screen.is_running_something
+    is_busy = status.client is not None and status.client.activity is Activity.BUSY
+    return (is_busy and not status.tasks) or interrupter.shows_work
 
 
-def _check_nothing_else_runs(context: ActionContext, keyboard: Keyboard, jobs: Jobs) -> None:
+def _check_nothing_else_runs(context: ActionContext, interrupter: Interrupter, jobs: Jobs) -> None:
     """Esc would kill it, and a message would be taken into it."""
-
-    def is_clear() -> bool:
-        keyboard.check_empty()
-        return not _runs_something_else(keyboard, jobs)
-
-    if not wait_for(context, is_clear, _SETTLE_WAIT):
+    if not wait_for(context, lambda: not _runs_something_else(interrupter.look(), interrupter, jobs), _SETTLE_WAIT):
         raise Refusal(_NOT_THE_LOOPS)
 
 
@@ -121,7 +116,8 @@ def _plan_dismissal(status: AgentStatus, jobs: Jobs) -> Outcome:
 
 def _plan_stop(context: ActionContext, jobs: Jobs) -> Outcome:
     status = context.status
-    place = checked_place(context, lambda keyboard: _check_nothing_else_runs(context, keyboard, jobs))
+    interrupter = interrupter_for(context)
+    place = interrupter.place(lambda: _check_nothing_else_runs(context, interrupter, jobs))
     plan = plan_for(status, _request(jobs), escape=True)
     details = (
         "Esc cancels its wake, and interrupts a turn of the loop, with any command that it runs.",
@@ -140,20 +136,21 @@ def dismiss(context: ActionContext, _: EndLoop) -> Outcome:
     return Outcome("dismissed", ended=True)
 
 
-def _cancel(context: ActionContext, keyboard: Keyboard, jobs: Jobs) -> None:
-    def still_harmless(_: AgentStatus) -> None:
-        if _runs_something_else(keyboard, jobs):
+def _cancel(context: ActionContext, interrupter: Interrupter, jobs: Jobs) -> None:
+    def still_harmless(status: AgentStatus) -> None:
+        if _runs_something_else(status, interrupter, jobs):
             raise Refusal(_NOT_THE_LOOPS)
 
     if _needs_escape(context.look_again(), jobs):
-        _check_nothing_else_runs(context, keyboard, jobs)
-        stop_turn(context, keyboard, still_harmless)
+        _check_nothing_else_runs(context, interrupter, jobs)
+        interrupter.interrupt(still_harmless)
         wait_for(context, lambda: not _needs_escape(context.look_again(), jobs), _CANCEL_WAIT)
 
 
-def _ask_to_stop(context: ActionContext, keyboard: Keyboard, jobs: Jobs) -> None:
-    _check_nothing_else_runs(context, keyboard, jobs)
-    keyboard.send(_request(jobs))
+def _ask_to_stop(context: ActionContext, interrupter: Interrupter, jobs: Jobs) -> None:
+    _check_nothing_else_runs(context, interrupter, jobs)
+    message = Message(_request(jobs))
+    messenger_for(context, message).send(message, lambda _: None)
     sent = context.host.now()
 
     def answered() -> bool:
@@ -168,13 +165,13 @@ def _ask_to_stop(context: ActionContext, keyboard: Keyboard, jobs: Jobs) -> None
 def stop_loop(context: ActionContext, request: StopLoop) -> Outcome:
     jobs = sort_jobs(context.status, request.jobs)
     hold_to(request.agreed, plan_for(context.status, _request(jobs), escape=True))
-    keyboard = Keyboard(context)
-    _check_nothing_else_runs(context, keyboard, jobs)
+    interrupter = interrupter_for(context)
+    _check_nothing_else_runs(context, interrupter, jobs)
     try:
-        _cancel(context, keyboard, jobs)
+        _cancel(context, interrupter, jobs)
         if _goes_on(context.look_again(), jobs):
-            _ask_to_stop(context, keyboard, jobs)
-            _cancel(context, keyboard, jobs)  # a loop may arm again out of habit
+            _ask_to_stop(context, interrupter, jobs)
+            _cancel(context, interrupter, jobs)  # a loop may arm again out of habit
     except Refusal as error:
         return Outcome(f"it did not stop: {error}", Result.UNKNOWN)
     return _result(context.look_again(), jobs)

@@ -9,27 +9,24 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from console.actions import rights
+from console.actions.channels.terminal import starting
 from console.actions.context import ActionContext
-from console.actions.keyboard import Keyboard, wait_for
-from console.actions.last_start import registered_clients, root_of
+from console.actions.last_start import NAMING_OPTIONS, registered_clients, root_of
 from console.actions.resume_plan import Start, prepare, session_of
+from console.actions.waiting import wait_for
 from console.host import writing
-from console.host.panes import EXITED, Pane
+from console.host.panes import Pane
 from console.model.action import Outcome, Result, TryResuming, refused
 from console.model.base import Refusal
 from console.model.masking import masked_command
 from console.model.session import Activity, Client, Life
 from console.model.status import AgentStatus, TurnState
 from console.model.terminal import Launch
-from console.model.text import masked
-from console.sources.claude.screen.pane import Screen
 from console.sources.claude.sessions.start import record_path
 
 _START_WAIT = 60
 _EXIT_WAIT = 10
 _HANDOVER_WAIT = 120  # a background client that has not shown itself by then never will
-_DIALOG_HINTS = ("enter to confirm", "esc to cancel", "esc to exit")
-_NAMING_OPTIONS = ("--resume", "-r", "--session-id")
 
 
 def check_no_holder(context: ActionContext, status: AgentStatus) -> None:
@@ -40,7 +37,7 @@ def check_no_holder(context: ActionContext, status: AgentStatus) -> None:
     if session.successor and not _successor_is_gone(context, status):
         raise Refusal(f"its session goes on as {session.successor}, so resuming it would run the loop twice")
     for name in filter(None, (session.id, session.successor)):
-        if pids := context.host.processes.naming(_NAMING_OPTIONS, name):
+        if pids := context.host.processes.naming(NAMING_OPTIONS, name):
             raise Refusal(f"pid {pids[0]} was started on its session, and may be at a start-up dialog; attach to see")
 
 
@@ -55,22 +52,15 @@ def _successor_is_gone(context: ActionContext, status: AgentStatus) -> bool:
     return bool(session.handed_at and context.host.now() - session.handed_at > _HANDOVER_WAIT)
 
 
-def resume(context: ActionContext, start: Start) -> Keyboard | Outcome:
-    """The new client's keyboard, once it is at its prompt. Otherwise, what became of it."""
+def resume(context: ActionContext, start: Start) -> Pane | Outcome:
+    """The new client's pane, once it is at its prompt. Otherwise, what became of it."""
     # The same session can be listed under two homes, so the lock on our own home is not enough.
     with writing.locked(os.path.dirname(session_of(context.status).path)):
         check_no_holder(context, context.look_again())
         command = ("env", *start.environment, *start.command)
         pane = context.host.panes.open(start.socket, start.tmux_session, start.folder, command)
         arrival = wait_for(context, lambda: _arrival(context, start, pane), _START_WAIT)
-    return arrival or _stalled(pane, f"showed no prompt within {_START_WAIT} s", _screen(context, pane))
-
-
-def _screen(context: ActionContext, pane: Pane) -> Screen:
-    try:
-        return Screen(context.host.panes.screen(pane))
-    except Refusal:
-        return Screen(EXITED)
+    return arrival or starting.stalled(context, pane, f"showed no prompt within {_START_WAIT} s")
 
 
 def _client_in(context: ActionContext, pane: Pane) -> Client | None:
@@ -123,37 +113,17 @@ def _record_in_its_place(context: ActionContext, had: Launch, client: Client) ->
     writing.write(path, json.dumps(record).encode())
 
 
-def _arrival(context: ActionContext, start: Start, pane: Pane) -> Keyboard | Outcome | None:
+def _arrival(context: ActionContext, start: Start, pane: Pane) -> Pane | Outcome | None:
     client = _client_in(context, pane)
     if client and (fault := _fault(context, start, client)):
         _withdraw(context, start, pane, client)
         advice = 'A launch script must end with exec claude "$@", and add no right of its own.'
         return Outcome(f"it was not resumed: the new client {fault}, so it was closed", Result.UNKNOWN, (advice,))
     status = context.look_again()
-    if client and status.client and status.client.pid == client.pid:
-        with suppress(Refusal):
-            keyboard = Keyboard(context, status)
-            keyboard.box()
-            return keyboard
-    screen = _screen(context, pane)
-    last_row = screen.text.rpartition("\n")[2].casefold()
-    if last_row.startswith(EXITED):
-        return _stalled(pane, "exited at once", screen)
-    if any(hint in last_row for hint in _DIALOG_HINTS):
-        return _stalled(pane, "waits at a dialog, which only a person may answer; attach, then revive again", screen)
-    return None
-
-
-def _stalled(pane: Pane, what: str, screen: Screen) -> Outcome:
-    rows = [row for row in masked(screen.text).split("\n") if row.strip(" ─")]
-    return Outcome(f"its client was started in tmux pane {pane.id}, and {what}", Result.UNKNOWN, tuple(rows[-12:]))
-
-
-def starting_pid(context: ActionContext) -> int | None:
-    """A client that was started on this session, and has not yet reached the registry."""
-    session = context.seen.session
-    pids = context.host.processes.naming(_NAMING_OPTIONS, session.id) if session else []
-    return pids[0] if pids else None
+    if client and status.client and status.client.pid == client.pid and starting.is_at_its_prompt(context, status):
+        return pane
+    why = starting.why_it_will_not_start(context, pane)
+    return starting.stalled(context, pane, why) if why else None
 
 
 def try_resuming(context: ActionContext, request: TryResuming) -> Outcome:

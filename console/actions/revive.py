@@ -1,15 +1,17 @@
-"""Waking a dead loop by typing at its client's prompt, after resuming the client if it is gone."""
+"""Waking a dead loop with a message to its client, after resuming the client if it is gone."""
 
 import shlex
 
 from msgspec.structs import replace
 
 from console.actions import resume
+from console.actions.channels.channel import AT_A_PROMPT, Message
+from console.actions.channels.choice import messenger_for
 from console.actions.context import ActionContext
-from console.actions.keyboard import AT_A_PROMPT, Keyboard, checked_place, wait_for
-from console.actions.plans import hold_to, plan_for, said_last
+from console.actions.plans import hold_to, last_turn, plan_for, said_last, turn_began
 from console.actions.resume_plan import Start, by_hand, prepare
-from console.actions.wake_lines import line_for
+from console.actions.waiting import wait_for
+from console.actions.wake_lines import line_for, wake_for
 from console.model.action import Outcome, PlanRevive, Result, Revive, TryTyping, refused
 from console.model.base import Refusal
 from console.model.masking import masked_command
@@ -18,14 +20,9 @@ from console.model.status import AgentStatus, TurnState
 from console.model.terminal import Plan
 from console.model.text import safe_line
 from console.model.verdict import Cause, Code, State
-from console.sources.claude.screen.pane import squeezed
 
 _TURN_WAIT = 20
 _FAILURE_WAIT = 2  # a rejected key fails the new turn within this
-
-
-def _last_turn(status: AgentStatus) -> Turn | None:
-    return status.seen.session.turn if status.seen.session else None
 
 
 def _check_idle(status: AgentStatus) -> None:
@@ -47,38 +44,13 @@ def _check_needs_it(status: AgentStatus) -> None:
         raise Refusal(f"it is {verdict.state}, and needs no reviving")
 
 
-def _leftover(keyboard: Keyboard) -> str:
-    """Esc before any reply puts the prompt back in the box. A wake prompt that came back so is nobody's draft."""
-    box, status = keyboard.box(), keyboard.status
-    session, turn = status.seen.session, _last_turn(status)
-    if box.empty:
-        return ""
-    if session and turn and not turn.replied and turn.ending is None:
-        for known in (line_for(status), line_for(status, unattended=True), session.loop_prompt):
-            if not box.scrolled and squeezed(box.text) == squeezed(known):
-                return known
-    raise Refusal("someone has half-typed text at its prompt")
-
-
-def _checked_leftover(keyboard: Keyboard) -> str:
-    leftover = _leftover(keyboard)
-    keyboard.check_room_for(line_for(keyboard.status))
-    return leftover
-
-
-def _how_to_type(status: AgentStatus) -> str:
-    return f"At its idle prompt, type: {line_for(status)}"
-
-
-def _planned_wake(context: ActionContext, plan: Plan) -> Outcome:
-    leftovers: list[str] = []
+def _planned_wake(context: ActionContext, wake: Message) -> Outcome:
     try:
-        place = checked_place(context, lambda keyboard: leftovers.append(_checked_leftover(keyboard)))
+        route = messenger_for(context, wake).route(wake)
     except Refusal as error:
-        return refused(f"nothing was typed: {error}", _how_to_type(context.status))
-    notes = ("First, the wake prompt that Esc put back in its box is erased.",) if any(leftovers) else ()
-    message = f"This line will be typed at its idle prompt, in {place}:"
-    return Outcome(message, details=(plan.text, *notes, *said_last(plan)), plan=plan)
+        return refused(f"nothing was typed: {error}", f"At its idle prompt, type: {line_for(context.status)}")
+    plan = plan_for(context.status, route.text)
+    return Outcome(f"This line will be {route.how}:", details=(plan.text, *route.notes, *said_last(plan)), plan=plan)
 
 
 def _planned_resume(start: Start, plan: Plan) -> Outcome:
@@ -112,9 +84,9 @@ def _planned(context: ActionContext, request: PlanRevive | Revive, *, is_read: b
     """`is_read` says that a person sees the plan before it is carried out, and so may accept its doubts."""
     status = context.status
     _check_needs_it(status)
-    plan = plan_for(status, line_for(status, unattended=request.unattended))
+    wake = wake_for(status, unattended=request.unattended)
     if status.turn is not TurnState.GONE:
-        return _planned_wake(context, plan), None
+        return _planned_wake(context, wake), None
     if request.resume is None:
         return refused("its client is gone, so there is nowhere to type", *by_hand(status)), None
     try:
@@ -124,7 +96,7 @@ def _planned(context: ActionContext, request: PlanRevive | Revive, *, is_read: b
         return refused(f"its client is gone, and was not resumed: {error}"), None
     if start.doubts and not is_read:
         return _left_to_a_person(start), None
-    return _planned_resume(start, plan), start
+    return _planned_resume(start, plan_for(status, wake.text)), start
 
 
 def plan_revive(context: ActionContext, request: PlanRevive) -> Outcome:
@@ -137,28 +109,23 @@ def revive(context: ActionContext, request: Revive) -> Outcome:
     if planned.plan is None:
         return planned
     hold_to(request.agreed, planned.plan)
-    line = line_for(context.status, unattended=request.unattended)
+    wake = wake_for(context.status, unattended=request.unattended)
     if start is None:
-        return _wake(context, Keyboard(context), line)
-    keyboard = resume.resume(context, start)
-    if isinstance(keyboard, Outcome):
-        return keyboard
-    resumed = f"resumed in tmux pane {keyboard.pane.id}"
+        return _wake(context, wake)
+    pane = resume.resume(context, start)
+    if isinstance(pane, Outcome):
+        return pane
+    resumed = f"resumed in tmux pane {pane.id}"
     try:
-        outcome = _wake(context, keyboard, line)
+        outcome = _wake(context._replace(status=context.look_again()), wake)
     except Refusal as error:
         return Outcome(f"{resumed}, but {error}", Result.UNKNOWN, start.notes)
     return replace(outcome, message=f"{resumed}; {outcome.message}", details=start.notes)
 
 
-def _wake(context: ActionContext, keyboard: Keyboard, line: str) -> Outcome:
-    if leftover := _leftover(keyboard):
-        keyboard.erase(leftover)
-    before = _last_turn(keyboard.status)
-
+def _wake(context: ActionContext, wake: Message) -> Outcome:
     def new_turn(status: AgentStatus) -> Turn | None:
-        turn = _last_turn(status)
-        return turn if turn and (before is None or turn.started != before.started) else None
+        return last_turn(status) if turn_began(status) != turn_began(context.status) else None
 
     def still_dead(status: AgentStatus) -> None:
         _check_idle(status)
@@ -169,16 +136,16 @@ def _wake(context: ActionContext, keyboard: Keyboard, line: str) -> Outcome:
         turn = new_turn(context.look_again())
         return turn if turn and (turn.replied or turn.ending) else None
 
-    keyboard.send(line, still_dead)
+    through = f"through {messenger_for(context, wake).send(wake, still_dead).channel}"
     if not wait_for(context, lambda: new_turn(context.look_again()), _TURN_WAIT):
-        return Outcome(f"the line was sent, but no turn began within {_TURN_WAIT} s; peek at it", Result.UNKNOWN)
-    if (turn := wait_for(context, settled_turn, _FAILURE_WAIT)) and turn.error:
+        message = f"the line was sent {through}, but no turn began within {_TURN_WAIT} s; peek at it"
+        return Outcome(message, Result.UNKNOWN)
+    turn = wait_for(context, settled_turn, _FAILURE_WAIT)
+    if turn and turn.error:
         return Outcome(f"a turn began, and failed: {safe_line(turn.error.text, 200)}", Result.UNKNOWN)
-    return Outcome("revived: a turn began")
+    return Outcome(f"revived: a turn began, {through}")
 
 
 def try_typing(context: ActionContext, _: TryTyping) -> Outcome:
-    place = checked_place(context, _checked_leftover)
-    if context.status.client and context.status.client.background:
-        return Outcome(f"would type in {place}; its prompt is only checked then")
-    return Outcome(f"its prompt is recognised and empty, in {place}")
+    wake = wake_for(context.status)
+    return Outcome(f"a wake would be {messenger_for(context, wake).route(wake).how}")

@@ -1,6 +1,6 @@
 """The words with which a dead loop is woken."""
 
-from console.actions.plans import as_message
+from console.actions.channels.channel import Message
 from console.judge.alerting.unattended import may_only_check_in
 from console.model.check_in import CHECK_IN
 from console.model.status import AgentStatus
@@ -35,4 +35,11 @@ def line_for(status: AgentStatus, *, unattended: bool = False) -> str:
         return f"{CHECK_IN_LINE} {_MIND_THE_JOB}" if _has_a_job(status) and status.client is None else CHECK_IN_LINE
     line = CRON_LINE if _has_a_job(status) else LINE
     prompt = _own_prompt(status)
-    return as_message(f"{line} The loop's prompt is: {prompt}") if prompt else line
+    return f"{line} The loop's prompt is: {prompt}" if prompt else line
+
+
+def wake_for(status: AgentStatus, *, unattended: bool = False) -> Message:
+    own_prompts = [line_for(status), line_for(status, unattended=True)]
+    if status.seen.session:
+        own_prompts.append(status.seen.session.loop_prompt)
+    return Message(line_for(status, unattended=unattended), is_wake=True, replaces=tuple(own_prompts))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from console.actions.plans import as_message
+from console.actions.channels.terminal.spelling import as_message
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from console.actions.showing import why_not_enough
+from console.actions.channels.terminal.showing import why_not_enough
 from console.model.prompt import Prompt
 
 RULE = "╌" * 40

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from console.actions.attach import job_command
 from console.actions.context import ActionContext
-from console.actions.keyboard import wait_for
+from console.actions.waiting import wait_for
 from console.host.panes import Pane
 from console.model.action import Outcome
 from console.model.base import Refusal

@@ -3,11 +3,11 @@
 import re
 import time
 import unicodedata
-from collections.abc import Callable
 from contextlib import ExitStack
-from typing import TypeVar
 
+from console.actions.channels.channel import AT_A_PROMPT, StillWanted, reachable_client, same_client
 from console.actions.context import ActionContext
+from console.actions.waiting import wait_for
 from console.host.panes import ControlKey, Pane
 from console.model.base import Refusal
 from console.model.session import Activity, Client
@@ -15,9 +15,6 @@ from console.model.status import AgentStatus
 from console.model.verdict import Cause
 from console.sources.claude.screen.pane import Box, Screen, squeezed
 
-T = TypeVar("T")
-
-AT_A_PROMPT = "it is waiting for a person at a prompt; answer that first"
 _BEFORE_ENTER = 0.6  # sooner, and the client takes Enter as part of a paste
 # The oldest client seen to keep Enter in its box when a prompt opens over typed text, and to say when its box scrolls.
 _NEWER_CLIENT = (2, 1, 358)
@@ -33,29 +30,6 @@ _INSIDE_AN_IMAGES_NAME = re.compile(r"(?<=\.)(?=png|jpe?g|gif|webp)", re.IGNOREC
 _ATTACHMENT = re.compile(r"\[[A-Za-z]+#\d+[^\]]*\]")
 
 
-def wait_for(context: ActionContext, found: Callable[[], T], seconds: float) -> T:
-    """The first true answer, or the last false one. Its progress keeps a distant console waiting."""
-    began = time.monotonic()
-    while True:
-        answer = found()
-        waited = time.monotonic() - began
-        if answer or waited >= seconds:
-            return answer
-        if waited > 1:
-            context.progress(waited / seconds)
-        time.sleep(min(0.05 + waited / 10, 0.5))
-
-
-def client_in_a_terminal(status: AgentStatus) -> Client:
-    if (client := status.client) is None:
-        raise Refusal("no running client can be seen")
-    if client.headless:
-        raise Refusal("its client runs with -p, and has no prompt")
-    if not client.background and status.seen.session and status.seen.session.successor:
-        raise Refusal("its client is handing the session on; try again in a moment")
-    return client
-
-
 def pane_of(context: ActionContext, client: Client) -> Pane:
     if not client.background:
         return context.host.panes.find(client.pid)
@@ -68,18 +42,6 @@ def place_of(client: Client | None, pane: Pane) -> str:
     return f"background job {client.job_id}" if client and client.background else f"tmux pane {pane.id}"
 
 
-def checked_place(context: ActionContext, check: Callable[["Keyboard"], object]) -> str:
-    """Where keys would go, for a plan. A plan attaches to nothing, so a background client is checked only later."""
-    client = client_in_a_terminal(context.status)
-    if client.background and context.viewer is None:
-        if client.activity is Activity.WAITING:
-            raise Refusal(AT_A_PROMPT)
-        return f"background job {client.job_id}, through claude attach"
-    keyboard = Keyboard(context)
-    check(keyboard)
-    return place_of(client, keyboard.pane)
-
-
 class Keyboard:
     """The keys of one client, in one session and one pane. Each method raises Refusal rather than guess."""
 
@@ -87,7 +49,7 @@ class Keyboard:
         self._context = context
         self._panes = context.host.panes
         self.status = status or context.status
-        self.client = client_in_a_terminal(self.status)
+        self.client = reachable_client(self.status)
         self.pane = pane_of(context, self.client)
         self.screen = Screen("")  # as of the last look, like `report` and `client`
 
@@ -98,11 +60,7 @@ class Keyboard:
     def look(self) -> Screen:
         """The screen comes last, so that as little as possible can happen between it and a key."""
         self.status = self._context.look_again()
-        client = client_in_a_terminal(self.status)
-        if sum(each.alive for each in self.status.seen.clients) > 1:
-            raise Refusal("two clients hold its session; attach and exit one")
-        if (client.pid, client.session) != (self.client.pid, self.client.session):
-            raise Refusal("its client or its session has just changed")
+        client = same_client(self.status, self.client)
         self.client = client
         pane = pane_of(self._context, client)
         if pane.trouble:
@@ -144,7 +102,7 @@ class Keyboard:
         if self.pane.shares_window and not self._has_room_for(text):
             raise Refusal("its pane is too short for the text; make it taller, or give it a window of its own")
 
-    def send(self, text: str, still_wanted: Callable[[AgentStatus], object] = lambda _: None) -> None:
+    def send(self, text: str, still_wanted: StillWanted) -> None:
         """Enter is pressed only on exactly this text. `still_wanted` raises Refusal to stop short of it."""
         with ExitStack() as stack:
             try:
@@ -158,7 +116,7 @@ class Keyboard:
                 raise Refusal(f"nothing was typed: {error}") from None
             self._type_and_enter(text, still_wanted)
 
-    def _type_and_enter(self, text: str, still_wanted: Callable[[AgentStatus], object]) -> None:
+    def _type_and_enter(self, text: str, still_wanted: StillWanted) -> None:
         typed = ""
         try:
             self.check_empty()
@@ -209,7 +167,7 @@ class Keyboard:
         self._panes.press_control(self.pane, key)
         return wait_for(self._context, lambda: self.look().box != box, 1)
 
-    def escape(self, still_wanted: Callable[[AgentStatus], object] = lambda _: None) -> None:
+    def escape(self, still_wanted: StillWanted) -> None:
         """One Esc for the client itself. In vim's insert mode it takes another before it, to leave that mode."""
         if self.look().in_vim_insert_mode:
             self.check_empty()

@@ -1,0 +1,1 @@
+"""Claude Code's terminal: its screen is read, and keys are sent, through tmux."""
