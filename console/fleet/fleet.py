@@ -87,6 +87,8 @@ class Fleet:
     def start(self, *, follow: bool, follower: SettingsFollower | None = None) -> None:
         self._timekeeper.following = follow
         self._follower = follower
+        if not follow:
+            self.journal.sign_as_a_passer_by()
         if not self._unheard:
             self.ready.set()
         for probe in self.probes:

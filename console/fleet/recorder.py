@@ -30,6 +30,7 @@ class Recorder:
         self._overtaken: dict[str, float] = {}  # agents of which another process logged a later look, and its time
         self._lock = threading.Lock()  # over the five above; never held while the journal is used
         self._syncing = threading.RLock()
+        self._passing_looks: dict[str, float] = {}
         self._spared: dict[str, Memory] | None = None  # the memories when we last saw to the spare copy
         if journal.path and not self._memories:
             for key, memory in read_spare(journal.path).items():
@@ -88,9 +89,18 @@ class Recorder:
                 self._store_verdicts()
             except Refusal:  # the journal says what is wrong, and what is waiting goes on waiting
                 pass
+            if self._journal.version(ours=False) != self._version:
+                self._note_passing_looks()
             changed = self._reload()
             self._keep_spare()
             return changed
+
+    def _note_passing_looks(self) -> None:
+        """A command may log a trouble that is over before we see it. Only we can then log the recovery."""
+        looks = self._journal.looks_of_passers_by()
+        with self._lock:
+            self._overtaken |= dict(looks.items() - self._passing_looks.items())
+        self._passing_looks = looks
 
     def _keep_spare(self) -> None:
         with self._lock:

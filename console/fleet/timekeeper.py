@@ -65,7 +65,7 @@ class Timekeeper:
         self._recorder.log(changed)
 
     def _to_log_again(self) -> list[AgentStatus]:
-        """A verdict that another process's later look kept out of the journal is offered again, once ours is later."""
+        """Where the journal has another process's later look, our verdict is offered again once ours is later still."""
         self._overtaken |= self._recorder.take_overtaken()
         again = []
         for key, their_look in list(self._overtaken.items()):

@@ -46,6 +46,7 @@ _COLUMNS = {
 _LAYOUT = Layout("journal", 1, _SCHEMA, _COLUMNS)
 _INSERT = "INSERT OR IGNORE INTO events (agent, name, at, state, cause, since, notable, text) VALUES (?,?,?,?,?,?,?,?)"
 _AS_OF = "as-of:"  # with an agent's key, names the note of who saw its newest logged verdict, and when
+_PASSER_BY = ""  # as the writer in that note: a command that looks once, and so will not log what comes next
 _ROUTINE = {state.value for state in State if state.rank > State.LATE.rank}
 _ENDED = f"('{State.OFF}', '{State.STOPPING}')"
 _TROUBLED = str(tuple(state.value for state in State if state.troubled))
@@ -138,10 +139,18 @@ class Journal(Database):
         with self.transaction() as db:
             db.execute("DELETE FROM memory WHERE agent = ?", (key,))
 
+    def sign_as_a_passer_by(self) -> None:
+        self._writer = _PASSER_BY
+
+    def looks_of_passers_by(self) -> dict[str, float]:
+        """The agents whose newest verdict was logged by a command that looks only once, and when it looked."""
+        notes = self.notes_beginning(_AS_OF, tuple[str, float], (_PASSER_BY, 0.0))
+        return {name.removeprefix(_AS_OF): at for name, (writer, at) in notes.items() if writer == _PASSER_BY}
+
     def log_verdicts(
         self, statuses: Iterable[AgentStatus], now: float, newest: Mapping[str, AgentStatus]
     ) -> dict[str, float]:
-        """`newest` has each agent's latest report. It is read only once we have the lock, which may take a while.
+        """`newest` has each agent's latest status. It is read only once we have the lock, which may take a while.
 
         A verdict is left out if another process has logged a later one. Returns, by agent, when those were seen.
         """
@@ -159,7 +168,8 @@ class Journal(Database):
         """When the agent's newest logged verdict was seen; 0 if we logged it, since our own come in order."""
         row = db.execute("SELECT value FROM notes WHERE name = ?", (_AS_OF + key,)).fetchone()
         writer, as_of = _decode(row[0], tuple[str, float], ("", 0.0)) if row else ("", 0.0)
-        return 0 if writer == self._writer else as_of
+        is_ours = writer == self._writer and writer != _PASSER_BY
+        return 0 if is_ours else as_of
 
     def _log_verdict(self, db: sqlite3.Connection, status: AgentStatus, now: float, *, is_current: bool) -> None:
         """Several processes log the same changes, so a verdict is kept once, unless it has come back after another."""

@@ -13,7 +13,7 @@ from console.fleet.recorder import Recorder
 from console.journal import journal as module
 from console.journal.journal import Journal
 from console.model.memory import Memory
-from console.model.verdict import State
+from console.model.verdict import Cause, Confidence, State, Verdict
 from tests.builders import eventually, fleet_of, rulings
 
 WRITER = """
@@ -206,6 +206,21 @@ def test_a_watcher_whose_verdict_was_kept_out_logs_it_once_it_has_looked_again(a
     session.kill()
     with fleet_of(ada) as fleet:
         eventually(lambda: [entry.state for entry in fleet.journal.entries(10, routine=True)] == ["dead", "sleeping"])
+
+
+@pytest.mark.slow
+def test_a_watcher_logs_the_recovery_from_a_trouble_that_only_a_command_saw(ada, path):
+    ada.healthy()
+    stopped = Verdict(State.STUCK, Cause.CLIENT_STOPPED, time.time(), Confidence.PROVEN, "It is stopped.", "")
+    with fleet_of(ada) as fleet, closing(Journal(str(path))) as command:
+
+        def states():
+            return [entry.state for entry in fleet.journal.entries(10, routine=True)]
+
+        eventually(lambda: states() == ["sleeping"])
+        command.sign_as_a_passer_by()
+        command.log_verdicts([replace(fleet.statuses()[0], verdict=stopped)], time.time(), {})
+        eventually(lambda: states() == ["sleeping", "stuck", "sleeping"])
 
 
 def test_what_was_remembered_before_the_journal_came_back_is_kept_with_what_came_after(path, monkeypatch):
