@@ -16,7 +16,7 @@ NPM_INSTALL := npm install --no-save --no-package-lock --no-audit --no-fund --lo
 # The tests start the program hundreds of times, and would compile it each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run demo test lint test-lowest test-live live-packages test-system screenshots bench fuzz
+.PHONY: run demo test test-slow lint test-lowest test-live live-packages test-system screenshots bench fuzz
 
 run: $(VENV)/.run
 	@$(BIN)/engram-console $(ARGS)
@@ -25,7 +25,11 @@ demo: $(VENV)/.run
 	@$(BIN)/engram-console demo $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -q -n auto $(ARGS)
+	$(BIN)/python -m pytest -q -n auto --dist worksteal -m 'not slow' $(ARGS)
+
+# These mostly wait, so more of them run at once than there are cores.
+test-slow: $(VENV)/.dev
+	$(BIN)/python -m pytest -q -n $$((2 * $$(getconf _NPROCESSORS_ONLN))) --dist worksteal -m slow $(ARGS)
 
 # The tests that reach each dependency, on the lowest versions that pyproject.toml allows. Snapshots need the pinned ones.
 LOWEST_TESTS := tests/cli/test_status.py tests/cli/test_naming.py tests/cli/test_bytes_in_names.py tests/config \
@@ -36,7 +40,7 @@ test-lowest:
 	$(PYTHON) tests/lowest.py > .venv-lowest/pins.txt
 	grep -E '^(hypothesis|prometheus_client|pytest|pytest-xdist)==' constraints.txt > .venv-lowest/tools.txt
 	.venv-lowest/bin/python -m pip install --quiet -r .venv-lowest/pins.txt -r .venv-lowest/tools.txt --editable .
-	.venv-lowest/bin/python -m pytest -q -n auto $(if $(ARGS),$(ARGS),$(LOWEST_TESTS))
+	.venv-lowest/bin/python -m pytest -q -n auto --dist worksteal $(if $(ARGS),$(ARGS),$(LOWEST_TESTS))
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -3,12 +3,17 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.builders import Agent, Server, Tmux
+
+# The tests start the program hundreds of times, and would compile it each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 _QUIET = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=60, derandomize=True, **_QUIET)

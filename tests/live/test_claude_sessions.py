@@ -102,7 +102,7 @@ def test_each_trouble_is_journalled_once_and_by_its_own_cause(world):
     ada.submit("/exit")
     leads_to("blocked", "question")
     ada.pane.press("Enter")
-    assert "It exited." in leads_to("dead", "process-gone")["verdict"]["summary"]
+    assert "Someone exited it." in leads_to("dead", "process-gone")["verdict"]["summary"]
 
 
 def test_the_list_of_agents_takes_the_loop_to_the_background(world):
@@ -162,13 +162,13 @@ def test_a_plain_loop_is_on_call_for_each_sort_of_task(world):
 
 
 @pytest.mark.slow
-def test_a_cron_loop_whose_every_tick_fails_is_stuck(world):
+def test_a_cron_loop_whose_request_is_rejected_is_blocked_at_its_first_tick(world):
     ada = world.claude(loop="plain", first=[cron("* * * * *")])
     world.watch()
     ada.api.outage(POISONED)
-    eventually(lambda: "stuck/api-error" in troubles(world), "three ticks to fail", seconds=330)
+    eventually(lambda: troubles(world), "a tick to fail", seconds=150)
     assert world.run("status").returncode == 1
-    assert set(troubles(world)) == {"late/api-error", "stuck/api-error"}
+    assert set(troubles(world)) == {"blocked/api-error"}
 
 
 @pytest.mark.slow
