@@ -27,18 +27,25 @@ def _is_still_stopped(seen: Observation, memory: Memory) -> bool:
 
 class Case:
     def __init__(self, seen: Observation, memory: Memory, agent: AgentSettings, limits: Limits, now: float) -> None:
-        self.seen, self.memory, self.agent, self.limits, self.now = seen, memory, agent, limits, now
+        self.seen = seen
+        self.memory = memory
+        self.agent = agent
+        self.limits = limits
+        self.now = now
         self.moment = Moment(now)
         self.passed = self.moment.passed
         self.marker = seen.marker
         self.config = seen.engram.config if seen.engram else Config()
-        self.run = Situation(seen, self.moment, memory.spared_jobs if _is_still_stopped(seen, memory) else ())
+        self.loop = Situation(seen, self.moment, memory.spared_jobs if _is_still_stopped(seen, memory) else ())
 
     def lapsed(self, deadline: float) -> bool:
         """Past a deadline, and past a fresh grace if the host itself slept through it."""
         woke = self.memory.host_woke
         excused = self.memory.host_slept - self.limits.grace <= deadline <= woke + self.limits.grace
         return self.passed(deadline) and (not excused or self.passed(woke + self.limits.grace))
+
+    def is_missed(self, wake: Wake) -> bool:
+        return self.lapsed(wake.due + wake.slack + self.limits.grace)
 
     @cached_property
     def gate(self) -> Gate | None:
@@ -73,7 +80,7 @@ class RuleSet(NamedTuple):
     wake: Callable[[Case], Wake | None]
     # Completes a look at a past moment with what only this kind has. None if its files cannot tell.
     as_it_was: Callable[[Observation, float], Observation | None]
-    tasks: Callable[[Case], tuple[Task, ...]] = lambda case: case.run.tasks
+    tasks: Callable[[Case], tuple[Task, ...]] = lambda case: case.loop.tasks
     events: Callable[[Observation], Iterable[StoryLine]] = lambda _: ()  # from files that only this kind has
     handoff: Callable[[Observation], Iterable[str]] = lambda _: ()  # what it was doing, beyond a marker's words
     sight: Callable[[Observation], Sight] = lambda _: Sight()

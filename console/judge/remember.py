@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from console.model.base import Status
+from console.model.engram import Marker
 from console.model.memory import End, Memory, ReadUpTo
 from console.model.observation import Observation
 from console.model.session import Session
@@ -12,21 +13,37 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
     """`before` is this process's previous observation of the agent, if it has watched without a break."""
     if seen.blind:
         return memory
-    marker, end = seen.marker, memory.end
-    if marker and marker.declared:
-        # Our own end outlives a look that was taken just before it, and the same marker coming back.
-        ours = end and end.ours and (marker.activated or marker.written or 0) <= _last_start(end, seen)
-        memory = replace(memory, declared=True, end=end if ours else None, lacks_lasting_files=seen.lacks_lasting_files)
-    elif marker and marker.status is Status.ABSENT and memory.declared:
-        memory = replace(memory, declared=False, end=end or End(now))
+    if seen.marker:
+        memory = _of_marker_loop(memory, seen, seen.marker, now)
     elif seen.found_by_sweep and seen.session:
         memory = _of_plain_loop(memory, seen.session)
     memory = _with_launch(memory, seen)
     memory = _with_reading(memory, seen.session)
-    alive = any(client.alive for client in seen.clients)
-    if before and not alive and any(client.alive for client in before.clients) and now - (memory.client_gone or 0) > 10:
+    has_just_gone = before is not None and _has_a_client(before) and not _has_a_client(seen)
+    if has_just_gone and now - (memory.client_gone or 0) > 10:
         memory = replace(memory, client_gone=now)
     return memory
+
+
+def _has_a_client(seen: Observation) -> bool:
+    return any(client.alive for client in seen.clients)
+
+
+def _of_marker_loop(memory: Memory, seen: Observation, marker: Marker, now: float) -> Memory:
+    if marker.declared:
+        end = memory.end if _is_the_marker_we_removed(memory.end, seen, marker) else None
+        return replace(memory, declared=True, end=end, lacks_lasting_files=seen.lacks_lasting_files)
+    if marker.status is Status.ABSENT and memory.declared:
+        return replace(memory, declared=False, end=memory.end or End(now))
+    return memory
+
+
+def _is_the_marker_we_removed(end: End | None, seen: Observation, marker: Marker) -> bool:
+    """Our own end outlives a look that was taken just before it, and the same marker coming back."""
+    if end is None or not end.ours:
+        return False
+    last_start = end.activated - seen.skew if end.activated else end.at
+    return (marker.activated or marker.written or 0) <= last_start
 
 
 def _with_launch(memory: Memory, seen: Observation) -> Memory:
@@ -51,7 +68,8 @@ def _with_reading(memory: Memory, session: Session | None) -> Memory:
 
 def _of_plain_loop(memory: Memory, session: Session) -> Memory:
     """One that had ended is dismissed when its transcript is deleted. A dismissed loop is back once it arms again."""
-    end, over_at = memory.end, memory.over_at
+    end = memory.end
+    over_at = memory.over_at
     if session.status is Status.PRESENT:
         is_over = session.has_ended or memory.stopped_at > session.last_arm
         over_at = (over_at or session.last_at or 0) if is_over else 0
@@ -59,8 +77,3 @@ def _of_plain_loop(memory: Memory, session: Session) -> Memory:
         end = end or End(over_at)
     looping = end is None or session.last_arm > end.at
     return replace(memory, declared=looping, end=None if looping else end, over_at=over_at)
-
-
-def _last_start(end: End, seen: Observation) -> float:
-    """A marker that began no later than this is the one that was ended."""
-    return end.activated - seen.skew if end.activated else end.at

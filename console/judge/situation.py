@@ -28,6 +28,8 @@ SLOW_HOOK_TIME = 200  # the same, where no registry says whether it does
 WRITE_LAG = 2.0  # the transcript and the registry each show a change within this of the other
 SLOW_WRITE = 10  # how long we wait for a record that is sure to come, as a client on a loaded host is slow
 HANDOVER_TIME = 30  # for a background client to start
+WELL_AFTER = 300  # slow Stop hooks, and stamps out of order, stay within this
+SETTLE = 1.0  # a queued notice or a held wake opens the next turn within this, and a wake fires within twice it
 FAR_JOB = 5400  # an hourly job, with its jitter, is nearer
 _STAMP_ERROR = 0.05
 _AT_REST = (Activity.IDLE, Activity.SHELL)
@@ -36,18 +38,36 @@ _AT_REST = (Activity.IDLE, Activity.SHELL)
 class Situation:
     def __init__(self, seen: Observation, moment: Moment, spared_jobs: tuple[str, ...] = ()) -> None:
         """`spared_jobs` outlived the loop's end, as they were not the loop's."""
-        self._seen, self._passed, self._now = seen, moment.passed, moment.now
+        self._seen = seen
+        self._passed = moment.passed
+        self._now = moment.now
         self.session = seen.session if seen.session and seen.session.status is Status.PRESENT else None
         self.jobs = [job for job in self.session.jobs if job.id not in spared_jobs] if self.session else []
         self.live = [client for client in seen.clients if client.alive]
         self.client = max(self.live, key=lambda client: client.started, default=None)
-        unheld = seen.registry is Status.PRESENT and all(client.life is Life.GONE for client in seen.clients)
-        self.gone = unheld and not self._is_changing_hands()
+        self.gone = self._no_client_holds_it() and not self._is_changing_hands()
         self.started = self.client.holding_since if self.client else 0
         self.last_turn = self.session.turn if self.session else None
+        self.last_turn_at = self.last_turn.last_at if self.last_turn else 0
+
+    @property
+    def last_record_at(self) -> float:
+        return (self.session.last_at or 0) if self.session else 0
+
+    @property
+    def client_just_stirred(self) -> bool:
+        """Whether the registry changed a moment ago, so that the transcript may be about to."""
+        return self.client is not None and self.just_now(self.client.activity_at)
 
     def at(self, offset: int, text: str) -> Evidence | None:
-        return self.session and Evidence(self.session.path, text, offset)
+        return Evidence(self.session.path, text, offset) if self.session else None
+
+    def at_last_turn(self, text: str) -> Evidence | None:
+        return self.at(self.last_turn.offset, text) if self.last_turn else None
+
+    def _no_client_holds_it(self) -> bool:
+        seen = self._seen
+        return seen.registry is Status.PRESENT and all(client.life is Life.GONE for client in seen.clients)
 
     def just_now(self, time: float | None, seconds: float = WRITE_LAG) -> bool:
         """Whether this was a moment ago. A time in the future is a wrong clock, and holds nothing up."""
@@ -87,7 +107,8 @@ class Situation:
 
     def _unrecorded_turn(self) -> Turn | None:
         """A compaction, or a turn that no record opens, shows only in the registry. So does a command, briefly."""
-        client, session = self.client, self.session
+        client = self.client
+        session = self.session
         if not (client and session and self._is_busy_itself()) or self.just_now(client.activity_at):
             return None
         ends = [task.ended or 0 for task in session.finished if task.kind is TaskKind.FAIRY]
@@ -100,7 +121,7 @@ class Situation:
         if not client or client.activity is not Activity.BUSY or client.headless or self.running(TaskKind.FAIRY):
             return False
         # Some builds stay busy for a command. That explains it only if it has been so since the last turn.
-        rested = client.activity_at > (self.last_turn.last_at if self.last_turn else 0) + WRITE_LAG
+        rested = client.activity_at > self.last_turn_at + WRITE_LAG
         return rested or not self.tasks
 
     def _hook_may_run(self, turn: Turn) -> bool:
@@ -113,9 +134,10 @@ class Situation:
     @property
     def turn_is_coming(self) -> bool:
         """Whether something was queued a moment ago, whose turn has yet to show in the transcript."""
-        if not (session := self.session):
+        session = self.session
+        if session is None:
             return False
-        turn_ended = self.last_turn.last_at if self.last_turn else 0
+        turn_ended = self.last_turn_at
         if session.queued_since and self.just_now(max(session.queued_since, turn_ended), SLOW_WRITE):
             return True
         if not session.queued_at or session.queued_at < turn_ended:
@@ -172,11 +194,12 @@ class Situation:
 
     def _paces_the_loop(self, job: Job, wake: Wake | None) -> bool:
         """A far reminder does not stand in for the wake of a /loop that paces itself."""
-        if (marker := self._seen.marker) and marker.pacer is not Pacer.OTHER:
+        marker = self._seen.marker
+        if marker and marker.pacer is not Pacer.OTHER:
             return leads_with_tag(job.prompt)
-        if not (
-            wake and wake.prompt.startswith("/loop") and wake.outcome in (WakeOutcome.FIRED, WakeOutcome.CANCELLED)
-        ):
+        if wake is None or not wake.prompt.startswith("/loop"):
+            return True
+        if wake.outcome not in (WakeOutcome.FIRED, WakeOutcome.CANCELLED):
             return True
         is_soon = not self.last_turn or (job.due or 0) <= self.last_turn.last_at + FAR_JOB
         return is_soon or job.began_loop or job.created > wake.outcome_at or wake.prompt.endswith(job.prompt)
@@ -206,4 +229,6 @@ class Situation:
             return TurnState.WAITING
         if self.session is None:
             return TurnState.UNKNOWN
-        return TurnState.WORKING if self.open_turn else TurnState.ERROR if self.error else TurnState.IDLE
+        if self.open_turn:
+            return TurnState.WORKING
+        return TurnState.ERROR if self.error else TurnState.IDLE

@@ -7,7 +7,7 @@ from console.actions.context import ActionContext, Handlers
 from console.host.files import Look
 from console.host.host import Host
 from console.judge.case import Case, RuleSet, make_verdict
-from console.judge.rules.claude_code import blind
+from console.judge.rules.blindness import blind
 from console.kinds.kind import NO_GATE, NO_STEWARD, NO_UNDO, LoopKind, Support
 from console.model.action import EndLoop, Outcome, PlanEnd
 from console.model.base import Status

@@ -73,6 +73,10 @@ def _of_script(case: Case, signs: MonitorSigns, task: Task | None) -> tuple[Heal
         return Health.DUPLICATE, f"{len(signs.processes)} copies are running"
     if signs.processes or signs.supervised_alive:
         return _of_running_script(case, signs, task)
+    return _of_script_at_rest(case, signs, task)
+
+
+def _of_script_at_rest(case: Case, signs: MonitorSigns, task: Task | None) -> tuple[Health, str] | None:
     last = max(signs.polled or 0, _resumed_polling(case, signs))
     in_use = task or (signs.polled and not case.passed(signs.polled + DAY))
     if not in_use:
@@ -82,30 +86,43 @@ def _of_script(case: Case, signs: MonitorSigns, task: Task | None) -> tuple[Heal
     return Health.DOWN, "no process runs it"
 
 
+def _lapsed_at(case: Case, task: Task) -> float | None:
+    """When a monitor that was meant to stand ended, if that was lately."""
+    ended = task.ended or task.expires
+    if not ended or task in case.loop.tasks or task.outcome not in ("", "expired", "failed"):
+        return None
+    was_meant_to_stand = (task.expires or case.now) - task.started >= 29 * MINUTE
+    if not was_meant_to_stand or not case.passed(ended) or case.passed(ended + 6 * HOUR):
+        return None
+    return ended
+
+
 def _lapsed_tasks(case: Case) -> Iterator[Monitor]:
     """Standing monitors that only the transcript knows, which ended and were not started again."""
-    session = case.run.session
-    every = [task for task in (*session.finished, *session.tasks) if task.kind is TaskKind.MONITOR] if session else []
-    for task in {task.description: task for task in sorted(every, key=lambda task: task.started)}.values():
-        ended = task.ended or task.expires
-        long_lived = (task.expires or case.now) - task.started >= 29 * MINUTE
-        standing = long_lived and task.outcome in ("", "expired", "failed")
-        if task in case.run.tasks or not (standing and ended and case.passed(ended)) or case.passed(ended + 6 * HOUR):
+    session = case.loop.session
+    if session is None:
+        return
+    every = [task for task in (*session.finished, *session.tasks) if task.kind is TaskKind.MONITOR]
+    every.sort(key=lambda task: task.started)
+    newest_of_each = {task.description: task for task in every}
+    for task in newest_of_each.values():
+        ended = _lapsed_at(case, task)
+        if ended is None or every[-1].started > ended:
             continue
-        if not any(other.started > ended for other in every):
-            down = case.lapsed(ended + case.limits.grace) and not case.run.open_turn
-            note = f"{task.outcome or 'expired'}, and not started again"
-            yield Monitor(task.script or task.description, Health.DOWN if down else Health.GAP, note=note)
+        is_down = case.lapsed(ended + case.limits.grace) and not case.loop.open_turn
+        note = f"{task.outcome or 'expired'}, and not started again"
+        yield Monitor(task.script or task.description, Health.DOWN if is_down else Health.GAP, note=note)
 
 
 def assess(case: Case) -> tuple[Monitor, ...]:
-    tasks = case.run.running(TaskKind.MONITOR)
+    tasks = case.loop.running(TaskKind.MONITOR)
     by_script = {task.script: task for task in tasks if task.script}
     found: dict[str, Monitor] = {}
     for signs in case.seen.engram.monitors if case.seen.engram else ():
         task = by_script.get(signs.name)
         if judged := _of_script(case, signs, task):
-            expires = (owner := task or by_script.get("supervisor")) and owner.expires
+            owner = task or by_script.get("supervisor")
+            expires = owner.expires if owner else None
             found[signs.name] = Monitor(signs.name, judged[0], signs.polled, expires, judged[1])
     others = [_of_task(case, task) for task in tasks if task.script not in found]
     return (*found.values(), *others, *(each for each in _lapsed_tasks(case) if each.name not in found))
@@ -113,7 +130,8 @@ def assess(case: Case) -> tuple[Monitor, ...]:
 
 def cut_off(case: Case) -> Verdict | None:
     """A loop that only its monitors can wake, none of which hears its server."""
-    if not (case.marker and case.marker.on_call and (turn := case.run.last_turn)):
+    turn = case.loop.last_turn
+    if turn is None or case.marker is None or not case.marker.on_call:
         return None
     listeners = [monitor for monitor in assess(case) if monitor.name != "supervisor"]
     deaf = [monitor for monitor in listeners if monitor.health is Health.STALE]
@@ -126,7 +144,7 @@ def cut_off(case: Case) -> Verdict | None:
         State.STUCK,
         Cause.NO_PROGRESS,
         since,
-        case.run.at(turn.offset, "the last turn"),
+        case.loop.at(turn.offset, "the last turn"),
         summary="Only a monitor can wake it, and none of its monitors is reaching its server.",
         advice="Check that the forum is up, and that the agent's token is valid.",
         remedy=Action.ATTACH,
@@ -134,7 +152,7 @@ def cut_off(case: Case) -> Verdict | None:
 
 
 def findings(case: Case, verdict: Verdict) -> Iterator[Finding]:
-    resting = verdict.state in (State.OFF, State.STOPPING) or case.run.gone
+    resting = verdict.state in (State.OFF, State.STOPPING) or case.loop.gone
     for monitor in assess(case):
         if (code := _CODES.get(monitor.health)) and not (resting and code is Code.MONITOR_DOWN):
             yield Finding(code, f"Monitor {monitor.name}: {monitor.note}.")

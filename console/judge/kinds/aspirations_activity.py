@@ -34,62 +34,52 @@ def within(case: Case, at: float | None, seconds: float) -> bool:
     return bool(at and not case.lapsed(at + seconds))
 
 
-def waits_on_task(case: Case, aspirations: AspirationsState) -> bool:
-    return any(task.expires is None or not case.passed(task.expires) for task in aspirations.tasks)
+def waits_on_task(case: Case, files: AspirationsState) -> bool:
+    return any(task.expires is None or not case.passed(task.expires) for task in files.tasks)
 
 
-def at_work(case: Case, aspirations: AspirationsState) -> str:
+def at_work(case: Case, files: AspirationsState) -> str:
     """Work that the project itself accepts as a reason for silence."""
-    if within(case, aspirations.executing, LONGEST_GOAL):
+    if within(case, files.executing, LONGEST_GOAL):
         return "A goal is executing."
-    return "It is waiting on a job or a sub-agent." if waits_on_task(case, aspirations) else ""
+    return "It is waiting on a job or a sub-agent." if waits_on_task(case, files) else ""
 
 
 def transcript_heard(case: Case) -> float:
     """A run of API errors does not count."""
-    session, turn = case.run.session, case.run.open_turn
+    session, turn = case.loop.session, case.loop.open_turn
     return newest(case, session and session.replied_at, turn and turn.last_at)
 
 
-def excuse(case: Case, aspirations: AspirationsState) -> str:
+def excuse(case: Case, files: AspirationsState) -> str:
     """A live runner process is no excuse: it may be sitting at its prompt."""
-    if work := at_work(case, aspirations):
+    if work := at_work(case, files):
         return work
-    return (
-        "Its transcript is active." if within(case, transcript_heard(case), aspirations.thresholds.fresh_reply) else ""
-    )
+    return "Its transcript is active." if within(case, transcript_heard(case), files.thresholds.fresh_reply) else ""
 
 
-def person_there(case: Case, aspirations: AspirationsState) -> bool:
-    return within(case, case.run.session and case.run.session.human_at, aspirations.thresholds.fresh_reply)
+def person_there(case: Case, files: AspirationsState) -> bool:
+    return within(case, case.loop.session and case.loop.session.human_at, files.thresholds.fresh_reply)
 
 
-def last_write(case: Case, aspirations: AspirationsState) -> float:
+def last_write(case: Case, files: AspirationsState) -> float:
     """The newest of the files that only a starting or a running loop writes."""
     return newest(
-        case,
-        aspirations.heartbeat,
-        aspirations.diary,
-        aspirations.loop_active,
-        aspirations.state_at,
-        aspirations.runner.started,
-        *aspirations.blocks,
+        case, files.heartbeat, files.diary, files.loop_active, files.state_at, files.runner.started, *files.blocks
     )
 
 
-def signs_of_life(case: Case, aspirations: AspirationsState) -> str:
+def signs_of_life(case: Case, files: AspirationsState) -> str:
     """The best sign, in words. Empty if there is none."""
-    if within(case, aspirations.heartbeat, aspirations.thresholds.stale):
+    if within(case, files.heartbeat, files.thresholds.stale):
         return "Its heartbeat is fresh."
-    if within(case, aspirations.diary, QUIET_DIARY) or within(
-        case, max(aspirations.blocks, default=None), RECENT_BLOCK
-    ):
+    if within(case, files.diary, QUIET_DIARY) or within(case, max(files.blocks, default=None), RECENT_BLOCK):
         return "Its diary or its stop hook is active."
-    if within(case, newest(case, aspirations.state_at, aspirations.runner.started), QUIET_DIARY):
+    if within(case, newest(case, files.state_at, files.runner.started), QUIET_DIARY):
         return "It has just been started."
-    if aspirations.heartbeat is None:  # the April release has none
-        if within(case, past(case, aspirations.loop_active), aspirations.thresholds.stale):
+    if files.heartbeat is None:  # the April release has none
+        if within(case, past(case, files.loop_active), files.thresholds.stale):
             return "It has lately entered its loop."
-        if within(case, past(case, aspirations.memory_at), QUIET_DIARY):
+        if within(case, past(case, files.memory_at), QUIET_DIARY):
             return "Its working memory is being written."
-    return excuse(case, aspirations)
+    return excuse(case, files)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from console.judge.case import Case, Rule, RuleSet, Sight, make_verdict
 from console.judge.findings import checks
 from console.judge.kinds import engram
-from console.judge.rules import claude_code
+from console.judge.rules import blindness, errors, turns
 from console.model.base import Evidence, Status
 from console.model.codex import Bridge, CodexThreadState, Timer
 from console.model.history import LineKind, StoryLine
@@ -48,7 +48,7 @@ def _process_doubt(bridge: Bridge) -> str:
 def no_marker(case: Case, bridge: Bridge) -> Verdict | None:
     if case.marker is None or case.marker.declared:
         return None
-    turn, ended = case.run.open_turn, engram.ended_at(case)
+    turn, ended = case.loop.open_turn, engram.ended_at(case)
     if turn and ended and turn.started <= ended:
         summary = "The loop has ended; the turn that was running goes on."
         stopping = make_verdict(State.STOPPING, None, ended, summary=summary)
@@ -57,14 +57,14 @@ def no_marker(case: Case, bridge: Bridge) -> Verdict | None:
 
 
 def client_gone(case: Case, bridge: Bridge) -> Verdict | None:
-    turn = case.run.last_turn
+    turn = case.loop.last_turn
     if not (turn and bridge.thread_state.cut_short) or bridge.thread_state.pid:
         return None
     return make_verdict(
         State.DEAD,
         Cause.PROCESS_GONE,
         turn.last_at,
-        case.run.at(turn.offset, "the turn's last record; no live process holds this thread"),
+        case.loop.at(turn.offset, "the turn's last record; no live process holds this thread"),
         summary="Codex went in the middle of a turn, and no client has its thread open.",
         advice=f"As the agent, run: codex resume {bridge.thread}",
         remedy=None,
@@ -91,7 +91,7 @@ def bridge_state(case: Case, bridge: Bridge) -> Verdict | None:
         return make_verdict(State.DEAD, Cause.BRIDGE_DOWN, bridge.cycled, status, detail=detail)
     if bridge.mode in _TROUBLE:
         return make_verdict(State.STUCK, Cause.BRIDGE_TROUBLE, None, status, detail=f"It reports {bridge.mode}.")
-    if bridge.mode == "waiting_for_idle" and not case.run.last_turn:
+    if bridge.mode == "waiting_for_idle" and not case.loop.last_turn:
         return make_verdict(
             State.WORKING, None, None, status, summary="The bridge is waiting for a running turn to end."
         )
@@ -109,7 +109,7 @@ def approval_prompt(case: Case, bridge: Bridge) -> Verdict | None:
         State.BLOCKED,
         Cause.PERMISSION,
         approval.asked,
-        case.run.at(approval.offset, "this call has no result, and would have one if it were running"),
+        case.loop.at(approval.offset, "this call has no result, and would have one if it were running"),
         detail=f"It asks to run: {approval.command}" if approval.command else "",
         advice="Open its terminal and allow or refuse the call.",
         remedy=None,
@@ -118,28 +118,28 @@ def approval_prompt(case: Case, bridge: Bridge) -> Verdict | None:
 
 
 def hung_turn(case: Case, bridge: Bridge) -> Verdict | None:
-    hung = claude_code.hung_turn(case)
+    hung = turns.hung_turn(case)
     advice = "Look at its terminal. Esc stops the turn, and the next heartbeat starts another."
     return hung and _on_codex(hung, advice, _process_doubt(bridge))
 
 
 def failing(case: Case) -> Verdict | None:
     """Each heartbeat tries again. That is not work, and changes nothing until the model answers."""
-    if (failures := case.run.session and case.run.session.failures) is None:
+    if (failures := case.loop.session and case.loop.session.failures) is None:
         return None
-    if case.run.open_turn and case.run.open_turn.replied:
+    if case.loop.open_turn and case.loop.open_turn.replied:
         return None
     error = failures.error
-    evidence = case.run.at(failures.offset, error.text)
+    evidence = case.loop.at(failures.offset, error.text)
     said = f"Codex said “{safe_line(error.text, 140).rstrip('.')}”."
     if error.fault in _NEEDS_PERSON:
         cause, advice = _NEEDS_PERSON[error.fault]
         return make_verdict(State.BLOCKED, cause, failures.since, evidence, detail=said, advice=advice, remedy=None)
-    if error.resets_at and not case.passed(error.resets_at - claude_code.FAR_RESET):
+    if error.resets_at and not case.passed(error.resets_at - errors.FAR_RESET):
         detail = f"The reset is at {clock(error.resets_at, case.now)}."
         return make_verdict(State.BLOCKED, Cause.USAGE_LIMIT, failures.since, evidence, detail=detail, remedy=None)
     may_reset = error.resets_at and failures.last_at < error.resets_at + case.limits.grace
-    if failures.count < claude_code.FAILURES_TO_BE_STUCK or may_reset:
+    if failures.count < errors.FAILURES_TO_BE_STUCK or may_reset:
         return None
     return make_verdict(
         State.STUCK,
@@ -154,7 +154,7 @@ def failing(case: Case) -> Verdict | None:
 
 
 def working(case: Case, bridge: Bridge) -> Verdict | None:
-    verdict = claude_code.working(case)
+    verdict = turns.working(case)
     return verdict and _on_codex(verdict, doubt=_process_doubt(bridge))
 
 
@@ -212,7 +212,7 @@ def no_turn_follows(case: Case, bridge: Bridge) -> Verdict | None:
     timer = _pacing_timer(case, bridge)
     if timer is None or (fired := _first_unanswered(case, bridge, timer)) is None:
         return None
-    if case.run.session is None:  # with no rollout, only the marker can show a turn
+    if case.loop.session is None:  # with no rollout, only the marker can show a turn
         return engram.estimate(case) if case.lapsed(fired + case.limits.grace) else None
     evidence = _timer_evidence(case, timer)
     if case.lapsed(fired + case.limits.grace):
@@ -239,7 +239,7 @@ def api_error(case: Case) -> Verdict | None:
     timer = case.seen.bridge and case.seen.bridge.timer
     if wake is None and timer and _is_firing(case, timer):
         wake = Wake(WakeSource.TIMER, case.now)
-    failure = claude_code.failed_turn(case, wake)
+    failure = errors.failed_turn(case, wake)
     if failure and failure.state is State.DEAD:
         return _on_codex(failure, "Send it a message once the API answers again.")
     return failure and _on_codex(failure)
@@ -317,7 +317,7 @@ def as_it_was(seen: Observation, at: float) -> Observation | None:
 
 RULES = RuleSet(
     rules=(
-        claude_code.blind,
+        blindness.blind,
         engram.unreadable_marker,
         engram.marker_is_back,
         _with_bridge(no_marker),

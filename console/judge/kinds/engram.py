@@ -5,10 +5,11 @@ from msgspec.structs import replace
 from console.judge.alerting.expect import window_opened
 from console.judge.case import Case, Rule, RuleSet, make_verdict
 from console.judge.findings import checks, monitors
-from console.judge.rules import claude_code, unarmed
+from console.judge.rules import blindness, errors, process, runaway, turns, unarmed, waits
+from console.judge.situation import SETTLE
 from console.model.base import Evidence, Status
 from console.model.keys import Action
-from console.model.session import TaskKind, Wake, WakeOutcome, WakeSource
+from console.model.session import Session, TaskKind, Wake, WakeOutcome, WakeSource
 from console.model.text import WAKE_TAG, has_tag
 from console.model.times import MINUTE
 from console.model.verdict import Cause, Confidence, State, Verdict
@@ -29,12 +30,15 @@ def unreadable_marker(case: Case) -> Verdict | None:
 
 def cut_transcript(case: Case) -> Verdict | None:
     """A transcript that was cut short matters only while there is a loop."""
-    return claude_code.transcript_is_cut(case) if case.marker and case.marker.declared else None
+    return blindness.transcript_is_cut(case) if case.marker and case.marker.declared else None
 
 
 def marker_is_back(case: Case) -> Verdict | None:
-    end, marker = case.memory.end, case.marker
-    if not (end and end.ours and marker and end.activated and marker.activated == end.activated - case.seen.skew):
+    end = case.memory.end
+    marker = case.marker
+    if end is None or marker is None or not end.ours:
+        return None
+    if not end.activated or marker.activated != end.activated - case.seen.skew:
         return None
     if marker.stamp == end.stamp:  # this look was taken just before we removed it
         return None
@@ -48,40 +52,58 @@ def marker_is_back(case: Case) -> Verdict | None:
 
 def ended_at(case: Case) -> float | None:
     """An end is our own action, a marker seen to go, or a completed sleep."""
-    times = (case.memory.end and case.memory.end.at, case.seen.engram and case.seen.engram.slept)
-    return max(filter(None, times), default=None)
+    times = []
+    if case.memory.end:
+        times.append(case.memory.end.at)
+    if case.seen.engram and case.seen.engram.slept:
+        times.append(case.seen.engram.slept)
+    return max(times, default=None)
 
 
 def off(case: Case) -> Verdict:
-    ended, opened = ended_at(case), window_opened(case.agent, case.moment)
+    ended = ended_at(case)
+    opened = window_opened(case.agent, case.moment)
     if opened and (ended or 0) < opened and case.lapsed(opened + case.limits.grace):
-        return make_verdict(State.DEAD, Cause.NO_LOOP, opened, case.marker and Evidence(case.marker.path, "no marker"))
+        evidence = Evidence(case.marker.path, "no marker") if case.marker else None
+        return make_verdict(State.DEAD, Cause.NO_LOOP, opened, evidence)
     return make_verdict(State.OFF, None, ended)
+
+
+def _tagged_wake(case: Case) -> Wake | None:
+    wake = case.loop.wake
+    return wake if wake and has_tag(wake.prompt) else None
+
+
+def _armed_after_its_end(case: Case, ended: float) -> Verdict | None:
+    wake = _tagged_wake(case)
+    if wake is None and case.loop.session:  # while a wake's turn runs, that wake has fired
+        wake = case.loop.session.wake
+    if wake is None or wake.source is not WakeSource.RECORDED or wake.outcome is WakeOutcome.STOPPED:
+        return None
+    if (wake.turn_started or 0) <= ended:
+        return None
+    evidence = case.loop.at(wake.offset, "armed after the loop ended")
+    return make_verdict(State.RUNAWAY, Cause.ZOMBIE, wake.armed_at, evidence)
+
+
+def _winding_down(case: Case, ended: float) -> Verdict:
+    wake = _tagged_wake(case)
+    if wake and not case.loop.open_turn and case.is_missed(wake):
+        return off(case)
+    return turns.hung_turn(case) or make_verdict(State.STOPPING, None, ended)
 
 
 def no_marker(case: Case) -> Verdict | None:
     if case.marker is None or case.marker.declared:
         return None
-    run, ended = case.run, ended_at(case)
-    wake = run.wake if run.wake and has_tag(run.wake.prompt) else None
-    turn = run.open_turn if run.open_turn and run.open_turn.tagged else None
-    if not (wake or turn):
+    turn = case.loop.open_turn
+    is_in_a_tagged_turn = turn is not None and turn.tagged
+    if not (is_in_a_tagged_turn or _tagged_wake(case)):
         return off(case)
-    if ended is None:
+    ended = ended_at(case)
+    if ended is None:  # it loops, and never had a marker
         return None
-    armed = wake or (run.session and run.session.wake)  # while a wake's turn runs, that wake has fired
-    if (
-        armed
-        and armed.source is WakeSource.RECORDED
-        and armed.outcome is not WakeOutcome.STOPPED
-        and (armed.turn_started or 0) > ended
-    ):
-        return make_verdict(
-            State.RUNAWAY, Cause.ZOMBIE, armed.armed_at, run.at(armed.offset, "armed after the loop ended")
-        )
-    if wake and not run.open_turn and case.lapsed(wake.due + wake.slack + case.limits.grace):
-        return off(case)
-    return claude_code.hung_turn(case) or make_verdict(State.STOPPING, None, ended)
+    return _armed_after_its_end(case, ended) or _winding_down(case, ended)
 
 
 def owner_unknown(case: Case) -> Verdict | None:
@@ -123,75 +145,91 @@ def doubting_a_guess(rule: Rule) -> Rule:
 
 def stopped_loop(case: Case) -> Verdict | None:
     """A stopped client matters only while there is a loop."""
-    is_declared = case.marker and case.marker.declared
-    has_wake = case.run.wake and has_tag(case.run.wake.prompt)
-    return claude_code.client_stopped(case) if is_declared or has_wake else None
+    is_declared = case.marker is not None and case.marker.declared
+    return process.client_stopped(case) if is_declared or _tagged_wake(case) else None
+
+
+def _wakes_are_deferred(case: Case, session: Session) -> bool:
+    presence = case.seen.presence
+    marker = case.marker
+    if presence is None or marker is None:
+        return False
+    if (presence.activity or 0) >= session.fires[-1] - 5:  # the last wake was stamped as a person
+        return True
+    are_short = all(delay <= case.config.cooldown and delay < marker.cadence for delay in session.unmarked_delays[-3:])
+    return are_short and (marker.written or 0) < session.fires[-3]  # a deferred wake does not rewrite the marker
 
 
 def deferring_itself(case: Case) -> Verdict | None:
     """A wake whose prompt lacks the tag is stamped as a person, so the gate defers it, and the next, for ever."""
-    session, wake, presence = case.run.session, case.run.wake, case.seen.presence
-    if (
-        not (session and wake and presence and case.marker)
-        or len(delays := session.unmarked_delays) < 3
-        or len(session.fires) < 3
-    ):
+    session = case.loop.session
+    wake = case.loop.wake
+    if session is None or wake is None or len(session.unmarked_delays) < 3 or len(session.fires) < 3:
         return None
-    stamped = (presence.activity or 0) >= session.fires[-1] - 5
-    short = all(delay <= case.config.cooldown and delay < case.marker.cadence for delay in delays[-3:])
-    idle = short and (case.marker.written or 0) < session.fires[-3]  # a deferred wake does not rewrite the marker
-    if (
-        (case.gate and case.gate.override)
-        or not (stamped or idle)
-        or case.lapsed(wake.due + wake.slack + case.limits.grace)
-    ):
+    if case.gate and case.gate.override:
+        return None
+    if not _wakes_are_deferred(case, session) or case.is_missed(wake):
         return None
     return make_verdict(
         State.STUCK,
         Cause.NO_PROGRESS,
         session.unmarked_since,
-        case.run.at(wake.offset, "the armed prompt does not lead with <loop-wake>"),
+        case.loop.at(wake.offset, "the armed prompt does not lead with <loop-wake>"),
         summary="Each wake is taken for a person and deferred, because its prompt does not lead with <loop-wake>.",
         advice="Revive it, and have it put <loop-wake> first in its wake prompt.",
         remedy=Action.REVIVE,
     )
 
 
-def monitor_paced(case: Case) -> Verdict | None:
-    run = case.run
-    if not (case.marker and case.marker.on_call and run.session and run.last_turn):
-        return None
-    if running := run.running(TaskKind.MONITOR):
-        evidence = run.at(running[-1].offset, f"monitor started: {running[-1].description}")
-        return make_verdict(State.ON_CALL, None, run.last_turn.last_at, evidence, doubt=claude_code.process_doubt(case))
-    if monitors.heard(case):
-        return make_verdict(State.ON_CALL, None, run.last_turn.last_at)
-    if waiting := claude_code.unrecorded_task(case):
-        return waiting
-    past = [task for task in (*run.session.tasks, *run.session.finished) if task.kind is TaskKind.MONITOR]
-    ends = [at for task in past if (at := task.ended or task.expires) and at <= case.now]
-    since = max([run.last_turn.last_at, run.started, *ends])
+def _monitor_ends(case: Case, session: Session) -> list[float]:
+    tasks = (*session.tasks, *session.finished)
+    ends = [task.ended or task.expires for task in tasks if task.kind is TaskKind.MONITOR]
+    return [end for end in ends if end and end <= case.now]
+
+
+def _no_monitor_left(case: Case, session: Session) -> Verdict:
+    loop = case.loop
+    since = max(loop.last_turn_at, loop.started, *_monitor_ends(case, session))
     # A monitor's end opens a turn, in which it is armed again.
-    if not case.passed(since + claude_code.SETTLE) or run.turn_is_coming or run.task_is_ending:
-        return make_verdict(State.ON_CALL, None, run.last_turn.last_at)
-    evidence = run.at(run.last_turn.offset, "the last turn; no monitor outlived it")
-    return make_verdict(State.DEAD, Cause.MONITOR_DOWN, since, evidence)
+    if not case.passed(since + SETTLE) or loop.turn_is_coming or loop.task_is_ending:
+        return make_verdict(State.ON_CALL, None, loop.last_turn_at)
+    return make_verdict(
+        State.DEAD, Cause.MONITOR_DOWN, since, loop.at_last_turn("the last turn; no monitor outlived it")
+    )
+
+
+def monitor_paced(case: Case) -> Verdict | None:
+    loop = case.loop
+    if case.marker is None or not case.marker.on_call or loop.session is None or loop.last_turn is None:
+        return None
+    if running := loop.running(TaskKind.MONITOR):
+        evidence = loop.at(running[-1].offset, f"monitor started: {running[-1].description}")
+        return make_verdict(State.ON_CALL, None, loop.last_turn_at, evidence, doubt=process.process_doubt(case))
+    if monitors.heard(case):
+        return make_verdict(State.ON_CALL, None, loop.last_turn_at)
+    return waits.unrecorded_task(case) or _no_monitor_left(case, loop.session)
 
 
 def last_sign(case: Case) -> float:
-    home, turn, holder = case.seen.engram, case.run.last_turn, case.run.client
-    signs = [case.marker and case.marker.written, home and home.turn_ended, turn and turn.last_at]
-    if script := case.seen.ownership.script:
-        signs.append(script.entered)
-    if holder and not case.run.session and holder.activity_at > holder.started + MINUTE:  # it changes with each turn
-        signs.append(holder.activity_at)
-    return max(filter(None, signs), default=0)
+    signs = [case.loop.last_turn_at]
+    if case.marker:
+        signs.append(case.marker.written or 0)
+    if case.seen.engram:
+        signs.append(case.seen.engram.turn_ended or 0)
+    if case.seen.ownership.script:
+        signs.append(case.seen.ownership.script.entered or 0)
+    client = case.loop.client
+    if client and not case.loop.session and client.activity_at > client.started + MINUTE:  # it changes with each turn
+        signs.append(client.activity_at)
+    return max(signs)
 
 
 def estimate(case: Case) -> Verdict | None:
-    if (marker := case.marker) is None:
+    marker = case.marker
+    if marker is None:
         return None
-    sign, grace = last_sign(case), case.limits.grace
+    sign = last_sign(case)
+    grace = case.limits.grace
     evidence = Evidence(marker.path, "the marker, whose age is the estimate")
     if marker.on_call:
         if monitors.heard(case):
@@ -213,42 +251,45 @@ def estimate(case: Case) -> Verdict | None:
 
 
 def next_wake(case: Case) -> Wake | None:
-    run, marker = case.run, case.marker
+    loop = case.loop
+    marker = case.marker
     ownership = case.seen.ownership
     if ownership.rivals or (ownership.script and ownership.script.gone):
         return None
-    if run.gone or run.wake or run.last_turn or run.untouched or not (marker and marker.declared) or marker.on_call:
-        return run.wake
+    if loop.gone or loop.wake or loop.last_turn or loop.untouched:  # the session itself tells
+        return loop.wake
+    if marker is None or not marker.declared or marker.on_call:
+        return None
     return Wake(WakeSource.ESTIMATED, last_sign(case) + marker.cadence)
 
 
 _RULES = (
-    claude_code.blind,
+    blindness.blind,
     unreadable_marker,
-    claude_code.twin,
+    process.twin,
     cut_transcript,
-    claude_code.wake_storm,
-    claude_code.over_budget,
+    runaway.wake_storm,
+    runaway.over_budget,
     marker_is_back,
     stopped_loop,
-    claude_code.waiting_on_person,
+    process.waiting_on_person,
     no_marker,
     owner_unknown,
     script_gone,
-    claude_code.process_gone,
-    claude_code.heir_unknown,
-    claude_code.transcript_is_behind,
-    claude_code.failing_turns,
-    claude_code.hung_turn,
-    claude_code.working,
-    claude_code.queue_is_stuck,
-    claude_code.api_error,
+    process.process_gone,
+    process.heir_unknown,
+    blindness.transcript_is_behind,
+    errors.failing_turns,
+    turns.hung_turn,
+    turns.working,
+    waits.queue_is_stuck,
+    errors.api_error,
     deferring_itself,
-    claude_code.armed,
-    claude_code.fairy_wait,
+    waits.armed,
+    waits.fairy_wait,
     monitors.cut_off,
     monitor_paced,
-    claude_code.between_turns,
+    turns.between_turns,
     unarmed.unarmed,
     estimate,
 )

@@ -7,16 +7,17 @@ from msgspec.structs import replace
 
 from console.judge.case import Case, RuleSet, make_verdict
 from console.judge.findings import cadence, checks
-from console.judge.rules import claude_code, unarmed
+from console.judge.rules import blindness, errors, process, runaway, turns, unarmed, waits
 from console.model.base import Evidence, Status
 from console.model.keys import Action
-from console.model.session import Origin, Task, TaskKind, WakeOutcome, WakeSource
+from console.model.session import Origin, Session, Task, TaskKind, WakeOutcome, WakeSource
 from console.model.times import span
 from console.model.verdict import Cause, Code, Finding, State, Verdict
 
 
 def unreadable(case: Case) -> Verdict | None:
-    if case.run.session or not (session := case.seen.session):
+    session = case.seen.session
+    if session is None or session.status is Status.PRESENT:
         return None
     evidence = Evidence(session.path, session.status)
     if session.status is Status.ABSENT:
@@ -28,34 +29,46 @@ def unreadable(case: Case) -> Verdict | None:
 
 def stopped(case: Case) -> Verdict | None:
     """We cancelled its wake with Esc, which would otherwise read as a death. A later arm is a new loop."""
-    at, run = case.memory.stopped_at, case.run
-    if not (at and run.session) or run.session.last_arm > at:
+    at = case.memory.stopped_at
+    loop = case.loop
+    if not (at and loop.session) or loop.session.last_arm > at:
         return None
-    if run.wake or any(job.recurring for job in run.jobs):
+    if loop.wake or any(job.recurring for job in loop.jobs):
         return None
-    is_the_loops_turn = run.open_turn is not None and run.open_turn.origin is Origin.WAKE
+    is_the_loops_turn = loop.open_turn is not None and loop.open_turn.origin is Origin.WAKE
     if is_the_loops_turn:
         return None
     advice = "Dismiss it with end, to take it off the list."
     return make_verdict(State.OFF, None, at, summary="The operator ended its loop.", advice=advice, remedy=Action.END)
 
 
-def finished(case: Case) -> Verdict | None:
-    run = case.run
-    if not ((session := run.session) and session.has_ended):
-        return None
+def _was_one_off(session: Session) -> bool:
     wake = session.wake
-    was_one_off = wake and wake.is_one_off and wake.outcome is not WakeOutcome.STOPPED
-    if was_one_off and run.open_turn and run.open_turn.origin is Origin.WAKE:  # this turn may yet make it a loop
+    return wake is not None and wake.is_one_off and wake.outcome is not WakeOutcome.STOPPED
+
+
+def _how_it_ended(session: Session) -> str:
+    if session.dropped_at and session.turn and session.dropped_at > session.turn.last_at:  # so in no turn
+        return "Someone stopped its cron job at its terminal."
+    if _was_one_off(session):
+        return "It checked back once, which is no loop."
+    return "It ended its own loop."
+
+
+def finished(case: Case) -> Verdict | None:
+    session = case.loop.session
+    if session is None or not session.has_ended:
         return None
-    summary = "It checked back once, which is no loop." if was_one_off else "It ended its own loop."
-    if session.dropped_at and run.last_turn and session.dropped_at > run.last_turn.last_at:  # so in no turn
-        summary = "Someone stopped its cron job at its terminal."
+    turn = case.loop.open_turn
+    if _was_one_off(session) and turn and turn.origin is Origin.WAKE:  # this turn may yet make it a loop
+        return None
+    since = session.last_at
+    evidence = None
+    if session.wake:
+        since = session.wake.outcome_at
+        evidence = case.loop.at(session.wake.outcome_offset, "it stopped here")
     advice = "Dismiss it with end, to take it off the list."
-    evidence, since = (
-        wake and run.at(wake.outcome_offset, "it stopped here"),
-        wake.outcome_at if wake else session.last_at,
-    )
+    summary = _how_it_ended(session)
     return make_verdict(State.OFF, None, since, evidence, summary=summary, advice=advice, remedy=Action.END)
 
 
@@ -65,38 +78,40 @@ def _counts_until(case: Case, task: Task) -> float:
 
 
 def task_wait(case: Case) -> Verdict | None:
-    run = case.run
-    tasks = [task for task in run.tasks if not case.passed(_counts_until(case, task))]
+    loop = case.loop
+    tasks = [task for task in loop.tasks if not case.passed(_counts_until(case, task))]
     if not tasks:
-        waiting = claude_code.unrecorded_task(case)
+        waiting = waits.unrecorded_task(case)
         return waiting if waiting and not case.passed((waiting.since or 0) + case.limits.quiet_turn) else None
     task = tasks[-1]
     summary = f"No timer is armed; it wakes when {task.description} reports."
-    evidence = run.at(task.offset, f"started: {task.description}")
-    since = run.last_turn and run.last_turn.last_at
-    return make_verdict(State.ON_CALL, None, since, evidence, summary=summary, doubt=claude_code.process_doubt(case))
+    evidence = loop.at(task.offset, f"started: {task.description}")
+    return make_verdict(
+        State.ON_CALL, None, loop.last_turn_at, evidence, summary=summary, doubt=process.process_doubt(case)
+    )
 
 
 def nothing_left(case: Case) -> Verdict | None:
     """It was on call for as long as a monitor or a command counted, so its death is no earlier than that."""
-    session, death = case.run.session, unarmed.unarmed(case)
+    session = case.loop.session
+    death = unarmed.unarmed(case)
     if not (session and death and death.since) or death.cause is Cause.WAKE_LOST:
         return death
     tasks = [task for task in (*session.tasks, *session.finished) if task.kind is not TaskKind.FAIRY]
     ends = [min(task.ended or math.inf, _counts_until(case, task)) for task in tasks]
     since = max([death.since, *(end for end in ends if end <= case.now)])
-    if since > death.since and case.run.just_now(since):  # a monitor's expiry opens a turn
+    if since > death.since and case.loop.just_now(since):  # a monitor's expiry opens a turn
         return make_verdict(State.ON_CALL, None, death.since)
     return replace(death, since=since)
 
 
 def no_heartbeat(case: Case, verdict: Verdict) -> Iterator[Finding]:
-    if verdict.state is State.ON_CALL and not case.run.running(TaskKind.FAIRY):
+    if verdict.state is State.ON_CALL and not case.loop.running(TaskKind.FAIRY):
         yield Finding(Code.NO_HEARTBEAT, "No wake is armed: if its monitor or command never reports, nothing wakes it.")
 
 
 def dead_zone(case: Case, verdict: Verdict) -> Iterator[Finding]:
-    wake = case.run.wake
+    wake = case.loop.wake
     if wake and wake.source is WakeSource.RECORDED and wake.delay and cadence.in_dead_zone(wake.delay):
         summary = f"A wait of {span(wake.delay)} just misses the prompt cache; go under 4m30s, or well over 10m."
         yield Finding(Code.CADENCE_DEAD_ZONE, summary)
@@ -104,28 +119,28 @@ def dead_zone(case: Case, verdict: Verdict) -> Iterator[Finding]:
 
 RULES = RuleSet(
     rules=(
-        claude_code.blind,
+        blindness.blind,
         unreadable,
-        claude_code.twin,
-        claude_code.transcript_is_cut,
+        process.twin,
+        blindness.transcript_is_cut,
         stopped,
-        claude_code.wake_storm,
-        claude_code.over_budget,
+        runaway.wake_storm,
+        runaway.over_budget,
         finished,
-        claude_code.client_stopped,
-        claude_code.waiting_on_person,
-        claude_code.process_gone,
-        claude_code.heir_unknown,
-        claude_code.transcript_is_behind,
-        claude_code.failing_turns,
-        claude_code.hung_turn,
-        claude_code.working,
-        claude_code.queue_is_stuck,
-        claude_code.api_error,
-        claude_code.armed,
-        claude_code.fairy_wait,
+        process.client_stopped,
+        process.waiting_on_person,
+        process.process_gone,
+        process.heir_unknown,
+        blindness.transcript_is_behind,
+        errors.failing_turns,
+        turns.hung_turn,
+        turns.working,
+        waits.queue_is_stuck,
+        errors.api_error,
+        waits.armed,
+        waits.fairy_wait,
         task_wait,
-        claude_code.between_turns,
+        turns.between_turns,
         nothing_left,
     ),
     checks=(
@@ -137,6 +152,6 @@ RULES = RuleSet(
         checks.jobs,
         checks.sight,
     ),
-    wake=lambda case: case.run.wake,
+    wake=lambda case: case.loop.wake,
     as_it_was=lambda seen, _: seen,
 )
