@@ -29,9 +29,13 @@ class Prompt(Frozen, frozen=True):
     tool: str = ""
     input: dict[str, Any] = {}  # the call's, whole
     subject: str = ""  # the whole command, path or address, which `answer --showing` must give
+    other_names: tuple[str, ...] = ()  # what `--showing` may give instead. A command has none
     is_question: bool = False  # an answer runs nothing
     takes_several: bool = False  # more than one option may be chosen
     takes_text: bool = False  # a person's own words may answer it, or refuse it
+
+    def chosen(self, numbers: tuple[int, ...]) -> list[Option]:
+        return [option for option in self.options if option.number in numbers]
 
 
 class View(Frozen, frozen=True):

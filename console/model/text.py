@@ -22,6 +22,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE.sub("", text).replace("\u2028", "\n")).replace("\t", "  ")
 
 
+def spelled_out(text: str) -> str:
+    """For what a person must approve: nothing is left out, so each character that `printable` drops is named."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text).replace("\t", "  ")
+
+
 def paragraphs(text: object, limit: int = 4000) -> str:
     """A foreign value as printable text of a bounded length. Anything but a string is empty.
 

@@ -1,0 +1,1 @@
+"""The prompts that our PermissionRequest hook holds, as data."""

@@ -1,0 +1,83 @@
+"""A request for permission, as the client gave it to our hook, and whether its dialog is still open.
+
+The hook imports this, so it uses only modules that are quick to load.
+"""
+
+import os
+import time
+from typing import Any
+
+from console.host.small_files import as_object, read_end, read_object
+
+_TAIL = 1 << 20  # bytes of a transcript
+
+
+def socket_folder(root: str) -> str:
+    """The name of each socket there begins with its client's pid and a dash."""
+    return f"{root}/engram-console/prompts"
+
+
+def client_marks(pid: int, session: str) -> set[str]:
+    """What a client puts in the environment of all that it starts."""
+    return {f"CLAUDE_PID={pid}", f"CLAUDE_CODE_SESSION_ID={session}"}
+
+
+class Dialog:
+    """The client does not tell a hook that a person has said yes, so this is worked out from its files."""
+
+    def __init__(self, request: dict[str, Any], entry_path: str, entry: dict[str, object], since: float) -> None:
+        """`entry` is the client's registry entry from when it waited for this request."""
+        self._request = request
+        self._entry_path = entry_path
+        self._entry = entry
+        self._since = time.strftime(f"%Y-%m-%dT%H:%M:%S.{int(since % 1 * 1000):03}Z", time.gmtime(since))
+        self._transcript = str(request.get("transcript_path"))
+        if agent := request.get("agent_id"):
+            self._transcript = f"{self._transcript.removesuffix('.jsonl')}/subagents/agent-{agent}.jsonl"
+        self._size_read = -1
+
+    def has_closed(self) -> bool:
+        return self._wait_has_ended() or self._call_has_moved_on()
+
+    def _wait_has_ended(self) -> bool:
+        entry = read_object(self._entry_path)
+        if not entry:  # it may be half written
+            return not os.path.exists(self._entry_path)
+        if entry.get("status") != "waiting":
+            return True
+        if entry.get("waitingFor") != self._entry.get("waitingFor"):  # the next in a queue of dialogs may be ours
+            self._entry = entry
+        return entry.get("statusUpdatedAt") != self._entry.get("statusUpdatedAt")
+
+    def _call_has_moved_on(self) -> bool:
+        """While other dialogs are queued the registry does not change, and only the transcript shows the answer."""
+        try:
+            size = os.path.getsize(self._transcript)
+        except OSError:
+            return False
+        if size == self._size_read:
+            return False
+        self._size_read = size
+        lines = read_end(self._transcript, _TAIL).split(b"\n")
+        records = [as_object(line) for line in lines if b'"tool_' in line or b'"call-started"' in line]
+        calls = {block.get("id") for record in records for block in _blocks(record) if self._is_its_call(block)}
+        later = (record for record in records if str(record.get("timestamp", "")) >= self._since)
+        return any(calls & _calls_moved_on(record) for record in later)
+
+    def _is_its_call(self, block: dict[str, Any]) -> bool:
+        """The hook is given no id. Of two calls that are alike, either counts, which errs towards letting go."""
+        is_its_tool = block.get("name") == self._request.get("tool_name")
+        return is_its_tool and block.get("input") == self._request.get("tool_input")
+
+
+def _blocks(record: dict[str, Any]) -> list[dict[str, Any]]:
+    match record:
+        case {"message": {"content": [*blocks]}}:
+            return [block for block in blocks if isinstance(block, dict)]
+    return []
+
+
+def _calls_moved_on(record: dict[str, Any]) -> set[object]:
+    if record.get("type") == "call-started":
+        return {record.get("toolUseId")}
+    return {block.get("tool_use_id") for block in _blocks(record) if block.get("type") == "tool_result"}
