@@ -45,11 +45,11 @@ class Pasts:
         return self._read(agent, Recount(since, self._entries(agent, since)), progress)
 
     def is_stale(self, agent: AgentStatus) -> bool:
-        """Whether the recent past in its report needs reading again."""
+        """Whether the recent past in its status needs reading again."""
         return self._stamps.get(agent.key) != _stamp(agent)
 
     def refresh(self, agents: Iterable[AgentStatus]) -> None:
-        """Gives each report its last hour, and one in trouble the whole of today."""
+        """Gives each status its last hour, and one in trouble the whole of today."""
         for agent in agents:
             now = self._now()
             since = min(now - HOUR, start_of_day(now)) if agent.verdict.state.needs_person else now - HOUR

@@ -11,7 +11,7 @@ from console.fleet.recorder import Recorder
 from console.fleet.routes import ProbedHome
 from console.host import background
 from console.host.sleep import HostSleep
-from console.judge.continuity import continued, runs_as, same_ruling, unknown_status, unless_lost, vanished
+from console.judge.continuity import continued, runs_as, same_state_and_cause, unknown_status, unless_lost, vanished
 from console.judge.remember import remember
 from console.judge.rules import lost_sight
 from console.kinds.registry import KINDS, judge
@@ -161,7 +161,7 @@ class Verdicts:
         status = replace(status, other_names=other_names(home.agent, seen))
         remedy_key = self.keys.get(status.verdict.remedy, "") if status.verdict.remedy else ""
         status = replace(continued(status, old, now), key=key, home_key=home.key, name=name, remedy_key=remedy_key)
-        if not (old and same_ruling(old, status) and old.verdict.since == status.verdict.since):
+        if not (old and same_state_and_cause(old, status) and old.verdict.since == status.verdict.since):
             self._changed.append(replace(status, as_of=as_of))
         if (running_as := runs_as(status)) != status.memory.running_as:
             self._recorder.change(key, lambda memory: replace(memory, running_as=running_as))

@@ -17,13 +17,13 @@ _EMPTIED = Blindness("Its home was emptied while its loop ran. If it has gone fo
 _MISSED = Blindness("Its home went while its loop ran. If it has gone for good, end it here", vanished=True)
 
 
-def same_ruling(one: AgentStatus, other: AgentStatus) -> bool:
+def same_state_and_cause(one: AgentStatus, other: AgentStatus) -> bool:
     return (one.verdict.state, one.verdict.cause) == (other.verdict.state, other.verdict.cause)
 
 
 def continued(status: AgentStatus, before: AgentStatus | None, now: float) -> AgentStatus:
     """Dates a trouble that the files do not date, and keeps the recent past until that is read again."""
-    goes_on = before is not None and same_ruling(status, before)
+    goes_on = before is not None and same_state_and_cause(status, before)
     verdict = status.verdict
     undated = verdict.since is None and verdict.state.troubled
     if undated:

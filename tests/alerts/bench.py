@@ -79,10 +79,10 @@ class Bench:
         self._elapsed += abs(now - self.now)
         self.now = now
 
-    def step(self, now, reports):
+    def step(self, now, statuses):
         self._move_to(now)
-        gone = self.alerter.episodes.keys() - {report.key for report in reports}
-        self.alerter.review(reports, gone, self.settings, now)
+        gone = self.alerter.episodes.keys() - {status.key for status in statuses}
+        self.alerter.review(statuses, gone, self.settings, now)
         self.deliver(now)
 
     def deliver(self, now):

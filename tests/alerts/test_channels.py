@@ -26,15 +26,15 @@ QUESTION = "Shall I go on to prod?"
 
 @pytest.fixture
 def asker(ada):
-    """The report of an agent that asked something, and then said much more."""
+    """The status of an agent that asked something, and then said much more."""
     ada.marker(at=-720)
     words = f"Done. {QUESTION}\n" + "- 本番のテーブル\n" * 100
     ada.session().looping(-1630, due=-730).fired(-730).ended(-720, words).live()
     return replace(ada.judged(), key="ada", name="ada")
 
 
-def crowd(report, size):
-    return [replace(report, key=f"agent-{number}", name=f"agent-{number}") for number in range(size)]
+def crowd(status, size):
+    return [replace(status, key=f"agent-{number}", name=f"agent-{number}") for number in range(size)]
 
 
 def received_by(server, address, document):

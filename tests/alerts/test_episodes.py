@@ -246,8 +246,8 @@ def test_an_agent_that_vanishes_in_trouble_is_alerted_once_even_after_a_restart(
 
 @pytest.mark.parametrize("part", ["console.judge.alerting.alerts.is_muted", "console.views.alerts.last_words"])
 def test_a_report_that_our_code_fails_on_is_still_alerted_and_so_are_the_others(ada, wren, monkeypatch, part):
-    def fail_on_ada(report, *_):
-        if report.name == "ada" and report.seen.session:
+    def fail_on_ada(status, *_):
+        if status.name == "ada" and status.seen.session:
             raise RuntimeError("injected")
         return ""
 

@@ -14,8 +14,8 @@ def test_a_persons_message_holds_mending_for_the_hold_and_no_longer(ada, seconds
     ada.marker()
     ada.session().looping(5 - seconds_since_the_message, due=840).live().kill()
     with fleet_of(follow=False, now=lambda: ada.now) as fleet:
-        (report,) = fleet.statuses()
+        (status,) = fleet.statuses()
         mender = Mender(fleet, print)
-        mender.consider(report, Episode("dead/process-gone", ada.now - 60), AlertSettings(hold=120), ada.now)
+        mender.consider(status, Episode("dead/process-gone", ada.now - 60), AlertSettings(hold=120), ada.now)
         eventually(lambda: not mender.busy)
-        assert len(fleet.judged(report.key).memory.tries) == tries
+        assert len(fleet.judged(status.key).memory.tries) == tries

@@ -41,14 +41,14 @@ class Look(NamedTuple):
     states: dict[str, State]
 
 
-def next_ruling(dice, ruling):
+def next_condition(dice, condition):
     """Mostly it stays; a trouble is as likely to change its cause as to end."""
     roll = dice.random()
-    if ruling in WELL:
+    if condition in WELL:
         return dice.choice(TROUBLES) if roll < 0.08 else dice.choice(WELL)
     if roll < 0.12:
         return dice.choice(WELL)
-    return dice.choice(TROUBLES) if roll < 0.3 and ruling != LOST_LINK else ruling
+    return dice.choice(TROUBLES) if roll < 0.3 and condition != LOST_LINK else condition
 
 
 def play(seed, sample):
@@ -57,8 +57,8 @@ def play(seed, sample):
     settings = AlertSettings(hold=dice.choice([0, 30, 120, 120, 600]), repeat=dice.choice([0, 1800]))
     now = 1_800_000_000
     bench = Bench(now, settings, ["alerts.exec", "alerts.notify[1]"][: dice.randint(1, 2)])
-    rulings = dict.fromkeys(NAMES, WELL[0])
-    reports = {}
+    conditions = dict.fromkeys(NAMES, WELL[0])
+    statuses = {}
     looks = []
     for _ in range(LOOKS):
         now += dice.choice([1, 5, 20, 60, 150])
@@ -67,13 +67,13 @@ def play(seed, sample):
         if dice.random() < 0.12:
             dice.choice(list(bench.channels.values())).fault = dice.choice(FAULTS)
         for name in NAMES:
-            ruling = next_ruling(dice, rulings[name])
-            if name not in reports or ruling != rulings[name]:
-                verdict = replace(sample.verdict, state=ruling[0], cause=ruling[1], since=now)
-                reports[name] = replace(sample, key=name, name=name, verdict=verdict)
-            rulings[name] = ruling
-        looks.append(Look(now, {name: state for name, (state, _) in rulings.items()}))
-        bench.step(now, list(reports.values()))
+            condition = next_condition(dice, conditions[name])
+            if name not in statuses or condition != conditions[name]:
+                verdict = replace(sample.verdict, state=condition[0], cause=condition[1], since=now)
+                statuses[name] = replace(sample, key=name, name=name, verdict=verdict)
+            conditions[name] = condition
+        looks.append(Look(now, {name: state for name, (state, _) in conditions.items()}))
+        bench.step(now, list(statuses.values()))
     for channel in bench.channels.values():
         channel.fault = FAULTS[0]
     for _ in range(3):

@@ -52,7 +52,7 @@ def test_a_resting_agent_takes_a_message(show):
 
 def test_a_live_plain_loop_is_ended(show):
     operator = Operator(show.fleet)
-    loop = next(report for report in show.fleet.statuses() if report.seen.kind == "claude")
+    loop = next(status for status in show.fleet.statuses() if status.seen.kind == "claude")
     outcome = operator.end(loop, operator.plan_end(loop).plan)
     assert outcome.done, outcome.message
     show.advance(1000)

@@ -26,9 +26,9 @@ def test_every_caption_is_shown_and_what_it_promises_is_true(name, seed):
 
 def test_the_default_show_is_mixed_an_hour_old_and_soon_has_a_death():
     with Show(None) as show:
-        reports = show.fleet.statuses()
-        assert {report.seen.kind for report in reports} == {"engram", "codex", "aspirations", "claude"}
-        assert not any(report.verdict.state.troubled for report in reports)
+        statuses = show.fleet.statuses()
+        assert {status.seen.kind for status in statuses} == {"engram", "codex", "aspirations", "claude"}
+        assert not any(status.verdict.state.troubled for status in statuses)
         assert show.world.time - show.status_of("ada").seen.marker.activated > 3600
         show.advance(15 * show.speed)
         assert rulings(show.fleet)["wren"] == "blocked/permission"

@@ -35,7 +35,7 @@ def doing_of(agent):
 
 def names_in(*agents, **options):
     with fleet_of(*agents, follow=False, **options) as fleet:
-        return [report.name for report in fleet.statuses()]
+        return [status.name for status in fleet.statuses()]
 
 
 def test_a_working_agent_shows_its_open_call_with_credentials_masked(ada):

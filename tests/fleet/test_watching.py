@@ -39,7 +39,7 @@ def test_turn_ends_kills_and_deadlines_all_change_the_verdict(ada, agents):
         forgets.fired(0).ended(0)
         crashes.kill()
         becomes(fleet, ada="dead/no-rearm", wren="dead/process-gone", moss="late/wake-overdue")
-        assert [report.name for report in fleet.statuses()] == ["ada", "wren", "moss"]
+        assert [status.name for status in fleet.statuses()] == ["ada", "wren", "moss"]
         # It was watched going, so it is not dated at its last record.
         assert fleet.statuses()[1].verdict.since >= wren.now
 

@@ -23,10 +23,10 @@ from tests.builders import codes, not_root, state_of
 def test_a_marker_that_engram_cannot_parse_still_declares_a_loop_and_the_cause_is_named(ada, content, why):
     ada.healthy()
     ada.write("loop-mode.json", content)
-    report = ada.judged()
-    assert state_of(report) == "sleeping"
-    assert codes(report) == {"marker-invalid"}
-    assert why in report.findings[0].summary
+    status = ada.judged()
+    assert state_of(status) == "sleeping"
+    assert codes(status) == {"marker-invalid"}
+    assert why in status.findings[0].summary
 
 
 def test_crlf_and_other_spellings_of_a_date_read_the_same(ada):

@@ -111,10 +111,10 @@ def test_a_runner_on_another_host_is_not_judged_by_our_pids(ada, aspirations):
 def test_a_live_sleeper_gives_the_wake_and_its_back_off(ada, aspirations):
     aspirations.active(-30, -9000).write(".idle-sleep-active", f"{ada.spawn().pid} {ada.now + 900} dry-idle-sleep-1\n")
     aspirations.write("working-memory.yaml", "slots:\n  loop_state: {signals: {dry_idle: {streak: 4}}}\n")
-    report = ada.judged()
-    assert state_of(report) == "sleeping"
-    assert report.wake.due == ada.now + 900
-    assert report.wake.reason == "empty queue, 4 in a row"
+    status = ada.judged()
+    assert state_of(status) == "sleeping"
+    assert status.wake.due == ada.now + 900
+    assert status.wake.reason == "empty queue, 4 in a row"
 
 
 def test_a_recovery_is_a_death(ada):
@@ -165,10 +165,10 @@ def test_a_bad_yaml_file_costs_only_its_own_facts(ada, aspirations, content, why
     aspirations.active(-30, -60).write("working-memory.yaml", content).write(
         "iteration-checkpoint.json", {"goal_id": "g-1"}
     )
-    report = ada.judged()
-    assert state_of(report) == "working"
-    assert report.seen.aspirations.goal == "g-1"
-    assert why in report.findings[0].summary
+    status = ada.judged()
+    assert state_of(status) == "working"
+    assert status.seen.aspirations.goal == "g-1"
+    assert why in status.findings[0].summary
 
 
 def test_a_heartbeat_from_the_future_is_no_sign_of_life(ada, aspirations):
@@ -203,9 +203,9 @@ def test_an_april_run_is_followed_from_its_start_through_our_end_to_off(ada):
 
 def test_an_april_crash_marker_is_a_death_with_that_releases_remedy(ada):
     aspirations = april(ada).write("loop-active", at=-200).write("crash-marker", "t context_exhaustion sid=5e55", -100)
-    report = ada.judged()
-    assert state_of(report) == "dead/api-error"
-    assert report.verdict.advice == "Type /stop alpha, then /start alpha, in Claude Code."
+    status = ada.judged()
+    assert state_of(status) == "dead/api-error"
+    assert status.verdict.advice == "Type /stop alpha, then /start alpha, in Claude Code."
     assert "--recover" not in ada.run("end", "--yes").stderr
     aspirations.write("loop-active", at=-10)
     assert state_of(ada.judged()) == "working"

@@ -78,18 +78,18 @@ def codex(ada, tmp_path, monkeypatch):
 
 
 def test_the_wake_is_the_timers(ada, codex):
-    report = ada.judged()
-    assert state_of(report) == "sleeping"
-    assert report.wake.source == "timer"
-    assert report.wake.due == ada.now + 400
+    status = ada.judged()
+    assert state_of(status) == "sleeping"
+    assert status.wake.source == "timer"
+    assert status.wake.due == ada.now + 400
 
 
 def test_without_systemd_the_wake_is_an_estimate(ada, codex):
     codex.units(fails="list-timers")
-    report = ada.judged()
-    assert state_of(report) == "sleeping"
-    assert report.wake.source == "estimated"
-    assert report.verdict.confidence == "likely"
+    status = ada.judged()
+    assert state_of(status) == "sleeping"
+    assert status.wake.source == "estimated"
+    assert status.verdict.confidence == "likely"
 
 
 @pytest.mark.parametrize(
@@ -103,9 +103,9 @@ def test_without_systemd_the_wake_is_an_estimate(ada, codex):
 )
 def test_a_timer_that_will_not_fire_is_a_death(ada, codex, timer, to_start):
     codex.units(**timer)
-    report = ada.judged()
-    assert state_of(report) == "dead/no-rearm"
-    assert report.verdict.advice.endswith(f"systemctl --user start {to_start}")
+    status = ada.judged()
+    assert state_of(status) == "dead/no-rearm"
+    assert status.verdict.advice.endswith(f"systemctl --user start {to_start}")
 
 
 @pytest.mark.parametrize("ago", [1, 45, 200, 890])

@@ -14,20 +14,20 @@ QUOTA = {"apiError": "usage_limit_reached"}
 
 def test_a_healthy_loop_sleeps_and_has_no_findings(ada):
     ada.healthy()
-    report = ada.judged()
-    assert state_of(report) == "sleeping"
-    assert report.verdict.confidence == "proven"
-    assert report.findings == ()
-    assert report.wake.source == "recorded"
-    assert report.wake.due == ada.now + 840
+    status = ada.judged()
+    assert state_of(status) == "sleeping"
+    assert status.verdict.confidence == "proven"
+    assert status.findings == ()
+    assert status.wake.source == "recorded"
+    assert status.wake.due == ada.now + 840
 
 
 def test_wake_turn_without_rearm_is_dead_before_the_wake_was_due(ada):
     ada.forgetful(at=-20)
-    report = ada.judged()
-    assert state_of(report) == "dead/no-rearm"
-    assert report.verdict.since == ada.now - 20
-    assert report.wake is None
+    status = ada.judged()
+    assert state_of(status) == "dead/no-rearm"
+    assert status.verdict.since == ada.now - 20
+    assert status.wake is None
 
 
 def test_death_waits_a_second_for_a_queued_turn_and_the_report_says_when_to_look_again(ada):
@@ -284,10 +284,10 @@ def test_expected_hours_follow_the_wall_clock_across_daylight_saving(agents):
 @pytest.mark.parametrize(("age", "wanted"), [(1199, "sleeping"), (1200, "late/wake-overdue"), (2100, "dead/silent")])
 def test_with_no_transcript_the_marker_gives_an_estimate(ada, age, wanted):
     ada.marker(at=-age)
-    report = ada.judged()
-    assert state_of(report) == wanted
-    assert report.verdict.confidence == "likely"
-    assert report.wake.source == "estimated"
+    status = ada.judged()
+    assert state_of(status) == wanted
+    assert status.verdict.confidence == "likely"
+    assert status.wake.source == "estimated"
 
 
 def test_a_deferring_gate_excuses_silence_only_where_wakes_leave_no_trace(ada):

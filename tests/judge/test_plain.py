@@ -45,7 +45,7 @@ def test_a_cron_job_is_a_loop_that_warns_before_it_expires(ada, session):
 @pytest.mark.parametrize(("prompt", "found"), [(LOOP, ["sleeping"]), ("Remind me at nine.", [])])
 def test_a_one_shot_job_makes_a_loop_only_after_the_loop_command(ada, session, prompt, found):
     session.typed(-70, prompt).cron(-65, "7 9 * * *", prompt, due=600, recurring=False).ended(-60).live()
-    assert [state_of(report) for report in ada.all_judged()] == found
+    assert [state_of(status) for status in ada.all_judged()] == found
 
 
 @pytest.mark.parametrize(("began_with_a_wake", "found"), [(True, "dead/no-rearm"), (False, "sleeping")])

@@ -149,15 +149,15 @@ def answer(session, now):
         Marker("", Status.PRESENT, written=now, pacer=Pacer.WAKEUP),
     )
     seen = Observation("ada", "engram", "", marker=marker, session=session, registry=Status.PRESENT, clients=(client,))
-    report = judge(seen, Memory(), AgentSettings(), Limits(), now + 10)
-    verdict, wake = report.verdict, report.wake
+    status = judge(seen, Memory(), AgentSettings(), Limits(), now + 10)
+    verdict, wake = status.verdict, status.wake
     return (
         verdict.state,
         verdict.cause,
         verdict.since,
-        report.turn,
+        status.turn,
         wake and (wake.source, wake.due),
-        {(t.id, t.kind, t.description) for t in report.tasks},
+        {(t.id, t.kind, t.description) for t in status.tasks},
     )
 
 

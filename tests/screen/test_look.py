@@ -85,8 +85,8 @@ def test_a_dead_agents_panels_have_no_green(ada):
     session.arm(-80, 800).ended(-80).live("shell")
 
     def tones():
-        report = ada.judged()
-        return {tone for panel in panels_of(report) for line in panel.lines(report, NOW) for _, tone in line}
+        status = ada.judged()
+        return {tone for panel in panels_of(status) for line in panel.lines(status, NOW) for _, tone in line}
 
     assert Tone.GOOD in tones()
     session.kill()
@@ -131,7 +131,7 @@ def test_a_crashed_cron_loop_keeps_its_prompt_and_promises_no_run(ada):
         ada.session(in_engram=False).typed(-70, "Watch it.").cron(-65, "*/10 * * * *", "Check the build.", due=480)
     )
     session.ended(-60).live().kill()
-    report = ada.judged()
-    words = [word for panel in panels_of(report) for line in panel.lines(report, NOW) for word, _ in line]
+    status = ada.judged()
+    words = [word for panel in panels_of(status) for line in panel.lines(status, NOW) for word, _ in line]
     assert "Check the build." in words
     assert "in 8m" not in words

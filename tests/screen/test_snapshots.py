@@ -52,7 +52,7 @@ def picture(snap_compare, monkeypatch):
     """Compares the screen after some keys, each of which waits for some words."""
     monkeypatch.setattr(triage, "place", triage.short_place)
     ruled_out, events = triage.ruled_out, timeline.timeline
-    monkeypatch.setattr(triage, "ruled_out", lambda report: map(one_pid, ruled_out(report)))
+    monkeypatch.setattr(triage, "ruled_out", lambda status: map(one_pid, ruled_out(status)))
     monkeypatch.setattr(timeline, "timeline", lambda *of: [replace(e, text=one_pid(e.text)) for e in events(*of)])
 
     def compare(app, size, *steps):

@@ -28,7 +28,7 @@ def in_folder(ada, session):
 
 
 def ruling_of(ada, session):
-    return next((state_of(report) for report in ada.all_judged() if report.seen.member == session.id), None)
+    return next((state_of(status) for status in ada.all_judged() if status.seen.member == session.id), None)
 
 
 @pytest.fixture

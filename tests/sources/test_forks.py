@@ -20,13 +20,13 @@ def forked(agent, original, at):
 def test_a_fork_leaves_the_loop_where_it_was(ada, plain):
     ada.target = ada.client if plain else ada.home
     forked(ada, ada.healthy(), -20).live()
-    assert [state_of(report) for report in ada.all_judged()] == ["sleeping"]
+    assert [state_of(status) for status in ada.all_judged()] == ["sleeping"]
 
 
 def test_a_fork_that_arms_a_wake_is_a_loop_of_its_own(ada):
     ada.target = ada.client
     forked(ada, ada.healthy(), -20).looping(-5, due=895).live()
-    assert [state_of(report) for report in ada.all_judged()] == ["sleeping", "sleeping"]
+    assert [state_of(status) for status in ada.all_judged()] == ["sleeping", "sleeping"]
 
 
 def test_a_copy_with_no_original_is_not_passed_over(ada):
@@ -34,7 +34,7 @@ def test_a_copy_with_no_original_is_not_passed_over(ada):
     original = ada.session().looping(-60, due=840)
     forked(ada, original, -20).live()
     original.path.unlink()
-    assert [state_of(report) for report in ada.all_judged()] == ["dead/wake-lost"]
+    assert [state_of(status) for status in ada.all_judged()] == ["dead/wake-lost"]
 
 
 def test_the_title_that_a_branch_is_given_is_not_the_loops_name(ada):

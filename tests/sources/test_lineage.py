@@ -33,12 +33,12 @@ def test_a_plain_loop_keeps_its_name_through_clear_branch_and_background(ada, lo
     cleared = loop.clear(-500, **carry(ada))
     branched = cleared.typed(-450, "Hello.").ended(-449).branch(-400)
     moved = branched.background(-300).live(kind="bg")
-    report = ada.judged()
-    assert state_of(report) == "sleeping"
-    assert report.seen.name == name
-    assert report.seen.member == loop.id
-    assert report.seen.session.predecessors == (cleared.id, loop.id)
-    assert report.seen.session.successor == moved.id
+    status = ada.judged()
+    assert state_of(status) == "sleeping"
+    assert status.seen.name == name
+    assert status.seen.member == loop.id
+    assert status.seen.session.predecessors == (cleared.id, loop.id)
+    assert status.seen.session.successor == moved.id
 
 
 def test_a_remembered_loop_is_found_under_its_last_id_after_a_clean_exit(ada, loop):

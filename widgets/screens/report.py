@@ -131,9 +131,9 @@ class ReportScreen(ConsoleScreen):
         if self.report is None:
             self.context.toast("Report", "it has not been read yet")
             return
-        status = view.markdown(self.report)
+        markdown = view.markdown(self.report)
         outcome = await off_thread(
-            "saving a report", partial(self.context.operator.export, "fleet", status), writes=True
+            "saving a report", partial(self.context.operator.export, "fleet", markdown), writes=True
         )
         self.context.app.copy_to_clipboard(status)
         self.context.toast("Report", outcome.message, "information" if outcome.done else "error")

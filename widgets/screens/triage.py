@@ -253,8 +253,8 @@ class TriageScreen(ConsoleScreen):
         if self.progress is not None:
             self.context.toast(self.status.name, "the history is still being read")
             return
-        status = triage.markdown(self.status, self.history, self._now)
-        save = partial(self.context.operator.export, self.status.name, status)
+        markdown = triage.markdown(self.status, self.history, self._now)
+        save = partial(self.context.operator.export, self.status.name, markdown)
         outcome = await off_thread("saving a report", save, writes=True)
         self.context.app.copy_to_clipboard(status)
         self.context.toast(self.status.name, outcome.message, "information" if outcome.done else "error")
