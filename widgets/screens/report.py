@@ -135,5 +135,5 @@ class ReportScreen(ConsoleScreen):
         outcome = await off_thread(
             "saving a report", partial(self.context.operator.export, "fleet", markdown), writes=True
         )
-        self.context.app.copy_to_clipboard(status)
+        self.context.app.copy_to_clipboard(markdown)
         self.context.toast("Report", outcome.message, "information" if outcome.done else "error")

@@ -256,5 +256,5 @@ class TriageScreen(ConsoleScreen):
         markdown = triage.markdown(self.status, self.history, self._now)
         save = partial(self.context.operator.export, self.status.name, markdown)
         outcome = await off_thread("saving a report", save, writes=True)
-        self.context.app.copy_to_clipboard(status)
+        self.context.app.copy_to_clipboard(markdown)
         self.context.toast(self.status.name, outcome.message, "information" if outcome.done else "error")
