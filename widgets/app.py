@@ -3,10 +3,9 @@
 import asyncio
 import signal
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from typing import assert_never
 
 from textual import events
 from textual.app import App, SystemCommand
@@ -20,21 +19,19 @@ from console.model.status import AgentStatus
 from console.model.text import safe_line
 from console.views.extension import Extension, Menu
 from console.views.fleet import status_line
-from console.views.tones import muted, text
 from widgets.alarms import Alarms
 from widgets.context import ScreenContext
 from widgets.drawing import textual_cache
 from widgets.drawing.lines import key_sign
-from widgets.keymap import key_name
-from widgets.parts import chrome
-from widgets.parts.marks import FOR_MANY, felled_with
 from widgets.screens.base import ConsoleScreen
 from widgets.screens.main import MainScreen
 from widgets.tasks import contained, off_thread
 
 THEMES = sorted(BUILTIN_THEMES)
-_FRAME = 0.05
+_FRAME = 0.05  # seconds between repaints
 _DOUBLE_PRESS = 0.25  # seconds
+_SAVE_TITLE = "\x1b[22;2t"
+_RESTORE_TITLE = "\x1b[23;2t"
 
 
 class RepaintWanted(Message):
@@ -57,8 +54,10 @@ class ConsoleApp(App[str]):
         self.main = MainScreen(self.context)
         self._alarms = Alarms(self.context)
         self._announced: list[AgentStatus] | None = None
-        self._status_line = self._terminal_title = ""
-        self._repaint_wanted = self._repaint_scheduled = False
+        self._status_line = ""
+        self._terminal_title = ""
+        self._repaint_wanted = False
+        self._repaint_scheduled = False
         self._last_answer: events.Key | None = None
 
     def get_default_screen(self) -> Screen[None]:
@@ -68,7 +67,7 @@ class ConsoleApp(App[str]):
         self.fleet.listeners.append(self.request_repaint)
         self.feed.start(self.request_repaint)
         self.set_interval(1, self._repaint)
-        self._write("\x1b[22;2t")  # saves the terminal's title
+        self._write(_SAVE_TITLE)
         for number in (signal.SIGTERM, signal.SIGHUP):
             with suppress(ValueError, RuntimeError):  # only the main thread may
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
@@ -77,7 +76,7 @@ class ConsoleApp(App[str]):
 
     async def on_unmount(self) -> None:
         self.fleet.listeners.remove(self.request_repaint)
-        self._write("\x1b[23;2t")
+        self._write(_RESTORE_TITLE)
         with contained("closing"), suppress(TimeoutError):  # a locked journal must not hold the terminal
             await asyncio.wait_for(off_thread("closing", self.feed.close), 2)
 
@@ -107,7 +106,10 @@ class ConsoleApp(App[str]):
     @property
     def _full_screen(self) -> ConsoleScreen:
         """The one beneath any dialog."""
-        return next((each for each in reversed(self.screen_stack) if isinstance(each, ConsoleScreen)), self.main)
+        for screen in reversed(self.screen_stack):
+            if isinstance(screen, ConsoleScreen):
+                return screen
+        return self.main
 
     def _repaint(self) -> None:
         if not self.is_running or not self.screen_stack:
@@ -119,11 +121,14 @@ class ConsoleApp(App[str]):
             self._announce()
 
     def _announce(self) -> None:
-        if (statuses := self.fleet.statuses()) is not self._announced:
+        statuses = self.fleet.statuses()
+        if statuses is not self._announced:
             self._status_line = status_line(statuses)
             self._alarms.announce(statuses)
             self._announced = statuses
-        title = f"{'stalled  ' if self.fleet.stall else ''}{self._status_line} · {self.TITLE}"
+        title = f"{self._status_line} · {self.TITLE}"
+        if self.fleet.stall:
+            title = f"stalled  {title}"
         if title != self._terminal_title:
             self._terminal_title = title
             self._write(f"\x1b]2;{safe_line(title)}\x07")
@@ -138,20 +143,27 @@ class ConsoleApp(App[str]):
 
     async def _take_key(self, event: events.Key) -> None:
         """Our shortcuts come before any widget's, and each has taken effect before the next key is read."""
-        screen, last = self.screen, self._last_answer
-        self._last_answer = None
+        screen = self.screen
         self.context.last_key_at = time.monotonic()
-        if last and last.key == event.key and event.time - last.time < _DOUBLE_PRESS:
-            self._last_answer = event  # an answer pressed twice must not act on what lay beneath the dialog
-            return
-        if isinstance(screen, ConsoleScreen) and not screen.typing:
-            for shortcut in screen.shortcuts():
-                if shortcut.key and key_name(shortcut.key) == key_name(event.key):
-                    await self._run_shortcut(screen, shortcut)
-                    return
-        await super().on_event(event)
-        if isinstance(screen, ModalScreen) and screen not in self.screen_stack and event.key not in ("escape", "q"):
+        if self._repeats_last_answer(event):  # it must not act on what lay beneath the dialog
             self._last_answer = event
+            return
+        self._last_answer = None
+        if isinstance(screen, ConsoleScreen) and not screen.typing:
+            shortcut = screen.shortcut_for(event.key)
+            if shortcut:
+                await self._run_shortcut(screen, shortcut)
+                return
+        await super().on_event(event)
+        closed_a_dialog = isinstance(screen, ModalScreen) and screen not in self.screen_stack
+        if closed_a_dialog and event.key not in ("escape", "q"):
+            self._last_answer = event
+
+    def _repeats_last_answer(self, event: events.Key) -> bool:
+        last = self._last_answer
+        if last is None:
+            return False
+        return last.key == event.key and event.time - last.time < _DOUBLE_PRESS
 
     async def action_command_palette(self) -> None:  # type: ignore[override]  # so that the next key finds it open
         from widgets.dialogs.palette import Palette
@@ -163,8 +175,9 @@ class ConsoleApp(App[str]):
         beneath = self._full_screen
         subject = beneath.subject
         for shortcut in beneath.shortcuts():
-            barred = isinstance(shortcut.name, Action) and self.context.obstacle(shortcut.name, subject)
-            if shortcut.help and not barred:
+            if isinstance(shortcut.name, Action) and self.context.obstacle(shortcut.name, subject):
+                continue
+            if shortcut.help:
                 name = (shortcut.label or shortcut.name).capitalize()
                 title = f"{name} ({key_sign(shortcut.key)})" if shortcut.key else name
                 yield SystemCommand(title, shortcut.help, partial(self._run_shortcut, beneath, shortcut))
@@ -176,106 +189,27 @@ class ConsoleApp(App[str]):
         extras = {extra.name: command for extra, command in self.context.extension.commands}
         with contained(f"running {shortcut.label or shortcut.name}"):
             if isinstance(shortcut.name, Action):
-                await self._run_action(shortcut.name, screen)
+                from widgets.key_actions import KeyAction  # it loads the dialogs, which the first frame does not need
+
+                await KeyAction(shortcut.name, screen, self.main).run()
             elif shortcut.name in extras:
-                if menu := extras[shortcut.name](screen.subject):
+                menu = extras[shortcut.name](screen.subject)
+                if menu:
                     self.context.start(f"running {shortcut.name}", partial(self._offer, menu))
                 self.request_repaint()
             else:
                 await self.run_action(shortcut.name, screen)
 
-    async def _run_action(self, action: Action, screen: ConsoleScreen) -> None:
-        from widgets.dialogs.actions import ActionDialogs
-        from widgets.screens.triage import TriageScreen
-
-        context, status = self.context, screen.subject
-        marked = context.marks.among(self.fleet.statuses()) if screen is self.main and action in FOR_MANY else []
-        status = marked[0] if marked else status
-        if (obstacle := context.obstacle(action, status)) and not marked:
-            context.toast(status.name if status else action, obstacle, "warning")
-            return
-
-        def on_agent(dialog: Callable[[ActionDialogs], Awaitable[None]]) -> None:
-            if status:
-                dialogs = ActionDialogs(context, status, marked)
-                context.start(f"running {action}", partial(dialog, dialogs), dialogs.about)
-
-        match action:
-            case Action.REVIVE:
-                on_agent(ActionDialogs.revive)
-            case Action.ATTACH:
-                on_agent(ActionDialogs.attach)
-            case Action.PEEK:
-                if screen is self.main and self.main.activity.has_room_for_pane:
-                    self.main.swap_pane()
-                else:
-                    on_agent(ActionDialogs.peek)
-            case Action.ANSWER:
-                on_agent(ActionDialogs.answer)
-            case Action.SAY:
-                if status:
-                    await ActionDialogs(context, status, marked).say()
-            case Action.INTERRUPT:
-                on_agent(ActionDialogs.interrupt)
-            case Action.USER:
-                on_agent(ActionDialogs.user)
-            case Action.AUTO:
-                on_agent(ActionDialogs.auto)
-            case Action.CLEAR:
-                on_agent(ActionDialogs.clear)
-            case Action.END:
-                on_agent(ActionDialogs.end)
-            case Action.UNDO:
-                on_agent(ActionDialogs.undo)
-            case Action.STEWARD:
-                on_agent(ActionDialogs.steward)
-            case Action.MUTE:
-                on_agent(ActionDialogs.mute)
-            case Action.MARK | Action.ALIKE:
-                if status:
-                    context.marks.toggle(
-                        [status] if action is Action.MARK else felled_with(status, self.fleet.statuses())
-                    )
-                    self.main.repaint()
-            case Action.TRIAGE:
-                if status:
-                    await self.push_screen(TriageScreen(context, status))
-            case Action.REPORT:
-                from widgets.screens.report import ReportScreen
-
-                await self.push_screen(ReportScreen(context))
-            case Action.DETAILS if self.main.activity.shows_pane and self.main.panels.chosen is None:
-                on_agent(ActionDialogs.peek)
-            case Action.DETAILS:
-                await self.main.show_details()
-            case Action.EVENTS:
-                context.start("reading the events", self._show_events)
-            case Action.SESSIONS:
-                self.main.fold_sessions()
-            case Action.FILTER:
-                await self.main.ask_filter()
-            case Action.HELP:
-                await context.show_page("Help", screen.help_lines())
-            case Action.QUIT:
-                self.exit()
-            case Action.MODE | Action.DOCTOR:
-                pass  # only commands: they have no key
-            case _:
-                assert_never(action)
-
     async def _offer(self, menu: Menu) -> None:
         from widgets.dialogs.base import Question, numbered
 
-        if chosen := await self.context.ask(Question(menu.title, [], numbered(menu.choices))):
+        chosen = await self.context.ask(Question(menu.title, [], numbered(menu.choices)))
+        if chosen:
             self.context.toast(menu.title, await off_thread("running the demo", chosen))
 
     async def _pick_theme(self) -> None:
         from widgets.dialogs.base import Question, numbered
 
-        if theme := await self.context.ask(Question("Theme", [], numbered({name: name for name in THEMES}))):
+        theme = await self.context.ask(Question("Theme", [], numbered({name: name for name in THEMES})))
+        if theme:
             self.theme = theme
-
-    async def _show_events(self) -> None:
-        entries = await off_thread("reading the events", lambda: self.feed.entries(500, routine=True))
-        lines = chrome.entry_lines(entries, self.fleet.now()) or [text(muted("Nothing has happened yet."))]
-        await self.context.show_page("Events, newest first", lines)

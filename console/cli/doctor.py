@@ -15,6 +15,7 @@ from console.model.times import clock
 if TYPE_CHECKING:
     from console.doctor.abilities import Checkup
     from console.doctor.readiness import Answer
+    from console.fleet.fleet import Fleet
 
 _SIGNS = {True: "✓", False: "✗", None: "–"}
 
@@ -35,6 +36,19 @@ def _print_readiness(morning: str, answers: list["Answer"], ready: bool) -> None
             click.echo(f"      fix: {safe_line(answer.fix, 1000)}")
 
 
+def _check_setup(fleet: "Fleet") -> bool:
+    """Prints what is known of the settings and the journal, and says whether both are sound."""
+    from console.cli.screen import screen_trouble
+
+    click.echo(f"settings: {settings_path()}\njournal:  {fleet.journal.trouble or fleet.journal.path}")
+    trouble = screen_trouble(fleet.settings)
+    if trouble:
+        click.echo(f"✗ the screen would not open: {trouble}")
+    for warning in key_warnings(fleet.settings.keys):
+        click.echo(f"– {warning}")
+    return not trouble and not fleet.journal.trouble
+
+
 @click.command()
 @click.option("--until", default="08:00", metavar="TIME", help="When you are back: 08:00, 10h, or an ISO 8601 time.")
 @click.option("--strict", is_flag=True, help="Also exit 1 if an agent is not ready for the night.")
@@ -44,28 +58,27 @@ def doctor(scope: Scope, until: str, strict: bool) -> None:
 
     Exits 1 if an agent cannot be seen or acted on, or if a setting is wrong.
     """
-    from console.cli.screen import screen_trouble
     from console.doctor.abilities import examine
     from console.doctor.readiness import Readiness
 
     morning = coming_time(until)
     with fleet_in(scope) as fleet:
-        click.echo(f"settings: {settings_path()}\njournal:  {fleet.journal.trouble or fleet.journal.path}")
-        if wrong := screen_trouble(fleet.settings):
-            click.echo(f"✗ the screen would not open: {wrong}")
-        for warning in key_warnings(fleet.settings.keys):
-            click.echo(f"– {warning}")
+        failed = not _check_setup(fleet)
         if not fleet.statuses():
             raise Refusal(nobody_found(fleet))
-        ailing, readiness, unready = bool(fleet.journal.trouble or wrong), Readiness(fleet, morning), []
+        readiness = Readiness(fleet, morning)
+        unready = []
         for status in fleet.statuses():
             checkup = examine(fleet, status)
             answers = readiness.answers(status, checkup.typing, checkup.resuming)
             ready = all(answer.ok is not False for answer in answers)
-            ailing |= any(ok is False for ok, _ in checkup.checks)
+            failed |= any(check.ok is False for check in checkup.checks)
             if not ready:
                 unready.append(status.name)
             _print_checkup(status.name, checkup)
             _print_readiness(clock(morning, fleet.now()), answers, ready)
-        click.echo(f"\nCan I go to bed? {'Not yet: see ' + ', '.join(unready) if unready else 'Yes'}.")
-    sys.exit(int(ailing or (strict and bool(unready))))
+        answer = f"Not yet: see {', '.join(unready)}" if unready else "Yes"
+        click.echo(f"\nCan I go to bed? {answer}.")
+    if strict and unready:
+        failed = True
+    sys.exit(1 if failed else 0)

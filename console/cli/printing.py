@@ -41,43 +41,61 @@ def verdict_line(status: AgentStatus, now: float) -> Line:
 
 
 def print_sessions(sessions: list[OtherSession]) -> None:
+    if not sessions:
+        return
     table = Table.grid(padding=(0, 2))
     for session in sessions:
         table.add_row(*(styled(text(cell)) for cell in session_cells(session)))
-    if sessions:
-        terminal().print(Padding(table, (0, 0, 0, 2), expand=False))
+    terminal().print(Padding(table, (0, 0, 0, 2), expand=False))
 
 
 def print_fleet(statuses: list[AgentStatus], sessions: list[OtherSession], now: float) -> None:
-    console, table = terminal(), Table(box=None, pad_edge=False, header_style="dim")
-    filled = columns_for(statuses, now)
-    shown = [column for column in COLUMNS[:-1] if column.keep <= 2 or column in filled]
-    names = [styled(squeezed(shown[0].cell(status, now), console.width // 4)) for status in statuses]
-    shown[0] = shown[0]._replace(width=max(len(shown[0].title), *(name.cell_len for name in names)))
-    shown = fitting(shown, console.width, gap=2)
-    for column in shown:
-        most = min(column.width, _WIDEST_DOING) if column.title == DOING.title else None
-        table.add_column(column.title, no_wrap=True, max_width=most)
-    for name, status in zip(names, statuses, strict=True):
-        table.add_row(name, *(styled(column.cell(status, now)) for column in shown[1:]))
-    console.print(table)
+    console = terminal()
+    console.print(_fleet_table(statuses, now, console.width))
     if sessions:
         console.print(styled(text(muted("+ "), *sessions_heading(sessions))))
         print_sessions([session for session in sessions if session.waits])
-    if quotas := accounts(statuses):
-        console.print()
-    for account in quotas:
-        console.print(styled(account_line(account, now)))
+    _print_paragraph(console, [account_line(account, now) for account in accounts(statuses)])
     for status in statuses:
-        ailing = status.verdict.state.rank <= State.LATE.rank
-        forum = forum_line(status, now) if status.standing and status.standing.batons else ()
-        if ailing or status.findings or forum:
-            console.print()
-            console.print(styled(verdict_line(status, now) + text(f" {advice(status)}" if ailing else "")))
+        _print_paragraph(console, _remarks(status, now))
+
+
+def _print_paragraph(console: Console, lines: list[Line]) -> None:
+    if lines:
+        console.print()
+    for line in lines:
+        console.print(styled(line))
+
+
+def _fleet_table(statuses: list[AgentStatus], now: float, width: int) -> Table:
+    filled = columns_for(statuses, now)
+    name_column, *others = [column for column in COLUMNS[:-1] if column.keep <= 2 or column in filled]
+    names = [styled(squeezed(name_column.cell(status, now), width // 4)) for status in statuses]
+    name_width = max(len(name_column.title), *(name.cell_len for name in names))
+    columns = fitting([name_column._replace(width=name_width), *others], width, gap=2)
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for column in columns:
+        max_width = min(column.width, _WIDEST_DOING) if column.title == DOING.title else None
+        table.add_column(column.title, no_wrap=True, max_width=max_width)
+    for name, status in zip(names, statuses, strict=True):
+        table.add_row(name, *(styled(column.cell(status, now)) for column in columns[1:]))
+    return table
+
+
+def _remarks(status: AgentStatus, now: float) -> list[Line]:
+    """What is said of an agent below the table: nothing, if it is well and has no baton or finding."""
+    notes = []
+    if status.standing and status.standing.batons:
+        forum = forum_line(status, now)
         if forum:
-            console.print(styled(text("  ", *forum)))
-        for finding in status.findings:
-            console.print(styled(text((f"  ! {finding.code}", Tone.WARN), muted(f" {finding.summary}"))))
+            notes.append(text("  ", *forum))
+    for finding in status.findings:
+        notes.append(text((f"  ! {finding.code}", Tone.WARN), muted(f" {finding.summary}")))
+    if status.verdict.state.rank <= State.LATE.rank:
+        return [verdict_line(status, now) + text(f" {advice(status)}"), *notes]
+    if notes:
+        return [verdict_line(status, now), *notes]
+    return []
 
 
 def print_sections(first: Line, sections: list[Section]) -> None:

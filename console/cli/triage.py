@@ -3,18 +3,13 @@
 import click
 from msgspec.structs import replace
 
-from console.cli.common import (
-    Scope,
-    agent_options,
-    fleet_in,
-    json_option,
-    one_agent,
-)
+from console.cli.common import Scope, agent_options, fleet_in, json_option, one_agent
 from console.fleet.operating.operator import Operator
 from console.model.base import Problem, Status
 from console.model.history import History
 from console.views.document import dumps
-from console.views.triage import markdown, sections, triage_document
+from console.views.triage import markdown, sections
+from console.views.triage_document import triage_document
 
 
 @click.command()
@@ -27,7 +22,8 @@ def triage(scope: Scope, as_json: bool, as_markdown: bool) -> None:
         raise click.UsageError("choose one of --json and --markdown")
     with fleet_in(scope) as fleet:
         troubled = [status for status in fleet.statuses() if status.verdict.state.troubled]
-        status, now = troubled[0] if len(troubled) == 1 else one_agent(fleet, scope)[0], fleet.now()
+        status = troubled[0] if len(troubled) == 1 else one_agent(fleet, scope)[0]
+        now = fleet.now()
         if not (as_json or as_markdown):
             from console.cli import printing
 

@@ -24,7 +24,9 @@ def _source() -> str:
     with suppress(metadata.PackageNotFoundError, ValueError, KeyError, TypeError):
         origin = json.loads(metadata.distribution("engram-console").read_text("direct_url.json") or "")
         url = masked(origin["url"])
-        return f"{origin['vcs_info']['vcs']}+{url}" if "vcs_info" in origin else unquote(url.removeprefix("file://"))
+        if "vcs_info" in origin:
+            return f"{origin['vcs_info']['vcs']}+{url}"
+        return unquote(url.removeprefix("file://"))
     return "/path/to/the/checkout"
 
 
@@ -78,11 +80,13 @@ def lines_to_reach(agent: AgentSettings, user: str | None) -> list[str]:
             return [hint, f"ssh {shlex.quote(agent.host)} true"]
         is_installed = agent.probe != AgentSettings().probe
     else:
-        operator, program = getpass.getuser(), program_for(agent)
+        operator = getpass.getuser()
+        program = program_for(agent)
         in_its_own_home = agent.probe[0].startswith("~/")  # where we may not be able to look
         is_installed = in_its_own_home or _everyone_may_run(program[0])
-    there, lines = f" on {agent.host}" if agent.host else "", []
-    needs_shared = not is_installed or (user and not _fits_sudoers(program))
+    there = f" on {agent.host}" if agent.host else ""
+    lines = []
+    needs_shared = not is_installed or (bool(user) and not _fits_sudoers(program))
     if needs_shared:
         program = (SHARED_PROGRAM,)
         lines += [
@@ -94,7 +98,11 @@ def lines_to_reach(agent: AgentSettings, user: str | None) -> list[str]:
         lines += [f"# Add this{there} with: sudo visudo -f /etc/sudoers.d/engram-console", acting]
         lines += ["# Or, to allow looking only:", looking]
     if needs_shared or user != agent.user:
-        wanted = {"home": agent.home, "user": user, "host": agent.host, "probe": list(program)}
-        entry = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in wanted.items() if value]
-        lines += ["# Its entry in the settings:", "[[agents]]", *entry]
+        lines += ["# Its entry in the settings:", *_settings_entry(agent, user, program)]
     return lines
+
+
+def _settings_entry(agent: AgentSettings, user: str | None, program: tuple[str, ...]) -> list[str]:
+    wanted = {"home": agent.home, "user": user, "host": agent.host, "probe": list(program)}
+    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in wanted.items() if value]
+    return ["[[agents]]", *lines]

@@ -30,11 +30,12 @@ def _fix_for_resuming(status: AgentStatus, resuming: Outcome) -> str:
 
 
 class Readiness:
-    """Blocks."""
+    """Answers for each agent until `morning`. It reads files and asks probes, so it blocks."""
 
     def __init__(self, fleet: Fleet, morning: float) -> None:
         self.morning = morning
-        self._fleet, self._now = fleet, fleet.now()
+        self._fleet = fleet
+        self._now = fleet.now()
         self._coverage = read_coverage(fleet)
 
     def answers(self, status: AgentStatus, typing: Outcome | None, resuming: Outcome | None) -> list[Answer]:
@@ -42,7 +43,7 @@ class Readiness:
         found = [*self._state(status), self._watcher(status), self._channel(status)]
         if not status.seen.blind and status.verdict.state is not State.OFF:
             found += [*self._mending(status, typing, resuming), *self._stop_hook(status)]
-            found += list(self._running_out(status)) or [Answer(True, "no job, override or end time runs out")]
+            found += self._running_out(status)
         return found
 
     def _at(self, time: float) -> str:
@@ -109,20 +110,36 @@ class Readiness:
             fix = "as the agent, run `engram-console loop hook --install`, then restart its client"
             yield Answer(found.done, found.message, "" if found.done else fix)
 
-    def _running_out(self, status: AgentStatus) -> Iterator[Answer]:
-        seen, override = status.seen, status.gate and status.gate.override
-        for job in seen.session.jobs if seen.session else ():
+    def _running_out(self, status: AgentStatus) -> list[Answer]:
+        found = [*self._expiring_jobs(status), *self._override(status), *self._end_time(status), *self._quota(status)]
+        return found or [Answer(True, "no job, override or end time runs out")]
+
+    def _expiring_jobs(self, status: AgentStatus) -> Iterator[Answer]:
+        session = status.seen.session
+        if session is None:
+            return
+        for job in session.jobs:
             if job.recurring and job.expires and job.expires < self.morning:
                 words = f"its cron job {job.cron} expires at {self._at(job.expires)}"
                 yield Answer(False, words, "with `say`, ask it to create the job anew")
-        if override and override.expires and override.expires < self.morning:
+
+    def _override(self, status: AgentStatus) -> Iterator[Answer]:
+        if status.gate is None or status.gate.override is None:
+            return
+        override = status.gate.override
+        if override.expires and override.expires < self.morning:
             fix = f"run `engram-console mode {override.mode}` with a longer --ttl, or `mode clear`"
             yield Answer(False, f"its {override.mode} override runs out at {self._at(override.expires)}", fix)
-        elif override and override.mode is Mode.USER:
+        elif override.mode is Mode.USER:
             yield Answer(False, "a user override holds its wakes back all night", "run `engram-console mode clear`")
-        if seen.marker and seen.marker.declared and seen.marker.end_at and seen.marker.end_at < self.morning:
+
+    def _end_time(self, status: AgentStatus) -> Iterator[Answer]:
+        marker = status.seen.marker
+        if marker and marker.declared and marker.end_at and marker.end_at < self.morning:
             fix = "if it should go on, have it move end_at in its marker"
-            yield Answer(False, f"its loop ends at {self._at(seen.marker.end_at)}", fix)
+            yield Answer(False, f"its loop ends at {self._at(marker.end_at)}", fix)
+
+    def _quota(self, status: AgentStatus) -> Iterator[Answer]:
         for finding in status.findings:
             if finding.code is Code.QUOTA_PACE:
                 yield Answer(False, finding.summary, "lengthen the interval of this account's loops, or end one")

@@ -1,7 +1,7 @@
 """The one registry of actions. It feeds the keys, the footer, the help, the palette, the advice and --read-only.
 
 To add one, add a member here. mypy then fails until `console/actions/support.py` says which kinds of loop have it,
-and `widgets/app.py` says what its key does.
+and `widgets/key_actions.py` says what its key does.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""One agent's story, as sections for the screen and the terminal, as JSON, and as a report for a ticket."""
+"""One agent's story, as sections for the screen and the terminal, and as Markdown for a ticket."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,10 +12,10 @@ from console.model.status import AgentStatus
 from console.model.text import count, safe_line
 from console.model.times import DAY, HOUR, clock, iso, span
 from console.model.verdict import Cause, Confidence, State
-from console.views.document import SCHEMA, Document, stamp, verdict_document
+from console.views.document import stamp
 from console.views.fleet import headline
-from console.views.incidents import ending_words, incident_document, length_words
-from console.views.timeline import incident_began, story, timeline
+from console.views.incidents import ending_words, length_words
+from console.views.timeline import incident_began, story
 
 _COMMAND_FOR = {Action.ANSWER: "peek", Action.SAY: "say TEXT"}  # a prompt is read before it is answered
 
@@ -26,6 +26,10 @@ MOST_EARLIER = 100
 class Section(NamedTuple):
     title: str
     lines: list[str]
+
+
+def _unless_empty(*lines: str | None) -> list[str]:
+    return [line for line in lines if line]
 
 
 def place(where: Evidence | StoryLine) -> str:
@@ -41,35 +45,58 @@ def short_place(where: Evidence | StoryLine) -> str:
 
 def last_words(status: AgentStatus) -> str:
     session = status.seen.session
-    fatal = session.fatal_turn if session and status.verdict.cause is Cause.NO_REARM and session.wake else None
-    turn = fatal or (session and session.turn)
-    return (turn.error.text if turn.error else turn.words) if turn else ""
+    if session is None:
+        return ""
+    turn = session.turn
+    if status.verdict.cause is Cause.NO_REARM and session.wake and session.fatal_turn:
+        turn = session.fatal_turn
+    if turn is None:
+        return ""
+    return turn.error.text if turn.error else turn.words
 
 
 def ruled_out(status: AgentStatus) -> Iterator[str]:
-    seen = status.seen
-    verdict = status.verdict
-    session = status.seen.session
-    if not verdict.state.troubled:
+    """The usual causes of trouble that do not explain this one, each with the reason."""
+    if not status.verdict.state.troubled:
         return
-    if status.client and verdict.cause is not Cause.WAKE_LOST:
+    yield from _ruled_out_by_client(status)
+    yield from _ruled_out_by_transcript(status)
+    yield from _ruled_out_by_home(status)
+    yield from _ruled_out_by_tasks(status)
+
+
+def _ruled_out_by_client(status: AgentStatus) -> Iterator[str]:
+    if status.client is None:
+        return
+    if status.verdict.cause is not Cause.WAKE_LOST:
         yield f"A crash: the client is running, as pid {status.client.pid}."
-    if status.client and status.client.activity != "waiting":
+    if status.client.activity != "waiting":
         yield "A prompt: the client is not waiting on a person."
-    if session and session.turn and not session.turn.error:
+
+
+def _ruled_out_by_transcript(status: AgentStatus) -> Iterator[str]:
+    session = status.seen.session
+    if session is None:
+        return
+    if session.turn and not session.turn.error:
         yield "An API error: the last turn had none."
-    if session and session.wake and session.wake.outcome is WakeOutcome.FIRED:
+    if session.wake and session.wake.outcome is WakeOutcome.FIRED:
         yield "A missed wake: the last one that was armed did fire."
-    if seen.marker and seen.marker.declared and not status.memory.end:
+
+
+def _ruled_out_by_home(status: AgentStatus) -> Iterator[str]:
+    marker = status.seen.marker
+    if marker and marker.declared and not status.memory.end:
         yield "A deliberate end: the marker is still there."
     if status.gate and not status.gate.defer_seconds:
         yield "Presence: the gate would let a wake proceed."
-    if (
-        session
-        and session.turn
-        and verdict.state is State.DEAD
-        and all(task.kind is not TaskKind.FAIRY for task in status.tasks)
-    ):
+
+
+def _ruled_out_by_tasks(status: AgentStatus) -> Iterator[str]:
+    session = status.seen.session
+    if session is None or session.turn is None or status.verdict.state is not State.DEAD:
+        return
+    if all(task.kind is not TaskKind.FAIRY for task in status.tasks):
         yield "A fairy wait: none is running."
 
 
@@ -96,12 +123,13 @@ def advice(status: AgentStatus) -> str:
 def next_command(status: AgentStatus) -> str | None:
     import shlex
 
-    if (remedy := status.verdict.remedy) is None:
+    remedy = status.verdict.remedy
+    if remedy is None:
         return None
     return f"engram-console {_COMMAND_FOR.get(remedy, remedy)} --agent {shlex.quote(status.name)}"
 
 
-def _hours(record: TrackRecord) -> float | None:
+def hours_covered(record: TrackRecord) -> float | None:
     """Rates over less than ten minutes would mislead."""
     length = (record.ended or 0) - (record.began or 0)
     return length / HOUR if record.began and length >= 600 else None
@@ -114,7 +142,8 @@ def track_record(record: TrackRecord) -> list[str]:
     lines = [f"{wakes} fired; dark for {span(record.dark)} in all."]
     if record.median_lateness is not None and record.worst_lateness is not None:
         lines.append(f"Lateness: median {span(record.median_lateness)}, worst {span(record.worst_lateness)}.")
-    if hours := _hours(record):
+    hours = hours_covered(record)
+    if hours:
         rates = f"{record.fired / hours:.1f} wakes and {record.tokens / hours:,.0f} tokens an hour"
         lines.append(f"{rates}, over {span(hours * HOUR)}.")
     return lines
@@ -128,7 +157,9 @@ def earlier_incidents(history: History) -> list[Incident]:
 def incident_line(incident: Incident, when: str) -> str:
     what = ", ".join(filter(None, (when, incident.cause, length_words(incident, incident.ended - incident.began))))
     ending = ending_words(incident)
-    return f"{what}{ending and ', '}{ending}: {incident.why}"
+    if ending:
+        what += f", {ending}"
+    return f"{what}: {incident.why}"
 
 
 def recurrence(status: AgentStatus, history: History, now: float) -> str:
@@ -146,7 +177,8 @@ def _timeline_lines(status: AgentStatus, history: History, now: float, when: Cal
     events = story(status, history)[-RECENT_EVENTS:]
     began = incident_began(status, history)
     lines = [f"{when(event.at)}  {event.text}" for event in events]
-    if 0 < (earlier := sum(event.at < began for event in events)) < len(events):
+    earlier = sum(event.at < began for event in events)
+    if 0 < earlier < len(events):
         lines.insert(earlier, "── this incident ──")
     for each in history.troubles:
         if each.lasting:
@@ -170,9 +202,9 @@ def prevention(status: AgentStatus, history: History) -> list[str]:
 def doing(status: AgentStatus) -> list[Section]:
     """What the agent was doing, in its own words."""
     marker = status.seen.marker
-    handoff = [line for line in (marker.topic, marker.state) if line] if marker else []
+    handoff = _unless_empty(marker.topic, marker.state) if marker else []
     handoff += status.handoff
-    return [Section("Last words", list(filter(None, [last_words(status)]))), Section("Handoff", handoff)]
+    return [Section("Last words", _unless_empty(last_words(status))), Section("Handoff", handoff)]
 
 
 def grounds(status: AgentStatus, history: History, place: Callable[[Evidence], str] = place) -> list[Section]:
@@ -193,56 +225,14 @@ def sections(status: AgentStatus, history: History, now: float, *, utc: bool = F
 
     earlier = [incident_line(each, when(each.began)) for each in earlier_incidents(history)]
     found = [
-        Section("Again", list(filter(None, [recurrence(status, history, now)]))),
-        Section("Next step", list(filter(None, (advice(status), next_command(status))))),
+        Section("Again", _unless_empty(recurrence(status, history, now))),
+        Section("Next step", _unless_empty(advice(status), next_command(status))),
         *doing(status),
         Section("Timeline", _timeline_lines(status, history, now, when)),
         *grounds(status, history),
         Section("Earlier incidents", earlier),
     ]
     return [section for section in found if section.lines]
-
-
-def _incident_document(incident: Incident) -> Document:
-    told = {"began": iso(incident.began), "why": incident.why, "ended_by": ending_words(incident)}
-    return told | incident_document(incident, 0)
-
-
-def triage_document(status: AgentStatus, history: History) -> Document:
-    record = history.record
-    hours = _hours(history.record)
-    marker = status.seen.marker
-    return {
-        "schema": SCHEMA,
-        "name": status.name,
-        "verdict": verdict_document(status),
-        "timeline": [
-            {"at": stamp(e.at), "event": e.what, "text": e.text, "path": e.path or None, "line": e.line}
-            for e in timeline(status, history)
-        ],
-        "evidence": [
-            {"path": e.path, "line": e.line, "text": e.text} for e in history.evidence or status.verdict.evidence
-        ],
-        "findings": [{"code": finding.code, "summary": finding.summary} for finding in status.findings],
-        "last_words": last_words(status) or None,
-        "handoff": (marker and marker.state) or None,
-        "ruled_out": list(ruled_out(status)),
-        "unreadable": unread(status),
-        "next_command": next_command(status),
-        "prevention": prevention(status, history),
-        "incidents": [_incident_document(each) for each in history.deaths if not each.lasting],
-        "holdups": [_incident_document(each) for each in history.holdups if not each.lasting],
-        "recurrence": recurrence(status, history, record.ended or 0) or None,
-        "track_record": {
-            "wakes_armed": record.armed,
-            "wakes_fired": record.fired,
-            "median_lateness_seconds": record.median_lateness,
-            "worst_lateness_seconds": record.worst_lateness,
-            "dark_seconds": round(record.dark),
-            "wakes_per_hour": hours and round(record.fired / hours, 2),
-            "tokens_per_hour": hours and round(record.tokens / hours),
-        },
-    }
 
 
 def fenced(lines: list[str]) -> str:

@@ -29,6 +29,7 @@ from console.views.alerts import alert_document
 from console.views.fleet import COLUMNS, status_line
 from console.views.metrics import metrics_text
 from console.views.tones import plain
+from console.views.triage_document import triage_document
 from tests.properties.strategies import VALUES, mutate
 from widgets.drawing.fitting import packed, width_of
 from widgets.parts.panels import panels_of
@@ -57,7 +58,7 @@ def everything_said(seen, history=None):
     ]
     events = timeline.story(report, history)
     lines += lanes.draw(events, [], lanes.opening_window(events, NOW, NOW + 300), NOW, NOW + 300, 60)
-    documents = (alert_document("alert", [report], NOW), triage.triage_document(report, history))
+    documents = (alert_document("alert", [report], NOW), triage_document(report, history))
     json.dumps(documents, allow_nan=False)
     said = (
         status_line([report]),

@@ -6,6 +6,7 @@ from console.model.keys import Action, Shortcut
 from console.model.status import AgentStatus
 from console.views.tones import Line
 from widgets.context import ScreenContext
+from widgets.keymap import key_name
 
 
 class ConsoleScreen(Screen[None]):
@@ -38,6 +39,12 @@ class ConsoleScreen(Screen[None]):
             taken = any(other.key == shortcut.key for other in found)
             found.append(shortcut._replace(key="") if taken else shortcut)
         return found
+
+    def shortcut_for(self, key: str) -> Shortcut | None:
+        for shortcut in self.shortcuts():
+            if shortcut.key and key_name(shortcut.key) == key_name(key):
+                return shortcut
+        return None
 
     def repaint(self) -> None:
         raise NotImplementedError

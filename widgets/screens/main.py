@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
+from console.model.activity import OtherSession
 from console.model.keys import Action, Shortcut
 from console.model.status import AgentStatus
 from console.views.tones import Line, muted, text
@@ -18,29 +19,27 @@ from widgets.parts import chrome
 from widgets.parts.activity import Activity
 from widgets.parts.fleet_table import FleetTable
 from widgets.parts.footer import Footer, buttons
-from widgets.parts.marks import FOR_MANY, felled_with
 from widgets.parts.panels import PanelColumn
 from widgets.parts.sessions import SessionGroup
 from widgets.pasts import ask_for_pasts
 from widgets.screens.base import ConsoleScreen
 from widgets.screens.layout import Layout, arrange
+from widgets.screens.main_keys import KEEP_FILTER, SHOW_ALL, UNMARK, keys_for_marked, keys_for_selected
 from widgets.tasks import contained
 
 if TYPE_CHECKING:
     from widgets.parts.filter_bar import FilterBar
 
 _DEMO = Shortcut("demo", "d", "demo", "Watch simulated agents, one of which dies")
-_FILTER_KEYS = [Shortcut("keep", "enter", "keep", ""), Shortcut("show all", "escape", "show all", "")]
-_UNMARK = Shortcut("unmark", "escape", "unmark", "")
 _MOST_BANNER_ROWS = 5
-# The footer drops keys from the end when it runs out of room. An action that is not named here comes last.
-_FIRST_IN_FOOTER = (Action.TRIAGE, Action.USER, Action.AUTO, Action.CLEAR, Action.END, Action.UNDO, Action.STEWARD)
 
 
 def _matches(status: AgentStatus, wanted: str) -> bool:
-    verdict, marker = status.verdict, status.seen.marker
-    words = (status.name, verdict.state, verdict.cause or "", status.seen.kind, marker.topic if marker else "")
-    haystack = " ".join((*words, *(finding.code for finding in status.findings))).casefold()
+    words = [status.name, status.verdict.state, status.verdict.cause or "", status.seen.kind]
+    if status.seen.marker:
+        words.append(status.seen.marker.topic)
+    words += [finding.code for finding in status.findings]
+    haystack = " ".join(words).casefold()
     return all(word in haystack for word in wanted.casefold().split())
 
 
@@ -69,12 +68,13 @@ class MainScreen(ConsoleScreen):
         self._empty = Page(id="empty")
         self._footer = Footer()
         self._filter_bar: FilterBar | None = None
-        self._filter = self._spotlight = ""
+        self._filter = ""
+        self._spotlight = ""
         self._everyone: list[AgentStatus] | None = None
         self._shown: list[AgentStatus] = []
         self._counts: Line = ()
-        self._nobody = False
-        self._shares = Layout()
+        self._no_agents = False
+        self._room = Layout()
         self._arranged_for: object = None
         self._footer_for: object = None
 
@@ -91,7 +91,7 @@ class MainScreen(ConsoleScreen):
         return self._filter_bar is not None and self.focused is self._filter_bar.box
 
     def own_keys(self) -> list[Shortcut]:
-        return self.context.keys.around_settings([_DEMO] if self._nobody else [])
+        return self.context.keys.around_settings([_DEMO] if self._no_agents else [])
 
     def help_lines(self) -> list[Line]:
         return pages.main_help(self.shortcuts(), self.subject)
@@ -100,7 +100,9 @@ class MainScreen(ConsoleScreen):
         """While a filter is typed, the keys that move within it are its own."""
         if action == "choose_panel":
             return not self.typing
-        return self.typing if action == "keep_filter" else True
+        if action == "keep_filter":
+            return self.typing
+        return True
 
     def on_mount(self) -> None:
         self.repaint()
@@ -146,11 +148,13 @@ class MainScreen(ConsoleScreen):
         self.app.exit("demo")
 
     async def show_details(self) -> None:
-        if (status := self.subject) is None or self.app.screen is not self:
+        status = self.subject
+        if status is None or self.app.screen is not self:
             return
         with contained("showing the details"):
             now = self.context.fleet.now()
-            if panel := self.panels.chosen_panel(status):
+            panel = self.panels.chosen_panel(status)
+            if panel:
                 await self.context.show_page(f"{status.name}: {panel.title}", pages.panel_page(panel, status, now))
             else:
                 await self.context.show_page(status.name, pages.verdict_page(status, now))
@@ -191,7 +195,8 @@ class MainScreen(ConsoleScreen):
 
     def repaint(self) -> None:
         """Each part is drawn whatever becomes of the others, and the banner says what failed."""
-        now, width = self.context.fleet.now(), max(self.app.size.width - 2, 2)
+        now = self.context.fleet.now()
+        width = max(self.app.size.width - 2, 2)
         counts = chrome.STALLED  # unless the agents can be listed, nobody is called well
         with contained("listing the agents"):
             self._list_agents(now)
@@ -206,30 +211,32 @@ class MainScreen(ConsoleScreen):
         self._header.show([header])
         self._show_verdict(now, width)
         with contained("drawing the panels"):
-            self.panels.repaint(self.subject, now, self._shares.panel_width, self._shares.panels)
+            self.panels.repaint(self.subject, now, self._room.panel_width, self._room.panels)
         with contained("drawing the activity"):
             self.activity.repaint(self.subject, now)
         with contained("asking for agents' pasts"):
             ask_for_pasts(self.context, self.table.in_sight)
         with contained("drawing the other sessions"):
             key = self.context.keys.button(Action.SESSIONS, "fold" if self._sessions.unfolded else "unfold")
-            self._sessions.repaint(self.context.fleet.sessions(), key, now, self._shares.sessions)
+            self._sessions.repaint(self.context.fleet.sessions(), key, now, self._room.sessions)
         with contained("drawing the footer"):
             self._list_keys(width)
 
     def _list_agents(self, now: float) -> None:
         fleet = self.context.fleet
         is_ready = fleet.ready.is_set()
-        if (everyone := fleet.statuses()) is not self._everyone:
+        everyone = fleet.statuses()
+        if everyone is not self._everyone:
             self._counts = chrome.counts_of(everyone)
             self._shown = [each for each in everyone if _matches(each, self._filter)] if self._filter else everyone
             self._everyone = everyone
-        self._nobody = not everyone and is_ready
+        self._no_agents = not everyone and is_ready
         self.table.show_marks(frozenset(each.key for each in self.context.marks.among(everyone)))
         self.table.show(self._shown, now, complete=is_ready)
-        if self._spotlight != (name := self.context.extension.spotlight()):
-            self._spotlight = name
-            self.table.select(name)
+        spotlight = self.context.extension.spotlight()
+        if spotlight != self._spotlight:
+            self._spotlight = spotlight
+            self.table.select(spotlight)
         if self._filter_bar:
             self._filter_bar.show_tally(len(self._shown), len(everyone), typing=self.typing)
 
@@ -245,7 +252,8 @@ class MainScreen(ConsoleScreen):
         return lines
 
     def _show_verdict(self, now: float, width: int) -> None:
-        status, rows = self.subject, self._shares.verdict
+        status = self.subject
+        rows = self._room.verdict
         lines = [UNDRAWABLE]
         with contained("drawing the verdict"):
             lines = chrome.brief_verdict(status, now, self.context) if status else []
@@ -253,70 +261,71 @@ class MainScreen(ConsoleScreen):
         self._verdict.show(gap + packed(lines, width, rows - len(gap)))
 
     def _list_keys(self, width: int) -> None:
-        status, keys = self.subject, self.context.keys
-        everyone, marks = self._everyone or [], self.context.marks
+        everyone = self._everyone or []
+        marks = self.context.marks
         news = buttons(self.context.progress_line(), marks.tally(everyone, self._shown))
-        if (source := (status, self._nobody, self.typing, width, news, self._counts, marks.keys)) == self._footer_for:
+        inputs = (self.subject, self._no_agents, self.typing, width, news, self._counts, marks.keys)
+        if inputs == self._footer_for:
             return
-        self._footer_for = source
+        self._footer_for = inputs
+        marked = marks.among(everyone)
+        help_key = self.context.keys.actions[Action.HELP]
+        quit_key = self.context.keys.actions[Action.QUIT]
         if self.typing:
-            self._footer.list_keys([], _FILTER_KEYS, width)
-            return
-        if marked := marks.among(everyone):
-            offered = [action for action in FOR_MANY if any(self.context.offers(action, each) for each in marked)]
-            last = [_FILTER_KEYS[1] if self._filter else _UNMARK, keys.actions[Action.HELP]]
-            self._footer.list_keys([keys.actions[action] for action in offered], last, width, news)
-            return
-        always = (Action.HELP, Action.QUIT)
-        shown_elsewhere = (*always, Action.SESSIONS)
-        remedy = [status.verdict.remedy] if status and status.verdict.remedy else []
-        offered = [
-            action
-            for action in dict.fromkeys((*remedy, *_FIRST_IN_FOOTER, *keys.actions))
-            if action in keys.actions and action not in shown_elsewhere and self.context.offers(action, status)
-        ]
-        first = [keys.actions[action] for action in offered if action in (*remedy, *_FIRST_IN_FOOTER)]
-        rest = [keys.actions[action] for action in offered if action not in (*remedy, *_FIRST_IN_FOOTER)]
-        alike = felled_with(status, everyone) if status and not self.context.obstacle(Action.ALIKE, status) else []
-        if len(alike) > 1:
-            first.insert(1, keys.actions[Action.ALIKE]._replace(label=f"mark all {len(alike)}"))
-        wanted = self.own_keys() if self._nobody else [*first, *keys.extras, *rest]
-        self._footer.list_keys(wanted, [keys.actions[action] for action in always], width, news)
+            self._footer.list_keys([], [KEEP_FILTER, SHOW_ALL], width)
+        elif marked:
+            escape = SHOW_ALL if self._filter else UNMARK
+            self._footer.list_keys(keys_for_marked(self.context, marked), [escape, help_key], width, news)
+        elif self._no_agents:
+            self._footer.list_keys(self.own_keys(), [help_key, quit_key], width, news)
+        else:
+            offered = keys_for_selected(self.context, self.subject, everyone)
+            self._footer.list_keys(offered, [help_key, quit_key], width, news)
 
     def _arrange(self) -> None:
+        """Shares out the screen's room, if what that depends on has changed."""
         width, height = self.app.size
-        banner = len(self._banner.lines)
-        rows = height - 2 - banner - (1 if self._filter_bar and self._filter_bar.display else 0)
+        banner_rows = len(self._banner.lines)
+        rows = height - 2 - banner_rows  # the header and the footer take one each
+        if self._filter_bar and self._filter_bar.display:
+            rows -= 1
         sessions = self.context.fleet.sessions()
-        shares = arrange(width, rows, len(self._everyone or ()), self._sessions.rows_wanted(sessions))
-        if self._nobody:
-            shares = Layout(sessions=shares.sessions)
-        risen = any(session.waits for session in sessions)
-        if (source := (shares, banner, rows, width, len(sessions), risen)) == self._arranged_for:
+        room = arrange(width, rows, len(self._everyone or ()), self._sessions.rows_wanted(sessions))
+        if self._no_agents:
+            room = Layout(sessions=room.sessions)
+        a_session_waits = any(session.waits for session in sessions)
+        inputs = (room, banner_rows, rows, width, len(sessions), a_session_waits)
+        if inputs == self._arranged_for:
             return
-        self._arranged_for, self._shares = source, shares
-        heights = {
-            self._banner: banner,
-            self.table: shares.table,
-            self._sessions: shares.sessions,
-            self._verdict: shares.verdict,
-            self._lower: shares.panels,
-            self._empty: rows - shares.sessions if self._nobody else 0,
-        }
-        for widget, share in heights.items():
-            widget.display = share > 0
-            widget.styles.height = max(share, 0)
-        self.panels.styles.width = shares.panel_width
-        self.activity.display = shares.panel_width < width
-        if risen:
-            self.move_child(self._sessions, after=self._banner)
-        else:
-            self.move_child(self._sessions, after=self.table)
-        if self._nobody and sessions:
-            self._empty.show(pages.no_loop_page(sessions, self.own_keys()[0].key))
-        elif self._nobody:
-            fleet = self.context.fleet
-            self._empty.show(pages.empty_page(fleet.roster.looked, fleet.all_names(), self.own_keys()[0].key))
+        self._arranged_for = inputs
+        self._room = room
+        self._resize_parts(width, rows)
+        self.move_child(self._sessions, after=self._banner if a_session_waits else self.table)
+        if self._no_agents:
+            self._empty.show(self._no_agents_page(sessions))
         elif not self.typing:
             self.set_focus(self.table)
         self.call_after_refresh(self.repaint)
+
+    def _resize_parts(self, width: int, rows: int) -> None:
+        room = self._room
+        heights = {
+            self._banner: len(self._banner.lines),
+            self.table: room.table,
+            self._sessions: room.sessions,
+            self._verdict: room.verdict,
+            self._lower: room.panels,
+            self._empty: rows - room.sessions if self._no_agents else 0,
+        }
+        for widget, height in heights.items():
+            widget.display = height > 0
+            widget.styles.height = max(height, 0)
+        self.panels.styles.width = room.panel_width
+        self.activity.display = room.panel_width < width
+
+    def _no_agents_page(self, sessions: list[OtherSession]) -> list[Line]:
+        demo_key = self.own_keys()[0].key
+        if sessions:
+            return pages.no_loop_page(sessions, demo_key)
+        fleet = self.context.fleet
+        return pages.empty_page(fleet.roster.looked, fleet.all_names(), demo_key)
