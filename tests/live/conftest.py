@@ -18,14 +18,15 @@ SCENARIO_SECONDS = 480
 
 
 @pytest.fixture
-def world():
-    with World() as made:
+def world(request):
+    with World(hooks=request.config.option.hooks) as made:
         yield made
 
 
 def pytest_addoption(parser):
     cores = len(os.sched_getaffinity(0))
     parser.addoption("--jobs", type=int, default=6 * cores, help="how many scenarios run at once")
+    parser.addoption("--hooks", action="store_true", help="install all our hooks, where a scenario does not say")
 
 
 def pytest_configure(config):

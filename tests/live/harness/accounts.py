@@ -11,6 +11,8 @@ from pathlib import Path
 from tests.live.harness.isolation import PATH
 from tests.live.harness.waiting import PATIENCE, eventually
 
+SHELL = ("env", "PS1=$ ", "bash", "--norc", "--noprofile")
+
 
 class Account:
     def __init__(self, name, uid, home):
@@ -62,8 +64,7 @@ class Account:
         """A shell, in a new session of this user's default tmux server."""
         variables = [f"-e{name}={value}" for name, value in (env or {}).items()]
         where = ["-s", session, "-c", cwd or self.home, "-x", size[0], "-y", size[1]]
-        shell = ["env", "PS1=$ ", "bash", "--norc", "--noprofile"]
-        pane = Pane(self, self.tmux("new-session", "-d", "-P", "-F#{pane_id}", *where, *variables, *shell).strip())
+        pane = Pane(self, self.tmux("new-session", "-d", "-P", "-F#{pane_id}", *where, *variables, *SHELL).strip())
         pane.wait_for("$")
         return pane
 

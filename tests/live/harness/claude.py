@@ -1,4 +1,4 @@
-"""A real Claude Code client, started from a shell in tmux, that talks to a scripted API of its own."""
+"""A real Claude Code client, started from a shell, that talks to a scripted API of its own."""
 
 import json
 import os
@@ -13,6 +13,7 @@ import psutil
 
 from tests.live.harness.agent import Agent
 from tests.live.harness.messages_api import MessagesApi
+from tests.live.harness.plain_terminal import PlainTerminal
 from tests.live.harness.programs import CLAUDE_VERSION, PRODUCT, client_program
 from tests.live.harness.waiting import PATIENCE, WAKE_PATIENCE, eventually
 
@@ -35,11 +36,12 @@ class Claude(Agent):
     def __init__(self, world, name, account, home, *, loop, hooks=False, version=CLAUDE_VERSION, **options):
         super().__init__(world, name, account, home)
         self.loop = loop
+        self.hooks = hooks
         self.cwd = account.make_folder(account.home / name)
         self.api = MessagesApi(WAKE_PROMPT if loop == "marker" else PLAIN_PROMPT, title=name)
         self._set_up(hooks, version, **options)
 
-    def _set_up(self, hooks, version, args=(), settings=None, env=None):
+    def _set_up(self, hooks, version, args=(), settings=None, env=None, terminal="tmux"):
         account = self.account
         self.args = list(args)
         account.env |= _ENV
@@ -69,7 +71,10 @@ class Claude(Agent):
             project["hooks"] = {"SessionStart": [{"hooks": [{"type": "command", "command": f"{PRODUCT} loop hook"}]}]}
         account.update_json(self.cwd / ".claude/settings.json", project)
         self.program = "claude" if version == CLAUDE_VERSION else client_program("claude", version)
-        self.pane = account.open_pane(self.name, self.cwd, own_env | (env or {}))
+        if terminal == "plain":
+            self.pane = PlainTerminal(account, self.cwd, own_env | (env or {}))
+        else:
+            self.pane = account.open_pane(self.name, self.cwd, own_env | (env or {}))
 
     def launch(self, *args):
         """Starts the client at the pane's shell, and waits for its input box: `launch("--resume", session_id)`."""
@@ -169,4 +174,5 @@ class Claude(Agent):
 
     def describe(self):
         prompts = "\n".join(repr(prompt[:200]) for prompt in self.api.prompts)
-        return f"registry: {self.registry()}\nreplies not given: {list(self.api.script)}\nprompts:\n{prompts}"
+        screen = self.pane.text().rstrip() if isinstance(self.pane, PlainTerminal) else ""
+        return f"registry: {self.registry()}\nreplies not given: {list(self.api.script)}\nprompts:\n{prompts}\n{screen}"

@@ -1,6 +1,7 @@
 """A scripted Messages API for one Claude Code client. It records what it is asked."""
 
 import json
+import re
 import time
 import uuid
 from collections import deque
@@ -9,6 +10,7 @@ from tests.live.harness.replies import Failure, arm, call, say
 from tests.live.harness.server import ScriptedApi
 
 _LOADED_ON_DEMAND = {"CronList", "CronCreate", "CronDelete", "Monitor", "TaskStop", "SendMessage"}
+_FROM_A_HOOK = re.compile(r'from command "FileChanged": (.*?)\n</system-reminder>', re.DOTALL)
 _USAGE = {"input_tokens": 1000, "output_tokens": 50, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0}
 
 
@@ -18,10 +20,15 @@ def _blocks(message):
 
 
 def _texts(messages):
-    """What the user's side said, without the client's own reminders."""
-    blocks = [block for message in messages if message["role"] == "user" for block in _blocks(message)]
-    texts = [block["text"] for block in blocks if block["type"] == "text"]
-    return [text for text in texts if not text.startswith("<system-reminder>")]
+    """What the user's side said, and what came through the mailbox, without the client's own reminders."""
+    texts = []
+    for message in messages:
+        for text in (block["text"] for block in _blocks(message) if block["type"] == "text"):
+            if message["role"] != "assistant" and _FROM_A_HOOK.search(text):
+                texts += _FROM_A_HOOK.findall(text)
+            elif message["role"] == "user" and not text.startswith("<system-reminder>"):
+                texts.append(text)
+    return texts
 
 
 class Request:

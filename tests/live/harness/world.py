@@ -20,8 +20,9 @@ Event = namedtuple("Event", "at name state cause since text")
 
 
 class World(ExitStack):
-    def __init__(self):
+    def __init__(self, hooks=False):
         super().__init__()
+        self.hooks = hooks  # whether a client has all our hooks, where its scenario does not say
         assert SCRATCH.exists(), "a scenario must run inside its namespaces"
         self.operator = Account("root", 0, HOME)
         self.accounts = [self.operator]
@@ -33,10 +34,12 @@ class World(ExitStack):
     def claude(self, name="ada", loop="marker", first=(), start=True, cadence=900, account=None, **options):
         """Starts a client. With a `loop` ("marker", "plain" or None), its first turn has run, on the replies in `first`.
 
-        `start=False` stops at the empty input box. The other options are `args`, `settings`, `env`, `version` and `hooks`.
+        `start=False` stops at the empty input box. The other options are `args`, `settings`, `env`, `version`, `hooks`,
+        and `terminal`, which is "tmux" or "plain".
         """
         account = account or self.operator
         home = self._engram_home(account, name) if loop == "marker" else account.home / ".claude"
+        options.setdefault("hooks", self.hooks)
         agent = Claude(self, name, account, home, loop=loop, **options)
         self.agents.append(agent)
         agent.configure(**{"name": name} if loop == "marker" else {})
