@@ -24,17 +24,26 @@ class PastSource(NamedTuple):
 
 def _earlier_sessions(seen: Observation, first: str, since: float) -> list[str]:
     """An ENGRAM loop outlives its sessions: a new client takes it up from the marker. Oldest first."""
-    look, found = Look(0), list[str]()
     began = opening(first).at or 0
-    for each in sorted(read_sessions(look, seen.home), reverse=True) if seen.marker and began > since else ():
-        if each.path != first and 0 < (closing(each.path).at or 0) <= began:
-            wake = Transcript(each.path).read(look).wake
-            if wake and has_tag(wake.prompt):
-                found.insert(0, each.path)
-                began = opening(each.path).at or 0
+    if seen.marker is None or began <= since:
+        return []
+    look = Look(0)
+    found: list[str] = []
+    for session in read_sessions(look, seen.home):
+        if session.path != first and _ran_the_loop_before(look, session.path, began):
+            found.insert(0, session.path)
+            began = opening(session.path).at or 0
         if began <= since or len(found) == MOST_RESTARTS:
             break
     return found
+
+
+def _ran_the_loop_before(look: Look, path: str, moment: float) -> bool:
+    last_at = closing(path).at
+    if not last_at or last_at > moment:
+        return False
+    wake = Transcript(path).read(look).wake
+    return wake is not None and has_tag(wake.prompt)
 
 
 def _claude_files(seen: Observation, session: Session) -> list[str]:

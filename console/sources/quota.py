@@ -1,5 +1,6 @@
 """From the readings that a client has stated, oldest first, to an account's quota."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -19,6 +20,11 @@ class Reading(NamedTuple):
     windows: tuple[QuotaWindow, ...]
 
 
+class _Point(NamedTuple):
+    at: float
+    used: float
+
+
 def stated_window(name: str, length: float, used: object, resets: object) -> QuotaWindow | None:
     """None unless the client's figure is a percentage."""
     if isinstance(used, bool) or not isinstance(used, int | float) or not 0 <= used <= 1000:
@@ -27,7 +33,8 @@ def stated_window(name: str, length: float, used: object, resets: object) -> Quo
 
 
 def quota_from(account: str, readings: list[Reading]) -> Quota | None:
-    if not (stated := [reading for reading in readings if reading.windows]):
+    stated = [reading for reading in readings if reading.windows]
+    if not stated:
         return None
     newest = stated[-1]
     return Quota(account, newest.at, tuple(_with_earlier(window, newest.at, stated) for window in newest.windows))
@@ -37,19 +44,24 @@ def _with_earlier(window: QuotaWindow, at: float, readings: list[Reading]) -> Qu
     """Adds the oldest recent reading of the same window; else the newest older one; else its start, at nothing."""
     if window.resets is None:
         return window
-    points = [(window.resets - window.length, 0.0)] if window.length else []
-    for reading in readings:
-        for other in reading.windows:
-            if other.name == window.name and abs((other.resets or 0) - window.resets) < _SAME_RESET:
-                points.append((reading.at, other.used))
     length = window.length or 5 * HOUR
     telling = [
-        (then, used)
-        for then, used in points
-        if at - then >= length * _SHORTEST or (then < at and window.used - used >= _TELLING_RISE)
+        point
+        for point in _points(window, window.resets, readings)
+        if at - point.at >= length * _SHORTEST or (point.at < at and window.used - point.used >= _TELLING_RISE)
     ]
     if not telling:
         return window
-    recent = [(then, used) for then, used in telling if at - then <= length * _RECENT]
-    then, used = min(recent) if recent else max(telling)
-    return replace(window, earlier_at=then, earlier_used=used)
+    recent = [point for point in telling if at - point.at <= length * _RECENT]
+    earlier = min(recent) if recent else max(telling)
+    return replace(window, earlier_at=earlier.at, earlier_used=earlier.used)
+
+
+def _points(window: QuotaWindow, resets: float, readings: list[Reading]) -> Iterator[_Point]:
+    """What is known of this window's use since it began."""
+    if window.length:
+        yield _Point(resets - window.length, 0.0)
+    for reading in readings:
+        for other in reading.windows:
+            if other.name == window.name and abs((other.resets or 0) - resets) < _SAME_RESET:
+                yield _Point(reading.at, other.used)

@@ -1,6 +1,7 @@
 """An agent's recent turns, cut to the room that a screen has for them."""
 
 import os
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -20,7 +21,8 @@ class RecentTurns:
 
     def read(self, seen: Observation, reader: RecordFormat, rows: int, width: int) -> tuple[RecentTurn, ...]:
         """Oldest first. Raises Refusal."""
-        if (session := seen.session) is None:
+        session = seen.session
+        if session is None:
             raise Refusal("it has no transcript that we know of")
         rows = min(max(rows, 1), MOST_ROWS)
         earlier = (f"{os.path.dirname(session.path)}/{name}.jsonl" for name in session.predecessors[:1])
@@ -33,22 +35,29 @@ class RecentTurns:
                 if path == session.path:
                     raise Refusal(f"its transcript cannot be read: {reason(error)}") from None
                 break
-            turns = [each for each in found if not turns or each.started < turns[0].started] + turns
+            turns = _before(found, turns) + turns
             if len(turns) >= rows or not log.from_the_start:
                 break
         return _fitted(turns, rows, max(width, 10))
 
 
+def _before(turns: Sequence[RecentTurn], later: list[RecentTurn]) -> list[RecentTurn]:
+    """A session that began as a copy repeats the turns of the one before it."""
+    return [turn for turn in turns if not later or turn.started < later[0].started]
+
+
 def _fitted(turns: list[RecentTurn], rows: int, width: int) -> tuple[RecentTurn, ...]:
-    """The newest turn's steps get their rows before the older turns do, but for a third."""
+    """The older turns may keep a third of the rows. The newest turn's steps have first call on the rest."""
     if not turns:
         return ()
     older_rows = min(len(turns) - 1, rows // 3)
-    room = rows - 1 - older_rows
-    steps = turns[-1].steps[-room:] if room else ()
+    step_rows = rows - 1 - older_rows
+    steps = turns[-1].steps[-step_rows:] if step_rows else ()
     steps = tuple(replace(step, text=safe_line(step.text, width)) if step.tool else step for step in steps)
-    *older, newest = (
-        replace(each, prompt=safe_line(each.prompt, width), words=safe_line(each.words, width), steps=())
-        for each in turns[len(steps) - rows :]
-    )
+    turn_rows = rows - len(steps)
+    *older, newest = (_as_one_row(turn, width) for turn in turns[-turn_rows:])
     return (*older, replace(newest, steps=steps))
+
+
+def _as_one_row(turn: RecentTurn, width: int) -> RecentTurn:
+    return replace(turn, prompt=safe_line(turn.prompt, width), words=safe_line(turn.words, width), steps=())

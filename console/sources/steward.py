@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 
@@ -17,6 +18,7 @@ from console.model.times import HOUR, as_time, parse_iso
 SENSE_EVERY = 60
 WEDGED_AFTER = 30  # a request is given 8 s
 _QUICK_ANSWER = 0.3
+_USUAL_TTL_HOURS = 12
 _COUNTS = (
     "deferred_evidence", "deferred", "cue_only_episodes", "cue_only",
     "open_work", "pending_evidence", "open_adjudication",
@@ -38,18 +40,30 @@ def _count(counts: Document, name: str) -> int:
     return int(value)
 
 
-def debt_in(report: Document) -> Debt:
-    """A full report or flat counts. The real steward calls anything else healthy; we raise ValueError."""
+def _check_no_error(report: Document) -> None:
     if report.get("error") or report.get("status") in ("error", "failed"):
         said = masked(safe_line(str(report.get("error") or report["status"]), 100))
         raise ValueError(f"an error, not a debt report ({said})")
-    counts = as_dict(report.get("debt")) or report
-    parts = (counts, as_dict(report.get("pressure")), as_dict(counts.get("pressure")))
-    for name in (*report, *counts, *parts[1]):
+
+
+def _check_spelling(names: Iterable[str]) -> None:
+    for name in names:
         meant = name.strip().lower()
         if name != meant and meant in _NAMES:
             raise ValueError(f"not a debt report: the steward reads {meant!r}, and this has {name!r}")
-    flags = [part[name] for part in parts for name in _MOP_FLAGS if part.get(name) is not None]
+
+
+def _mop_flags(*parts: Document) -> list[object]:
+    return [part[name] for part in parts for name in _MOP_FLAGS if part.get(name) is not None]
+
+
+def debt_in(report: Document) -> Debt:
+    """From a full report or flat counts. Raises ValueError for anything else, which the real steward calls healthy."""
+    _check_no_error(report)
+    counts = as_dict(report.get("debt")) or report
+    pressure = as_dict(report.get("pressure"))
+    _check_spelling([*report, *counts, *pressure])
+    flags = _mop_flags(counts, pressure, as_dict(counts.get("pressure")))
     if not flags and not any(name in counts for name in _COUNTS):
         raise ValueError("not a debt report: it has no count such as deferred_evidence")
     if not all(isinstance(flag, bool) for flag in flags):
@@ -92,6 +106,14 @@ def _last_apply(audit_lines: list[bytes]) -> float | None:
     return None
 
 
+def _stored_adjustment(fields: Document, applied: float | None) -> Stored:
+    expires = parse_iso(fields.get("expires_at"))
+    if applied and not expires:
+        expires = applied + (as_time(fields.get("ttl_hours")) or _USUAL_TTL_HOURS) * HOUR
+    regime = safe_line(fields.get("regime"), 40) or "healthy"
+    return Stored(regime, safe_line(fields.get("reason")), expires)
+
+
 class StewardReader:
     """The steward's files. Its audit log is never rotated, so a look reads only what was added."""
 
@@ -103,11 +125,10 @@ class StewardReader:
         trouble = "" if found.status in (Status.PRESENT, Status.ABSENT) else f"the adjustment file is {found.why}"
         stored = None
         applied = None
-        if (fields := found.value) and fields.get("group_id", GROUP) == GROUP:
+        fields = found.value
+        if fields and fields.get("group_id", GROUP) == GROUP:
             applied = parse_iso(fields.get("applied_at"))
-            lapses = applied and applied + (as_time(fields.get("ttl_hours")) or 12) * HOUR
-            regime = safe_line(fields.get("regime"), 40) or "healthy"
-            stored = Stored(regime, safe_line(fields.get("reason")), parse_iso(fields.get("expires_at")) or lapses)
+            stored = _stored_adjustment(fields, applied)
         audited = _last_apply(self._applies.read(look, f"{folder}/{AUDIT_FILE}"))
         applied = max(filter(None, (applied, audited)), default=None)
         nudged = look.written(f"{folder}/session-steward-nudge.md")

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, datetime, tzinfo
+from datetime import tzinfo
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from console.host.appended import Tail
 from console.host.files import Document, Found, Look, as_dict, as_int, as_list, json_object, saved_text
@@ -23,22 +23,26 @@ from console.model.aspirations import (
 )
 from console.model.session import Life, Task, TaskKind
 from console.model.text import safe_line
-from console.model.times import HOUR, MINUTE, as_time
-from console.sources.aspirations import safe_yaml
+from console.model.times import MINUTE, as_time
+from console.sources.aspirations.stamps import stamp, zone_shift
+from console.sources.aspirations.yaml_files import YamlFiles
 
 _COUNTERS = {"goals_completed": "goals", "productive_goals": "productive", "evolutions": "evolutions"}
 _UNGUARDED = ("no-sid", "no-agent", "no-agent-RESOLUTION_GAP", "no-runner")
 _RECOVERY_PATHS = ("recovery-gate-zombie", "recovery-failed-permanent")
-_QUARTER = 15 * MINUTE
 
 
-def stamp(value: object, zone: tzinfo | None) -> float | None:
-    """Stamps have no zone, so the repository's is used: with none, this host's. YAML may have parsed one already."""
-    with suppress(ValueError, OverflowError, OSError):
-        if isinstance(value, str | date):
-            parsed = datetime.fromisoformat(str(value).strip())
-            return as_time((parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)).timestamp())
-    return None
+class _HookEntry(NamedTuple):
+    """The first words of a line of the Stop hook's log."""
+
+    stamp: str
+    decision: str
+    reason: str
+
+    @property
+    def unguarded_gate(self) -> str:
+        gate = self.reason.removeprefix("gate=")
+        return gate if self.decision == "ALLOW" and gate in _UNGUARDED else ""
 
 
 class Logs:
@@ -62,24 +66,6 @@ def _entry(data: bytes) -> Document:
     return {}
 
 
-class YamlFiles:
-    """YAML is slow, so a file is parsed again only when it has changed."""
-
-    def __init__(self) -> None:
-        self._parsed: dict[str, tuple[object, Found[Any]]] = {}
-
-    def read(self, look: Look, path: str) -> Found[Any]:
-        look.watch(path)
-        version = None
-        with suppress(OSError, ValueError):
-            version = (info := os.stat(path)).st_ctime_ns, info.st_size, info.st_ino
-        if version is None or self._parsed.get(path, (None,))[0] != version:
-            self._parsed[path] = version, look.read(path, safe_yaml.load)
-        found = self._parsed[path][1]
-        look.note(path, found.status, found.why)
-        return found
-
-
 class StateReader:
     def __init__(self, look: Look, folder: str, zone: tzinfo | None, yaml: YamlFiles, processes: Processes) -> None:
         self._look = look
@@ -95,28 +81,23 @@ class StateReader:
         return self._look.written(f"{self._folder}/{name}")
 
     def _alive(self, pid: int | None) -> bool:
-        if pid and (start := self._processes.start(pid)):
+        """If it is, its end brings another look."""
+        if not pid:
+            return False
+        start = self._processes.start(pid)
+        if start:
             self._look.processes[pid] = start
-            return True
-        return False
+        return bool(start)
 
-    def _zone_error(self, newest: object, written: float | None) -> float:
-        """With no zone named, a file's newest stamp against its mtime shows how far off our guess is."""
-        at = stamp(newest, self._zone)
-        if self._zone or not (at and written):
-            return 0
-        shift = round((written - at) / _QUARTER) * _QUARTER
-        return shift if abs(written - at - shift) < MINUTE and abs(shift) <= 26 * HOUR else 0
-
-    def read(self, thresholds: Thresholds, logs: Logs, hook_log: str, *, april: bool) -> AspirationsState:
+    def read(self, thresholds: Thresholds, logs: Logs, hook_log: str, *, old_layout: bool) -> AspirationsState:
         runner = self._runner()
         diary = self._written(DIARY)
         newest = logs.newest_entry.read(self._look, f"{self._folder}/{DIARY}")
-        shift = self._zone_error(_entry(newest[0]).get("timestamp"), diary) if newest else 0
+        shift = zone_shift(_entry(newest[0]).get("timestamp"), diary, self._zone) if newest else 0
         slots = as_dict(as_dict(self._document("working-memory.yaml")).get("slots"))
         progress = as_dict(slots.get("loop_state"))
         goal = self._look.json(f"{self._folder}/iteration-checkpoint.json")
-        jobs = list(self._jobs(shift, april=april))
+        jobs = list(self._jobs(shift, old_layout=old_layout))
         blocks, unguarded = self._stop_hook(logs, hook_log, runner.session, shift)
         blocked_until = stamp(slots.get("blocked_sleep_until"), self._zone)
         last_stop = self._last_stop()
@@ -136,7 +117,7 @@ class StateReader:
             compacting=self._written("compact-in-flight"),
             sleeper_until=self._sleeper(),
             sleep_job=any(job.description.endswith("-sleep") for job in jobs),
-            blocked_until=blocked_until and blocked_until + shift,
+            blocked_until=blocked_until + shift if blocked_until else None,
             back_off=_back_off(as_dict(progress.get("signals"))),
             blocks=blocks,
             unguarded=unguarded,
@@ -180,23 +161,32 @@ class StateReader:
     def _crash(self, runner: str) -> float | None:
         """Any session bound to the agent can write the marker, and only the runner's counts."""
         session = self._text("crash-marker").partition("sid=")[2]
-        return None if session and runner and session != runner else self._written("crash-marker")
+        if session and runner and session != runner:
+            return None
+        return self._written("crash-marker")
 
     def _runner(self) -> Runner:
         session = self._text("running-session-id")
         started = self._written("runner-token")
-        if (process := re.fullmatch(r"(\d{1,9}):(\d+)", self._text("runner-proc"))) is None:
+        process = re.fullmatch(r"(\d{1,9}):(\d+)", self._text("runner-proc"))  # its pid and start time
+        if process is None:
             return Runner(session, started)
         pid = int(process[1])
-        body = self._look.json(f"{self._folder}/body-heartbeat-{session}.json").value if "/" not in session else None
-        host = safe_line((body or {}).get("host")).partition(".")[0].lower()
-        if host and host != os.uname().nodename.partition(".")[0].lower():
+        if self._runs_on_another_host(session):
             return Runner(session, started, pid, Life.FOREIGN)
         life = self._processes.life(pid, process[2])
         if life is Life.GONE or not self._alive(pid):
             return Runner(session, started, pid, life)
-        stopped = self._look.stopped[pid] = self._processes.is_stopped(pid)
+        stopped = self._processes.is_stopped(pid)
+        self._look.stopped[pid] = stopped
         return Runner(session, started, pid, life, stopped)
+
+    def _runs_on_another_host(self, session: str) -> bool:
+        if "/" in session:
+            return False
+        heartbeat = self._look.json(f"{self._folder}/body-heartbeat-{session}.json").value or {}
+        host = _short_name(safe_line(heartbeat.get("host")))
+        return host not in ("", _short_name(os.uname().nodename))
 
     def latest_session(self) -> str:
         return self._text("latest-session-id")
@@ -211,8 +201,11 @@ class StateReader:
         return None
 
     def _sleeper(self) -> float | None:
+        """When its idle sleep ends, if the process that sleeps is still there."""
         found = re.match(r"(\d{1,9}) (\d{1,11})\b", self._text(".idle-sleep-active"))
-        return as_time(int(found[2])) if found and self._alive(int(found[1])) else None
+        if found is None or not self._alive(int(found[1])):
+            return None
+        return as_time(int(found[2]))
 
     def _entries(self, name: str, key: str) -> tuple[list[Document], Found[Any]]:
         found = self._yaml.read(self._look, f"{self._folder}/{name}")
@@ -220,7 +213,7 @@ class StateReader:
 
     def _pending_agents(self) -> Iterator[Task]:
         entries, found = self._entries("pending-agents.yaml", "agents")
-        shift = self._zone_error(as_dict(found.value).get("last_updated"), found.written)
+        shift = zone_shift(as_dict(found.value).get("last_updated"), found.written, self._zone)
         for entry in entries:
             if at := stamp(entry.get("dispatched_at"), self._zone):  # with no stamp, it has expired
                 name = safe_line(str(entry.get("agent_id")), 80)
@@ -228,10 +221,10 @@ class StateReader:
                 life = (as_time(entry.get("timeout_minutes")) or 10) * MINUTE
                 yield Task(name, TaskKind.FAIRY, purpose, at + shift, expires=at + shift + life)
 
-    def _jobs(self, shift: float, *, april: bool) -> Iterator[Task]:
+    def _jobs(self, shift: float, *, old_layout: bool) -> Iterator[Task]:
         entries, found = self._entries("background-jobs.yaml", "jobs")
         for entry in entries:
-            counts = april or entry.get("monitor_goal_id") or entry.get("completion_check")
+            counts = old_layout or entry.get("monitor_goal_id") or entry.get("completion_check")
             if counts and self._alive(as_int(entry.get("pid"))):
                 name = safe_line(str(entry.get("job_id")), 80)
                 at = stamp(entry.get("launched_at"), self._zone)
@@ -239,13 +232,20 @@ class StateReader:
                 yield Task(name, TaskKind.SHELL, safe_line(entry.get("type")) or name, started)
 
     def _stop_hook(self, logs: Logs, path: str, session: str, shift: float) -> tuple[tuple[float, ...], str]:
+        """When the Stop hook blocked a stop, oldest first, and the gate at which it last let one through unguarded."""
         if not session:
             return (), ""
-        said = [data.decode(errors="replace").split() for data in logs.stop_hook(session).read(self._look, path)]
-        said = [words for words in said if len(words) > 2]
-        blocks = [at + shift for words in said if words[1] == "BLOCK" and (at := stamp(words[0], self._zone))]
-        gate = said[0][2].removeprefix("gate=") if said and said[0][1] == "ALLOW" else ""
-        return tuple(reversed(blocks)), gate if gate in _UNGUARDED else ""
+        lines = (data.decode(errors="replace").split() for data in logs.stop_hook(session).read(self._look, path))
+        entries = [_HookEntry(*words[:3]) for words in lines if len(words) > 2]
+        if not entries:
+            return (), ""
+        times = (stamp(entry.stamp, self._zone) for entry in reversed(entries) if entry.decision == "BLOCK")
+        blocks = tuple(at + shift for at in times if at)
+        return blocks, entries[0].unguarded_gate
+
+
+def _short_name(host: str) -> str:
+    return host.partition(".")[0].lower()
 
 
 def _goal(checkpoint: Document) -> str:
@@ -255,12 +255,14 @@ def _goal(checkpoint: Document) -> str:
 
 def _counters(progress: Document) -> Iterator[tuple[str, int]]:
     for key, label in _COUNTERS.items():
-        if (number := as_int(progress.get(key), 0)) is not None:
+        number = as_int(progress.get(key), 0)
+        if number is not None:
             yield label, number
 
 
 def _back_off(signals: Document) -> str:
-    if streak := as_int(as_dict(signals.get("dry_idle")).get("streak")):
+    streak = as_int(as_dict(signals.get("dry_idle")).get("streak"))
+    if streak:
         return f"empty queue, {streak} in a row"
     streak = as_int(signals.get("consecutive_blocked_sleeps"))
     return f"blocked, {streak} in a row" if streak else ""

@@ -15,16 +15,30 @@ def _reading(kept: Document, at: float) -> Reading:
     return Reading(at, tuple(filter(None, windows)))
 
 
+def _read_quota(look: Look, folder: str) -> Quota | None:
+    path = f"{folder}/{QUOTA_FILE}"
+    look.watch(path)
+    stored = read(path, strict_json).value or {}
+    readings = []
+    for kept in map(as_dict, as_list(stored.get("readings"))):
+        at = as_time(kept.get("at"))
+        if at:
+            readings.append(_reading(kept, at))
+    return quota_from(folder, readings)
+
+
 class TappedQuota:
     """Every session of a config folder shares one file, which is read once a look."""
 
-    _read: tuple[Look, str, Quota | None] | None = None
+    def __init__(self) -> None:
+        self._read_for: tuple[Look, str] | None = None  # the look and the folder
+        self._quota: Quota | None = None
 
     def read(self, look: Look, transcript: str) -> Quota | None:
         folder = transcript.rpartition("/projects/")[0]
-        if folder and (self._read is None or self._read[:2] != (look, folder)):
-            look.watch(path := f"{folder}/{QUOTA_FILE}")
-            kept = map(as_dict, as_list((read(path, strict_json).value or {}).get("readings")))
-            readings = [_reading(each, at) for each in kept if (at := as_time(each.get("at")))]
-            self._read = (look, folder, quota_from(folder, readings))
-        return self._read[2] if folder and self._read else None
+        if not folder:
+            return None
+        if self._read_for != (look, folder):
+            self._quota = _read_quota(look, folder)
+            self._read_for = (look, folder)
+        return self._quota

@@ -7,5 +7,5 @@ WINDOWS = {"five_hour": 5 * 3600, "seven_day": 7 * 86400}  # by the client's nam
 
 
 def client_folder() -> str:
-    """The config folder of a client that runs with our environment."""
+    """The config folder of a client that runs with this process's environment."""
     return os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")

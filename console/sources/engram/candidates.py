@@ -13,7 +13,7 @@ _SURVEY_EVERY = 30  # seconds, for a session whose client the registry does not 
 
 class Candidates:
     def __init__(self, home: str, sessions: Sessions) -> None:
-        self.all: list[SessionMarker] = []  # the one whose transcript was written last first
+        self.all: list[SessionMarker] = []  # newest first, by when the transcript was written
         self.cleared: set[str] = set()  # the ids of those that /clear opened
         self.held: dict[str, Client] = {}  # by session id, crashed clients included
         self.live: set[str] = set()
@@ -40,8 +40,8 @@ class Candidates:
         if self.live != was_live and not is_surveyed:
             self._survey(look)
         sessions = unmarked | self._marked
-        moving = {*self.held, *unmarked, any_session.id}
-        for name in moving & sessions.keys():
+        may_have_changed = {*self.held, *unmarked, any_session.id}
+        for name in may_have_changed & sessions.keys():
             sessions[name] = self._located(look, sessions[name])
         self.all = sorted(sessions.values(), reverse=True)
 

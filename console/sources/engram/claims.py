@@ -1,6 +1,6 @@
 """The evidence that a session has taken up a home's loop, and when."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from console.host.files import Look
@@ -23,7 +23,7 @@ class Claim(NamedTuple):
     session: SessionMarker
 
 
-class _Signs:
+class _Evidence:
     """What one transcript shows. It is read again only once it has been written to."""
 
     def __init__(self, path: str) -> None:
@@ -33,21 +33,24 @@ class _Signs:
         self.wrote_marker = False
         self.monitors: list[Task] | None = None
 
+    def was_read_past(self, loop_start: float) -> bool:
+        """Once a transcript has been read well past the loop's start, nothing can be added about that moment."""
+        if self.read is None:
+            return False
+        written, read_for = self.read
+        return read_for == loop_start and written > loop_start + WRITE_DELAY
+
 
 class Claims:
     def __init__(self, sessions: Sessions, candidates: Candidates) -> None:
         self._sessions = sessions
         self._candidates = candidates
-        self._signs: dict[str, _Signs] = {}  # by transcript
+        self._evidence: dict[str, _Evidence] = {}  # by transcript
 
     def newest(self, look: Look, marker: Marker, record: OwnerRecord | None) -> Claim | None:
-        everyone = self._candidates.all
-        if len(self._signs) > 2 * len(everyone):
-            self._signs = {each.path: self._signs[each.path] for each in everyone if each.path in self._signs}
-        best = None
-        if record and record.transcript:
-            best = next(Claim(record.at, each) for each in everyone if each.id == session_of(record.transcript))
-        for session in everyone:
+        self._forget_unlisted()
+        best = self._recorded(record)
+        for session in self._candidates.all:
             if best and session.written < best.at - WRITE_DELAY:  # no transcript from here on holds anything later
                 break
             at = self._taken_up_at(look, marker, session)
@@ -57,20 +60,32 @@ class Claims:
             return max(self._with_monitor_holders(look, marker, best), default=None)
         return best
 
-    def _signs_of(self, marker: Marker, session: SessionMarker) -> _Signs:
-        signs = self._signs.get(session.path) or self._signs.setdefault(session.path, _Signs(session.path))
+    def _forget_unlisted(self) -> None:
+        sessions = self._candidates.all
+        if len(self._evidence) > 2 * len(sessions):
+            listed = {session.path for session in sessions}
+            self._evidence = {path: each for path, each in self._evidence.items() if path in listed}
+
+    def _recorded(self, record: OwnerRecord | None) -> Claim | None:
+        if record is None or not record.transcript:
+            return None
+        owner = session_of(record.transcript)
+        return next(Claim(record.at, session) for session in self._candidates.all if session.id == owner)
+
+    def _evidence_in(self, marker: Marker, session: SessionMarker) -> _Evidence:
+        if session.path not in self._evidence:
+            self._evidence[session.path] = _Evidence(session.path)
+        evidence = self._evidence[session.path]
         read = (session.written, marker.activated)
-        if signs.read == read and session.id not in self._candidates.live:
-            return signs
-        # Once a transcript has been read well past the loop's start, nothing can be added about that moment.
+        if evidence.read == read and session.id not in self._candidates.live:
+            return evidence
         began = marker.activated or 0
-        is_settled = signs.read is not None and signs.read[1] == began and signs.read[0] > began + WRITE_DELAY
-        if not is_settled:
-            signs.wrote_marker = 0 < began <= session.written + WRITE_DELAY and wrote_marker_at(session.path, began)
-        signs.read = read
-        signs.last_wake = signs.wakes.last()
-        signs.monitors = None
-        return signs
+        if not evidence.was_read_past(began):
+            evidence.wrote_marker = 0 < began <= session.written + WRITE_DELAY and wrote_marker_at(session.path, began)
+        evidence.read = read
+        evidence.last_wake = evidence.wakes.last()
+        evidence.monitors = None
+        return evidence
 
     def _taken_up_at(self, look: Look, marker: Marker, session: SessionMarker) -> float:
         """0 if it never was. What a session did for an earlier loop counts only while that will still wake it."""
@@ -78,13 +93,13 @@ class Claims:
         is_live = session.id in self._candidates.live
         if session.written < began - WRITE_DELAY and not is_live:
             return 0
-        signs = self._signs_of(marker, session)
-        if signs.last_wake >= began:
-            return signs.last_wake
-        if signs.wrote_marker:
+        evidence = self._evidence_in(marker, session)
+        if evidence.last_wake >= began:
+            return evidence.last_wake
+        if evidence.wrote_marker:
             return began
-        if signs.last_wake and self._is_still_armed(look, session):
-            return signs.last_wake
+        if evidence.last_wake and self._is_still_armed(look, session):
+            return evidence.last_wake
         return 0
 
     def _is_still_armed(self, look: Look, session: SessionMarker) -> bool:
@@ -94,7 +109,7 @@ class Claims:
         return any(has_tag(job.prompt) for job in seen.jobs)
 
     def _is_its_own(self, look: Look, session: SessionMarker) -> bool:
-        """Whether its signs are more than those that a fork has copied, and it is in use."""
+        """Whether it is in use, and its evidence is more than what a fork has copied."""
         seen = self._sessions.glance(look, session.path)
         if self._sessions.is_only_a_copy(look, session.client_folder, seen):
             return False
@@ -110,27 +125,40 @@ class Claims:
 
         With no owner known, they are those on which all the sessions that run any monitor agree.
         """
-        floor = best.at if best else marker.activated or 0
-        live = self._candidates.live
-        since = [each for each in self._candidates.all if each.written >= floor or each.id in live]
-        held = {each: tasks for each in since if (tasks := self._monitors(look, marker, each))}
+        held = self._monitors_since(look, marker, best.at if best else marker.activated or 0)
         if best:
             yield best
             names = _names(self._monitors(look, marker, best.session))
         else:
-            names = set.intersection(*map(_names, held.values())) if held else set()
+            names = _shared_names(held.values())
         for session, tasks in held.items():
             starts = [task.started for task in tasks if task.script or task.description in names]
             if starts and self._is_its_own(look, session):
                 yield Claim(max(starts), session)
 
+    def _monitors_since(self, look: Look, marker: Marker, since: float) -> dict[SessionMarker, list[Task]]:
+        """The monitors of each session that has any, and that is live or was written since."""
+        held = {}
+        for session in self._candidates.all:
+            if session.written >= since or session.id in self._candidates.live:
+                tasks = self._monitors(look, marker, session)
+                if tasks:
+                    held[session] = tasks
+        return held
+
     def _monitors(self, look: Look, marker: Marker, session: SessionMarker) -> list[Task]:
-        signs = self._signs_of(marker, session)
-        if signs.monitors is None:
+        evidence = self._evidence_in(marker, session)
+        if evidence.monitors is None:
             seen = self._sessions.glance(look, session.path, Needs(tasks_since=0))
-            signs.monitors = [task for task in (*seen.tasks, *seen.finished) if task.kind is TaskKind.MONITOR]
-        return signs.monitors
+            evidence.monitors = [task for task in (*seen.tasks, *seen.finished) if task.kind is TaskKind.MONITOR]
+        return evidence.monitors
 
 
 def _names(tasks: list[Task]) -> set[str]:
     return {task.description for task in tasks}
+
+
+def _shared_names(groups: Collection[list[Task]]) -> set[str]:
+    if not groups:
+        return set()
+    return set.intersection(*map(_names, groups))

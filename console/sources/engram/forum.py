@@ -24,22 +24,26 @@ def _rows(settings: ForumSettings, path: str, key: str) -> list[Document]:
 
 
 def _baton(row: Document) -> Baton:
-    names = row.get("participants")
-    people = (safe_line(name, 80).lower() for name in (names.split(",") if isinstance(names, str) else as_list(names)))
+    participants = row.get("participants")
+    names = participants.split(",") if isinstance(participants, str) else as_list(participants)
+    people = tuple(filter(None, map(_agent_name, names)))
     title = safe_line(row.get("title"), 80) or safe_line(row.get("project_id"), 80)
-    return Baton(
-        title, safe_line(row.get("turn"), 80).lower(), parse_iso(row.get("turn_since")), tuple(filter(None, people))
-    )
+    return Baton(title, _agent_name(row.get("turn")), parse_iso(row.get("turn_since")), people)
+
+
+def _agent_name(value: object) -> str:
+    return safe_line(value, 80).lower()
+
+
+def _published(row: Document) -> Published:
+    return Published(safe_line(row.get("state"), 20), safe_line(row.get("activity")), row.get("status_stale") is True)
 
 
 def read_board(settings: ForumSettings) -> Board:
     published = {}
     try:
         for row in _rows(settings, "/api/agents/board", "board"):
-            status = Published(
-                safe_line(row.get("state"), 20), safe_line(row.get("activity")), row.get("status_stale") is True
-            )
-            published[safe_line(row.get("name"), 80).lower()] = status
+            published[_agent_name(row.get("name"))] = _published(row)
         projects = _rows(settings, "/api/projects?active_only=true", "projects")
     except Refusal as error:
         hint = _HINTS.get(error.status, "") if isinstance(error, web.BadStatus) else ""

@@ -32,7 +32,7 @@ class SessionMarker(NamedTuple):
     path: str
     id: str
     cleared: bool = False
-    headless: bool = False  # known only where our own hook wrote the marker
+    headless: bool = False  # known only where the console's hook wrote the marker
 
     @property
     def client_folder(self) -> str:
@@ -41,7 +41,9 @@ class SessionMarker(NamedTuple):
 
 def _seconds(value: object, least: int = 1) -> int | None:
     number = as_int(value, least)
-    return number and min(number, LONGEST)
+    if number is None:
+        return None
+    return min(number, LONGEST)
 
 
 def _ceiling(cadence: Document) -> int:
@@ -52,7 +54,8 @@ def _ceiling(cadence: Document) -> int:
 
 
 def _drowsiness_bounds(config: Document, ceiling: int) -> tuple[float | None, ...]:
-    display = as_dict(as_dict(config.get("drowsiness_display")).get("1m" if ceiling > LARGE_WINDOW else "200k"))
+    window = "1m" if ceiling > LARGE_WINDOW else "200k"
+    display = as_dict(as_dict(config.get("drowsiness_display")).get(window))
     return tuple(as_time(display.get(key)) for key in _BOUNDS) if display else ()
 
 
@@ -79,9 +82,20 @@ def _pacer(value: object) -> Pacer:
     return Pacer.SYSTEMD if "systemd" in text else Pacer.OTHER
 
 
+def _wait(value: object) -> Wait | None:
+    fields = as_dict(value)
+    description = safe_line(fields.get("description"))
+    return_by = parse_iso(fields.get("return_by"))
+    if description and return_by:
+        return Wait(description, return_by)
+    return None
+
+
 def _ignored(fields: Document) -> Iterator[str]:
+    """What a marker says that ENGRAM passes over in silence, each with the reason."""
     for key in fields:
-        if key not in _MARKER_KEYS and (meant := key.strip().lower()) in _MARKER_KEYS:
+        meant = key.strip().lower()
+        if key not in _MARKER_KEYS and meant in _MARKER_KEYS:
             yield f"{safe_line(key)}: only the spelling {meant} is read"
     for key in ("activated", "end_at"):
         if fields.get(key) is not None and parse_iso(fields[key]) is None:
@@ -89,20 +103,21 @@ def _ignored(fields: Document) -> Iterator[str]:
     pacer = fields.get("pacer")
     if pacer != "monitor" and safe_line(pacer).lower() == "monitor":
         yield f"the pacer {safe_line(pacer)}: only the spelling monitor is read"
-    wait = fields.get("waiting_on")
-    if wait and not (safe_line(as_dict(wait).get("description")) and parse_iso(as_dict(wait).get("return_by"))):
+    if fields.get("waiting_on") and _wait(fields["waiting_on"]) is None:
         yield "waiting_on: it needs a description and an ISO 8601 return_by"
 
 
 def read_marker(look: Look, home: str, config: Config) -> Marker:
-    found = look.json(path := f"{home}/{MARKER_FILE}")
-    if (fields := found.value) is None:
+    path = f"{home}/{MARKER_FILE}"
+    found = look.json(path)
+    fields = found.value
+    if fields is None:
         why = "" if found.status is Status.ABSENT else found.why
         return Marker(path, found.status, why, found.written, cadence=config.cadence)
-    written, pacer = fields.get("cadence_seconds"), _pacer(fields.get("pacer"))
-    cadence = _seconds(written, 0)
-    wait = as_dict(fields.get("waiting_on"))
-    awaited, return_by = safe_line(wait.get("description")), parse_iso(wait.get("return_by"))
+    pacer = _pacer(fields.get("pacer"))
+    stated_cadence = fields.get("cadence_seconds")
+    cadence = _seconds(stated_cadence, 0)
+    is_bad_cadence = stated_cadence is not None and cadence is None
     return Marker(
         path,
         found.status,
@@ -113,11 +128,11 @@ def read_marker(look: Look, home: str, config: Config) -> Marker:
         topic=safe_line(fields.get("topic")),
         state=paragraphs(fields.get("state")),
         cadence=cadence or config.cadence,
-        bad_cadence=safe_line(json.dumps(written), 40) if cadence is None and written is not None else "",
+        bad_cadence=safe_line(json.dumps(stated_cadence), 40) if is_bad_cadence else "",
         ignored=tuple(_ignored(fields))[:5],
         on_call=pacer is Pacer.MONITOR or cadence == 0,
         pacer=pacer,
-        waiting_on=Wait(awaited, return_by) if awaited and return_by else None,
+        waiting_on=_wait(fields.get("waiting_on")),
         end_at=parse_iso(fields.get("end_at")),
     )
 
@@ -128,19 +143,27 @@ def read_presence(look: Look, home: str) -> Presence:
     found = look.json(f"{home}/{OVERRIDE_FILE}")
     if found.value is None:
         return Presence(None, activity, "" if found.status is Status.ABSENT else found.why)
-    mode, expiry = found.value.get("mode"), found.value.get("expires_at")
+    mode = found.value.get("mode")
     if mode not in ("user", "auto"):
         return Presence(None, activity, 'its mode is not exactly "user" or "auto"')
+    expiry = found.value.get("expires_at")
     expires = parse_iso(expiry)
-    if expires is None and isinstance(expiry, str) and parse_iso("2000" + expiry[4:]) and expiry[:4] > "2900":
-        expiry = None  # so far off that it is for ever
-    if expiry is not None and expires is None:
+    if expires is None and expiry is not None and not _is_for_ever(expiry):
         return Presence(None, activity, "its expires_at is not an ISO 8601 time")
     return Presence(Override(Mode(mode), expires, parse_iso(found.value.get("since"))), activity)
 
 
+def _is_for_ever(expiry: object) -> bool:
+    """Whether it is a time that is well formed, but too far off to be read as one."""
+    if not isinstance(expiry, str) or expiry[:4] <= "2900":
+        return False
+    return bool(parse_iso("2000" + expiry[4:]))
+
+
 def read_sleep(look: Look, home: str) -> float | None:
-    return parse_iso((look.json(f"{home}/sessions/last-sleep-success.json").value or {}).get("completed_at"))
+    """When the agent last consolidated its memory."""
+    fields = look.json(f"{home}/sessions/last-sleep-success.json").value or {}
+    return parse_iso(fields.get("completed_at"))
 
 
 def default_name(home: str) -> str:

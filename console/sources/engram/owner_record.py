@@ -1,4 +1,4 @@
-"""What our own commands and hooks have recorded of who runs a home's loop."""
+"""What the console's commands and hooks have recorded of who runs a home's loop."""
 
 import msgspec
 

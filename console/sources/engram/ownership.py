@@ -1,4 +1,4 @@
-"""Who runs a home's loop: the session or the script that last took it up. Which wrote last counts for nothing."""
+"""Who runs a home's loop: the session or the script that last took it up, whichever session wrote last."""
 
 from itertools import islice
 from typing import NamedTuple
@@ -45,7 +45,7 @@ class OwnerFinder:
             return LoopOwner(ownership=Ownership(script=self._script(look, record)))
         if claim:
             return self._followed(look, claim.session)
-        return self._only_one_that_could(look, marker)
+        return self._guess(look, marker)
 
     def _script(self, look: Look, record: OwnerRecord) -> OwningScript:
         gone = True
@@ -72,9 +72,10 @@ class OwnerFinder:
         clients = [each for each in registry.value or () if each.session == session.id]
         return LoopOwner(session.path, Found(registry.status, clients))
 
-    def _only_one_that_could(self, look: Look, marker: Marker) -> LoopOwner:
+    def _guess(self, look: Look, marker: Marker) -> LoopOwner:
+        """With no evidence, the owner is the only session that could be. If several could, they are named."""
         owners = {}
-        for session in self._that_could(look, marker):
+        for session in self._possible_owners(look, marker):
             owner = self._followed(look, session)
             owners[owner.transcript] = owner
         if len(owners) == 1:
@@ -83,21 +84,28 @@ class OwnerFinder:
         rivals = tuple(Evidence(path, "this session could be the loop") for path in owners)
         return LoopOwner(ownership=Ownership(rivals=rivals if marker.declared else ()))
 
-    def _that_could(self, look: Look, marker: Marker) -> list[SessionMarker]:
+    def _possible_owners(self, look: Look, marker: Marker) -> list[SessionMarker]:
         """The interactive sessions that are no other loop. One that was exited counts only if no other does."""
         began = marker.activated or 0
-        candidates = self._candidates
-        since = [each for each in candidates.all if each.id in candidates.live or each.written >= began]
-        held = [each for each in since if each.id in candidates.held and not candidates.held[each.id].headless]
-        unheld = (each for each in since if each.id not in candidates.held and not self._was_headless(each))
-        exited = list(islice(unheld, _MOST_EXITED))
+        active = [each for each in self._candidates.all if each.id in self._candidates.live or each.written >= began]
+        held = self._held_chats(active)
+        exited = self._exited_chats(active)
         for group in (held, exited):
-            if chats := [each for each in group if not self._is_another_loop(look, each)]:
+            chats = [each for each in group if not self._is_another_loop(look, each)]
+            if chats:
                 return chats
         if not marker.declared:
             return []
         # A /loop that was begun under the marker may be how its loop is run. It is also listed as itself.
         return [each for each in held or exited if (opening(each.path).at or 0) >= began]
+
+    def _held_chats(self, sessions: list[SessionMarker]) -> list[SessionMarker]:
+        held = self._candidates.held
+        return [each for each in sessions if each.id in held and not held[each.id].headless]
+
+    def _exited_chats(self, sessions: list[SessionMarker]) -> list[SessionMarker]:
+        exited = (each for each in sessions if each.id not in self._candidates.held and not self._was_headless(each))
+        return list(islice(exited, _MOST_EXITED))
 
     def _was_headless(self, session: SessionMarker) -> bool:
         """A session that no client holds does not change, so its transcript is asked once."""

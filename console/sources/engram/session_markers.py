@@ -26,12 +26,12 @@ class SessionMarkers:
         return _changed_at(self._folder) != self._listed
 
     def read(self, look: Look) -> list[SessionMarker]:
-        """The sessions that are no fairy's, the one whose transcript was written last first."""
+        """The sessions that are no fairy's, newest first by when the transcript was written."""
         listed = _changed_at(self._folder)
-        problems = len(look.problems)
+        problems_before = len(look.problems)
         names = [name for name in look.names(self._folder).value or () if re.fullmatch(SESSION_MARKER, name)]
         self._read = {name: self._marker(look, name) for name in names}
-        is_whole = len(look.problems) == problems and abs(time.time() - listed / 1e9) > _SETTLED
+        is_whole = len(look.problems) == problems_before and abs(time.time() - listed / 1e9) > _SETTLED
         self._listed = listed if is_whole else None
         by_path = {marker.path: marker for _, marker in self._read.values() if marker}
         return sorted((marker._replace(written=written(path)) for path, marker in by_path.items()), reverse=True)

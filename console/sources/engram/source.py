@@ -4,14 +4,14 @@ import os
 
 from msgspec.structs import replace
 
-from console.host.files import Look, as_int, failure, path_in, reason
+from console.host.files import Found, Look, as_int, failure, path_in, reason
 from console.host.host import Host
 from console.host.owners import Owner
 from console.model.base import Status
 from console.model.engram import ACTIVITY_FILE, MARKER_FILE, OVERRIDE_FILE, Home, Marker, Pacer
 from console.model.home_files import QUIET_FILE, STOP_HOOK_FILE
 from console.model.observation import Blindness, Observation
-from console.model.session import Life
+from console.model.session import Client, Life, Session
 from console.model.settings import Target
 from console.model.steward import ADJUSTMENT_FILE
 from console.model.text import safe_line
@@ -20,7 +20,7 @@ from console.sources.claude.sessions.sessions import Sessions
 from console.sources.codex.bridge import CodexSide
 from console.sources.engram.home import default_name, read_config, read_marker, read_presence, read_sleep
 from console.sources.engram.monitors import read_monitors
-from console.sources.engram.ownership import OwnerFinder
+from console.sources.engram.ownership import LoopOwner, OwnerFinder
 from console.sources.engram.session_markers import read_sessions
 from console.sources.steward import Sensor, StewardReader, steward_folder
 
@@ -37,10 +37,34 @@ def _looks_like_a_home(home: str) -> bool:
     return not Look(0).names(home).value
 
 
+def _runs_on_codex(look: Look, home: str, marker: Marker) -> bool:
+    installed = look.json(f"{home}/marketplace/plugins/engram/platform.json").value or {}
+    if installed.get("platform"):
+        return bool(installed["platform"] == "codex")
+    return marker.pacer is Pacer.SYSTEMD
+
+
+def _quiet_ticks(look: Look, home: str, session: Session | None) -> int:
+    """Ticks that were counted for another session do not count for this one."""
+    quiet = look.json(f"{home}/{QUIET_FILE}").value or {}
+    if session and session.id != session_of(path_in(quiet, "transcript_path")):
+        return 0
+    return as_int(quiet.get("quiet_ticks")) or 0
+
+
+def _live_pids(registry: Found[list[Client]]) -> set[int] | None:
+    """None if they cannot all be known."""
+    clients = registry.value or []
+    if registry.status is not Status.PRESENT or any(client.life is Life.FOREIGN for client in clients):
+        return None
+    return {client.pid for client in clients if client.alive}
+
+
 class EngramSource:
     def __init__(self, target: Target, host: Host) -> None:
         self._target = target
-        self._host, self._processes = host, host.processes
+        self._host = host
+        self._processes = host.processes
         self._codex = CodexSide(host)
         self._sessions = Sessions(host.processes)
         self._owners = OwnerFinder(target.home, self._sessions, host.processes)
@@ -82,12 +106,7 @@ class EngramSource:
             steward=replace(steward, debt=debt, trouble=steward.trouble or trouble),
             lacks_lasting_files=not any(os.path.lexists(f"{home}/{name}") for name in _LASTING),
         )
-        platform = (look.json(f"{home}/marketplace/plugins/engram/platform.json").value or {}).get("platform")
-        complete = (
-            self._on_codex
-            if platform == "codex" or (not platform and marker.pacer is Pacer.SYSTEMD)
-            else self._on_claude
-        )
+        complete = self._on_codex if _runs_on_codex(look, home, marker) else self._on_claude
         seen = complete(look, seen, owner, marker, Home(config, slept=read_sleep(look, home)))
         return [replace(seen, problems=look.take_problems())]
 
@@ -97,29 +116,27 @@ class EngramSource:
 
     def _on_claude(self, look: Look, seen: Observation, owner: Owner, marker: Marker, home: Home) -> Observation:
         stop_hook = look.json(f"{seen.home}/{STOP_HOOK_FILE}")
-        hooked = path_in(stop_hook.value, "transcript_path")
-        found = self._owners.find(look, marker, hooked)
-        registry = found.registry
-        session = None
-        if found.transcript:
-            count_since = (marker.activated or 0) if self._target.metered else None
-            session = self._sessions.follow(look, found.transcript, registry.value or [], count_since)
-        if session and session.id == session_of(hooked):
+        hooked_transcript = path_in(stop_hook.value, "transcript_path")
+        loop_owner = self._owners.find(look, marker, hooked_transcript)
+        session = self._session_of(look, loop_owner, marker)
+        if session and session.id == session_of(hooked_transcript):
             session = replace(session, hook_at=stop_hook.written)
         self._sessions.forget_unused()
-        quiet = look.json(f"{seen.home}/{QUIET_FILE}").value or {}
-        is_its_own = not session or session_of(path_in(quiet, "transcript_path")) == session.id
-        ticks = as_int(quiet.get("quiet_ticks")) if is_its_own else 0
-        clients = registry.value or []
-        known = registry.status is Status.PRESENT and all(client.life is not Life.FOREIGN for client in clients)
-        pids = {client.pid for client in clients if client.alive} if known else None
-        monitors = read_monitors(look, self._processes, seen.home, owner.login, owner.uid, pids)
+        quiet_ticks = _quiet_ticks(look, seen.home, session)
+        registry = loop_owner.registry
+        monitors = read_monitors(look, self._processes, seen.home, owner, _live_pids(registry))
         return replace(
             seen,
-            ownership=found.ownership,
+            ownership=loop_owner.ownership,
             presence=read_presence(look, seen.home),
-            engram=replace(home, turn_ended=stop_hook.written, quiet_ticks=ticks or 0, monitors=monitors),
+            engram=replace(home, turn_ended=stop_hook.written, quiet_ticks=quiet_ticks, monitors=monitors),
             session=session,
             registry=registry.status,
-            clients=tuple(clients),
+            clients=tuple(registry.value or ()),
         )
+
+    def _session_of(self, look: Look, owner: LoopOwner, marker: Marker) -> Session | None:
+        if not owner.transcript:
+            return None
+        count_since = (marker.activated or 0) if self._target.metered else None
+        return self._sessions.follow(look, owner.transcript, owner.registry.value or [], count_since)
