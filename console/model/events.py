@@ -1,6 +1,6 @@
 """What happens to a loop, in no client's words. A reader makes these from records, and decides nothing."""
 
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -49,7 +49,7 @@ class PersonWrote(Spoken, frozen=True):
     """In the middle of a turn."""
 
 
-class Tokens(NamedTuple):
+class Tokens(Struct, frozen=True, gc=False):
     total: int = 0  # input and output, with what was read from the cache
     output: int = 0
     cache_read: int = 0
@@ -67,7 +67,7 @@ class Replied(TokensUsed, frozen=True):
     text: str = ""
 
 
-class Effort(Enum):
+class Effort(StrEnum):
     LOOKS = "looks"
     WORKS = "works"  # as far as we know. After a turn's first such call, no command is examined
     CHANGES = "changes"  # it edits a file, or launches an agent

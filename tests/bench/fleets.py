@@ -21,7 +21,7 @@ OUTPUT = "tests/test_queue.py::test_orders_by_age PASSED                      [ 
 
 
 def _wake_turn():
-    """One turn's lines, with @AT@, @DUE@ and @ID@ to fill in."""
+    """One turn's lines, with @MINUTE@, @DUE@ and @ID@ to fill in."""
 
     def reply(number, block, stop):
         usage = {
@@ -52,22 +52,29 @@ def _wake_turn():
         reply(CALLS + 1, {"type": "text", "text": "Done."}, "end_turn"),
         {"type": "system", "subtype": "turn_duration"},
     ]
-    common = {"timestamp": "@AT@", "cwd": "/work", "isSidechain": False, "version": "2.1.358"}
-    return "".join(json.dumps(each | common, separators=(",", ":")) + "\n" for each in records).replace(
-        '"@DUE@"', "@DUE@"
-    )
+    common = {"cwd": "/work", "isSidechain": False, "version": "2.1.358", "userType": "external"}
+    lines = []
+    second = 0
+    for number, record in enumerate(records):
+        if record["type"] == "assistant" or "toolUseResult" in record:  # the model and the tools take time
+            second += 2
+        place = {"uuid": f"@ID@-{number}", "parentUuid": f"@ID@-{number - 1}"}
+        place["timestamp"] = f"@MINUTE@:{second:02}.{number:03}Z"
+        lines.append(json.dumps(record | common | place, separators=(",", ":")) + "\n")
+    return "".join(lines).replace('"@DUE@"', "@DUE@")
 
 
 TURN = _wake_turn()
+TURN_SIZE = len(TURN.replace("@ID@", "x" * 23).replace("@MINUTE@", "x" * 16))
 
 
 def write_history(session, turns, last):
-    """Wake turns 15 minutes apart, of which the last is at this time."""
+    """Wake turns 15 minutes apart, of which the last begins in the minute of this time."""
     with session.path.open("a") as file:
         for turn in range(turns):
-            at = session.agent.now + last - WAKE_EVERY * (turns - 1 - turn)
-            due = (at + WAKE_EVERY) * 1000
-            file.write(TURN.replace("@AT@", stamp(at)).replace("@DUE@", str(due)).replace("@ID@", str(at)))
+            at = int(session.agent.now + last - WAKE_EVERY * (turns - 1 - turn)) // 60 * 60
+            text = TURN.replace("@MINUTE@", stamp(at)[:16]).replace("@DUE@", f"{at + WAKE_EVERY}000")
+            file.write(text.replace("@ID@", f"{session.path.stem[-12:]}-{at}"))
 
 
 class Fleet(NamedTuple):
@@ -154,7 +161,8 @@ class Fixtures:
 
 
 def _looping(agent, number, size, pid):
-    turns, last = max(size // len(TURN), 1), -700 - number % 100
+    turns = max(size // TURN_SIZE, 1)
+    last = -700 - number % 100
     session = agent.session(began=last - WAKE_EVERY * turns)
     write_history(session, turns, last)
     agent.marker(at=-30, cadence_seconds=1800)

@@ -1,7 +1,5 @@
 """What the registry and the marker said at a past moment. They keep only the present, so events must tell it."""
 
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
 from console.judge.timeline.state import LoopState, as_session
@@ -34,20 +32,21 @@ class Circumstances:
         self._declared_at: float | None = None
         self.end: events.LoopEnded | None = None
 
-    def shown_by(self, event: Event, state: LoopState) -> Iterator[Event]:
-        """What this event shows to have happened since the last record, though nothing recorded it."""
-        if self._is_client_gone or isinstance(event, events.LetGo | events.HandedOn):
-            return
-        if isinstance(event, events.SessionRenewed) and event.is_same_conversation:
-            return
+    def exit_shown_by(self, event: Event, state: LoopState) -> events.ClientWent | None:
+        """The client's going since the last record, if this event shows it though nothing recorded it."""
+        if self._is_client_gone or type(event) in (events.LetGo, events.HandedOn):
+            return None
+        if type(event) is events.SessionRenewed and event.is_same_conversation:
+            return None
         if state.left_at and state.left_at > self._client_came and not state.successor:
-            yield events.ClientWent(state.left_at, state.last_offset)
-        elif isinstance(event, events.ClientCame | events.SessionRenewed) or self._breaks_off_a_turn(event, state):
-            yield events.ClientWent(state.last_at, state.last_offset)
+            return events.ClientWent(state.left_at, state.last_offset)
+        if type(event) in (events.ClientCame, events.SessionRenewed) or self._breaks_off_a_turn(event, state):
+            return events.ClientWent(state.last_at, state.last_offset)
+        return None
 
     def _breaks_off_a_turn(self, event: Event, state: LoopState) -> bool:
         turn = state.turn
-        if not isinstance(event, events.TurnBegan) or turn is None or turn.ending or turn.started < self._client_came:
+        if type(event) is not events.TurnBegan or turn is None or turn.ending or turn.started < self._client_came:
             return False
         self._is_at_rest = not turn.replied and event.origin is not Origin.UNSTATED
         is_later = event.at - turn.last_at > _RESTART_TAKES
@@ -55,22 +54,22 @@ class Circumstances:
 
     def take(self, event: Event, state: LoopState) -> None:
         """Call after `step`."""
-        if isinstance(event, _SIGNS_OF_A_CLIENT):
+        if type(event) in _SIGNS_OF_A_CLIENT:
             self._turn_runs(event, state)
-        elif isinstance(event, events.ClientWent):
+        elif type(event) is events.ClientWent:
             self._is_client_gone = True
-        elif isinstance(event, events.ClientCame):
+        elif type(event) is events.ClientCame:
             self._is_client_gone = False
             self._client_came = event.at
-        elif isinstance(event, events.PromptOpened):
+        elif type(event) is events.PromptOpened:
             self._prompt = event
-        elif isinstance(event, events.PromptClosed):
+        elif type(event) is events.PromptClosed:
             self._prompt = None
-        elif isinstance(event, events.Witnessed):
+        elif type(event) is events.Witnessed:
             self._has_unrecorded_task = event.verdict.state is State.ON_CALL
-        elif isinstance(event, events.LoopEnded):
+        elif type(event) is events.LoopEnded:
             self._ended(event)
-        elif isinstance(event, events.LoopDeclared) or self._takes_up_a_loop(event, state):
+        elif type(event) is events.LoopDeclared or self._takes_up_a_loop(event, state):
             self._declared_at = self._declared_at or event.at
             self.end = None
 
@@ -91,9 +90,9 @@ class Circumstances:
         turn = state.turn
         if self.end and (turn is None or turn.started <= self.end.at or turn.origin in (Origin.WAKE, Origin.CRON)):
             return False
-        if isinstance(event, events.WakeArmed):
+        if type(event) is events.WakeArmed:
             return state.schedule.wake is not None and not state.schedule.wake.is_one_off
-        return isinstance(event, events.JobMade) and has_tag(event.job.prompt)
+        return type(event) is events.JobMade and has_tag(event.job.prompt)
 
     def _activity(self, state: LoopState) -> tuple[Activity, float]:
         turn = state.turn

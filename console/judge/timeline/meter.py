@@ -43,13 +43,13 @@ class Meter:
             self._begin_turn(state.turn)
         if self._wake_turn:
             self._wake_turn = state.turn
-        if isinstance(event, events.TokensUsed):
+        if type(event) is events.Replied or type(event) is events.TokensUsed:
             self._turn_tokens += self._count(event)
-        elif isinstance(event, events.CallBegan):
+        elif type(event) is events.CallBegan:
             self._efforts.add(event.effort)
-        elif isinstance(event, events.WakeArmed):
+        elif type(event) is events.WakeArmed:
             self._says_no_op = event.no_op
-        elif isinstance(event, events.LetGo) and event.cost and event.at >= self._since:
+        elif type(event) is events.LetGo and event.cost and event.at >= self._since:
             self._cost = Cost(event.cost, event.at)
 
     def take_from_a_subagent(self, event: events.TokensUsed) -> None:

@@ -78,15 +78,16 @@ class PastJudge:
         self._outside = deque(outside_events(inquiry.status, inquiry.entries))
         self._witnessed: events.Witnessed | None = None  # a trouble that holds until something shows that it is over
         self._span: Span | None = None
+        self._is_working = False  # in that span
         self._opening: Opening | None = None
         self._marker_made = 0.0
         self._clock = 0.0  # the spans go this far
         self._holds_until = 0.0  # with only routine events, the verdict cannot change before this time
 
     def add(self, event: Event) -> None:
-        is_routine = type(event) in _ROUTINE and self._span is not None and self._span.state is State.WORKING
-        if is_routine and event.at < self._holds_until:
-            self._clock = max(self._clock, event.at)
+        if self._is_working and event.at < self._holds_until and type(event) in _ROUTINE:
+            if event.at > self._clock:
+                self._clock = event.at
             self._step(event)
             return
         self._take_what_it_shows(event)
@@ -120,9 +121,9 @@ class PastJudge:
         """A watcher that saw the client go knows better when that was."""
         if not self._state.last_at:
             return
-        for shown in list(self._circumstances.shown_by(event, self._state)):
-            if not self._saw_the_client_go(before=event.at):
-                self._take(shown)
+        went = self._circumstances.exit_shown_by(event, self._state)
+        if went and not self._saw_the_client_go(before=event.at):
+            self._take(went)
 
     def _saw_the_client_go(self, before: float) -> bool:
         for event in self._outside:
@@ -147,16 +148,16 @@ class PastJudge:
         self._step(event)
         self._circumstances.take(event, self._state)
         self._follow_witness(event)
-        if isinstance(event, events.LoopDeclared) and event.is_new:
+        if type(event) is events.LoopDeclared and event.is_new:
             self._marker_made = event.at
-        if type(event) not in _ROUTINE or self._span is None or self._span.state is not State.WORKING:
+        if not (self._is_working and type(event) in _ROUTINE):
             self._holds_until = 0
 
     def _follow_witness(self, event: Event) -> None:
         witnessed = self._witnessed
-        if isinstance(event, events.Witnessed):
+        if type(event) is events.Witnessed:
             self._witnessed = event if event.verdict.state in _HELD_UP else None
-        elif isinstance(event, events.LoopEnded):
+        elif witnessed and isinstance(event, events.LoopEnded):
             self._witnessed = None
         elif witnessed and isinstance(event, _SIGNS_OF_WORK) and event.at > witnessed.at:
             goes_on = witnessed.verdict.cause is Cause.NO_PROGRESS  # such a loop does run turns
@@ -196,6 +197,7 @@ class PastJudge:
         if last and last.began < self._clock:
             self._tell(replace(last, ended=self._clock))
         end = self._circumstances.end
+        self._is_working = found.state is State.WORKING
         self._span = Span(
             self._clock,
             self._clock,

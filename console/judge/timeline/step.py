@@ -93,15 +93,24 @@ _STEPS = (
 )
 
 
+_STAMPED = frozenset(kind for kind in vars(events).values() if isinstance(kind, type) and issubclass(kind, Stamped))
+_SPOKEN = frozenset(kind for kind in _STAMPED if issubclass(kind, Spoken))
+
+
 def step(state: LoopState, event: Event) -> None:
-    """Events come in the order of their records, which is not always that of their times."""
-    if isinstance(event, Stamped):
+    """Events come in the order of their records, which is not always that of their times.
+
+    This runs for every record of a history, and `isinstance` is slow on a struct, so here we go by the exact type.
+    """
+    kind = type(event)
+    if kind in _STAMPED:
         if not state.last_at:
             jobs.file_began(state.schedule, event.at)
-        state.last_at = max(state.last_at, event.at)
+        if event.at > state.last_at:
+            state.last_at = event.at
         state.last_offset = event.offset
-    if take := _STEPS.get(type(event)):
+    if take := _STEPS.get(kind):
         take(state, event)
     turn = state.turn
-    if turn and turn.ending is None and turn.offset != event.offset and isinstance(event, Spoken):
+    if turn and turn.ending is None and turn.offset != event.offset and kind in _SPOKEN:
         state.turn = replace(turn, last_at=max(event.at, turn.last_at), offset=event.offset)

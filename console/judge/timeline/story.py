@@ -77,13 +77,13 @@ class Story:
         self._tell_wake(event, state.schedule.wake)
         self._tell_tasks(event, state)
         self._job_dues = [job.due for job in state.schedule.jobs.values() if job.due]
-        if isinstance(event, events.SessionRenewed):
+        if type(event) is events.SessionRenewed:
             self._path = event.path
-        elif isinstance(event, events.Compacted):
+        elif type(event) is events.Compacted:
             self._add(event, LineKind.COMPACTION, "context compacted")
-        elif isinstance(event, events.LoopEnded) and event.offset:
+        elif type(event) is events.LoopEnded and event.offset:
             self._add(event, LineKind.STOP, "the agent ended its loop")
-        elif isinstance(event, events.ClientWent) and event.offset:
+        elif type(event) is events.ClientWent and event.offset:
             how = "its client exited" if state.left_at else "its client crashed or was killed, some time after this"
             self._add(event, LineKind.CANCEL, how)
 
@@ -114,7 +114,7 @@ class Story:
     def _tell_ending(self, event: Event, turn: Turn, state: LoopState) -> None:
         """A reply's end is not the turn's: the client closes it later, or a Stop hook sends it on."""
         ended_at = (turn.ending, turn.offset if turn.ending else 0)
-        if ended_at == self._ended_at or isinstance(event, events.Compacted):
+        if ended_at == self._ended_at or type(event) is events.Compacted:
             return
         self._ended_at = ended_at
         self._take_back_ending()
@@ -142,7 +142,7 @@ class Story:
             self._add(event, *_LOST_WAKES[wake.outcome])
         elif is_new and wake.source is WakeSource.FALLBACK:
             self._add(event, LineKind.FALLBACK, "the client will retry once", wake.due)
-        elif is_new and isinstance(event, events.WakeArmed):
+        elif is_new and type(event) is events.WakeArmed:
             self._armed += 1
             words = f"wake armed for {length_in_words(wake.delay or wake.due - event.at)}"
             self._add(event, LineKind.ARM, f"{words}: {wake.reason}" if wake.reason else words, wake.due)

@@ -27,7 +27,7 @@ LONGEST_WORDS = 1000
 
 
 def _may_go_on(turn: Turn | None) -> bool:
-    return turn is not None and turn.ending in (None, Ending.ANSWERED)
+    return turn is not None and (turn.ending is None or turn.ending is Ending.ANSWERED)
 
 
 def _loop_typed(state: LoopState, prompt: str, at: float) -> None:
@@ -140,8 +140,9 @@ def replied(state: LoopState, event: events.Replied) -> None:
     if event.text:
         state.closing_texts.append(event.text)
         state.last_words = last_paragraphs(event.text, LONGEST_WORDS)
-        turn = replace(turn, words=state.last_words)
-    state.turn = replace(turn, replied=True, ending=None)
+        state.turn = replace(turn, words=state.last_words, replied=True, ending=None)
+    elif turn.ending or not turn.replied:
+        state.turn = replace(turn, replied=True, ending=None)
 
 
 def call_began(state: LoopState, event: events.CallBegan) -> None:

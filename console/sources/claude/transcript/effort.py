@@ -18,6 +18,7 @@ _LOOKING_PROGRAMS = frozenset(
 _LOOKING_SUBCOMMANDS = {"git": ("status", "log", "diff"), "engram-console": ("loop", "status")}
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin")
 _DISCARDED_OUTPUT = re.compile(r"(?:\s[\d&])?>\s*(?:&\d|/dev/null)(?![^\s;&|])")
+_PLAIN_PROGRAM = re.compile(r"\s*([a-z][\w.-]*)(?:\s|$)")
 _SUBSTITUTIONS = ("$(", "`")
 _SEPARATORS = ";&|\n"
 _PUNCTUATION = f"{_SEPARATORS}<>()"
@@ -31,6 +32,9 @@ def only_looks(block: records.Block) -> bool:
 
 def command_only_looks(command: str) -> bool:
     """Whether every part of a shell command is one that we know to change nothing. Any other is work."""
+    first = _PLAIN_PROGRAM.match(command)  # this settles most commands, and lexing is slow
+    if first and first[1] not in _LOOKING_PROGRAMS and first[1] not in _LOOKING_SUBCOMMANDS:
+        return False
     if any(sign in command for sign in _SUBSTITUTIONS):
         return False
     lexer = shlex.shlex(_DISCARDED_OUTPUT.sub(" ", command), posix=True, punctuation_chars=_PUNCTUATION)

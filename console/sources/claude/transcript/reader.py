@@ -36,7 +36,6 @@ class TranscriptReader:
         self._with_arguments = with_arguments
         self._at = 0.0
         self._offset = 0
-        self._stamp: object = None
         self._cwd: object = None
         self._model: object = None
         self._version: object = None
@@ -60,9 +59,7 @@ class TranscriptReader:
         if not (record.conversational or record.operation == "enqueue"):
             self._bookkeeping(record, data)
             return
-        if record.timestamp != self._stamp:
-            self._stamp = record.timestamp
-            self._at = parse_iso(record.timestamp) or self._at
+        self._at = parse_iso(record.timestamp) or self._at
         if not self._at:
             return
         self._note_its_place(record)
@@ -110,10 +107,12 @@ class TranscriptReader:
         self._tell(event)
 
     def _user(self, record: Record, data: bytes) -> None:
-        answers = [block for block in record.blocks if block.type == "tool_result"]
-        for block in answers:
-            self._result(block, record, data)
-        if answers:
+        has_results = False
+        for block in record.blocks:
+            if block.type == "tool_result":
+                has_results = True
+                self._result(block, record, data)
+        if has_results:
             return
         text = record.text
         if text.startswith(records.COMMAND_CAVEAT):  # the prompt itself follows
@@ -170,19 +169,20 @@ class TranscriptReader:
         if has_failed:
             self._tell(events.TurnEnded(self._at, self._offset, Ending.ERROR, api_error(record, self._at)))
             return
-        self._note_its_client(record, message.model)
+        if message.model != self._model or record.version != self._version:
+            self._note_its_client(record, message.model)
         self._last_sign = self._at
         reply = message.id or ""
-        self._tell(events.Replied(self._at, self._offset, reply, records.tokens_of(message), record.text))
-        for block in record.blocks:
+        blocks = record.blocks
+        text = message.content if isinstance(message.content, str) else records.text_of(blocks)
+        self._tell(events.Replied(self._at, self._offset, reply, records.tokens_of(message), text))
+        for block in blocks:
             if block.type == "tool_use":
                 self._call(block, reply)
         if records.is_last_reply(record):
             self._tell(events.TurnEnded(self._at, self._offset, Ending.ANSWERED))
 
     def _note_its_client(self, record: Record, model: str | None) -> None:
-        if model == self._model and record.version == self._version:
-            return
         self._model = model
         self._version = record.version
         described = events.Described(

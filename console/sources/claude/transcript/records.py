@@ -148,14 +148,19 @@ class Record(Struct, rename="camel", gc=False):
 
     @property
     def blocks(self) -> list[Block]:
-        content = self.message and self.message.content
-        return [block for block in content if isinstance(block, Block)] if isinstance(content, list) else []
+        if self.message is None or not isinstance(self.message.content, list):
+            return []
+        return [block for block in self.message.content if isinstance(block, Block)]
 
     @property
     def text(self) -> str:
         if self.message and isinstance(self.message.content, str):
             return self.message.content
-        return "\n".join(block.text for block in self.blocks if block.text and block.type == "text")
+        return text_of(self.blocks)
+
+
+def text_of(blocks: list[Block]) -> str:
+    return "\n".join([block.text for block in blocks if block.text and block.type == "text"])
 
 
 _decode = msgspec.json.Decoder(Record).decode

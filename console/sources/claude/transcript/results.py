@@ -3,9 +3,8 @@
 import os
 import re
 import shlex
-from typing import NamedTuple
 
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from console.host.files import Document, as_dict, as_list
 from console.model import events
@@ -20,11 +19,10 @@ from console.sources.engram.monitors import script_named
 OLD_JOB_LIFE = 7 * DAY  # with clients that state none
 MONITOR_LIFE = 30 * MINUTE
 _TASK_TOOLS = frozenset(("Agent", "Task", "Workflow", "PowerShell", "Monitor", "SendMessage", "TaskStop", "KillShell"))
-_IN_THE_BACKGROUND = re.compile(b"backgroundTaskId")
 _MAY_END_A_LOOP = re.compile(rb"loop end|loop-mode")
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True, gc=False):
     tool: str
     input: Raw
     reply: str
@@ -182,7 +180,7 @@ def _ends_the_loop(call: Call) -> bool:
 def event_of(call: Call, raw: Raw, at: float, offset: int) -> Event | None:
     """Of a call that did not fail. A result can be large, so it is decoded only if it may tell something."""
     if call.tool == "Bash":
-        if _IN_THE_BACKGROUND.search(raw):
+        if b"backgroundTaskId" in bytes(raw):
             return _task_event(call, fields(raw), at, offset)
         return events.LoopEnded(at, offset) if _ends_the_loop(call) else None
     if call.tool in _TASK_TOOLS:
