@@ -68,7 +68,7 @@ class Night:
         until = self.at + seconds
         if seconds > 2 * SETTLED:
             self.at += SETTLED + int((seconds - 2 * SETTLED) * next(self.shares)) + 0.5
-            verdict = self.reader.judged(self.member, JudgeInputs(limits=self.limits)).verdict
+            verdict = self.reader.status(self.member, JudgeInputs(limits=self.limits)).verdict
             self.said.append((self.agent.now + self.at, verdict.state, verdict.cause))
         self.at = until
 
