@@ -33,21 +33,27 @@ class Alarms:
 
     def announce(self, statuses: list[AgentStatus]) -> None:
         """A toast and the bell for each agent that newly needs a person. The toast goes when it no longer does."""
-        before, now = self._known, self._context.fleet.now()
+        before = self._known
         self._known = {status.key: status.verdict for status in statuses}
+        self._withdraw_mended()
+        now = self._context.fleet.now()
+        unmuted = [status for status in statuses if status.memory.muted_until < now]
+        fallen = [status for status in unmuted if _has_fallen(status, before.get(status.key))]
+        for status in fallen:
+            self._toast_if_room(status)
+        if any(status.verdict.state.needs_person for status in fallen):
+            self._context.app.bell()
+
+    def _withdraw_mended(self) -> None:
         for key, toast in self._toasts:
             if not toast.has_expired and key in self._known and not self._known[key].state.troubled:
                 self._context.withdraw(toast)
-        fallen = [
-            each for each in statuses if _has_fallen(each, before.get(each.key)) and each.memory.muted_until < now
-        ]
-        for status in fallen:
-            if time.monotonic() - self._toasted_at[0] > ALARM_SECONDS:
-                self._toasted_at.append(time.monotonic())
-                toast = self._context.toast(f"{status.name} is {status.verdict.state}", status.verdict.summary, "error")
-                self._toasts.append((status.key, toast))
-        if any(status.verdict.state.needs_person for status in fallen):
-            self._context.app.bell()
+
+    def _toast_if_room(self, status: AgentStatus) -> None:
+        if time.monotonic() - self._toasted_at[0] > ALARM_SECONDS:
+            self._toasted_at.append(time.monotonic())
+            toast = self._context.toast(f"{status.name} is {status.verdict.state}", status.verdict.summary, "error")
+            self._toasts.append((status.key, toast))
 
     def tell_of_missed(self) -> None:
         """Once, as soon as it is known: what happened since a console was last open."""

@@ -13,8 +13,7 @@ def ask_for_pasts(context: ScreenContext, statuses: list[AgentStatus]) -> None:
     by_probe: dict[str, list[AgentStatus]] = {}
     for status in statuses:
         if pasts.is_stale(status):
-            by_probe.setdefault(status.home_key.partition(":")[0], []).append(status)
+            by_probe.setdefault(status.host, []).append(status)
     for probe, stale in by_probe.items():
-        context.start(
-            "reading agents' pasts", partial(off_thread, "reading agents' pasts", partial(pasts.refresh, stale)), probe
-        )
+        refresh = partial(off_thread, "reading agents' pasts", partial(pasts.refresh, stale))
+        context.start("reading agents' pasts", refresh, about=probe)

@@ -53,29 +53,44 @@ def _was_replaced(launches: list[Launch], session: Session, client: Client | Non
     return _someone_else_left(newest, session, crashed=client is not None)
 
 
+def _known_launches(session: Session, ids: list[str], clients: list[Client], remembered: Launch | None) -> list[Launch]:
+    """The most trusted first: what processes show, what the journal remembers, and what the hook recorded."""
+    shown = [client.launch for client in clients]
+    recorded = [recorded_launch(root_of(session), name) for name in ids]
+    return [each for each in (*shown, remembered, *recorded) if each and each.program and each.session in ids]
+
+
+def _last_client(clients: list[Client], newest: Launch) -> Client | None:
+    """The registry's entry for the last client. None if that one has exited, and so has no entry."""
+    client = max(clients, key=lambda each: (each.alive, each.started), default=None)
+    if client and (client.alive or client.started >= newest.started):
+        return client
+    return None
+
+
+def _with_last_terminal(launch: Launch, known: list[Launch]) -> Launch:
+    in_a_terminal = [each for each in known if each.socket and each.since <= launch.since]
+    if not in_a_terminal:
+        return launch
+    return launch.following(max(in_a_terminal, key=lambda each: each.since))
+
+
 def last_start(context: ActionContext, session: Session, remembered: Launch | None) -> LastStart:
     ids = [name for name in (session.successor, session.id, *session.predecessors) if name]
     clients = [client for client in registered_clients(context, session) if client.session in ids]
-    shown = [client.launch for client in clients]
-    recorded = [recorded_launch(root_of(session), name) for name in ids]
-    known = [each for each in (*shown, remembered, *recorded) if each and each.program and each.session in ids]
+    known = _known_launches(session, ids, clients, remembered)
     if not known:
         return LastStart()
 
-    client = max(clients, key=lambda each: (each.alive, each.started), default=None)
-    last: Client | Launch = max(known, key=lambda each: each.since)
-    if client and (client.alive or client.started >= last.started):
-        last = client
-    else:
-        client = None
+    newest = max(known, key=lambda each: each.since)
+    client = _last_client(clients, newest)
+    last = client or newest
     its_own = [each for each in known if each.pid == last.pid and abs(each.started - last.started) < 1]
     if not its_own or _was_replaced(its_own, session, client):
         return LastStart()
 
-    launch = its_own[0]
-    if in_a_terminal := [each for each in known if each.socket and each.since <= launch.since]:
-        launch = launch.following(max(in_a_terminal, key=lambda each: each.since))
-    return LastStart(launch, any(each.options != launch.options for each in its_own))
+    launch = _with_last_terminal(its_own[0], known)
+    return LastStart(launch, is_disputed=any(each.options != launch.options for each in its_own))
 
 
 def starting_pid(context: ActionContext) -> int | None:

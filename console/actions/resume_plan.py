@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from console.actions import rights
 from console.actions.context import ActionContext
-from console.actions.last_start import last_start, root_of
+from console.actions.last_start import LastStart, last_start, root_of
 from console.host import writing
 from console.model.base import Refusal, Status
 from console.model.session import Session
@@ -153,12 +153,34 @@ def _notes(status: AgentStatus, arguments: rights.Arguments) -> Iterator[str]:
     session = session_of(status)
     if arguments.dropped:
         yield f"Left out of its launch setting, as its client had no such thing: {', '.join(arguments.dropped)}."
-    if harmless := [name for name in arguments.missing if not rights.bears_on_rights(name)]:
+    harmless = [name for name in arguments.missing if not rights.bears_on_rights(name)]
+    if harmless:
         yield f"Left out, as their values are not stored: {', '.join(harmless)}."
     if session.successor or any(client.background for client in status.seen.clients):
         yield "It ran in the background. Do not open that job again, or the loop may run twice."
     if session.clean_exit:
         yield "Its last client did not crash: it was exited, or its terminal was closed."
+
+
+def _doubts_about_start(start: LastStart, how: Resume) -> Iterator[Doubt]:
+    if start.is_disputed:
+        yield _DISPUTED
+    if start.launch is None and not how.command:
+        yield _UNKNOWN
+
+
+def _program(context: ActionContext, how: Resume, place: Launch, folder: str) -> str:
+    if how.command:
+        return context.host.panes.runnable(folder, how.command[:1])
+    candidates = (place.program, "claude") if place.program else ("claude",)
+    return context.host.panes.runnable(folder, candidates)
+
+
+def _needed_variables(had: Launch | None, session: Session, folder: str, options: list[Option]) -> list[str]:
+    """Those that the old client had, and that its settings would not give the new one."""
+    if had is None:
+        return []
+    return sorted(set(had.variables) - variables_in_settings(root_of(session), folder, options))
 
 
 def prepare(context: ActionContext, how: Resume, *, for_later: bool = False) -> Start:
@@ -167,25 +189,24 @@ def prepare(context: ActionContext, how: Resume, *, for_later: bool = False) -> 
     session = session_of(status)
     folder = _folder(status)
     check_owner(session.path)
-    had, is_disputed = last_start(context, session, how.seen)
-    doubts = [_DISPUTED] if is_disputed else []
-    if had is None and not how.command:
-        doubts.append(_UNKNOWN)
+    start = last_start(context, session, how.seen)
+    had = start.launch
     place = had or how.seen or Launch()
     tmux_session = place.tmux_session or status.seen.name
 
-    programs = how.command[:1] or tuple(filter(None, (place.program, "claude")))
-    program = context.host.panes.runnable(folder, programs)
+    program = _program(context, how, place, folder)
     arguments = rights.arguments_for(had, how.command, folder)
     mode = rights.mode_for(_last_mode(session, had), had, how.command)
-    command = (program, *arguments.words, *((MODE, mode) if mode else ()), "--resume", session.id)
+    mode_option = (MODE, mode) if mode else ()
+    command = (program, *arguments.words, *mode_option, "--resume", session.id)
     options = parse(arguments.words)
+    doubts = list(_doubts_about_start(start, how))
     doubts += _missing_options(arguments.missing)
     doubts += _unusable_paths(session, folder, options)
 
-    needed = set(had.variables if had else ()) - variables_in_settings(root_of(session), folder, options)
+    needed = _needed_variables(had, session, folder, options)
     ending = place.pid if for_later else None
-    lacking = context.host.panes.lacking(place.socket, tmux_session, sorted(needed), ending) if needed else []
+    lacking = context.host.panes.lacking(place.socket, tmux_session, needed, ending) if needed else []
     is_script = bool(how.command) and os.path.realpath(program) != os.path.realpath(place.program)
     if lacking and not is_script:
         doubts.append(_lacking_variables(lacking))

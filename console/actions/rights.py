@@ -77,6 +77,19 @@ def _words(options: list[Option]) -> list[str]:
     return [word for option in options if not option.is_about_mode for word in option.words]
 
 
+def _replayed(had: Launch, supplied: set[str], *, has_launch: bool) -> list[Option]:
+    """The old client's options that are given again. The harmless ones are, only where `launch` is not set."""
+    stored = [option for option in parse(had.options) if option.name not in supplied]
+    return [option for option in stored if option.bears_on_rights or (option.is_harmless and not has_launch)]
+
+
+def _dropped(own: list[Option], kept: list[Option], replayed: list[Option]) -> list[str]:
+    """The names of the options of `launch` that the new client does not get."""
+    given_anyway = [option.words for option in replayed]
+    left_out = [option for option in own if option not in kept and option.words not in given_anyway]
+    return [option.name or "its prompt" for option in left_out if not option.is_about_mode]
+
+
 def arguments_for(had: Launch | None, launch: Sequence[str], folder: str) -> Arguments:
     """`launch` is the whole setting. With no start known, it is the operator's word for what the client had."""
     client_at = next((at for at, word in enumerate(launch) if os.path.basename(word) == "claude"), None)
@@ -87,14 +100,11 @@ def arguments_for(had: Launch | None, launch: Sequence[str], folder: str) -> Arg
         return Arguments(wrapping + _words(own), [], [])
     supplied = _supplied(own, had, folder)
     kept = [each for each in own if each.name in supplied or _may_stay(each, is_for_the_client=client_at is not None)]
-    replayed = [each for each in parse(had.options) if each.name not in supplied]
-    replayed = [each for each in replayed if each.bears_on_rights or (each.is_harmless and not launch)]
-    given_anyway = [each.words for each in replayed]
-    dropped = [each for each in own if each not in kept and each.words not in given_anyway and not each.is_about_mode]
+    replayed = _replayed(had, supplied, has_launch=bool(launch))
     return Arguments(
-        wrapping + _words(kept) + _words(replayed),
-        [each.name or "its prompt" for each in dropped],
-        [name for name in had.left_out if name not in supplied],
+        words=wrapping + _words(kept) + _words(replayed),
+        dropped=_dropped(own, kept, replayed),
+        missing=[name for name in had.left_out if name not in supplied],
     )
 
 

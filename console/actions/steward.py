@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from console.actions.context import ActionContext
-from console.actions.steward_program import Program, mopped
+from console.actions.steward_program import PassAnswer, Program
 from console.host import web, writing
 from console.host.files import Document, Look
 from console.judge.findings.steward import PASS_INTERVAL, propose, vetted
@@ -71,8 +71,10 @@ class Steward:
 
     def _change(self, data: bytes | None, audit: Document) -> None:
         """The adjustment and its audit line: both or neither."""
-        folder, now = self.files.folder, self._now()
-        path, before = f"{folder}/{ADJUSTMENT_FILE}", writing.copy_of(folder, ADJUSTMENT_FILE)
+        folder = self.files.folder
+        now = self._now()
+        path = f"{folder}/{ADJUSTMENT_FILE}"
+        before = writing.copy_of(folder, ADJUSTMENT_FILE)
         with writing.explained(f"make {folder}"):
             os.makedirs(folder, exist_ok=True)
         with writing.undone_on_refusal(path, before):
@@ -84,7 +86,8 @@ class Steward:
 
 
 def _describe(result: PassResult) -> list[str]:
-    debt, adjustment = result.debt, result.adjustment
+    debt = result.debt
+    adjustment = result.adjustment
     lines = [
         f"Debt: {debt.deferred_evidence:,} deferred, {debt.cue_only_episodes:,} cue-only, {debt.open_work:,} open."
     ]
@@ -96,47 +99,71 @@ def _describe(result: PassResult) -> list[str]:
     return lines + [safe_line(f"{verb} {', '.join(names)}.") for verb, names in phases.items() if names]
 
 
-def run_pass(context: ActionContext, request: StewardPass) -> Outcome:
-    steward, now = Steward(context), context.host.now()
+def _is_too_soon(steward: Steward, request: StewardPass, now: float) -> bool:
+    """Raises Refusal if it is, unless the pass is forced or a dry run."""
     last = max(request.last_pass or 0, steward.files.applied or 0)
-    too_soon = now - last < PASS_INTERVAL
-    if too_soon and not (request.force or request.dry_run):
-        raise Refusal(f"the last pass was {span(now - last)} ago; wait until 4h have passed, or use --force")
+    if now - last >= PASS_INTERVAL:
+        return False
+    if request.force or request.dry_run:
+        return True
+    raise Refusal(f"the last pass was {span(now - last)} ago; wait until 4h have passed, or use --force")
+
+
+def run_pass(context: ActionContext, request: StewardPass) -> Outcome:
+    steward = Steward(context)
+    too_soon = _is_too_soon(steward, request, context.host.now())
     if (request.mop or request.continuity) and not steward.program:
         raise Refusal("a mop or a continuity check needs the real engram program, and none was found")
+
     context.progress(PassStep.SENSING.share)
     debt = request.debt or steward.sense()
+
     context.progress(PassStep.ADJUSTING.share)
-    answer: Document = {}
     if steward.program:
-        adjustment, answer, said = steward.program.run_pass(debt, dry_run=request.dry_run, mop=request.mop)
+        answer = steward.program.run_pass(debt, dry_run=request.dry_run, mop=request.mop)
     else:
-        adjustment, said = propose(debt), ""
-    result = PassResult(adjustment, debt, by_program=bool(steward.program), too_soon=too_soon)
-    regime, details = safe_line(adjustment.regime), _describe(result)
+        answer = PassAnswer(propose(debt))
+    result = PassResult(answer.adjustment, debt, by_program=bool(steward.program), too_soon=too_soon)
+    regime = safe_line(answer.adjustment.regime)
     if regime == Regime.HEALTHY:
-        if kept := context.status.steward and context.status.steward.active:
-            details.append(f"The earlier {kept.regime} adjustment stays until it expires or is cleared.")
-        return Outcome("healthy: no adjustment is needed", details=tuple(details), steward=result)
+        return _nothing_to_adjust(context, result)
     if request.dry_run:
-        return Outcome(
-            f"{regime}: would be applied for {adjustment.ttl_hours:g}h", details=tuple(details), steward=result
-        )
-    if not steward.program:
-        adjustment = steward.store(adjustment)
-    elif answer.get("applied") is not True:
-        raise Refusal(f"engram did not apply the adjustment: {said or 'it gave no reason'}")
-    result = replace(result, adjustment=adjustment, applied=True, mopped=mopped(answer))
+        message = f"{regime}: would be applied for {answer.adjustment.ttl_hours:g}h"
+        return Outcome(message, details=tuple(_describe(result)), steward=result)
+    result = replace(result, adjustment=_applied(steward, answer), applied=True, mopped=answer.mopped)
+
     context.progress(PassStep.VERIFYING.share)
+    return _verified_outcome(steward, request, result, answer.said)
+
+
+def _nothing_to_adjust(context: ActionContext, result: PassResult) -> Outcome:
+    details = _describe(result)
+    before = context.status.steward
+    if before and before.active:
+        details.append(f"The earlier {before.active.regime} adjustment stays until it expires or is cleared.")
+    return Outcome("healthy: no adjustment is needed", details=tuple(details), steward=result)
+
+
+def _applied(steward: Steward, answer: PassAnswer) -> Adjustment:
+    """The real program applies its adjustment as part of the pass. Without it, we store ours."""
+    if not steward.program:
+        return steward.store(answer.adjustment)
+    if not answer.applied:
+        raise Refusal(f"engram did not apply the adjustment: {answer.said or 'it gave no reason'}")
+    return answer.adjustment
+
+
+def _verified_outcome(steward: Steward, request: StewardPass, result: PassResult, said: str) -> Outcome:
     result, checks = _verify(steward, request, result)
-    message, details = f"{regime} applied for {adjustment.ttl_hours:g}h", details + checks
+    details = (*_describe(result), *checks)
+    message = f"{safe_line(result.adjustment.regime)} applied for {result.adjustment.ttl_hours:g}h"
     if request.mop and result.mopped is None:
         message += f", but the mop did not run: {said or 'engram gave no reason'}"
-    elif result.regressed:
+        return Outcome(message, Result.REFUSED, details, steward=result)
+    if result.regressed:
         message += ", and things got worse; `steward clear` takes it back"
-    else:
-        return Outcome(message, details=tuple(details), steward=result)
-    return Outcome(message, Result.REFUSED, tuple(details), steward=result)
+        return Outcome(message, Result.REFUSED, details, steward=result)
+    return Outcome(message, details=details, steward=result)
 
 
 def _verify(steward: Steward, request: StewardPass, result: PassResult) -> tuple[PassResult, list[str]]:
@@ -163,7 +190,8 @@ def _verify(steward: Steward, request: StewardPass, result: PassResult) -> tuple
 
 
 def apply(context: ActionContext, request: StewardApply) -> Outcome:
-    steward, (adjustment, warnings) = Steward(context), vetted(request.adjustment)
+    steward = Steward(context)
+    adjustment, warnings = vetted(request.adjustment)
     if steward.program:
         steward.program.apply(adjustment)
     else:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from typing import NamedTuple
 
 import msgspec
 
@@ -14,8 +15,25 @@ from console.model.steward import ADJUSTMENT_FILE, AUDIT_FILE, Adjustment, Debt
 from console.model.text import last_paragraphs, safe_line
 from console.sources.steward import debt_in
 
-_QUICK, _PASS, _MOP = 20, 120, 3600
+_QUICK = 20  # seconds that each kind of run may take
+_PASS = 120
+_MOP = 3600
 _LABEL = ("--created-by", "engram-console")
+# For each stage of a mop, the key under which it counts what it removed.
+_REMOVED = {
+    "evidence_drain": "rejected",
+    "already_exists": "rejected",
+    "stale": "rejected",
+    "cue_hygiene": "demoted",
+    "prune": "items_affected",
+}
+
+
+class PassAnswer(NamedTuple):
+    adjustment: Adjustment
+    applied: bool = False
+    mopped: int | None = None  # rows, if a mop ran
+    said: str = ""  # on stderr
 
 
 class Program:
@@ -28,7 +46,8 @@ class Program:
         }
         # A pass ignores ENGRAM_MODE in its own .env, and may then open another store.
         dotenv = read(f"{folder}/.env", saved_text).value or ""
-        if mode := re.search(r"""^(?:export +)?ENGRAM_MODE *= *["']?(\w+)""", dotenv, re.MULTILINE):
+        mode = re.search(r"""^(?:export +)?ENGRAM_MODE *= *["']?(\w+)""", dotenv, re.MULTILINE)
+        if mode:
             self._environment.setdefault("ENGRAM_MODE", mode[1])
 
     @classmethod
@@ -90,7 +109,7 @@ class Program:
         except ValueError as error:
             raise Refusal(f"what engram sensed is {error}") from None
 
-    def run_pass(self, debt: Debt, *, dry_run: bool, mop: bool) -> tuple[Adjustment, Document, str]:
+    def run_pass(self, debt: Debt, *, dry_run: bool, mop: bool) -> PassAnswer:
         flags = []
         if dry_run:
             flags.append("--dry-run")
@@ -102,9 +121,10 @@ class Program:
         if answer.get("regime") == "offline":
             raise Refusal("engram answered `offline`, which means that it could not sense; check `steward status`")
         try:
-            return msgspec.convert(answer.get("adjustment"), Adjustment), answer, said
+            adjustment = msgspec.convert(answer.get("adjustment"), Adjustment)
         except msgspec.ValidationError as error:
             raise Refusal(f"engram's answer holds no adjustment that we know: {safe_line(str(error))}") from None
+        return PassAnswer(adjustment, answer.get("applied") is True, _mopped(answer), said)
 
     def apply(self, adjustment: Adjustment) -> None:
         """Left to itself, apply runs the continuity check, which writes to memory."""
@@ -126,9 +146,9 @@ class Program:
         return answer.get("passed") is True, ""
 
 
-def mopped(answer: Document) -> int | None:
+def _mopped(answer: Document) -> int | None:
     """How many rows a mop really removed, or None if it did not run: a refused one still exits 0."""
     stages = as_dict(as_dict(answer.get("mop")).get("mop"))
-    places = {"evidence_drain": "rejected", "already_exists": "rejected", "stale": "rejected"}
-    places |= {"cue_hygiene": "demoted", "prune": "items_affected"}
-    return sum(as_int(as_dict(stages.get(stage)).get(key)) or 0 for stage, key in places.items()) if stages else None
+    if not stages:
+        return None
+    return sum(as_int(as_dict(stages.get(stage)).get(key)) or 0 for stage, key in _REMOVED.items())

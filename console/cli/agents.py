@@ -16,7 +16,7 @@ from console.model.base import Refusal
 from console.model.settings import AgentSettings
 from console.model.text import safe_line
 from console.sources.engram.home import default_name
-from console.views.document import dumps
+from console.views.document import Document, dumps
 
 
 @click.group()
@@ -32,12 +32,17 @@ def list_agents(as_json: bool) -> None:
     rows = [{"name": each.name, "home": each.home, "user": each.user, "host": each.host} for each in found.agents]
     if as_json:
         click.echo(dumps({"agents": rows}))
-    width = max((cell_len(safe_line(_label(each))) for each in found.agents), default=0)
-    for each in () if as_json else found.agents:
-        route = " ".join(f"{word} {value}" for word, value in (("as", each.user), ("on", each.host)) if value)
-        click.echo(f"{set_cell_size(safe_line(_label(each)), width)}  {safe_line(each.home, 1000)} {route}".rstrip())
+    else:
+        _print_agents(found.agents)
     if not rows:
         click.echo(f"engram-console: no agent found; we looked in {'; '.join(found.looked)}", err=True)
+
+
+def _print_agents(agents: list[AgentSettings]) -> None:
+    width = max((cell_len(safe_line(_label(each))) for each in agents), default=0)
+    for each in agents:
+        route = " ".join(f"{word} {value}" for word, value in (("as", each.user), ("on", each.host)) if value)
+        click.echo(f"{set_cell_size(safe_line(_label(each)), width)}  {safe_line(each.home, 1000)} {route}".rstrip())
 
 
 def _label(agent: AgentSettings) -> str:
@@ -45,9 +50,22 @@ def _label(agent: AgentSettings) -> str:
 
 
 def _say_saved(done: str, kept: str | None) -> None:
-    click.echo(
-        f"{done} in {settings_path()}" + (f"; it was written afresh, and the old file is {kept}" if kept else "")
-    )
+    message = f"{done} in {settings_path()}"
+    if kept:
+        message += f"; it was written afresh, and the old file is {kept}"
+    click.echo(message)
+
+
+def _checked(entry: Document) -> AgentSettings:
+    """The agent that a new entry names, if it is well formed and the settings do not have it yet."""
+    try:
+        new = resolved(msgspec.convert(entry, AgentSettings))
+    except msgspec.ValidationError:
+        raise click.UsageError("--user must be a Unix user name, and --host a name that ssh knows") from None
+    for other in settings().agents:
+        if identity(resolved(other)) == identity(new) or (new.name and other.name == new.name):
+            raise Refusal(f"the settings already have {_label(other)}, at {other.home}; remove it first")
+    return new
 
 
 def _say_dropped(before: list[AgentSettings]) -> None:
@@ -78,15 +96,9 @@ def add(
         raise click.UsageError("say where it is, with --home, --user or --host")
     if home and not host and not home.startswith("~"):
         home = os.path.abspath(home)
-    given = {"name": name or named, "home": home, "user": user, "host": host, "probe": probe and [probe]}
+    given = {"name": name or named, "home": home, "user": user, "host": host, "probe": [probe] if probe else None}
     entry = {key: value for key, value in given.items() if value}
-    try:
-        new = resolved(msgspec.convert(entry, AgentSettings))
-    except msgspec.ValidationError:
-        raise click.UsageError("--user must be a Unix user name, and --host a name that ssh knows") from None
-    for other in settings().agents:
-        if identity(resolved(other)) == identity(new) or (new.name and other.name == new.name):
-            raise Refusal(f"the settings already have {_label(other)}, at {other.home}; remove it first")
+    new = _checked(entry)
     before = roster((), settings(), settings_path()).agents
     _say_saved(f"added {safe_line(_label(new))}", add_agent(settings_path(), entry))
     _say_dropped(before)
@@ -99,7 +111,8 @@ def add(
 def remove(name: str) -> None:
     """Remove an agent from the settings, by its name or its home. Its files are not touched."""
     refuse_if_read_only()
-    known, document = settings().agents, read_document(settings_path())
+    known = settings().agents
+    document = read_document(settings_path())
     matches = [n for n, each in enumerate(known) if name in (_label(each), each.home, resolved(each).home)]
     if len(matches) != 1:
         names = ", ".join(map(_label, known)) or "none"

@@ -10,13 +10,13 @@ import msgspec
 from console.cli.common import Scope, act, agent_options, all_option, json_option
 from console.fleet.operating.operator import Operator
 from console.host.files import SMALL_FILE, as_dict, json_object, read, saved_text
-from console.model.action import Outcome, StewardApply, StewardClear, StewardPass, refused
+from console.model.action import Outcome, PassResult, StewardApply, StewardClear, StewardPass, refused
 from console.model.base import Refusal
 from console.model.keys import Action
 from console.model.status import AgentStatus
 from console.model.steward import Adjustment
 from console.sources.steward import parse_debt
-from console.views.document import dumps, steward_document
+from console.views.document import Document, dumps, steward_document
 
 T = TypeVar("T")
 
@@ -36,6 +36,31 @@ def _load(path: str, parse: Callable[[bytes], T]) -> T:
 def _adjustment(data: bytes) -> Adjustment:
     document = json_object(saved_text(data))
     return msgspec.convert(as_dict(document.get("adjustment")) or document, Adjustment)
+
+
+def _pass_document(agent: AgentStatus, request: StewardPass, result: PassResult) -> Document:
+    return {
+        "name": agent.name,
+        "regime": result.adjustment.regime,
+        "applied": result.applied,
+        "dry_run": request.dry_run,
+        "adjustment": msgspec.to_builtins(result.adjustment),
+        "debt_before": msgspec.structs.asdict(result.debt),
+        "debt_after": msgspec.structs.asdict(result.debt_after) if result.debt_after else None,
+        "mop": {"ran": result.mopped is not None, "removed": result.mopped} if request.mop else None,
+        "continuity": result.continuity,
+        "through": "engram" if result.by_program else "engram-console",
+    }
+
+
+def _described(found: Document, trouble: str) -> Outcome:
+    message = "no adjustment is active"
+    if found["active"]:
+        message = f"{found['active']} until {found['expires_at'] or 'it is cleared'}"
+    details = [f"sensed: {found['sensed'] or 'nothing'}", f"last pass: {found['last_pass'] or 'none known'}"]
+    if trouble:
+        details.append(trouble)
+    return Outcome(message, details=tuple(details))
 
 
 @click.group()
@@ -63,22 +88,8 @@ def once(
 
     def deed(operator: Operator, agent: AgentStatus) -> Outcome:
         outcome = operator.steward_pass(agent, request)
-        if as_json and (result := outcome.steward):
-            debts = (result.debt, result.debt_after)
-            before, after = (each and msgspec.structs.asdict(each) for each in debts)
-            document = {
-                "name": agent.name,
-                "regime": result.adjustment.regime,
-                "applied": result.applied,
-                "dry_run": dry_run,
-                "adjustment": msgspec.to_builtins(result.adjustment),
-                "debt_before": before,
-                "debt_after": after,
-                "mop": {"ran": result.mopped is not None, "removed": result.mopped} if request.mop else None,
-                "continuity": result.continuity,
-                "through": "engram" if result.by_program else "engram-console",
-            }
-            click.echo(dumps(document))
+        if as_json and outcome.steward:
+            click.echo(dumps(_pass_document(agent, request, outcome.steward)))
         return outcome
 
     act(scope, deed, quiet=as_json)
@@ -92,15 +103,12 @@ def status(scope: Scope, as_json: bool) -> None:
     """Show the active regime, the sensed one and the last pass."""
 
     def look(operator: Operator, agent: AgentStatus) -> Outcome:
-        if (found := steward_document(agent)) is None or agent.seen.steward is None:
+        found = steward_document(agent)
+        if found is None or agent.seen.steward is None:
             return refused(operator.obstacle(agent, Action.STEWARD, dangerous=False) or agent.verdict.summary)
         if as_json:
             click.echo(dumps({"name": agent.name, **found, "trouble": agent.seen.steward.trouble or None}))
-        active = found["active"] and f"{found['active']} until {found['expires_at'] or 'it is cleared'}"
-        lines = (f"sensed: {found['sensed'] or 'nothing'}", f"last pass: {found['last_pass'] or 'none known'}")
-        return Outcome(
-            active or "no adjustment is active", details=(*lines, *filter(None, [agent.seen.steward.trouble]))
-        )
+        return _described(found, agent.seen.steward.trouble)
 
     act(scope, look, quiet=as_json)
 

@@ -85,6 +85,11 @@ class AgentStatus(Frozen, frozen=True):
     remedy_key: str = ""  # the key, in these settings, of the verdict's remedy
     as_of: float | None = None  # on its way to the journal: when the agent was seen to be so
 
+    @property
+    def host(self) -> str:
+        """Where its home is, as ssh knows it. Empty for this host."""
+        return self.home_key.partition(":")[0]
+
     def is_called(self, names: Collection[str]) -> bool:
         """`names` are case-folded."""
         return any(name.casefold() in names for name in (self.name, *self.other_names))

@@ -26,19 +26,30 @@ _OPEN_CALL = {TurnState.WORKING: ("▶ ", Tone.BUSY), TurnState.WAITING: ("◆ "
 
 
 def _outcome(turn: RecentTurn, state: TurnState) -> Line:
-    """An opened turn's words stand below it, so its row has what was asked of it."""
-    said = text(muted(f"❯ {turn.prompt}")) if turn.prompt and (turn.steps or not turn.words) else ()
     if turn.ending is Ending.ERROR:
         return text((turn.words or "API error", Tone.WARN))
-    words = said if turn.steps else text(turn.words) or said
-    mark: Span | None = None
-    if turn.ending is None:
-        mark = _UNDER_WAY.get(state, ("cut short", Tone.WARN))
-    elif turn.ending is Ending.INTERRUPTED:
-        mark = ("interrupted", Tone.WARN)
-    elif turn.unarmed:
-        mark = ("no wake armed", Tone.WARN)
+    words = _words(turn)
+    mark = _mark(turn, state)
     return text(mark, "  " if mark and words else None, *words)
+
+
+def _words(turn: RecentTurn) -> Line:
+    """The words of a turn whose steps are shown stand below it, so its row has what was asked of it."""
+    if turn.words and not turn.steps:
+        return text(turn.words)
+    if turn.prompt:
+        return text(muted(f"❯ {turn.prompt}"))
+    return ()
+
+
+def _mark(turn: RecentTurn, state: TurnState) -> Span | None:
+    if turn.ending is None:
+        return _UNDER_WAY.get(state, ("cut short", Tone.WARN))
+    if turn.ending is Ending.INTERRUPTED:
+        return "interrupted", Tone.WARN
+    if turn.unarmed:
+        return "no wake armed", Tone.WARN
+    return None
 
 
 def turn_lines(turns: tuple[RecentTurn, ...], now: float, width: int, state: TurnState) -> list[Line]:
@@ -67,8 +78,10 @@ def step_lines(steps: tuple[Step, ...], width: int, state: TurnState) -> list[Li
         if not step.tool:
             lines.append(text(f"{indent}  ", f"“{' '.join(step.text.split())}”"))
             continue
-        mark, argument = ("× ", Tone.WARN) if step.failed else muted("  "), muted(step.text)
+        mark = ("× ", Tone.WARN) if step.failed else muted("  ")
+        argument = muted(step.text)
         if step.open and state in _OPEN_CALL:
-            mark, argument = _OPEN_CALL[state], (step.text, Tone.PLAIN)
+            mark = _OPEN_CALL[state]
+            argument = (step.text, Tone.PLAIN)
         lines.append(text(indent, mark, (f"{step.tool:<{tool_width}} ", Tone.BUSY), argument))
     return lines

@@ -9,7 +9,8 @@ from console.judge.gate import gate
 from console.model.activity import OtherSession
 from console.model.alerts import AgentAlert
 from console.model.encoding import storable_values
-from console.model.engram import Config
+from console.model.engram import Config, Marker
+from console.model.session import Wake
 from console.model.status import AgentStatus
 from console.model.times import iso
 from console.views.doing import doing, last_words, session_doing, session_state
@@ -49,44 +50,60 @@ def presence_document(status: AgentStatus, now: float) -> Document | None:
     if status.seen.presence is None:
         return None
     answer = gate(status.seen.presence, status.seen.engram.config if status.seen.engram else Config(), now)
-    override = answer.override and {"mode": answer.override.mode, "expires_at": stamp(answer.override.expires)}
-    keys = ("mode", "decision", "defer_seconds", "reason")
-    return {key: getattr(answer, key) for key in keys} | {"override": override}
+    override = None
+    if answer.override:
+        override = {"mode": answer.override.mode, "expires_at": stamp(answer.override.expires)}
+    return {
+        "mode": answer.mode,
+        "decision": answer.decision,
+        "defer_seconds": answer.defer_seconds,
+        "reason": answer.reason,
+        "override": override,
+    }
 
 
 def steward_document(status: AgentStatus) -> Document | None:
-    if (steward := status.steward) is None:
+    steward = status.steward
+    if steward is None:
         return None
     return {
-        "active": steward.active and steward.active.regime,
-        "expires_at": steward.active and stamp(steward.active.expires),
+        "active": steward.active.regime if steward.active else None,
+        "expires_at": stamp(steward.active.expires) if steward.active else None,
         "sensed": steward.sensed,
         "sensed_at": stamp(steward.sensed_at),
-        "last_pass": steward.last and stamp(steward.last.at),
+        "last_pass": stamp(steward.last.at) if steward.last else None,
     }
 
 
 def _forum_document(status: AgentStatus) -> Document | None:
-    if (standing := status.standing) is None:
+    standing = status.standing
+    if standing is None:
         return None
+    document: Document = {"state": None, "activity": None, "stale": None}
     published = standing.published
-    return {
-        "state": published and published.state,
-        "activity": (published and published.activity) or None,
-        "stale": published and published.stale,
-        "batons": [{"title": b.title, "holder": b.holder, "since": b.since and iso(b.since)} for b in standing.batons],
-    }
+    if published:
+        document = {"state": published.state, "activity": published.activity or None, "stale": published.stale}
+    document["batons"] = [
+        {"title": baton.title, "holder": baton.holder, "since": stamp(baton.since)} for baton in standing.batons
+    ]
+    return document
+
+
+def _client_version(status: AgentStatus) -> str:
+    if status.client and status.client.version:
+        return status.client.version
+    return status.seen.session.version if status.seen.session else ""
 
 
 def _activity_document(status: AgentStatus, now: float) -> Document:
     session = status.seen.session
-    client = status.client
+    model = session.model if session else None
     return {
         "doing": plain(doing(status, now)) or None,
         "last_words": last_words(status) or None,
-        "context_tokens": session and session.context_tokens,
-        "model": (session and session.model) or None,
-        "client_version": (client and client.version) or (session and session.version) or None,
+        "context_tokens": session.context_tokens if session else None,
+        "model": model or None,
+        "client_version": _client_version(status) or None,
     }
 
 
@@ -97,22 +114,33 @@ def sessions_document(sessions: list[OtherSession]) -> list[Document]:
             "name": each.name,
             "cwd": each.cwd or None,
             "state": session_state(each),
-            "since": iso(each.since) if each.since else None,
+            "since": stamp(each.since),
             "doing": session_doing(each) or None,
         }
         for each in sessions
     ]
 
 
+def _marker_document(marker: Marker, now: float) -> Document:
+    cadence = None
+    if marker.declared:
+        cadence = 0 if marker.on_call else marker.cadence
+    return {
+        "status": marker.status,
+        "age_seconds": max(int(now - marker.written), 0) if marker.written else None,
+        "cadence_seconds": cadence,
+        "topic": marker.topic or None,
+    }
+
+
+def _wake_document(wake: Wake | None) -> Document:
+    if wake is None:
+        return {"source": "none", "due": None}
+    return {"source": wake.source, "due": stamp(wake.due)}
+
+
 def agent_document(status: AgentStatus, now: float) -> Document:
     seen = status.seen
-    wake = status.wake
-    marker = seen.marker and {
-        "status": seen.marker.status,
-        "age_seconds": seen.marker.written and max(int(now - seen.marker.written), 0),
-        "cadence_seconds": (0 if seen.marker.on_call else seen.marker.cadence) if seen.marker.declared else None,
-        "topic": seen.marker.topic or None,
-    }
     return {
         "name": status.name,
         "kind": seen.kind,
@@ -122,19 +150,19 @@ def agent_document(status: AgentStatus, now: float) -> Document:
         "activity": _activity_document(status, now),
         "prompt": seen.prompt and prompt_document(seen.prompt),
         "findings": [{"code": finding.code, "summary": finding.summary} for finding in status.findings],
-        "marker": marker,
-        "wake": {"source": wake.source if wake else "none", "due": wake and stamp(wake.due)},
+        "marker": _marker_document(seen.marker, now) if seen.marker else None,
+        "wake": _wake_document(status.wake),
         "presence": presence_document(status, now),
         "tasks": [{"id": task.id, "kind": task.kind, "description": task.description} for task in status.tasks],
         "monitors": [{"name": monitor.name, "health": monitor.health} for monitor in status.monitors],
         "steward": steward_document(status),
         "forum": _forum_document(status),
-        "quota": seen.quota and quota_document(seen.quota, now),
+        "quota": quota_document(seen.quota, now) if seen.quota else None,
     }
 
 
 def _alert_document(alert: AgentAlert) -> Document:
-    return {"state": alert.state, "reason": alert.reason or None, "sent_at": alert.sent_at and iso(alert.sent_at)}
+    return {"state": alert.state, "reason": alert.reason or None, "sent_at": stamp(alert.sent_at)}
 
 
 def status_document(statuses: list[AgentStatus], now: float, alerts: dict[str, AgentAlert]) -> Document:

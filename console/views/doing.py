@@ -2,7 +2,7 @@
 
 from console.judge.doing import asks, open_call, retrying, times_since
 from console.model.activity import OtherSession
-from console.model.session import Activity, TaskKind
+from console.model.session import Activity, TaskKind, Turn
 from console.model.status import AgentStatus, TurnState
 from console.model.text import count, safe_line
 from console.model.times import clock, start_of_day
@@ -55,41 +55,66 @@ def _quoted(words: str) -> Line:
     return text(muted(f"“{safe_line(words, _LONGEST)}”")) if words else ()
 
 
+def _last_turn(status: AgentStatus) -> Turn | None:
+    session = status.seen.session
+    return session.turn if session else None
+
+
 def _trouble(status: AgentStatus, cause: Cause, now: float) -> Line:
-    tone = LOOKS[status.verdict.state][1]
-    turn = status.seen.session and status.seen.session.turn
-    if cause in (Cause.PERMISSION, Cause.QUESTION) and (asked := asks(status)):
-        return text(("asks: ", tone), asked)
+    _, tone = LOOKS[status.verdict.state]
+    if cause in (Cause.PERMISSION, Cause.QUESTION):
+        asked = asks(status)
+        if asked:
+            return text(("asks: ", tone), asked)
     words = _TROUBLES.get(cause, cause.replace("-", " "))
-    if turn and turn.retry:
-        words += f"; {retrying(turn)}"
-    elif turn and turn.tool and cause is Cause.HUNG_TURN:
-        words += f" in {open_call(turn)}"
-    elif turn and turn.error and turn.error.resets_at and cause is Cause.USAGE_LIMIT:
-        words += f"; resets {clock(turn.error.resets_at, now)}"
-    elif cause is Cause.API_ERROR and status.verdict.state is State.LATE and status.wake:
-        words += f"; tries again at {clock(status.wake.due, now)}"
-    if (times := times_since(status, start_of_day(now))) > 1:
-        words += f"; {_ORDINALS[times]} time today" if times in _ORDINALS else f"; {times} times today"
+    words += _detail(status, cause, now) + _repetition(status, now)
     return text((words, Tone.STRONG if tone is Tone.BAD else tone))
+
+
+def _detail(status: AgentStatus, cause: Cause, now: float) -> str:
+    turn = _last_turn(status)
+    if turn:
+        if turn.retry:
+            return f"; {retrying(turn)}"
+        if cause is Cause.HUNG_TURN and turn.tool:
+            return f" in {open_call(turn)}"
+        if cause is Cause.USAGE_LIMIT and turn.error and turn.error.resets_at:
+            return f"; resets {clock(turn.error.resets_at, now)}"
+    if cause is Cause.API_ERROR and status.verdict.state is State.LATE and status.wake:
+        return f"; tries again at {clock(status.wake.due, now)}"
+    return ""
+
+
+def _repetition(status: AgentStatus, now: float) -> str:
+    times = times_since(status, start_of_day(now))
+    if times <= 1:
+        return ""
+    if times in _ORDINALS:
+        return f"; {_ORDINALS[times]} time today"
+    return f"; {times} times today"
+
+
+def _running_turn(turn: Turn) -> Line:
+    if turn.retry:
+        return text((f"the API failed; {retrying(turn)}", Tone.WARN))
+    if turn.tool:
+        return text((turn.tool, Tone.BUSY), f" {turn.argument}" if turn.argument else None)
+    return _quoted(turn.words) or text(muted("waiting on the model"))
 
 
 def doing(status: AgentStatus, now: float) -> Line:
     """Empty if nothing is known."""
     verdict = status.verdict
-    turn = status.seen.session and status.seen.session.turn
     if verdict.cause and verdict.state.rank <= State.LATE.rank:
         return _trouble(status, verdict.cause, now)
+    turn = _last_turn(status)
     if status.turn is TurnState.WORKING and turn and turn.ending is None:
-        if turn.retry:
-            return text((f"the API failed; {retrying(turn)}", Tone.WARN))
-        if turn.tool:
-            return text((turn.tool, Tone.BUSY), turn.argument and f" {turn.argument}")
-        return _quoted(turn.words) or text(muted("waiting on the model"))
+        return _running_turn(turn)
     fairies = [task for task in status.tasks if task.kind is TaskKind.FAIRY]
     if verdict.state is State.ON_CALL and fairies:
         return text(muted(f"waiting for {fairies[-1].description}"))
-    if (aspirations := status.seen.aspirations) and aspirations.goal and verdict.state is State.WORKING:
+    aspirations = status.seen.aspirations
+    if verdict.state is State.WORKING and aspirations and aspirations.goal:
         return text(muted(f"goal {aspirations.goal}"))
     return _quoted(last_words(status))
 
@@ -104,11 +129,13 @@ def thousands(tokens: int) -> str:
 def context(status: AgentStatus) -> Line:
     """A share where the ceiling is known, and otherwise the tokens: we do not guess a model's window."""
     session = status.seen.session
-    if not (session and (tokens := session.context_tokens)):
+    if session is None or not session.context_tokens:
         return ()
+    tokens = session.context_tokens
     if session.context_window:
         return text(muted(f"{tokens / session.context_window:.0%}"))
-    if level := status.drowsiness:
+    level = status.drowsiness
+    if level:
         return text((f"{level.share:.0%}", Tone.WARN if level.top else Tone.MUTED))
     return text(muted(thousands(tokens)))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from console.model.base import Status
 from console.model.engram import Mode
 from console.model.session import TaskKind, WakeSource
-from console.model.status import AgentStatus
+from console.model.status import AgentStatus, TurnState
 from console.model.times import clock, span
 from console.model.verdict import Confidence, State
 from console.views import doing, strip
@@ -18,8 +18,10 @@ _DOING_WANTS = 24  # beyond its least width
 
 
 def estimated(status: AgentStatus) -> str:
-    guess = status.wake and status.wake.source in (WakeSource.ESTIMATED, WakeSource.FALLBACK)
-    return "~" if guess else ""
+    """The sign that goes before the time of a wake that is only estimated."""
+    if status.wake and status.wake.source in (WakeSource.ESTIMATED, WakeSource.FALLBACK):
+        return "~"
+    return ""
 
 
 def _name(status: AgentStatus, _: float) -> Line:
@@ -28,8 +30,14 @@ def _name(status: AgentStatus, _: float) -> Line:
 
 def squeezed(name: Line, width: int) -> Line:
     """Cut in the middle, since long names often differ only at the end."""
-    words, tone = name[0] if name else ("", Tone.PLAIN)
-    return ((f"{words[: width // 2]}…{words[width // 2 + 1 - width :]}", tone),) if len(words) > width > 6 else name
+    if not name:
+        return name
+    words, tone = name[0]
+    if len(words) <= width or width <= 6:
+        return name
+    head = width // 2
+    tail = width - head - 1
+    return text((f"{words[:head]}…{words[-tail:]}", tone))
 
 
 def state_badge(state: State, words: str = "") -> Line:
@@ -54,18 +62,18 @@ def _for(status: AgentStatus, now: float) -> Line:
 
 
 def _wake(status: AgentStatus, now: float) -> Line:
-    state, wake = status.verdict.state, status.wake
+    state = status.verdict.state
+    wake = status.wake
     if wake is None:
         return text(("nothing armed", Tone.BAD)) if state is State.DEAD else NONE
     if wake.due >= now:
         return text(f"in {estimated(status)}{span(wake.due - now)}")
-    if status.turn in ("working", "waiting"):
+    if status.turn in (TurnState.WORKING, TurnState.WAITING):
         return text(muted(f"held for {span(now - wake.due)}"))
     if now < wake.due + wake.slack + 2:
         return text("due now")
-    return text(
-        (f"{estimated(status)}{span(now - wake.due)} overdue", LOOKS[state][1] if state.needs_person else Tone.WARN)
-    )
+    tone = LOOKS[state][1] if state.needs_person else Tone.WARN
+    return text((f"{estimated(status)}{span(now - wake.due)} overdue", tone))
 
 
 def _doing(status: AgentStatus, now: float) -> Line:
@@ -86,7 +94,8 @@ def _marker(status: AgentStatus, now: float) -> Line:
 
 
 def _presence(status: AgentStatus, now: float) -> Line:
-    if (gate := status.gate) is None:
+    gate = status.gate
+    if gate is None:
         return NONE
     left = ""
     if gate.override:
@@ -95,7 +104,8 @@ def _presence(status: AgentStatus, now: float) -> Line:
 
 
 def _monitors(status: AgentStatus, _: float) -> Line:
-    well, total = sum(monitor.health.well for monitor in status.monitors), len(status.monitors)
+    well = sum(monitor.health.well for monitor in status.monitors)
+    total = len(status.monitors)
     if not total:
         return NONE
     return text(muted(f"{well}/{total}")) if well == total else text((f"{well}/{total} !", Tone.WARN))
@@ -111,7 +121,7 @@ def _steward(status: AgentStatus, _: float) -> Line:
 
 
 def _forum(status: AgentStatus, _: float) -> Line:
-    published = status.standing and status.standing.published
+    published = status.standing.published if status.standing else None
     if not published:
         return NONE
     return text(muted(f"{published.state} (stale)" if published.stale else published.state))
@@ -126,7 +136,7 @@ class Column(NamedTuple):
     width: int
     cell: Callable[[AgentStatus, float], Line]
     keep: int  # the higher, the sooner it is dropped from a narrow screen
-    ticks: bool = False  # it counts seconds; any other changes only with the report, or with a step of the strip
+    ticks: bool = False  # it counts seconds; any other changes only with the status, or with a step of the strip
     blank: tuple[Line, ...] = (NONE,)  # the column gives way if every agent's cell is one of these
 
 
@@ -174,11 +184,18 @@ def fitting(columns: list[Column], room: int, gap: int) -> list[Column]:
 
 
 def forum_line(status: AgentStatus, now: float) -> Line:
-    if (standing := status.standing) is None:
+    standing = status.standing
+    if standing is None:
         return ()
-    said = standing.published and " ".join(filter(None, (standing.published.state, standing.published.activity)))
-    held = (f"{b.holder} holds {b.title}" + (f" for {span(now - b.since)}" if b.since else "") for b in standing.batons)
-    return text(muted("Forum: "), *dotted(*held, said and f"it says: {said}"))
+    parts = []
+    for baton in standing.batons:
+        held_for = f" for {span(now - baton.since)}" if baton.since else ""
+        parts.append(f"{baton.holder} holds {baton.title}{held_for}")
+    if standing.published:
+        said = " ".join(filter(None, (standing.published.state, standing.published.activity)))
+        if said:
+            parts.append(f"it says: {said}")
+    return text(muted("Forum: "), *dotted(*parts))
 
 
 def tally(statuses: list[AgentStatus]) -> list[tuple[State, str]]:
@@ -186,8 +203,11 @@ def tally(statuses: list[AgentStatus]) -> list[tuple[State, str]]:
     states = Counter(status.verdict.state for status in statuses)
     well = sum(number for state, number in states.items() if _is_well(state))
     parts = [(state, f"{states[state]} {state}") for state in State if states[state] and state.rank <= State.LATE.rank]
-    parts += [(State.SLEEPING, f"{well} well")] if well else []
-    return parts + ([(State.OFF, f"{states[State.OFF]} off")] if states[State.OFF] else [])
+    if well:
+        parts.append((State.SLEEPING, f"{well} well"))
+    if states[State.OFF]:
+        parts.append((State.OFF, f"{states[State.OFF]} off"))
+    return parts
 
 
 def headline(status: AgentStatus, now: float) -> str:
@@ -211,14 +231,23 @@ def _is_estimate(status: AgentStatus) -> bool:
     return status.verdict.confidence is not Confidence.PROVEN or bool(estimated(status))
 
 
+def _well_words(statuses: list[AgentStatus]) -> str:
+    """`3 well, 1 ~well`: those that are only estimated to be well are counted apart."""
+    well = [status for status in statuses if _is_well(status.verdict.state)]
+    guessed = sum(_is_estimate(status) for status in well)
+    counts = {"well": len(well) - guessed, "~well": guessed}
+    return ", ".join(f"{number} {word}" for word, number in counts.items() if number)
+
+
 def status_line(statuses: list[AgentStatus]) -> str:
     """For a tmux status bar, where `#` begins a format."""
     parts = []
-    guessed = sum(_is_well(status.verdict.state) and _is_estimate(status) for status in statuses)
     for state, words in tally(statuses):
-        if _is_well(state) and guessed:
-            proven = sum(_is_well(status.verdict.state) for status in statuses) - guessed
-            words = f"{proven} well, {guessed} ~well" if proven else f"{guessed} ~well"
         names = [status.name[:16] for status in statuses if status.verdict.state is state]
-        parts.append(badge(state, f"{','.join(names)} {state}" if state.troubled and len(names) <= 2 else words)[0])
+        if _is_well(state):
+            words = _well_words(statuses)
+        elif state.troubled and len(names) <= 2:
+            words = f"{','.join(names)} {state}"
+        label, _ = badge(state, words)
+        parts.append(label)
     return "  ".join(parts).replace("#", "＃") or "? no agents"

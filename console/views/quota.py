@@ -19,8 +19,9 @@ def accounts(statuses: list[AgentStatus]) -> list[Account]:
     """Those that state a quota, each with the newest reading that any of its agents has."""
     found: dict[tuple[str, str], Account] = {}
     for status in statuses:
-        if quota := status.seen.quota:
-            host = status.home_key.partition(":")[0]
+        quota = status.seen.quota
+        if quota:
+            host = status.host
             known = found.setdefault((host, quota.account), Account(host, quota, []))
             known.statuses.append(status)
             if quota.read_at > known.quota.read_at:
@@ -37,7 +38,8 @@ def _window_words(window: QuotaWindow, now: float, tone: Tone) -> Span:
 
 def quota_line(status: AgentStatus, now: float) -> Line:
     """`5h 42%, resets in 2h30m · 7d 10%, resets in 3d · read 2m ago`. Empty if its client states none."""
-    if (quota := status.seen.quota) is None:
+    quota = status.seen.quota
+    if quota is None:
         return ()
     tone = Tone.WARN if any(finding.code is Code.QUOTA_PACE for finding in status.findings) else Tone.PLAIN
     windows = (_window_words(window, now, tone) for window in quota.windows)
@@ -57,7 +59,7 @@ def quota_document(quota: Quota, now: float) -> dict[str, Any]:
         {
             "name": window.name,
             "used_percent": None if window.has_reset(now) else window.used,
-            "resets_at": window.resets and iso(window.resets),
+            "resets_at": iso(window.resets) if window.resets else None,
         }
         for window in quota.windows
     ]

@@ -9,11 +9,16 @@ from console.model.times import HOUR
 from console.model.verdict import State
 from console.views.tones import LOOKS, Line, Span, Tone, muted
 
-PAST, FUTURE = 20, 6  # cells
+PAST = 20  # cells
+FUTURE = 6
 STEP = HOUR / PAST
 TITLE = "LAST HOUR".ljust(PAST + 1) + "NEXT".ljust(FUTURE)
-_UNKNOWN, _REST, _TURN, _NOW = (" ", Tone.FAINT), ("▁", Tone.FAINT), muted("▃"), ("│", Tone.FAINT)
-_DEATH, _DARK = ("✖", Tone.BAD), ("·", Tone.BAD)
+_UNKNOWN = (" ", Tone.FAINT)
+_REST = ("▁", Tone.FAINT)
+_TURN = muted("▃")
+_NOW = ("│", Tone.FAINT)
+_DEATH = ("✖", Tone.BAD)
+_DARK = ("·", Tone.BAD)
 
 
 def _joined(cells: list[Span]) -> Line:

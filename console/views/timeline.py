@@ -38,7 +38,8 @@ def timeline(status: AgentStatus, history: History) -> list[StoryLine]:
     if verdict.since and verdict.state.rank <= State.LATE.rank:
         first = next(iter(history.evidence or verdict.evidence), Evidence("", ""))
         said = f"{verdict.state} ({verdict.cause}): {verdict.summary}"
-        events.append(StoryLine(verdict.since, LineKind.VERDICT, said, first.path, first.offset, first.line))
+        place = (first.path, first.offset, first.line)
+        events.append(StoryLine(verdict.since, LineKind.VERDICT, said, *place))
     return sorted(events, key=lambda event: event.at)
 
 
@@ -48,7 +49,8 @@ def _as_event(incident: Incident, events: list[StoryLine]) -> StoryLine:
     cause = f" ({incident.cause})" if incident.cause else ""
     said = f"{incident.state}{cause} earlier: {words}"
     last = events[bisect_right(events, incident.began, key=lambda event: event.at) - 1]
-    return StoryLine(incident.began, LineKind.VERDICT, said, last.path, last.offset, last.line, until=incident.ended)
+    place = (last.path, last.offset, last.line)
+    return StoryLine(incident.began, LineKind.VERDICT, said, *place, until=incident.ended)
 
 
 def story(status: AgentStatus, history: History) -> list[StoryLine]:
@@ -69,9 +71,7 @@ def _folded(events: list[StoryLine]) -> list[StoryLine]:
             chatter[turn].append(event)
             continue
         if event.what in OPENINGS:
-            woke_it: list[StoryLine] = []
-            while rows and rows[-1].what in _CHATTER and event.at - rows[-1].at < NOTICE_TAKES:
-                woke_it.insert(0, rows.pop())
+            woke_it = _take_chatter_before(event, rows)
             turn = len(rows)
             chatter[turn] = woke_it
         elif event.what in ENDINGS:
@@ -79,9 +79,21 @@ def _folded(events: list[StoryLine]) -> list[StoryLine]:
         rows.append(event)
     for index, said in chatter.items():
         if said:
-            words = ", ".join(each.text for each in said) if len(said) <= 2 else count(len(said), "monitor event")
-            rows[index] = replace(rows[index], text=f"{rows[index].text} · {words}")
+            rows[index] = _with_chatter(rows[index], said)
     return rows
+
+
+def _take_chatter_before(opening: StoryLine, rows: list[StoryLine]) -> list[StoryLine]:
+    """Removes from the end of `rows` what monitors said just before a turn opened, and returns it."""
+    taken: list[StoryLine] = []
+    while rows and rows[-1].what in _CHATTER and opening.at - rows[-1].at < NOTICE_TAKES:
+        taken.insert(0, rows.pop())
+    return taken
+
+
+def _with_chatter(opening: StoryLine, said: list[StoryLine]) -> StoryLine:
+    words = ", ".join(each.text for each in said) if len(said) <= 2 else count(len(said), "monitor event")
+    return replace(opening, text=f"{opening.text} · {words}")
 
 
 def _is_notice(event: StoryLine) -> bool:

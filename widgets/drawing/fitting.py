@@ -15,11 +15,13 @@ def width_of(line: Line) -> int:
 
 def fitted(line: Line, width: int) -> Line:
     """Exactly that wide: padded, or cut with an ellipsis."""
-    if (spare := width - width_of(line)) >= 0:
+    spare = width - width_of(line)
+    if spare >= 0:
         return (*line, (" " * spare, Tone.PLAIN)) if spare else line
     kept: list[Span] = []
     for words, tone in line:
-        if (size := cell_len(words)) >= width:
+        size = cell_len(words)
+        if size >= width:
             return (*kept, (set_cell_size(words, width - 1) + "…", tone)) if width > 0 else ()
         kept.append((words, tone))
         width -= size

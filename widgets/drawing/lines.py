@@ -67,7 +67,8 @@ def strip_of(widget: Widget, line: Line, width: int, over: Style | None = None) 
 
 def _strip(widget: Widget, line: Line, width: int, over: Style | None) -> Strip:
     """The tones are looked up on the main screen, since resolving them for each widget would slow the first frame."""
-    base, tones = widget.rich_style + over, widget.app.screen_stack[0]
+    base = widget.rich_style + over
+    tones = widget.app.screen_stack[0]
     segments = [
         Segment(
             printable("".join(words for words, _ in spans)).replace("\n", " "),
@@ -92,7 +93,8 @@ class Lines(Widget):
         return strip_of(self, self.lines[y] if y < len(self.lines) else (), self.size.width)
 
     def on_click(self, event: events.Click) -> None:
-        if (spot := event.get_content_offset(self)) and spot.y < len(self.lines):
+        spot = event.get_content_offset(self)
+        if spot and spot.y < len(self.lines):
             _click_button(self, self.lines[spot.y], spot.x)
 
 
@@ -137,7 +139,8 @@ class Rows(ScrollView, can_focus=True):
 
     def redraw(self, count: int) -> None:
         if count != self.count:
-            self.count, self.virtual_size = count, Size(1, count + self.heading)
+            self.count = count
+            self.virtual_size = Size(1, count + self.heading)
         wanted = {y: self._wanted(y) for y in range(self.size.height)}
         changed = [y for y in wanted if self._drawn.get(y) != wanted[y]]
         self._drawn = wanted
@@ -168,7 +171,8 @@ class Rows(ScrollView, can_focus=True):
         self.action_step(pages * max(self.size.height - self.heading - 1, 1))
 
     def on_click(self, event: events.Click) -> None:
-        if (spot := event.get_content_offset(self)) and spot.y >= self.heading:
+        spot = event.get_content_offset(self)
+        if spot and spot.y >= self.heading:
             self.action_step(spot.y - self.heading + self.scroll_offset.y - self.cursor)
             if event.chain > 1:
                 self.post_message(self.Opened())
@@ -203,5 +207,6 @@ class Page(ScrollView, can_focus=True):
         return strip_of(self, self._rows[y] if y < len(self._rows) else (), self.scrollable_content_region.width)
 
     def on_click(self, event: events.Click) -> None:
-        if (spot := event.get_content_offset(self)) and (y := spot.y + self.scroll_offset.y) < len(self._rows):
+        spot = event.get_content_offset(self)
+        if spot and (y := spot.y + self.scroll_offset.y) < len(self._rows):
             _click_button(self, self._rows[y], spot.x)

@@ -54,14 +54,11 @@ class Activity(Lines):
         return self._wanted in (None, self._answered)
 
     def repaint(self, status: AgentStatus | None, now: float) -> None:
-        self.shows_pane = self.shows_pane and self.has_room_for_pane
-        in_sight = self.region.area > 0 and status is not None and not status.seen.blind
-        self._wanted = self._want(status) if status and in_sight else None
-        if status and status.seen.blind:  # what it answered as it was lost must not stand once it is back
-            self._answered = None
-        if status and self._wanted and not self.is_current:
-            probe = status.home_key.partition(":")[0]  # one question at a time, and a slow host holds up no other
-            self._shared.start("reading an agent's activity", partial(self._ask, status, self._wanted), probe)
+        if not self.has_room_for_pane:
+            self.shows_pane = False
+        self._wanted = None
+        if status:
+            self._ask_if_stale(status)
         quarter = now // (HOUR / 4)  # at midnight, in any zone, times gain their date
         source = (status, self._outcome, self._answered, self.shows_pane, self._shared.feed.recent, self.size, quarter)
         if source != self._built_from and self.size.area:
@@ -69,9 +66,22 @@ class Activity(Lines):
             self._name_frame()
             self.show(self._rows(status, now))
 
+    def _ask_if_stale(self, status: AgentStatus) -> None:
+        """Each probe is asked one question at a time, so that a slow host holds up no other."""
+        if status.seen.blind:  # what it answered as it was lost must not stand once it is back
+            self._answered = None
+            return
+        if not self.region.area:
+            return
+        self._wanted = self._want(status)
+        if not self.is_current:
+            ask = partial(self._ask, status, self._wanted)
+            self._shared.start("reading an agent's activity", ask, about=status.host)
+
     def _want(self, status: AgentStatus) -> Wanted:
-        session, view = status.seen.session, self._outcome.view
-        progress: object = session and (session.path, session.last_offset, session.turn)
+        session = status.seen.session
+        view = self._outcome.view
+        progress: object = (session.path, session.last_offset, session.turn) if session else None
         if self.shows_pane:
             is_paneless = self._has_answer(status) and not (view and view.pane)
             progress = (status.client, status.turn) if is_paneless else int(time.monotonic())
@@ -81,7 +91,8 @@ class Activity(Lines):
         return self._answered is not None and self._answered[:2] == (status.key, self.shows_pane)
 
     async def _ask(self, status: AgentStatus, wanted: Wanted) -> None:
-        operator, (width, height) = self._shared.operator, wanted.size
+        operator = self._shared.operator
+        width, height = wanted.size
         ask = partial(operator.pane, status) if wanted.pane else partial(operator.recent_turns, status, height, width)
         try:
             self._outcome = await off_thread("reading an agent's activity", ask)
@@ -95,11 +106,13 @@ class Activity(Lines):
         key = key_sign(self._shared.keys.actions[Action.PEEK].key)
         title, other = ("Live pane", "activity") if self.shows_pane else ("Activity", "live pane")
         hint = f"{key} {other}" if key and self.has_room_for_pane else ""
-        if self.shows_pane and (whole := key_sign(self._shared.keys.actions[Action.DETAILS].key)):
-            hint = f"{whole} scroll it  {hint}"
+        details_key = key_sign(self._shared.keys.actions[Action.DETAILS].key)
+        if self.shows_pane and details_key:
+            hint = f"{details_key} scroll it  {hint}"
         if (title, hint) != self._frame_words:
             self._frame_words = (title, hint)
-            self.border_title, self.border_subtitle = title, Content(hint)
+            self.border_title = title
+            self.border_subtitle = Content(hint)
 
     def _rows(self, status: AgentStatus | None, now: float) -> list[Line]:
         rows = self._agent_rows(status, now) if status else []

@@ -26,19 +26,23 @@ _STATES = {state.value for state in State}
 def _coverage_words(statuses: list[AgentStatus], coverage: Coverage) -> Line:
     if not coverage.watchers:
         return text(("watcher unknown", Tone.WARN) if coverage.doubt else muted("no watcher"))
-    if uncovered := coverage.uncovered(statuses):
+    uncovered = coverage.uncovered(statuses)
+    if uncovered:
         return text((f"{uncovered} not covered", Tone.WARN))
     return text(("alerts failing", Tone.BAD) if coverage.troubles else ("watcher on", Tone.GOOD))
 
 
 def header(statuses: list[AgentStatus], counts: Line, now: float, coverage: Coverage, mode: str, width: int) -> Line:
     """What matters least goes first when there is no room."""
-    name, number = text(("engram-console", Tone.STRONG), _GAP), text(muted(count(len(statuses), "agent")), _GAP)
+    name = text(("engram-console", Tone.STRONG), _GAP)
+    number = text(muted(count(len(statuses), "agent")), _GAP)
     time = buttons(text((mode, Tone.WARN)), text(clock(now, now, seconds=True)))
     watch = text(*_coverage_words(statuses, coverage), _GAP)
     choices = ((name + number, watch + time), (name, watch + time), ((), watch + time), ((), watch), ((), time))
-    left, right = next((pair for pair in choices if width_of(pair[0] + counts + pair[1]) <= width), ((), ()))
-    return fitted(left + counts, width - width_of(right)) + right
+    for left, right in choices:
+        if width_of(left + counts + right) <= width:
+            return fitted(left + counts, width - width_of(right)) + right
+    return fitted(counts, width)
 
 
 def counts_of(statuses: list[AgentStatus]) -> Line:
@@ -102,10 +106,13 @@ def _finding_lines(status: AgentStatus) -> list[Line]:
 
 
 def _side_notes(status: AgentStatus, now: float) -> list[Line]:
-    lines = [forum] if (forum := forum_line(status, now)) else []
-    if quota := quota_line(status, now):
+    forum = forum_line(status, now)
+    lines = [forum] if forum else []
+    quota = quota_line(status, now)
+    if quota:
         lines.append(text(muted("Quota: "), *quota))
-    if (muted_for := status.memory.muted_until - now) > 0:
+    muted_for = status.memory.muted_until - now
+    if muted_for > 0:
         lines.append(text(muted(f"Its alerts are muted for {span(muted_for)}.")))
     return lines
 

@@ -20,7 +20,7 @@ _MOST_KEPT_ROWS = 200
 
 
 class BuiltRow(NamedTuple):
-    """A row's cells, which hold while the report and the strip's step are the same, but for those that tick."""
+    """A row's cells, which hold while the agent's status and the strip's step are the same, but for those that tick."""
 
     status: AgentStatus
     step: float
@@ -57,11 +57,13 @@ class FleetTable(Rows):
     def show(self, statuses: list[AgentStatus], now: float, *, complete: bool) -> None:
         """Until the list is first complete, a selection on the top row stays there: the worst may come in last."""
         stays_on_top = self.cursor == 0 and not self._was_complete
-        self._now, self._was_complete = now, complete
+        self._now = now
+        self._was_complete = complete
         if statuses is self.statuses:
             self.redraw(len(statuses))
             return
-        key, before = self.selected and self.selected.key, self.cursor
+        key = self.selected.key if self.selected else None
+        before = self.cursor
         self.statuses = statuses
         nearest = min(before, max(len(statuses) - 1, 0))
         if not stays_on_top:
@@ -88,7 +90,8 @@ class FleetTable(Rows):
         if spot is None or not (event.ctrl or spot.x <= (2 if self._marked else 1)):
             return
         event.prevent_default()
-        if spot.y >= self.heading and (index := spot.y - self.heading + self.scroll_offset.y) < self.count:
+        index = spot.y - self.heading + self.scroll_offset.y
+        if spot.y >= self.heading and index < self.count:
             self.move_to(index)
             self.post_message(self.MarkClicked())
 
@@ -107,14 +110,16 @@ class FleetTable(Rows):
         gap = 2 if room >= _ROOMY else 1
         columns = [column._replace(width=column.width + gap) for column in fitting(columns, room, gap)]
         if columns != self._columns:
-            self._columns, self._built = columns, {}
+            self._columns = columns
+            self._built = {}
             self._titles = text(muted("".join(f" {column.title}".ljust(column.width) for column in columns)))
         self.redraw(len(self.statuses))
 
     def row(self, index: int) -> Line:
         if index < 0:
             return self._mark(index) + self._titles
-        status, step = self.statuses[index], self._now // strip.STEP
+        status = self.statuses[index]
+        step = self._now // strip.STEP
         built = self._built.get(status.key)
         if built and built.status is status and built.step == step:
             for place, column in enumerate(self._columns):
@@ -124,7 +129,8 @@ class FleetTable(Rows):
             if len(self._built) > _MOST_KEPT_ROWS:
                 self._built.clear()
             cells = [self._cell(place, status) for place in range(len(self._columns))]
-            built = self._built[status.key] = BuiltRow(status, step, cells)
+            built = BuiltRow(status, step, cells)
+            self._built[status.key] = built
         return self._mark(index) + tuple(span for cell in built.cells for span in cell)
 
     def _cell(self, place: int, status: AgentStatus) -> Line:

@@ -52,7 +52,8 @@ class Marks:
         return [status for status in statuses if status.key in self.keys] if self.keys else []
 
     def tally(self, everyone: list[AgentStatus], shown: list[AgentStatus]) -> Line:
-        if not (marked := len(self.among(everyone))):
+        marked = len(self.among(everyone))
+        if not marked:
             return ()
         hidden = marked - len(self.among(shown))
         return text((f"✓ {marked} marked", Tone.STRONG), (f", {hidden} hidden" if hidden else "", Tone.WARN))

@@ -13,7 +13,8 @@ from widgets.screens.layout import FRAMED_PANELS, TITLE_WIDTH
 from widgets.tasks import contained
 
 _PANELS = 6
-_LEFT, _RIGHT = ("│ ", Tone.FAINT), (" │", Tone.FAINT)
+_LEFT = ("│ ", Tone.FAINT)
+_RIGHT = (" │", Tone.FAINT)
 
 
 def panels_of(status: AgentStatus | None) -> SixPanels:
@@ -39,7 +40,8 @@ class PanelColumn(Lines):
 
     def step(self, by: int) -> None:
         """Through the six, and then to none."""
-        place = ((_PANELS if self.chosen is None else self.chosen) + by) % (_PANELS + 1)
+        place = _PANELS if self.chosen is None else self.chosen
+        place = (place + by) % (_PANELS + 1)
         self.chosen = None if place == _PANELS else place
 
     def chosen_panel(self, status: AgentStatus) -> Panel | None:
@@ -55,9 +57,12 @@ class PanelColumn(Lines):
             return
         panels = panels_of(status)
         contents: list[list[Line]] = [panel_lines(panel, status, now) if status else [()] for panel in panels]
-        if (source := (panels, contents, width, height, self.chosen)) == self._built_from:
-            return
-        self._built_from = source
+        inputs = (panels, contents, width, height, self.chosen)
+        if inputs != self._built_from:
+            self._built_from = inputs
+            self._draw(panels, contents, width, height)
+
+    def _draw(self, panels: SixPanels, contents: list[list[Line]], width: int, height: int) -> None:
         framed = height >= FRAMED_PANELS
         inner = width - 4 if framed else width - 4 - TITLE_WIDTH
         if not framed:  # one long line says more than a short one
@@ -66,9 +71,10 @@ class PanelColumn(Lines):
         shares = shared_out(wanted, height - (_PANELS + 1 if framed else 2))
         rows: list[Line] = [] if framed else [_rule("╭", "╮", width)]
         self._panel_at_row = [0] * len(rows)
+        draw_panel = self._under_title if framed else self._beside_title
         for place, (panel, lines, share) in enumerate(zip(panels, contents, shares, strict=True)):
             body = packed(_run_together(lines, share), inner, share)
-            block = (self._under_title if framed else self._beside_title)(place, panel, body, width)
+            block = draw_panel(place, panel, body, width)
             rows += block
             self._panel_at_row += [place] * len(block)
         self.show([*rows, _rule("╰", "╯", width)])

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 FRAMED_PANELS = 13  # rows for six panels, each under its title
 COMPACT_PANELS = 8  # each beside its title
-_LEAST_VERDICT, _FULL_VERDICT = 2, 4
+_LEAST_VERDICT = 2
+_FULL_VERDICT = 4
 _LEAST_TABLE = 3
 _LEAST_SESSIONS = 4  # beyond these, the group takes no row from the agents
 _TALL = 32  # from here up, a long table scrolls rather than squeeze the panels
@@ -31,7 +32,8 @@ def _without_sessions(width: int, rows: int, agents: int) -> Layout:
     verdict = _LEAST_VERDICT if rows >= _LEAST_TABLE + _LEAST_VERDICT else 0
     panels = COMPACT_PANELS if rows >= _LEAST_TABLE + verdict + COMPACT_PANELS and width >= 40 else 0
     if rows >= _TALL and panels:
-        verdict, panels = _FULL_VERDICT, FRAMED_PANELS
+        verdict = _FULL_VERDICT
+        panels = FRAMED_PANELS
     table = max(min(agents + 1, rows - verdict - panels), 1)
     spare = rows - table - verdict - panels
     if panels and panels + spare >= FRAMED_PANELS:

@@ -43,7 +43,9 @@ class ReportScreen(ConsoleScreen):
         self._period = PERIODS.index(DAY)
         self._reading = 0  # the number of the reading that is wanted; any other gives up
         self._drawn_for: tuple[int, int] | None = None
-        self._title, self._page, self._footer = Lines(id="summary"), Page(id="report"), Footer()
+        self._title = Lines(id="summary")
+        self._page = Page(id="report")
+        self._footer = Footer()
 
     def compose(self) -> ComposeResult:
         yield from (self._title, self._page, self._footer)
@@ -72,12 +74,14 @@ class ReportScreen(ConsoleScreen):
 
     def _read(self) -> None:
         self._reading += 1
-        self.report, self.progress = None, 0
+        self.report = None
+        self.progress = 0
         self.context.start("reading the report", partial(self._gather, self._reading), (id(self), self._reading))
         self.repaint()
 
     async def _gather(self, reading: int) -> None:
-        fleet, report = self.context.fleet, None
+        fleet = self.context.fleet
+        report = None
 
         def read() -> Report | None:
             fleet.wait_until_heard()
@@ -91,7 +95,8 @@ class ReportScreen(ConsoleScreen):
             report = await off_thread("reading the report", read)
         finally:
             if reading == self._reading:
-                self.report, self.progress = report, None
+                self.report = report
+                self.progress = None
 
     def repaint(self) -> None:
         width = max(self.app.size.width - 2, 4)

@@ -10,43 +10,43 @@ from console.views.tones import Line, Tone, dotted, muted, text
 
 
 def _goal(status: AgentStatus, now: float) -> list[Line]:
-    if (agent := status.seen.aspirations) is None:
+    agent = status.seen.aspirations
+    if agent is None:
         return []
-    return [
-        text(agent.goal if agent.goal else muted("no goal in hand")),
+    lines = [
+        text(agent.goal or muted("no goal in hand")),
         dotted(*(f"{number} {label}" for label, number in agent.counters)),
-        text(
-            muted(f"in {agent.phase.name} for {span(now - agent.phase.at)}")
-            if agent.phase and agent.phase.open
-            else None
-        ),
-        text((agent.recovery, Tone.WARN)),
     ]
+    if agent.phase and agent.phase.open:
+        lines.append(text(muted(f"in {agent.phase.name} for {span(now - agent.phase.at)}")))
+    lines.append(text((agent.recovery, Tone.WARN)))
+    return lines
 
 
 def _runner(status: AgentStatus, now: float) -> list[Line]:
-    if (agent := status.seen.aspirations) is None:
+    agent = status.seen.aspirations
+    if agent is None:
         return []
-    stale = agent.heartbeat and now - agent.heartbeat > agent.thresholds.stale
-    pid = agent.runner.pid and (
-        f"pid {agent.runner.pid} {agent.runner.life}",
-        Tone.BAD if agent.runner.life is Life.GONE else Tone.MUTED,
-    )
+    heartbeat = muted("no heartbeat")
+    if agent.heartbeat:
+        is_stale = now - agent.heartbeat > agent.thresholds.stale
+        heartbeat = (f"heartbeat {ago(agent.heartbeat, now)}", Tone.WARN if is_stale else Tone.PLAIN)
+    runner = agent.runner
+    process = None
+    if runner.pid:
+        process = (f"pid {runner.pid} {runner.life}", Tone.BAD if runner.life is Life.GONE else Tone.MUTED)
     return [
         dotted(agent.state or "not started", agent.mode or "reader"),
-        text(
-            (f"heartbeat {ago(agent.heartbeat, now)}", Tone.WARN if stale else Tone.PLAIN)
-            if agent.heartbeat
-            else muted("no heartbeat")
-        ),
+        text(heartbeat),
         text(f"diary {ago(agent.diary, now)}" if agent.diary else muted("no diary")),
-        dotted(pid or None, muted(agent.runner.session[:8])),
+        dotted(process, muted(runner.session[:8])),
         text(muted("backup wake (deadman) on") if agent.deadman else ("backup wake (deadman) off", Tone.WARN)),
     ]
 
 
 def _questions(status: AgentStatus, _: float) -> list[Line]:
-    if (agent := status.seen.aspirations) is None:
+    agent = status.seen.aspirations
+    if agent is None:
         return []
     return [text(("? ", Tone.WARN), each) for each in agent.questions] or [text(muted("none pending"))]
 

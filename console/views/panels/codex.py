@@ -8,16 +8,23 @@ from console.views.tones import Line, Tone, dotted, muted, text
 
 
 def _fill(status: AgentStatus, now: float) -> list[Line]:
-    if (bridge := status.seen.bridge) is None:
+    bridge = status.seen.bridge
+    if bridge is None:
         return []
-    ailing = status.verdict.cause in (Cause.BRIDGE_DOWN, Cause.BRIDGE_TROUBLE)
-    state = (
-        (bridge.mode or "starting", Tone.WARN if ailing else Tone.PLAIN) if bridge.pid else ("not running", Tone.BAD)
-    )
+    state = ("not running", Tone.BAD)
+    if bridge.pid:
+        is_at_fault = status.verdict.cause in (Cause.BRIDGE_DOWN, Cause.BRIDGE_TROUBLE)
+        state = (bridge.mode or "starting", Tone.WARN if is_at_fault else Tone.PLAIN)
+    thread = f"thread {bridge.thread[:13]}" if bridge.thread else None
+    timer = ""
+    if bridge.timer:
+        timer = bridge.timer.unit
+    elif bridge.no_timer:
+        timer = f"no timer seen: {bridge.no_timer}"
     return [
         dotted(state, f"cycled {ago(bridge.cycled, now)}" if bridge.cycled else None),
-        dotted(bridge.thread and f"thread {bridge.thread[:13]}", f"{bridge.queue} queued" if bridge.queue else None),
-        text(muted(bridge.timer.unit if bridge.timer else bridge.no_timer and f"no timer seen: {bridge.no_timer}")),
+        dotted(thread, f"{bridge.queue} queued" if bridge.queue else None),
+        text(muted(timer)),
         text(muted(bridge.detail)),
     ]
 

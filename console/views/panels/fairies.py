@@ -19,15 +19,16 @@ def listed(status: AgentStatus, now: float) -> list[Line]:
     lines = lines or [text(muted("none running"))]
     for task in reversed(session.finished if session else ()):
         if task.kind is TaskKind.FAIRY and task.ended and now - task.ended < HOUR:
-            if task.outcome == "completed":
-                lines.append(text(muted("✓ "), muted(f"{task.description} done {ago(task.ended, now)}")))
-            else:
-                lines.append(
-                    text(("✖ ", Tone.WARN), task.description, muted(f" {task.outcome} {ago(task.ended, now)}"))
-                )
+            lines.append(_finished(task, ago(task.ended, now)))
     shells = (task for task in status.tasks if task.kind is TaskKind.SHELL)
     lines += [text(muted("$ "), task.description, muted(f" {span(now - task.started)}")) for task in shells]
     return lines
+
+
+def _finished(task: Task, when: str) -> Line:
+    if task.outcome == "completed":
+        return text(muted("✓ "), muted(f"{task.description} done {when}"))
+    return text(("✖ ", Tone.WARN), task.description, muted(f" {task.outcome} {when}"))
 
 
 def _running(task: Task, now: float) -> Line:

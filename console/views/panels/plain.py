@@ -9,11 +9,12 @@ from console.views.tones import Line, Tone, dotted, muted, text
 
 
 def _loop(status: AgentStatus, _: float) -> list[Line]:
-    if (session := status.seen.session) is None:
+    session = status.seen.session
+    if session is None:
         return []
     wake = status.wake or session.wake or next(iter(session.jobs), None)
     return [
-        text(wake and wake.prompt),
+        text(wake.prompt if wake else None),
         text(muted(status.client.name if status.client else "")),
         text((f"{count(session.no_ops, 'idle wake')} in a row" if session.no_ops else "", Tone.WARN)),
         text(muted(session.cwd)),
@@ -23,8 +24,12 @@ def _loop(status: AgentStatus, _: float) -> list[Line]:
 def _job(job: Job, status: AgentStatus, now: float) -> Line:
     if status.turn is TurnState.GONE:
         return dotted(job.cron, muted("no client to run it"))
-    due = job.due and f"in {span(job.due - now)}" + (f" +{span(job.jitter)}" if job.jitter else "")
-    return dotted(job.cron, due or None, muted(f"expires in {span(job.expires - now)}" if job.expires else ""))
+    due = ""
+    if job.due:
+        due = f"in {span(job.due - now)}"
+        if job.jitter:
+            due += f" +{span(job.jitter)}"
+    return dotted(job.cron, due, muted(f"expires in {span(job.expires - now)}" if job.expires else ""))
 
 
 def _jobs(status: AgentStatus, now: float) -> list[Line]:
@@ -33,13 +38,15 @@ def _jobs(status: AgentStatus, now: float) -> list[Line]:
 
 
 def _spend(status: AgentStatus, _: float) -> list[Line]:
-    if (session := status.seen.session) is None:
+    session = status.seen.session
+    if session is None:
         return []
-    lines = (
-        [text(count(session.spend.wakes, "wake")), text(count(session.spend.tokens, "token"))] if session.spend else []
-    )
-    context = [text(muted(f"context {session.context_tokens:,} tokens"))] if session.context_tokens else []
-    return (lines or [text(muted("none set"))]) + context
+    lines = [text(muted("none set"))]
+    if session.spend:
+        lines = [text(count(session.spend.wakes, "wake")), text(count(session.spend.tokens, "token"))]
+    if session.context_tokens:
+        lines.append(text(muted(f"context {session.context_tokens:,} tokens")))
+    return lines
 
 
 LOOP = Panel("Loop", "what it was asked", "The prompt that each wake repeats, and the folder that it works in.", _loop)

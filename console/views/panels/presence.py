@@ -8,7 +8,8 @@ from console.views.tones import Line, Tone, dotted, muted, text
 
 
 def _fill(status: AgentStatus, now: float) -> list[Line]:
-    presence, home = status.seen.presence, status.seen.engram
+    presence = status.seen.presence
+    home = status.seen.engram
     if presence is None or home is None:
         return []
     answer = gate(presence, home.config, now)

@@ -8,10 +8,12 @@ from console.views.tones import Line, Tone, dotted, muted, text
 
 
 def _fill(status: AgentStatus, now: float) -> list[Line]:
-    steward, files = status.steward, status.seen.steward
+    steward = status.steward
+    files = status.seen.steward
     if steward is None or files is None:
         return []
-    active, last = steward.active, steward.last
+    active = steward.active
+    last = steward.last
     lines = []
     if active:
         left = f"{span(active.expires - now)} left" if active.expires else "no expiry"
