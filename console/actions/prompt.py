@@ -3,28 +3,58 @@
 from msgspec.structs import replace
 
 from console.actions import recall
+from console.actions.channels.channel import reachable_client
+from console.actions.channels.hooks import prompts as hook
 from console.actions.channels.terminal import prompts as terminal
 from console.actions.context import ActionContext
 from console.actions.plans import last_words
+from console.actions.waiting import wait_for
 from console.model.action import Answer, Outcome, Peek, PeekWhole, Recall
 from console.model.base import Refusal
-from console.model.prompt import View
+from console.model.prompt import Prompt, View
+from console.model.session import Activity
 from console.model.times import iso
+from console.sources.claude.permission.held import held_for
 
 _EVENTS_SHOWN = 20
+_HOOK_STARTS_WITHIN = 2  # seconds after the client says that it waits
+
+
+def _once_its_hook_has_started(context: ActionContext) -> ActionContext:
+    client = context.status.client
+    if context.seen.prompt or client is None or client.activity is not Activity.WAITING:
+        return context
+    left = client.activity_at + _HOOK_STARTS_WITHIN - context.host.now()
+    if wait_for(context, lambda: held_for(client), min(left, _HOOK_STARTS_WITHIN)):
+        return context._replace(status=context.look_again())
+    return context
+
+
+def _prompt_as_data(context: ActionContext) -> Prompt | None:
+    prompt = context.seen.prompt
+    return prompt if prompt and prompt.tool else None
 
 
 def peek(context: ActionContext, request: Peek) -> Outcome:
+    if not request.pane_only:
+        context = _once_its_hook_has_started(context)
+    prompt = _prompt_as_data(context)
     try:
-        return terminal.see(context)
+        outcome = terminal.see(context)
     except Refusal as error:
         if request.pane_only:
             raise
-        view = View(_last_turns(context), why_no_pane=str(error), last_words=last_words(context.status))
+        view = View(_last_turns(context), why_no_pane=str(error), prompt=prompt, last_words=last_words(context.status))
         return Outcome(f"its last turns, as {error}", view=view)
+    if prompt and outcome.view:
+        return replace(outcome, view=replace(outcome.view, prompt=prompt))
+    return outcome
 
 
 def peek_whole(context: ActionContext, _: PeekWhole) -> Outcome:
+    context = _once_its_hook_has_started(context)
+    if _prompt_as_data(context):  # it is whole already, so nothing is attached to or resized
+        return peek(context._replace(viewer=None), Peek())
     outcome = peek(context, Peek())
     if not (outcome.view and outcome.view.prompt and outcome.view.prompt.cut):
         return outcome
@@ -43,4 +73,20 @@ def _last_turns(context: ActionContext) -> str:
 
 
 def answer(context: ActionContext, request: Answer) -> Outcome:
-    return terminal.answer(context, request)
+    """Through the hook that holds the prompt. Keys are for one that no hook holds, or that was read in the pane."""
+    context = _once_its_hook_has_started(context)
+    client = reachable_client(context.status)
+    if client.activity is not Activity.WAITING:
+        raise Refusal("nothing was sent: no prompt is open")
+    held = held_for(client)
+    for each in held:
+        if request.identity in ("", each.greeting.id):
+            return hook.answer(context, client, each, request)
+    is_for_keys = len(request.numbers) == 1 and not request.text
+    has_pane = terminal.can_see(context)
+    if has_pane and is_for_keys:
+        return terminal.answer(context, request)
+    if held:
+        raise Refusal("nothing was sent: the prompt has changed since it was shown; read it again")
+    instead = "choose one option" if has_pane else "answer it in its own terminal"
+    raise Refusal(f"nothing was sent: no hook of ours holds this prompt, so {instead}; see `loop hook --install`")

@@ -3,6 +3,7 @@
 import sys
 
 import click
+from msgspec.structs import replace
 
 from console.cli.common import Scope, act, agent_options, all_option, fleet_in, json_option, yes_option
 from console.cli.several import act_on_several, chosen_agents
@@ -11,7 +12,7 @@ from console.model.action import Outcome, refused
 from console.model.status import AgentStatus
 from console.model.text import safe_line
 from console.views.document import dumps
-from console.views.terminal import option_label, view_document, view_lines
+from console.views.terminal import option_label, prompt_lines, view_document, view_lines
 
 
 @click.command()
@@ -50,25 +51,38 @@ def interrupt(scope: Scope, yes: bool) -> None:
 
 
 @click.command()
-@click.argument("number", metavar="N", type=click.IntRange(1, 9))
+@click.argument("numbers", metavar="[N]...", nargs=-1, type=click.IntRange(1, 9))
+@click.option(
+    "--text", metavar="WORDS", help="Refuse the call with this reason, or answer the question in these words."
+)
 @click.option("--showing", default="", metavar="TEXT", help="Answer only if the prompt shows this: a whole command.")
 @click.option("--id", "identity", default="", help="Answer only the very prompt that peek gave this id.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before granting a lasting right.")
 @agent_options
-def answer(scope: Scope, number: int, showing: str, identity: str, yes: bool) -> None:
-    """Choose option N of the open prompt. Read it first, with peek."""
+def answer(scope: Scope, numbers: tuple[int, ...], text: str | None, showing: str, identity: str, yes: bool) -> None:
+    """Choose option N of the open prompt, or answer in your own words. Read it first, with peek.
+
+    Give several numbers where a question takes several choices. A question's parts are answered one at a time.
+    """
+    if text is not None and not text.strip():
+        raise click.UsageError("the words of --text are empty")
+    if not (numbers or text):
+        raise click.UsageError("give an option's number N, or --text WORDS")
     if not (showing.strip() or identity):
         raise click.UsageError("say which prompt you mean, with --showing TEXT or --id ID")
 
     def deed(operator: Operator, agent: AgentStatus) -> Outcome:
-        outcome = operator.answer(agent, number, showing=showing, identity=identity, may_last=yes)
+        outcome = operator.answer(agent, *numbers, text=text or "", showing=showing, identity=identity, may_last=yes)
+        if outcome.view and outcome.view.prompt:
+            return replace(outcome, details=(*outcome.details, *prompt_lines(outcome.view.prompt)))
         prompt = outcome.to_confirm
         if prompt is None or not sys.stdin.isatty():
             return outcome
+        (option,) = prompt.chosen(numbers)
         click.echo(prompt.text)
-        if not click.confirm(f"Answer {agent.name} with {number}. {option_label(prompt.options[number - 1])}?"):
+        if not click.confirm(f"Answer {agent.name} with {option.number}. {option_label(option)}?"):
             return refused("nothing was sent")
-        return operator.answer(agent, number, identity=prompt.identity, may_last=True)
+        return operator.answer(agent, option.number, identity=prompt.identity, may_last=True)
 
     act(scope, deed)
 
@@ -79,7 +93,7 @@ def answer(scope: Scope, number: int, showing: str, identity: str, yes: bool) ->
 @all_option
 @agent_options
 def peek(scope: Scope, as_json: bool, whole: bool) -> None:
-    """Print an agent's pane as text, or else its last turns. It only reads."""
+    """Print an agent's pane as text, or else its last turns, and any open prompt. It only reads."""
     with fleet_in(scope) as fleet:
         seen = [(agent, Operator(fleet).peek(agent, whole=whole)) for agent in chosen_agents(fleet, scope)]
     if as_json:

@@ -100,6 +100,9 @@ class _Processes(Processes):
     def invocation(self, pid: int) -> Invocation | None:
         return Invocation("/usr/local/bin/claude", [], {}) if pid in self._table else None
 
+    def started_us(self, pids: set[int], marks: set[str]) -> bool:
+        return False
+
     def naming(self, options: tuple[str, ...], value: str) -> list[int]:
         return []
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from console.actions.own_processes import sessions_above_us
 from console.config.discovery import Roster, identity
 from console.config.reload import SettingsFollower
 from console.fleet.choice import Choice
@@ -221,7 +222,8 @@ class Fleet:
         if home is None or key not in home.agents:
             return refused("that agent is no longer there")
         inputs = self._verdicts.inputs(key, home)
-        order = Order(home.agents[key].member, request, replace(inputs, agent=inputs.agent.for_judging()))
+        inputs = replace(inputs, agent=inputs.agent.for_judging())
+        order = Order(home.agents[key].member, request, inputs, sessions_above_us())
         return home.probe.perform(home.agent.home, order, progress)
 
     def amend(self, key: str, change: Change) -> None:

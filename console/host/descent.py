@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 
-def descends_from(pid: int, ancestor: int, marks: set[str]) -> bool:
-    """Whether `ancestor` started this process, however many steps away.
+def descends_from(pid: int, ancestors: set[int], marks: set[str]) -> bool:
+    """Whether one of `ancestors` started this process, however many steps away.
 
     A process that has left its parent is still known by its session's leader, or by its environment. `marks` are the
-    entries, as NAME=value, that `ancestor` puts in the environment of whatever it starts.
+    entries, as NAME=value, that they put in the environment of whatever they start.
     """
-    if pid == ancestor:
+    if pid in ancestors:
         return False
-    return any(each == ancestor or marks & _environment(each) for each in _lineage(pid))
+    return any(each in ancestors or marks & _environment(each) for each in _lineage(pid))
 
 
 def _lineage(pid: int) -> Iterator[int]:

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple
 
+from console.host.descent import descends_from
 from console.host.invocation import Invocation, invocation_of, processes_naming
 from console.model.session import Life
 
@@ -138,6 +139,9 @@ class Processes:
 
     def invocation(self, pid: int) -> Invocation | None:
         return invocation_of(pid)
+
+    def started_us(self, pids: set[int], marks: set[str]) -> bool:
+        return descends_from(os.getpid(), pids, marks)
 
     def naming(self, options: tuple[str, ...], value: str) -> list[int]:
         return processes_naming(options, value)

@@ -17,7 +17,7 @@ from console.host import sockets
 from console.host.descent import descends_from
 from console.host.small_files import read_object
 from console.loop.hook_table import HookCall
-from console.sources.claude.permission.request import Dialog, client_marks, socket_folder
+from console.sources.claude.permission.request import Dialog, socket_folder
 
 _LOOK_EVERY = 0.2  # seconds
 _DIALOG_OPENS_WITHIN = 2
@@ -133,7 +133,8 @@ class _Holder:
         os.rename(before, self._path)
 
     def _is_the_agents_own(self, peer: int) -> bool:
-        if descends_from(peer, self._client, client_marks(self._client, str(self._call.payload.get("session_id")))):
+        marks = {f"CLAUDE_PID={self._client}", f"CLAUDE_CODE_SESSION_ID={self._call.payload.get('session_id')}"}
+        if descends_from(peer, {self._client}, marks):
             return True
         try:
             os.getsid(peer)

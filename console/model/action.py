@@ -25,6 +25,7 @@ class SavedFile(Frozen, frozen=True):
 
 class BaseRequest(Frozen, frozen=True, tag_field="action"):
     action: ClassVar[Action]
+    speaks_for_a_person: ClassVar[bool] = False  # so the agent's own processes may not make it
 
     @property
     def writes(self) -> bool:
@@ -137,6 +138,7 @@ class ReadTurns(Query, frozen=True, tag="turns"):
 
 class Answer(BaseRequest, frozen=True, tag="answer"):
     action: ClassVar[Action] = Action.ANSWER
+    speaks_for_a_person: ClassVar[bool] = True
     numbers: tuple[int, ...]  # one option, or several where the prompt takes them; none with `text` alone
     showing: str = ""  # the prompt must show this text,
     identity: str = ""  # and be this very prompt. At least one of the two is given.
@@ -151,11 +153,13 @@ class Answer(BaseRequest, frozen=True, tag="answer"):
 
 class PlanSay(Query, frozen=True, tag="plan-say"):
     action: ClassVar[Action] = Action.SAY
+    speaks_for_a_person: ClassVar[bool] = True
     text: str
 
 
 class Say(BaseRequest, frozen=True, tag="say"):
     action: ClassVar[Action] = Action.SAY
+    speaks_for_a_person: ClassVar[bool] = True
     text: str
 
 
@@ -169,6 +173,7 @@ class Interrupt(BaseRequest, frozen=True, tag="interrupt"):
 
 class FindPane(Query, frozen=True, tag="find-pane"):
     action: ClassVar[Action] = Action.ATTACH
+    speaks_for_a_person: ClassVar[bool] = True
 
 
 class FindStopHook(Query, frozen=True, tag="find-stop-hook"):

@@ -42,6 +42,7 @@ class Order(NamedTuple):
     member: str
     request: Request
     inputs: JudgeInputs = JudgeInputs()
+    callers_sessions: tuple[str, ...] = ()  # of any client that started the console
 
 
 Deliver = Callable[[Update], None]

@@ -68,6 +68,7 @@ class Do(Message, frozen=True, tag="do"):
     request: Request
     member: str = ""
     inputs: JudgeInputs = JudgeInputs()
+    callers_sessions: tuple[str, ...] = ()
 
 
 FromProbe = Hello | Heartbeat | Seen | Working | Done

@@ -11,6 +11,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from console.actions.context import ActionContext
+from console.actions.own_processes import check_not_its_own
 from console.host import background
 from console.host.files import Look
 from console.host.host import Host
@@ -21,7 +22,9 @@ from console.model.activity import OtherSession
 from console.model.base import Refusal
 from console.model.masking import masked_throughout
 from console.model.observation import Blindness, Observation
+from console.model.prompt import Prompt
 from console.model.quota import Quota
+from console.model.session import Activity, Client
 from console.model.settings import Target
 from console.model.status import AgentStatus
 from console.model.text import storable
@@ -60,6 +63,10 @@ def _member_of(agents: tuple[Observation, ...], member: str) -> Observation:
     if seen is None:
         raise Refusal("that agent is no longer there")
     return seen
+
+
+def _asking(client: Client, prompt: Prompt | None) -> Client:
+    return replace(client, asks=prompt.summary) if prompt else client
 
 
 class HomeReader:
@@ -118,7 +125,7 @@ class HomeReader:
         source = self._current_source()
         agents = tuple(self._completed(look, seen) for seen in source.observe(look))
         if isinstance(source, PlainSource):
-            others = tuple(as_other_session(self._asking.added(each)) for each in source.others)
+            others = tuple(as_other_session(_asking(each, self._prompt_of(look, each))) for each in source.others)
             self.sessions = masked_throughout(others)
         blindness = next((seen.blind for seen in agents if not seen.member), None)
         if blindness is None:
@@ -136,7 +143,21 @@ class HomeReader:
         return self._source
 
     def _completed(self, look: Look, seen: Observation) -> Observation:
-        return replace(seen, quota=self._quota(look, seen), clients=tuple(map(self._asking.added, seen.clients)))
+        prompts = [self._prompt_of(look, client) for client in seen.clients]
+        clients = tuple(map(_asking, seen.clients, prompts))
+        prompt = next(filter(None, prompts), seen.prompt)
+        return replace(seen, quota=self._quota(look, seen), clients=clients, prompt=prompt)
+
+    def _prompt_of(self, look: Look, client: Client) -> Prompt | None:
+        """As our hook holds it, or else as the pane shows it."""
+        if client.activity is not Activity.WAITING:
+            return None
+        from console.sources.claude.permission.calls import prompt_of
+        from console.sources.claude.permission.held import held_for
+
+        if held := held_for(client, look):
+            return prompt_of(held[0].greeting)
+        return self._asking.prompt_of(client)
 
     def _quota(self, look: Look, seen: Observation) -> Quota | None:
         if seen.session is None:
@@ -183,6 +204,8 @@ class HomeReader:
                 handler = kind.load_handlers().get(type(request))
                 if handler is None:
                     raise Refusal(kind.lacks(request.action) or f"a loop of kind {kind.name} cannot do that")
+                if request.speaks_for_a_person:
+                    check_not_its_own(status.seen, self._host.processes, order.callers_sessions)
                 inputs = order.inputs
                 context = ActionContext(
                     self.target,

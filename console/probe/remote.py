@@ -67,7 +67,7 @@ class RemoteProbe:
         try:
             if self.hello is None or self._link is None:
                 return refused(f"the probe for {self._where} is not connected, so nothing was done")
-            do = Do(number, home, order.request, order.member, order.inputs)
+            do = Do(number, home, order.request, order.member, order.inputs, order.callers_sessions)
             self._link.send(protocol.encode(shifted(do, self._clock.skew)))
             patience = 3700 if order.request.action == Action.STEWARD else 90  # a mop can take an hour
             while not isinstance(reply := replies.get(timeout=patience), Outcome):

@@ -107,5 +107,5 @@ class Server:
             return refused("this probe is read-only")
         if self._probe is None:
             return refused("this probe does not watch that home")
-        order = Order(do.member, do.request, do.inputs)
+        order = Order(do.member, do.request, do.inputs, do.callers_sessions)
         return self._probe.perform(do.home, order, lambda share: self._say(Working(do.id, share)))

@@ -12,13 +12,25 @@ def option_label(option: Option) -> str:
     return f"{option.label}  [grants a lasting right]" if option.lasting else option.label
 
 
+def prompt_lines(prompt: Prompt) -> list[str]:
+    """A prompt that was read from a pane is shown in that, so its text is left out here."""
+    lines = [f"It waits for an answer (--id {prompt.identity}):"]
+    if prompt.tool:
+        lines += [f"  {line}".rstrip() for line in prompt.text.split("\n")]
+    lines += [f"  {option.number}. {option_label(option)}" for option in prompt.options]
+    if prompt.takes_several:
+        lines.append("You may choose several.")
+    if prompt.takes_text:
+        lines.append(f"--text WORDS {'answers in your own words' if prompt.is_question else 'refuses, with a reason'}.")
+    if prompt.cut:
+        lines.append(CUT)
+    return lines
+
+
 def view_lines(view: View) -> list[str]:
     lines = view.text.split("\n")
-    if (prompt := view.prompt) and prompt.options:
-        lines += ["", f"It waits for an answer (--id {prompt.identity}):"]
-        lines += [f"  {option.number}. {option_label(option)}" for option in prompt.options]
-        if prompt.cut:
-            lines.append(CUT)
+    if view.prompt and view.prompt.options:
+        lines += ["", *prompt_lines(view.prompt)]
     return lines
 
 

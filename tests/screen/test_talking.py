@@ -11,7 +11,7 @@ from tests.screen.conftest import NOW
 from tests.screen.driving import burst, drive, press, shown, until
 from widgets.app import ConsoleApp
 from widgets.dialogs import base as dialogs
-from widgets.dialogs.prompts import prompt_question
+from widgets.dialogs.prompts import PromptDialog
 
 
 @pytest.fixture
@@ -120,7 +120,7 @@ def test_keys_that_were_typed_ahead_or_among_stray_ones_confirm_nothing(console,
 )
 def test_the_rows_of_the_options_are_left_out_only_if_they_hold_nothing_else(tail, kept):
     prompt = Prompt(f" 1. Yes\n Proceed?\n ❯ 1. Yes\n   2. No{tail}", (Option(1, "Yes"), Option(2, "No")))
-    body = "\n".join(map(plain, prompt_question("ada", prompt)._page.lines))
+    body = "\n".join(map(plain, PromptDialog("ada", prompt)._page.lines))
     assert body.startswith(" 1. Yes\n Proceed?")
     assert ("2. No" in body) is kept
 
@@ -130,7 +130,7 @@ def test_a_prompt_that_is_not_read_to_its_end_can_only_be_declined(blocked, key,
     prompt, answers = Prompt("a line\n" * 200, (Option(1, "Yes"), Option(2, "No"))), []
 
     async def story(pilot):
-        await pilot.app.push_screen(prompt_question("ada", prompt), answers.append)
+        await pilot.app.push_screen(PromptDialog("ada", prompt), answers.append)
         await until(pilot, lambda: "more: pgdn" in shown(pilot.app))
         await pilot.press(key)
         await pilot.pause()

@@ -11,7 +11,6 @@ from console.model import action
 from console.model.action import Outcome, refused
 from console.model.engram import Mode
 from console.model.keys import Action
-from console.model.prompt import Prompt
 from console.model.status import AgentStatus
 from console.model.terminal import Plan
 from console.model.text import safe_line
@@ -20,6 +19,7 @@ from console.views.tones import Line, Tone, muted, text
 from widgets.context import ScreenContext
 from widgets.dialogs import prompts
 from widgets.dialogs.acting import Acting, Deed, names, roll_call, tell, whom
+from widgets.dialogs.answering import Answering
 from widgets.dialogs.base import Question, numbered
 from widgets.dialogs.message_box import Draft, MessageBox
 from widgets.dialogs.steward import StewardDialog
@@ -155,30 +155,7 @@ class ActionDialogs:
         await self._context.ask(prompts.pane_page(f"{agent.name}: {outcome.message}", outcome.view, key))
 
     async def answer(self) -> None:
-        look = partial(self._operator.peek, self._agent, whole=True)
-        outcome = await self._context.call("looking at", self._agent, look)
-        if outcome.view is None:
-            await self._tell(refused(outcome.message))
-        elif outcome.view.prompt is None:
-            await self._tell(refused(outcome.view.why_no_pane or "no prompt is open"))
-        else:
-            await self._answer(outcome.view.prompt)
-
-    async def _answer(self, prompt: Prompt) -> None:
-        agent = self._agent
-        if not prompt.options:
-            await self._tell(refused("this prompt has no numbers; attach and answer it", *prompt.text.split("\n")))
-            return
-        number = await self._context.confirm(prompts.prompt_question(agent.name, prompt), self._began)
-        if number is None:
-            return
-        option = prompt.options[number - 1]
-        if option.lasting:
-            question = prompts.lasting_right_question(agent.name, option)
-            if not await self._context.confirm(question, time.monotonic()):
-                return
-        choose = partial(self._operator.answer, agent, number, identity=prompt.identity, may_last=option.lasting)
-        await self._tell(await self._context.call("answering", agent, choose))
+        await Answering(self._context, self._agent, self._began).run()
 
     async def attach(self) -> None:
         find = partial(self._operator.terminal, self._agent)

@@ -131,6 +131,9 @@ class Question(Dialog[T]):
         self._page.styles.max_height = max(self.size.height - self._list.outer_size.height - _FRAME_ROWS - 1, 1)
         self._once_laid_out()
 
+    def relabel(self, place: int, choice: Choice[T]) -> None:
+        self._list.replace_option_prompt_at_index(place, _label(choice.key, choice.label, choice.warning))
+
     def note_stray_key(self) -> None:
         """Whoever presses keys that mean nothing here is typing at something else, and so chooses nothing."""
         self._deaf_until = time.monotonic() + _AFTER_A_STRAY_KEY

@@ -42,10 +42,21 @@ class Operator(Dispatcher):
         return self.fleet.perform(agent.key, action.ReadTurns(rows, width), no_progress)
 
     def answer(
-        self, agent: AgentStatus, number: int, *, showing: str = "", identity: str = "", may_last: bool = False
+        self,
+        agent: AgentStatus,
+        *numbers: int,
+        text: str = "",
+        showing: str = "",
+        identity: str = "",
+        may_last: bool = False,
     ) -> Outcome:
-        """`identity` is that of the prompt which the person read. `may_last` allows a lasting right."""
-        return self.perform(agent, action.Answer((number,), printable(showing), printable(identity), may_last))
+        """`identity` is that of the prompt which the person read. `may_last` allows a lasting right.
+
+        If a question has a further part, the outcome's `view` has it.
+        """
+        chosen = tuple(sorted(set(numbers)))
+        words = _sendable(text).strip()
+        return self.perform(agent, action.Answer(chosen, printable(showing), printable(identity), may_last, words))
 
     def plan_say(self, agent: AgentStatus, text: str) -> Outcome:
         return self.prepare(agent, action.PlanSay(_sendable(text)))

@@ -1,6 +1,5 @@
 """Reading an agent's terminal, and choosing an option of the prompt that is open in it."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -20,19 +19,17 @@ from console.model.prompt import Option, Prompt, View
 from console.model.session import Activity, Client
 from console.model.status import TurnState
 from console.model.text import masked, safe_line
-from console.sources.claude.screen.pane import Screen, squeezed
+from console.sources.claude.screen.asking import identified
+from console.sources.claude.screen.pane import Screen
 
 _ANSWER_WAIT = 10
 _REDRAW_WAIT = 6
 
 
 def _open_prompt(client: Client | None, screen: Screen) -> Prompt | None:
-    """Its identity has when the client began to wait, and not where the cursor is."""
     if client is None or client.activity is not Activity.WAITING or screen.box:
         return None
-    prompt = screen.prompt
-    facts = f"{client.pid} {client.activity_at} {squeezed(prompt.text).replace('❯', '')}"
-    return replace(prompt, identity=hashlib.sha256(facts.encode()).hexdigest()[:16])
+    return identified(screen.prompt, client)
 
 
 def _pane_to_read(context: ActionContext) -> Pane:
@@ -40,6 +37,14 @@ def _pane_to_read(context: ActionContext) -> Pane:
     if context.status.turn is TurnState.GONE and (starting := starting_pid(context)):
         return context.host.panes.find(starting)
     return pane_of(context, reachable_client(context.status))
+
+
+def can_see(context: ActionContext) -> bool:
+    try:
+        _pane_to_read(context)
+    except Refusal:
+        return False
+    return True
 
 
 def see(context: ActionContext) -> Outcome:

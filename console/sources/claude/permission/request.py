@@ -17,11 +17,6 @@ def socket_folder(root: str) -> str:
     return f"{root}/engram-console/prompts"
 
 
-def client_marks(pid: int, session: str) -> set[str]:
-    """What a client puts in the environment of all that it starts."""
-    return {f"CLAUDE_PID={pid}", f"CLAUDE_CODE_SESSION_ID={session}"}
-
-
 class Dialog:
     """The client does not tell a hook that a person has said yes, so this is worked out from its files."""
 

@@ -1,9 +1,10 @@
-"""What a waiting client asks. The transcript may not hold the call yet, so it is read from the pane."""
+"""What a waiting client asks, where our hook does not hold the request. It is read from the pane."""
 
+import hashlib
 import os
 import re
 from concurrent.futures import Future, wait
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from console.host import background
 from console.host.panes import Panes
 from console.model.base import Refusal
 from console.model.prompt import Prompt
-from console.model.session import Activity, Client
+from console.model.session import Client
 from console.model.text import excerpt, masked
 from console.sources.claude.screen.dialog import QUESTION_TITLE, Dialog, dialog_of, joined
 from console.sources.claude.sessions.paths import file_info
@@ -50,10 +51,30 @@ def _call(dialog: Dialog) -> str:
     return f"{dialog.title.removesuffix(' command')} {joined(dialog.body)}"
 
 
+def identified(prompt: Prompt, client: Client) -> Prompt:
+    """Its identity has when the client began to wait, and not where the cursor is."""
+    facts = f"{client.pid} {client.activity_at} {''.join(prompt.text.split()).replace('❯', '')}"
+    return replace(prompt, identity=hashlib.sha256(facts.encode()).hexdigest()[:16], summary=summary(prompt))
+
+
 class _Reading(NamedTuple):
-    words: Future[str | None]  # None: no dialog was on the screen
+    prompt: Future[Prompt | Literal[False] | None]  # False: there is no pane. None: no dialog was on the screen
     tries: int
-    before: str  # what the last reading gave, which stands until this one tells more
+    before: Prompt | None  # what the last reading gave, which stands until this one tells more
+
+    @property
+    def has_come_back(self) -> bool:
+        return self.prompt.done() and not self.prompt.exception()
+
+    @property
+    def found(self) -> Prompt | None:
+        if not self.has_come_back:
+            return None
+        return self.prompt.result() or None
+
+    @property
+    def is_worth_another(self) -> bool:
+        return self.has_come_back and self.prompt.result() is None and self.tries < TRIES
 
 
 class Asking:
@@ -70,46 +91,39 @@ class Asking:
         self._waited = False
         self.unfinished = False
 
-    def added(self, client: Client) -> Client:
-        if client.activity is not Activity.WAITING or not client.alive or client.headless or client.background:
-            return client
+    def prompt_of(self, client: Client) -> Prompt | None:
+        """Of a client that waits."""
+        if not client.alive or client.headless or client.background:
+            return None
         key = (client.pid, client.activity_at)
         if key not in self._readings:
             self._readings[key] = self._reading(client, self._earlier.get(key))
         reading = self._readings[key]
-        self.unfinished |= not reading.words.done() or _is_worth_another(reading)
-        return replace(client, asks=_words_of(reading) or reading.before)
+        self.unfinished |= not reading.prompt.done() or reading.is_worth_another
+        return reading.found or reading.before
 
     def _reading(self, client: Client, last: _Reading | None) -> _Reading:
         may_move_on = client.waiting_for == "input needed"  # to its next question, with no sign in the registry
-        if last and not (_is_worth_another(last) or (may_move_on and _words_of(last))):
+        if last and not (last.is_worth_another or (may_move_on and last.found)):
             return last
-        words = background.run_once("reading a prompt", lambda: self._read(client))
+        prompt = background.run_once("reading a prompt", lambda: self._read(client))
         if not self._waited:
-            self._waited = bool(wait([words], PATIENCE).not_done)
+            self._waited = bool(wait([prompt], PATIENCE).not_done)
         if last is None:
-            return _Reading(words, 1, "")
-        if before := _words_of(last):
-            return _Reading(words, 1, before)
-        return _Reading(words, last.tries + 1, last.before)
+            return _Reading(prompt, 1, None)
+        if last.found:
+            return _Reading(prompt, 1, last.found)
+        return _Reading(prompt, last.tries + 1, last.before)
 
-    def _read(self, client: Client) -> str | None:
+    def _read(self, client: Client) -> Prompt | Literal[False] | None:
         from console.sources.claude.screen.pane import Screen
 
         info = file_info(client.path)
         if info is None or info.st_uid != os.geteuid():  # root must not talk to a tmux server that an agent chose
-            return ""
+            return False
         try:
             screen = Screen(self._panes.screen(self._panes.find(client.pid)))
         except Refusal:
-            return ""
+            return False
         prompt = screen.prompt
-        return summary(prompt) if prompt.options else None
-
-
-def _words_of(reading: _Reading) -> str | None:
-    return reading.words.result() if reading.words.done() and not reading.words.exception() else ""
-
-
-def _is_worth_another(reading: _Reading) -> bool:
-    return _words_of(reading) is None and reading.tries < TRIES
+        return identified(prompt, client) if prompt.options else None
