@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
-for requirement in (*project["dependencies"], *project["optional-dependencies"]["alerts"]):
+for requirement in project["dependencies"]:
     if not (bound := re.match(r"([\w.-]+)>=([\d.]+)", requirement)):
         sys.exit(f"{requirement} in pyproject.toml states no lowest version")
     print(f"{bound[1]}=={bound[2]}")

@@ -1,13 +1,18 @@
-"""A program that sends one message through Apprise. It comes as JSON on stdin, since an address may hold a token.
+"""A program that sends one alert through Apprise, which is large, and so is loaded in no other process.
 
-It is run by its path, and imports nothing of ours.
+It is given JSON on stdin, since an address may hold a token. With no `alert` in that, it only checks the `address`.
 """
 
 import json
 import signal
 import sys
+from functools import partial
+from typing import Any
 
-REJECTED = 3  # the exit code
+from console.alerts.fitting import Room, fitted
+
+REJECTED = 3  # exit codes
+UNKNOWN_ADDRESS = 4
 LONGEST_LIFE = 35  # in case the watcher that would end it has gone
 
 
@@ -16,15 +21,49 @@ def main() -> int:
     import apprise
 
     message = json.load(sys.stdin)
-    services = apprise.Apprise(message["address"])
+    services = apprise.Apprise()
+    if not services.add(message["address"]):
+        return UNKNOWN_ADDRESS
+    alert = message.get("alert")
+    if alert is None:
+        return 0
+    title, text = _fitted_to(services, alert)
     for service in services:
         if service.overflow_mode == apprise.OverflowMode.UPSTREAM:  # markup may yet make a fitted text too long
             service.overflow_mode = apprise.OverflowMode.TRUNCATE
     tones = {"recovered": apprise.NotifyType.SUCCESS, "report": apprise.NotifyType.INFO}
-    tone = tones.get(message["event"], apprise.NotifyType.FAILURE)
-    if services.notify(message["text"], message["title"], tone, body_format=apprise.NotifyFormat.TEXT):
+    tone = tones.get(alert["event"], apprise.NotifyType.FAILURE)
+    if services.notify(text, title, tone, body_format=apprise.NotifyFormat.TEXT):
         return 0
     return REJECTED
+
+
+def _fitted_to(services: Any, alert: dict[str, Any]) -> tuple[str, str]:
+    """The title and the text. An address may ask for a long text to be split instead."""
+    rooms = [_room_of(each) for each in services if each.overflow_mode != "split" and each.body_maxlen > 0]
+    if not rooms:
+        return alert["title"], alert["text"]
+    return fitted(alert, min(rooms, key=lambda room: room.body))
+
+
+def _room_of(service: Any) -> Room:
+    from apprise import NotifyFormat
+    from apprise.conversion import convert_between
+
+    return Room(
+        body=service.body_maxlen,
+        title=service.title_maxlen,
+        title_counts=service.overflow_amalgamate_title,
+        lines=service.body_max_line_count,
+        markup=partial(convert_between, NotifyFormat.TEXT, _format_sent(service.notify_format)),
+    )
+
+
+def _format_sent(formats: Any) -> Any:
+    """A service names one format or several, and of several it is sent plain text if it can be."""
+    if isinstance(formats, str):
+        return formats
+    return "text" if "text" in formats else formats[0]
 
 
 if __name__ == "__main__":

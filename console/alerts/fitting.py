@@ -1,9 +1,9 @@
 """Fitting an alert to a service that takes only so much. Sizes are in bytes, which some services count."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from console.views.document import Document
+Document = dict[str, Any]
 
 _GAP = "…"
 _SHORTEST_LINE = 48  # less would say nothing, so a line is left out instead
