@@ -114,7 +114,11 @@ def make_verdict(
 
 
 def first_verdict(case: Case, rule_set: RuleSet) -> Verdict:
-    for rule in rule_set.rules:
+    return first_answer(case, rule_set.rules)
+
+
+def first_answer(case: Case, rules: tuple[Rule, ...]) -> Verdict:
+    for rule in rules:
         if found := rule(case):
             return found
     return make_verdict(State.UNKNOWN, Cause.NO_EVIDENCE, None)

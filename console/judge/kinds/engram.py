@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from console.judge.alerting.expect import window_opened
-from console.judge.case import Case, Rule, RuleSet, make_verdict
+from console.judge.case import Case, Rule, RuleSet, first_answer, make_verdict
 from console.judge.findings import checks, monitors
 from console.judge.rules import blindness, errors, process, runaway, turns, unarmed, waits
 from console.judge.situation import SETTLE
@@ -129,16 +129,15 @@ def script_gone(case: Case) -> Verdict | None:
     )
 
 
-def doubting_a_guess(rule: Rule) -> Rule:
-    """What a session shows proves nothing of the loop, unless it is known to be the loop's."""
+def doubting_a_guess(rules: tuple[Rule, ...]) -> Rule:
+    """The first of these to answer. What a session shows proves nothing, unless it is known to be the loop's."""
 
-    def doubted(case: Case) -> Verdict | None:
-        verdict = rule(case)
-        if verdict is None or verdict.confidence is not Confidence.PROVEN:
-            return verdict
-        if not (case.seen.ownership.guessed and case.marker and case.marker.declared):
-            return verdict
-        return replace(verdict, confidence=Confidence.LIKELY, doubt=_GUESSED_OWNER)
+    def doubted(case: Case) -> Verdict:
+        verdict = first_answer(case, rules)
+        is_a_guess = case.seen.ownership.guessed and case.marker is not None and case.marker.declared
+        if is_a_guess and verdict.confidence is Confidence.PROVEN:
+            return replace(verdict, confidence=Confidence.LIKELY, doubt=_GUESSED_OWNER)
+        return verdict
 
     return doubted
 
@@ -295,7 +294,7 @@ _RULES = (
 )
 
 RULES = RuleSet(
-    rules=tuple(map(doubting_a_guess, _RULES)),
+    rules=(doubting_a_guess(_RULES),),
     checks=(
         checks.marker,
         checks.prompt,

@@ -14,6 +14,8 @@ def wake_storm(case: Case) -> Verdict | None:
     session = case.loop.session
     if session is None or session.turn is None or case.loop.gone:
         return None
+    if len(session.fires) <= STORM_FIRES or case.passed(session.fires[-STORM_FIRES - 1] + STORM_WINDOW):
+        return None  # before the newer fires are asked about, since each would set a deadline that changes nothing
     recent = [at for at in session.fires if not case.passed(at + STORM_WINDOW)]
     if len(recent) <= STORM_FIRES:
         return None
