@@ -2,18 +2,21 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing
 
 from console.host import background
 from console.host.files import Look
 from console.host.host import Host
 from console.host.pauses import pauses_so_far, running_time
 from console.host.sleep import HostSleep
-from console.model.action import Outcome, ReadTurns, refused
+from console.model.action import Outcome, ReadTurns, Recount, refused
 from console.model.activity import OtherSession
 from console.model.observation import Blindness, Observation
 from console.model.settings import Target
+from console.probe.child import Child
+from console.probe.cores import Cores
 from console.probe.file_events import FileEvents
 from console.probe.interface import Checked, Deliver, Order, Progress, Update
 from console.probe.reader import HomeReader, blinded
@@ -26,6 +29,18 @@ RESCAN = 30  # backs up the file events; stretched in a large fleet
 POLL = 2  # stands in for them
 SCRIPT_SCAN = 5
 LARGE_FLEET = 200
+
+
+def _is_someone_elses(home: str) -> bool:
+    """Whether we are root, and must act there as another."""
+    try:
+        return os.geteuid() == 0 and os.stat(home).st_uid != 0
+    except OSError:
+        return False
+
+
+def _is_for_a_report(order: Order) -> bool:
+    return isinstance(order.request, Recount) and order.request.with_subagents
 
 
 class LocalProbe:
@@ -45,6 +60,7 @@ class LocalProbe:
         self._workers = 0
         self._wake = threading.Condition()
         self._closed = threading.Event()
+        self._cores = Cores()
         self._file_events = FileEvents(self.refresh)
         self._deliver: Deliver = lambda _: None
         self._follow = self._watching = False
@@ -105,13 +121,11 @@ class LocalProbe:
             return refused("reading its files hangs, so nothing was done")
         if isinstance(order.request, ReadTurns):  # it reads only what a look does, and takes no look of its own
             return reader.recent_turns(order.member, order.request)
-        owner = 0
-        with suppress(OSError):
-            owner = os.stat(reader.target.home).st_uid
-        if os.geteuid() == 0 and owner:
-            from console.probe.owner import perform_as_owner
-
-            outcome = perform_as_owner(reader.target, order, progress)
+        if _is_someone_elses(reader.target.home):
+            with closing(Child()) as child:
+                outcome = child.perform(reader.target, order, progress)
+        elif _is_for_a_report(order) and self._host.now is time.time:  # a child has only the real clock
+            return self._cores.perform(reader, order, progress)
         else:
             outcome = reader.perform(order, progress)
         self._look(home, shallow=False)
