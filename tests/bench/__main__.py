@@ -11,7 +11,7 @@ import traceback
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.bench import footprint, reading, response
+from tests.bench import footprint, reading, response, yardsticks
 from tests.bench.fleets import Fixtures
 
 # Each table's heading, and the cases that yield its rows.
@@ -23,8 +23,13 @@ TABLES = {
         response.keys,
         response.busy,
         reading.append,
-        reading.triage,
-        reading.weekly_report,
+        reading.daily_report,
+    ],
+    ("Work", "Ours", "Yardstick", "Ratio", "Target"): [
+        yardsticks.totals,
+        yardsticks.triage,
+        yardsticks.hooks,
+        yardsticks.crowd,
     ],
     ("Another monitor", "First frame", "CPU, of a core", "Memory"): [footprint.peer],
     ("Soak, after changes", "Memory", "Threads", "Descriptors"): [footprint.soak],

@@ -24,14 +24,14 @@ def start(fixtures):
     small, thousand = fixtures.small, console(fixtures.thousand)
     session = small.sessions[5]
     stop = {"hook_event_name": "Stop", "transcript_path": str(session.path), "session_crons": [{"loop": True}]}
-    hook = Command(["loop", "hook", "--home", session.agent.home], small.environment, json.dumps(stop))
+    hook = Command([PROGRAM, "loop", "hook", "--home", session.agent.home], small.environment, json.dumps(stop))
     timed = {
         BARE: (bare_app(fixtures), ""),
         **{f"first frame: {name}": (console(fleet), "1.5×") for name, fleet in fixtures.ten_agents.items()},
         "first frame: 100 agents": (console(fixtures.hundred), ""),
         "first rows: 1,000 agents": (thousand._replace(words=("agent0000", "nothing armed")), "3×"),
         "the end of `status --json`, 10 agents": (
-            Command(["status", "--json"], small.environment, exit_code=1),
+            Command([PROGRAM, "status", "--json"], small.environment, exit_code=1),
             "0.6×",
         ),
         "the end of `loop hook` on Stop": (hook, "as `status`"),

@@ -25,20 +25,21 @@ class Program(NamedTuple):
 
 
 class Command(NamedTuple):
-    arguments: list
+    argv: list
     environment: dict[str, str]
     stdin: str = ""
     exit_code: int = 0
 
-    def seconds(self):
-        began = time.perf_counter()
-        done = subprocess.run(
-            [PROGRAM, *self.arguments], env=self.environment, input=self.stdin, capture_output=True, text=True
-        )
-        took = time.perf_counter() - began
+    def output(self):
+        done = subprocess.run(self.argv, env=self.environment, input=self.stdin, capture_output=True, text=True)
         assert done.returncode == self.exit_code, done.stderr
         assert not done.stderr, done.stderr
-        return took
+        return done.stdout
+
+    def seconds(self):
+        began = time.perf_counter()
+        self.output()
+        return time.perf_counter() - began
 
 
 def bare_app(fixtures):

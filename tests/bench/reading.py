@@ -10,8 +10,8 @@ from console.model.settings import Target
 from console.model.times import DAY
 from console.probe.reader import HomeReader
 from tests.bench.fleets import MB, OUTPUT, WAKE_EVERY, append_reply, write_history
-from tests.bench.programs import Command, console
-from tests.builders import Aspirations
+from tests.bench.programs import Command
+from tests.builders import PROGRAM, Aspirations
 
 MONTH = 30 * DAY
 WAKES = range(-MONTH, -WAKE_EVERY, WAKE_EVERY)
@@ -102,19 +102,8 @@ def append(fixtures):
         yield f"one appended record after a month, with budgets: {kind}", f"{max(amounts) / 1000:.0f} kB read", "100 kB"
 
 
-def triage(fixtures):
-    with console(fixtures.fleet("triage", [500 * MB])).open() as terminal:
-        terminal.wait("nothing armed")
-        terminal.drain(2)
-        terminal.press("t")
-        verdict = terminal.wait("Reading the history")
-        history = terminal.wait("Events", "turns ")
-        memory = terminal.megabytes()
-    yield "triage of a 500 MB transcript", f"verdict {verdict:.2f} s, history {history:.1f} s, in {memory:.0f} MB", ""
-
-
-def weekly_report(fixtures):
+def daily_report(fixtures):
     fleets = {"560 MB": (fixtures.medium, "2 s"), "5.6 GB": (fixtures.fleet("report", [560 * MB] * 10), "no slower")}
     for size, (fleet, target) in fleets.items():
-        took = median(Command(["report", "--json"], fleet.environment).seconds() for _ in range(3))
+        took = median(Command([PROGRAM, "report", "--json"], fleet.environment).seconds() for _ in range(3))
         yield f"`report` over 24 hours, 10 agents, {size} of history", f"{took:.2f} s", target

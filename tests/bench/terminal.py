@@ -1,5 +1,6 @@
 """A program in a tmux server of its own, followed through tmux's control mode, so that nothing is polled."""
 
+import ctypes
 import os
 import select
 import shlex
@@ -95,8 +96,11 @@ class Terminal:
         return time.perf_counter() - self.started
 
     def cpu(self):
+        """Its own time is read from its CPU clock, since /proc counts only in hundredths of a second."""
+        clock = ctypes.c_int()
+        ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock))
         times = self.process.cpu_times()
-        return times.user + times.system + times.children_user + times.children_system
+        return time.clock_gettime(clock.value) + times.children_user + times.children_system
 
     def megabytes(self):
         return self.process.memory_info().rss / 1e6
