@@ -57,8 +57,9 @@ STEWARDING = (
     | on(requests.StewardApply, steward.apply)
     | on(requests.StewardClear, steward.clear)
 )
+GUARDING = on(requests.FindStopHook, stop_hook.find_stop_hook)
 ENGRAM_ON_CLAUDE_CODE = (
-    on(requests.FindStopHook, stop_hook.find_stop_hook)
+    GUARDING
     | on(requests.SetMode, presence.set_mode)
     | on(requests.PlanEnd, end.plan_end)
     | on(requests.EndLoop, end.end_loop)

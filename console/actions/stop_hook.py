@@ -1,4 +1,4 @@
-"""Asking whether a Stop hook guards a marker loop."""
+"""Asking whether a Stop hook guards a loop."""
 
 from console.actions.context import ActionContext
 from console.model.action import FindStopHook, Outcome, refused
@@ -12,6 +12,8 @@ def find_stop_hook(context: ActionContext, _: FindStopHook) -> Outcome:
     if home and home.turn_ended and session.turn and home.turn_ended >= session.turn.started:
         return Outcome("a Stop hook ran in its last turn")
     project = context.status.client.cwd if context.status.client else session.cwd
-    if settings_have_stop_hook(session.path.rpartition("/projects/")[0], project):
+    if settings_have_stop_hook(
+        session.path.rpartition("/projects/")[0], project, has_marker=context.seen.marker is not None
+    ):
         return Outcome("the Stop hook is in its client's settings")
     return refused("no Stop hook catches a forgotten re-arm")

@@ -87,13 +87,13 @@ def _quota(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Sugge
 
 
 def _stop_hook(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    if agent.usage and agent.usage.is_guarded:
+        return
     forgotten = [each for each in agent.deaths if each.cause == Cause.NO_REARM]
     dark = _seconds(forgotten, since)
     if agent.is_mended_unattended and (len(forgotten) > 1 or dark >= WORTH_SAYING):
         evidence = f"died {_times(len(forgotten))} of no-rearm, dark for {span(dark)}"
         change = "install the hook: engram-console loop hook --install"
-        if agent.status.seen.marker is None:
-            change += ", and begin its loop with engram-console loop start"
         yield Suggestion(agent.name, evidence, change, dark + len(forgotten) * WORTH_SAYING)
 
 

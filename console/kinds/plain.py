@@ -17,6 +17,7 @@ def _load_handlers() -> Handlers:
         handlers.READING
         | handlers.TALKING_TO_CLAUDE_CODE
         | handlers.REVIVING_CLAUDE_CODE
+        | handlers.GUARDING
         | handlers.ENDING_A_PLAIN_LOOP
     )
 

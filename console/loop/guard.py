@@ -1,26 +1,30 @@
-"""What our hooks tell a loop's owner: to arm a wake, to do some work, and to write its work down."""
+"""What our hooks tell a marker loop's owner: to arm a wake, to do some work, and to write its work down."""
 
 import json
 import os
 import shlex
-import time
 from contextlib import suppress
+from functools import cached_property
+
+from msgspec.structs import replace
 
 from console.host import writing
-from console.host.files import Document, Look, as_dict, as_int, as_list, path_in
+from console.host.files import Document, Look, as_int, path_in
 from console.judge.findings.drowsiness import drowsiness
-from console.judge.moment import Moment
-from console.judge.situation import Situation
+from console.judge.guarding import coming_verdict
+from console.judge.kinds.engram import RULES
+from console.loop.asking import ask_once, question
+from console.loop.guard_note import GuardNote, lists_a_wake
 from console.loop.marker import ask_gate
 from console.loop.owning import find_owner, keep_owner
+from console.loop.turn_end import seen_at_rest
 from console.model.base import Refusal
-from console.model.check_in import CHECK_IN
-from console.model.engram import Pacer
+from console.model.engram import Home, Pacer
 from console.model.home_files import QUIET_FILE, STOP_HOOK_FILE
 from console.model.observation import Observation
-from console.model.session import Session, WakeOutcome
 from console.model.text import leads_with_tag
 from console.model.times import MINUTE, iso
+from console.model.verdict import State
 from console.sources.claude.sessions.paths import session_of
 from console.sources.claude.transcript.effort import was_quiet_wake
 from console.sources.claude.transcript.following import Needs, Transcript
@@ -29,7 +33,6 @@ from console.sources.engram.owner_record import OwnerRecord
 
 QUIET_LIMIT = 2
 NEAR_RETURN = 10 * MINUTE
-_FLUSH_WAIT = 1  # the client buffers its transcript, so a turn's last records can come a moment after the hook begins
 _DROWSY = "Your context is nearly full. Write down what this burst has finished, then keep working through compaction."
 _NUDGE = "Your last two wakes only looked around and armed again. Do a piece of real work now, then arm the next wake."
 
@@ -51,7 +54,7 @@ class Guard:
             return None
         with suppress(Refusal):
             keep_owner(self._home, OwnerRecord(self._marker.activated, self._now, self._transcript.path))
-        tokens = self._session().context_tokens
+        tokens = self._transcript.read(self._look, Needs()).context_tokens
         if tokens and drowsiness(tokens, self._config).top:
             return {"hookSpecificOutput": {"hookEventName": "UserPromptSubmit", "additionalContext": _DROWSY}}
         return None
@@ -67,58 +70,35 @@ class Guard:
 
     def is_in_the_owner(self) -> bool:
         """Whether this session is known to own the loop. One that only could is left alone."""
-        self._wait_for_the_turns_end()
+        session = self._at_rest.session  # this waits for the turn's records, which may be the evidence
         hooked = path_in(self._look.json(f"{self._home}/{STOP_HOOK_FILE}").value, "transcript_path")
         owner = find_owner(self._home, self._marker, self._now, self._transcript.path, hooked)
-        return not owner.ownership.guessed and session_of(owner.transcript) == self._transcript.id
+        return session is not None and not owner.ownership.guessed and session_of(owner.transcript) == session.id
 
-    def at_stop(self) -> Document | None:
+    def at_stop(self, note: GuardNote) -> Document | None:
         path = self._transcript.path
         with suppress(Refusal, OSError):  # a full disk must not cost the agent its reminder
             self._keep(STOP_HOOK_FILE, {"transcript_path": path, "byte_offset": os.path.getsize(path)})
-        if self._payload.get("stop_hook_active"):
-            return None
-        if self._will_be_woken():
-            return self._quiet_check()
-        if self._has_stopped_itself():
-            return None
-        reason = (
-            f"{CHECK_IN} To arm it, call ScheduleWakeup for {self._marker.cadence} seconds with the output of "
+        was_sent_on = self._payload.get("stop_hook_active")
+        seen = replace(self._at_rest, marker=self._marker, engram=Home(self._config))
+        verdict = coming_verdict(RULES, seen, self._now)
+        steps = (
+            f"To arm it, call ScheduleWakeup for {self._marker.cadence} seconds with the output of "
             "`engram-console loop prompt`, and CronList in the same message. "
             f"To end the loop for good, run `engram-console loop end{self._home_option}`."
         )
-        return {"decision": "block", "reason": reason}
+        if lists_a_wake(self._payload) or (verdict.state is State.SLEEPING and "session_crons" not in self._payload):
+            return None if was_sent_on else self._quiet_check()
+        if seen.session is None or seen.session.turn is None:  # with no transcript, only the client's list can tell
+            return question(steps) if "session_crons" in self._payload and not was_sent_on else None
+        return ask_once(seen, verdict, self._payload, note, steps)
+
+    @cached_property
+    def _at_rest(self) -> Observation:
+        return seen_at_rest(self._payload, self._now)
 
     def _keep(self, name: str, content: Document) -> None:
         writing.write(f"{self._home}/{name}", json.dumps(content).encode(), self._now)
-
-    def _session(self) -> Session:
-        return self._transcript.read(self._look, Needs())
-
-    def _wait_for_the_turns_end(self) -> None:
-        deadline = time.monotonic() + _FLUSH_WAIT
-        while time.monotonic() < deadline:
-            turn = self._session().turn
-            if turn and turn.ending:
-                return
-            time.sleep(0.05)
-
-    def _will_be_woken(self) -> bool:
-        """By the client's own list of what it will fire, or else by the state that the verdict rests on."""
-        if "session_crons" in self._payload:
-            jobs = map(as_dict, as_list(self._payload["session_crons"]))
-            return any(job.get("loop") is True or leads_with_tag(str(job.get("prompt"))) for job in jobs)
-        seen = Observation("", "engram", self._home, marker=self._marker, session=self._session())
-        run = Situation(seen, Moment(self._now))
-        return run.wake is not None or run.last_turn is None  # with no turn to read, we cannot tell
-
-    def _has_stopped_itself(self) -> bool:
-        wake = self._session().wake
-        return (
-            wake is not None
-            and wake.outcome is WakeOutcome.STOPPED
-            and wake.outcome_at >= (self._marker.activated or 0)
-        )
 
     def _quiet_check(self) -> Document | None:
         if ask_gate(self._home, self._now).defer_seconds:  # a deferred wake is meant to do nothing

@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 
 from console.host.small_files import read_object, write_json
+from console.loop.guard_note import GuardNote, lists_a_wake
 from console.loop.hook_table import HookCall
 from console.model.home_files import ACTIVITY_FILE, LAST_MESSAGE_FILE, MARKER_FILE, OWNER_FILE, SESSION_MARKER, SESSIONS
 
@@ -51,22 +52,42 @@ class Hook:
             self._stamp_a_person()
 
     def answer(self, *, home_is_named: bool = False) -> dict[str, object] | None:
-        """What to print for the client. Only the loop's owner is ever told anything."""
-        if not (self._is_attended and self._may_be_the_loop()):
+        """What to print for the client. Only a loop's own session is ever told anything."""
+        if not self._is_attended:
+            return None
+        if self._event == "UserPromptSubmit":
+            return self._at_prompt()
+        if self._event == "Stop":
+            return self._at_stop(home_is_named=home_is_named)
+        return None
+
+    def _at_prompt(self) -> dict[str, object] | None:
+        is_tagged = "loop-wake" in self._prompt
+        if is_tagged or self._prompt.split(None, 1)[:1] == ["/loop"]:
+            GuardNote(self._transcript, self._now).expect_a_loop()
+        if not (is_tagged and self._has_a_marker):
             return None
         from console.loop.guard import Guard
 
-        guard = Guard(self._home, self._payload, self._now, home_is_named=home_is_named)
-        if self._event == "UserPromptSubmit":
-            self._note_beside(None)
-            return guard.at_wake()
-        if not guard.is_needed():
-            return None
-        if not guard.is_in_the_owner():
-            self._note_beside(self._loop_began())
-            return None
         self._note_beside(None)
-        return guard.at_stop()
+        return Guard(self._home, self._payload, self._now).at_wake()
+
+    def _at_stop(self, *, home_is_named: bool) -> dict[str, object] | None:
+        note = GuardNote(self._transcript, self._now)
+        if self._may_own_the_marker():
+            from console.loop.guard import Guard
+
+            guard = Guard(self._home, self._payload, self._now, home_is_named=home_is_named)
+            if guard.is_needed():
+                is_the_owner = guard.is_in_the_owner()
+                self._note_beside(None if is_the_owner else self._loop_began())
+                if is_the_owner:
+                    return guard.at_stop(note)
+        if lists_a_wake(self._payload) or not note.may_be_a_loop():
+            return None
+        from console.loop.asking import guard_plain_loop
+
+        return guard_plain_loop(self._payload, self._now, note, has_run_a_marker=self._is_the_recorded_owner())
 
     @property
     def _role(self) -> str:
@@ -80,19 +101,22 @@ class Hook:
     def _loop_began(self) -> object:
         return read_object(f"{self._home}/{MARKER_FILE}").get("activated")
 
-    def _may_be_the_loop(self) -> bool:
-        """Whether this is a wake's prompt, or the end of a turn in a session not known to be beside the loop."""
-        if not os.path.lexists(f"{self._home}/{MARKER_FILE}"):
-            return False
-        if self._event == "UserPromptSubmit":
-            return "loop-wake" in self._prompt
-        if self._event != "Stop":
+    @property
+    def _has_a_marker(self) -> bool:
+        return os.path.lexists(f"{self._home}/{MARKER_FILE}")
+
+    def _may_own_the_marker(self) -> bool:
+        """Whether there is one, and this session is not known to be beside its loop."""
+        if not self._has_a_marker:
             return False
         if "loop-wake" in str(self._payload.get("session_crons", "loop-wake")):  # an older client does not list them
             return True
         beside = read_object(self._session_marker).get(_BESIDE)
         if beside is None or beside != self._loop_began():
             return True
+        return self._is_the_recorded_owner()
+
+    def _is_the_recorded_owner(self) -> bool:
         return read_object(f"{self._home}/{OWNER_FILE}").get("transcript") == self._transcript
 
     def _note_beside(self, loop_began: object) -> None:

@@ -121,6 +121,8 @@ class Usage(Frozen, frozen=True):
     tokens: Tokens = Tokens()
     token_slices: tuple[int, ...] = ()
     cost: Cost | None = None
+    deaths_prevented: int = 0  # by the guard
+    is_guarded: bool = False  # the guard has been seen to ask it
 
 
 class TrackRecord(Frozen, frozen=True):

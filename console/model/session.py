@@ -170,6 +170,7 @@ class SinceLastArm(Frozen, frozen=True):
 
     person_wrote: bool = False
     was_asked: bool = False  # by the guard or a check-in
+    asked_at: Time = 0  # the last time
     declined: bool = False  # it answered that, and armed nothing
     words_before: str = ""  # what it had last said when it was asked
 

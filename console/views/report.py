@@ -69,7 +69,9 @@ def summary(report: Report) -> list[Line]:
         f"{short_number(usage.tokens.total)} tokens{subagents}",
         None if mending is None else f"median time to mend {span(mending)}",
     )
-    return [time, work, *warning]
+    prevented = f"The guard prevented {count(usage.deaths_prevented, 'death')}."
+    guard = [text((prevented, Tone.GOOD))] if usage.deaths_prevented else []
+    return [time, work, *guard, *warning]
 
 
 def period(report: Report) -> str:

@@ -20,6 +20,7 @@ def total_usage(agents: Sequence[AgentReport]) -> Usage | None:
         wakes=sum(usage.wakes for usage in known),
         empty_wakes=sum(usage.empty_wakes for usage in known),
         failed_wakes=sum(usage.failed_wakes for usage in known),
+        deaths_prevented=sum(usage.deaths_prevented for usage in known),
         tokens=Tokens(
             total=sum(usage.tokens.total for usage in known),
             output=sum(usage.tokens.output for usage in known),
@@ -49,6 +50,7 @@ def _figures(agents: Sequence[AgentReport]) -> Document:
         "dark_seconds": round(sum(agent.dark for agent in agents)),
         "held_up_seconds": round(sum(agent.held_up for agent in agents)),
         "deaths_by_cause": dict(Counter(death.cause for death in deaths).most_common()),
+        "deaths_prevented": usage and usage.deaths_prevented,
         "median_mending_seconds": mending and round(mending),
         "wakes": usage and usage.wakes,
         "empty_wakes": usage and usage.empty_wakes,

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from console.judge.timeline.incidents import Incidents, automatic_tries
 from console.judge.timeline.meter import Meter
-from console.judge.timeline.past import Inquiry, PastJudge
+from console.judge.timeline.past import Inquiry, Observer, PastJudge
+from console.judge.timeline.prevented import PreventedDeaths
 from console.judge.timeline.state import new_state
 from console.judge.timeline.story import Story
 from console.model.history import History, Span, TrackRecord
@@ -26,7 +27,10 @@ class Historian:
         self._story = Story() if with_story else None
         self._incidents = Incidents(automatic_tries(inquiry.status.memory, inquiry.entries))
         self._recent: deque[Span] = deque(maxlen=MOST_RECENT_SPANS)
-        observers = (self.meter, self._story) if self._story else (self.meter,)
+        self._prevented = PreventedDeaths(since)
+        observers: list[Observer] = [self.meter, self._prevented]
+        if self._story:
+            observers.append(self._story)
         self.past = PastJudge(inquiry, new_state(zone=zone), self._take_span, observers)
 
     def _take_span(self, span: Span) -> None:
@@ -40,7 +44,9 @@ class Historian:
         self.past.finish()
         incidents = self._incidents
         incidents.finish()
-        usage = self.meter.usage()
+        usage = replace(
+            self.meter.usage(), deaths_prevented=self._prevented.count, is_guarded=self._prevented.has_asked
+        )
         record = replace(
             self._story.track_record() if self._story else TrackRecord(),
             began=incidents.runs[0][0] if incidents.runs else None,

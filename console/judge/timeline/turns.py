@@ -46,7 +46,8 @@ def person_wrote(state: LoopState, event: Event) -> None:
     tally.forget_untagged_wakes(state.tally)
 
 
-def asked_to_arm(state: LoopState, _: Event) -> None:
+def asked_to_arm(state: LoopState, event: Event) -> None:
+    state.since_last_arm = replace(state.since_last_arm, asked_at=event.at)
     if not (state.schedule.pending or state.since_last_arm.was_asked):
         state.since_last_arm = replace(state.since_last_arm, was_asked=True, words_before=state.last_words)
 
