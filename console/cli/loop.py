@@ -191,12 +191,15 @@ def cadence(
 
 @loop.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
 @click.option("--install", is_flag=True, help="Add the hooks, their allow rule and the quota tap to Claude Code.")
+@click.option("--uninstall", is_flag=True, help="Take all of that out again.")
 @click.option("--print-settings", is_flag=True, help="Print the hooks and their allow rule, to merge by hand.")
 @_home_option
-def hook(home: str | None, install: bool, print_settings: bool) -> None:
+def hook(home: str | None, install: bool, uninstall: bool, print_settings: bool) -> None:
     """Answer a Claude Code hook, from its JSON on stdin. A fault of ours exits 0, and blocks no agent."""
-    if install or print_settings:
-        _set_up_hook(_given_home(home), install=install)
+    if uninstall and (install or print_settings):
+        raise click.UsageError("--uninstall goes with neither --install nor --print-settings")
+    if install or uninstall or print_settings:
+        _set_up_hook(_given_home(home), install=install, uninstall=uninstall)
         return
     unknown = "".join(f"there is no option {word}; " for word in click.get_current_context().args[:1])
     if os.isatty(0):  # the client gives a hook a pipe
@@ -208,19 +211,22 @@ def hook(home: str | None, install: bool, print_settings: bool) -> None:
         click.echo(f"engram-console: the hook did nothing: {unknown}{error}", err=True)
 
 
-def _set_up_hook(home: str | None, *, install: bool) -> None:
-    from console.loop import installing
+def _set_up_hook(home: str | None, *, install: bool, uninstall: bool) -> None:
+    from console.setup import hook_settings, hooks
+    from console.setup.program import this_program
 
-    is_script = os.path.basename(sys.argv[0]) == "engram-console"
-    program = [os.path.abspath(sys.argv[0])] if is_script else [sys.executable, "-m", "console"]
     home = home and os.path.abspath(os.path.expanduser(home))
-    if not install:
-        click.echo(json.dumps(installing.with_hooks({}, program, home), indent=2))
+    if not (install or uninstall):
+        click.echo(json.dumps(hook_settings.with_hooks({}, this_program(), home), indent=2))
         return
     refuse_if_read_only()
     if extra := click.get_current_context().args:
-        raise click.UsageError(f"--install takes only --home, not {extra[0]}")
-    done = installing.install(program, home)
-    click.echo(f"{'installed' if done.changed else 'already installed'} in {done.path}")
+        raise click.UsageError(f"--{'install' if install else 'uninstall'} takes only --home, not {extra[0]}")
+    if install:
+        done = hooks.install(home)
+        click.echo(f"{'installed' if done.changed else 'already installed'} in {done.path}")
+    else:
+        done = hooks.uninstall()
+        click.echo(f"{'removed from' if done.changed else 'nothing of ours is in'} {done.path}")
     for warning in done.warnings:
         click.echo(f"engram-console: {warning}", err=True)

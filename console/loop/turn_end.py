@@ -10,8 +10,8 @@ from console.loop.guard_note import lists_a_wake
 from console.model.base import Status
 from console.model.observation import Observation
 from console.model.session import Activity, Client, Ending, Life, Session, TaskKind, WakeOutcome, WakeSource
-from console.sources.claude.sessions.clients import Sessions
 from console.sources.claude.sessions.paths import session_of
+from console.sources.claude.sessions.sessions import Sessions
 
 _FLUSH_WAIT = 1  # the client buffers its transcript, so a turn's last records can come a moment after the hook begins
 
@@ -25,7 +25,7 @@ def seen_at_rest(payload: Document, now: float) -> Observation:
     sessions = Sessions(Processes())
     _wait_for_the_last_reply(sessions, look, path, payload)
     sessions.registry(look, root)
-    chain = sessions.thread(look, root, name)
+    chain = sessions.chain(look, root, name)
     holder = chain.live if chain else None
     client = replace(holder or Client(0, "", name, Life.ALIVE, 0), life=Life.ALIVE, activity=Activity.BUSY)
     session = _ended(sessions.follow(look, path, [client], jobs=True), payload)

@@ -144,3 +144,61 @@ def test_the_lone_tap_of_an_earlier_release_is_upgraded_in_place(path):
         f"{PROGRAM} loop hook --status-line >/dev/null{SILENTLY}"
     )
     assert "already installed" in install().stdout
+
+
+def uninstall():
+    return run("loop", "hook", "--uninstall")
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        THEIRS | {"env": {"GREETING": "héllo"}},
+        {},
+        {"hooks": {"Stop": []}, "permissions": {"allow": []}},
+        {"permissions": {"allow": ["Bash(engram-console loop:*)"]}, "statusLine": {"type": "command", "padding": 1}},
+    ],
+)
+def test_uninstalling_gives_back_the_settings_as_they_were(path, theirs):
+    text = json.dumps(theirs, indent=4, ensure_ascii=False)
+    path.write_text(text)
+    install()
+    install("--home", "/srv/ada")
+    assert "removed from" in uninstall().stdout
+    assert path.read_text() == text
+    assert os.listdir(path.parent) == ["settings.json"]
+    assert "nothing of ours" in uninstall().stdout
+    assert path.read_text() == text
+
+
+def test_a_file_that_we_made_goes_unless_something_has_been_added_to_it(path):
+    install()
+    uninstall()
+    assert os.listdir(path.parent) == []
+    install()
+    settings = json.loads(path.read_text())
+    settings["hooks"]["Stop"][0]["hooks"] += THEIR_HOOK["hooks"]
+    path.write_text(json.dumps(settings))
+    uninstall()
+    assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": THEIR_HOOK["hooks"]}]}}
+
+
+def test_what_an_earlier_release_installed_is_removed_but_not_a_command_that_follows_ours(path):
+    old = {"hooks": [{"type": "command", "command": "'/old place/engram-console' loop hook --home /srv/ada 2>>log"}]}
+    chained = {"hooks": [{"type": "command", "command": "engram-console loop hook; notify-send done"}]}
+    tap = {"type": "command", "command": "{ /old/engram-console loop hook --status-line || cat; } | {\nmine\n}"}
+    path.write_text(json.dumps({"hooks": {"SessionStart": [old], "Stop": [chained]}, "statusLine": tap}))
+    assert uninstall().stderr == ""
+    assert list(json.loads(path.read_text())["hooks"]) == ["Stop"]
+    assert commands(path, "Stop") == ["true; notify-send done"]
+    assert json.loads(path.read_text())["statusLine"]["command"] == "mine"
+
+
+def test_uninstalling_is_refused_when_read_only_or_when_the_file_is_damaged(path):
+    install()
+    text = path.read_text()
+    assert run("--read-only", "loop", "hook", "--uninstall").returncode == 1
+    assert path.read_text() == text
+    path.write_text(text[:-9])
+    assert "was left as it is" in uninstall().stderr
+    assert path.read_text() == text[:-9]

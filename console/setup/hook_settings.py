@@ -1,18 +1,13 @@
-"""Merging our hooks, their allow rule and the quota tap into Claude Code's settings, losing nothing there."""
+"""Claude Code's settings with our hooks, their allow rule and the quota tap, and without them. Nothing else changes."""
 
 import copy
-import json
-import os
 import re
 import shlex
-import shutil
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Collection
+from typing import Any, TypeVar
 
-from console.host import writing
-from console.host.files import Document, as_dict, as_list, json_object, read, saved_text
+from console.host.files import Document, as_dict, as_list
 from console.loop.hook_table import REWAKE, keys_by_event
-from console.model.base import Refusal, Status
-from console.sources.claude.quota_file import client_folder
 
 ALLOW_RULE = "Bash(engram-console loop:*)"
 
@@ -28,17 +23,12 @@ _TAP = rf"{_PROGRAM} loop hook --status-line"
 _TAP_ALONE = rf"{_TAP} >/dev/null(?: 2>/dev/null \|\| true)?"
 _TAP_BEFORE_THEIRS = rf"\{{ {_TAP}(?: 2>/dev/null)? \|\| cat; }} \| \{{\n(?P<theirs>.*)\n}}"
 _TAPPED = re.compile(f"{_TAP_ALONE}|{_TAP_BEFORE_THEIRS}", re.DOTALL)
+_ONLY_REDIRECTS = re.compile(r"(?:\s*[\d&]?>>?\s*&?[^\s;&|]+)*(?:\s*\|\| *(?:true|:|exit 0))?\s*")
 # The client shows a failed hook in every turn, so ours must not fail once the program has been removed.
 _SILENTLY = " 2>/dev/null || true"
 # A hook that wakes the agent passes on its exit code and its standard error, but only when it means to wake it.
 _WAKING_BEFORE = "words=$("
 _WAKING_AFTER = f' 2>&1 >/dev/null); [ $? -ne {REWAKE} ] || {{ printf %s "$words" >&2; exit {REWAKE}; }}'
-
-
-class Installed(NamedTuple):
-    path: str
-    changed: bool
-    warnings: list[str]
 
 
 def _part(parent: Document, key: str, empty: T, within: str = "") -> T:
@@ -76,6 +66,7 @@ def with_hooks(settings: Document, program: list[str], home: str | None) -> Docu
         for hook, match in ours[event]:
             if match["after"].strip() in ("", "|| true", _SILENTLY.strip()):
                 hook["command"] = _wrapped(match["before"] + command, keys)
+                hook.update(keys | hook)  # a timeout that they changed stays
             else:
                 hook["command"] = match["before"] + command + match["after"]
         if not ours[event]:
@@ -105,38 +96,72 @@ def with_tap(settings: Document, program: list[str]) -> Document:
     return settings
 
 
-def _laid_out_like(old: str, settings: Document) -> bytes:
-    indent = re.search(r'^[ \t]+(?=")', old, re.MULTILINE)
-    text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False, allow_nan=False) + "\n"
-    return text.replace("\n", "\r\n" if "\r\n" in old else "\n").encode(errors="backslashreplace")
+def has_our_hooks(settings: Document) -> bool:
+    return any(_our_hooks(as_list(groups)) for groups in as_dict(settings.get("hooks")).values())
 
 
-def install(program: list[str], home: str | None) -> Installed:
-    """Raises Refusal, with the file as it was."""
-    named = os.path.join(client_folder(), "settings.json")
-    path = os.path.realpath(named)  # a link, as into a dotfiles repository, stays a link
-    with writing.explained(f"make {os.path.dirname(path)}"):
-        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-    with writing.locked(os.path.dirname(path)):
-        found = read(path, saved_text)
-        if found.status not in (Status.PRESENT, Status.ABSENT):
-            raise Refusal(f"{named} was left as it is: {found.why}")
-        text = found.value or ""
-        try:
-            before = json_object(text) if text.strip() else {}
-            after = with_tap(with_hooks(before, program, home), program)
-            data = _laid_out_like(text, after)
-        except (ValueError, RecursionError) as error:
-            raise Refusal(f"{named} was left as it is: {error}") from None
-        if after != before:
-            writing.write(path, data, like=writing.PRIVATE if found.status is Status.ABSENT else None)
-    return Installed(named, after != before, _warnings(after))
+def look_alikes(settings: Document) -> list[str]:
+    """The names of what a removal would take for ours, in settings that do not have our hooks yet."""
+    hooks = as_dict(settings.get("hooks"))
+    permissions = as_dict(settings.get("permissions"))
+    names = [key for key, value in (settings | hooks | permissions).items() if value in ({}, [])]
+    if ALLOW_RULE in as_list(permissions.get("allow")):
+        names.append(ALLOW_RULE)
+    return names
 
 
-def _warnings(settings: Document) -> list[str]:
-    warnings = []
-    if settings.get("disableAllHooks"):
-        warnings.append("disableAllHooks is set there, so none of this runs until you remove it")
-    if not shutil.which("engram-console"):
-        warnings.append("an agent runs `engram-console loop` by that name, so put engram-console on its PATH")
-    return warnings
+def without_ours(settings: Document, theirs: Collection[str]) -> Document:
+    """`theirs` are the `look_alikes` from before the installation, which stay."""
+    settings = copy.deepcopy(settings)
+    _remove_hooks(settings, theirs)
+    _remove_allow_rule(settings, theirs)
+    _remove_tap(settings)
+    return settings
+
+
+def _drop_if_empty(parent: Document, key: str, theirs: Collection[str]) -> None:
+    if not parent[key] and key not in theirs:
+        del parent[key]
+
+
+def _remove_hooks(settings: Document, theirs: Collection[str]) -> None:
+    events = as_dict(settings.get("hooks"))
+    hooked = [event for event, groups in events.items() if _our_hooks(as_list(groups))]
+    for event in hooked:
+        for group in list(events[event]):
+            _remove_from_group(events[event], group)
+        _drop_if_empty(events, event, theirs)
+    if hooked:
+        _drop_if_empty(settings, "hooks", theirs)
+
+
+def _remove_from_group(groups: list[Any], group: Document) -> None:
+    for hook, match in _our_hooks([group]):
+        if not _ONLY_REDIRECTS.fullmatch(match["after"]):  # a command of their own follows ours
+            hook["command"] = f"{match['before']}true{match['after']}"
+            continue
+        group["hooks"].remove(hook)
+        if not group["hooks"]:
+            groups.remove(group)
+
+
+def _remove_allow_rule(settings: Document, theirs: Collection[str]) -> None:
+    permissions = as_dict(settings.get("permissions"))
+    if ALLOW_RULE in theirs or ALLOW_RULE not in as_list(permissions.get("allow")):
+        return
+    permissions["allow"].remove(ALLOW_RULE)
+    _drop_if_empty(permissions, "allow", theirs)
+    _drop_if_empty(settings, "permissions", theirs)
+
+
+def _remove_tap(settings: Document) -> None:
+    status_line = as_dict(settings.get("statusLine"))
+    tapped = _TAPPED.fullmatch(str(status_line.get("command")))
+    if tapped is None:
+        return
+    if tapped["theirs"]:
+        status_line["command"] = tapped["theirs"]
+        return
+    del status_line["command"]
+    if set(status_line) <= {"type"}:
+        del settings["statusLine"]

@@ -1,0 +1,1 @@
+"""What we install, and take out again: the hooks, the first settings and the service."""
