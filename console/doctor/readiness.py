@@ -104,7 +104,10 @@ class Readiness:
     def _stop_hook(self, status: AgentStatus) -> Iterator[Answer]:
         marker = status.seen.marker
         if status.seen.found_by_sweep:
-            yield Answer(None, "the Stop hook guards only a loop with a marker; see docs/own-loop.md")
+            if Operator(self._fleet).ask(status, FindStopHook()).done:
+                yield Answer(True, "the Stop hook guards it")
+            else:
+                yield Answer(None, "no Stop hook catches a forgotten re-arm; `engram-console setup` installs it")
         elif marker and marker.declared and marker.pacer is Pacer.WAKEUP and not marker.on_call:
             found = Operator(self._fleet).ask(status, FindStopHook())
             fix = "as the agent, run `engram-console loop hook --install`, then restart its client"

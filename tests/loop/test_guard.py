@@ -88,7 +88,7 @@ def test_a_person_who_pressed_esc_talks_in_peace(ada, woken):
 def test_a_loop_that_waits_for_a_fairy_is_asked_only_once_that_has_reported(ada, woken):
     woken.fairy(-90, "a1", "reviewer")
     assert stop(ada, answered(woken, -89), background_tasks=[{"id": "a1", "type": "subagent"}]) == {}
-    woken.ended(-89).notified(-20, "a1", "completed")
+    woken.ended(-89).notified(-20, "a1", "completed").noticed(-20)
     assert stop(ada, answered(woken, -9), background_tasks=[])["decision"] == "block"
 
 
@@ -101,7 +101,9 @@ def test_a_loop_that_a_cron_job_paces_is_never_asked(ada, session):
 
 
 def test_a_one_off_wake_is_no_loop(ada, session):
-    session.typed(-1000, "Check back on the deploy.").arm(-999, -100, "Check it.", outsideLoop=True).ended(-999)
+    result = {"scheduledFor": (ada.now - 100) * 1000, "outsideLoop": True}
+    session.typed(-1000, "Check back on the deploy.")
+    session.call(-999, "ScheduleWakeup", {"prompt": "Check it."}, result).ended(-999)
     assert stop(ada, answered(session.fired(-100, "Check it."), -9)) == {}
 
 
@@ -116,7 +118,8 @@ def test_the_last_turn_of_a_marker_loop_that_was_ended_is_not_taken_for_a_plain_
 
 
 def test_an_aspirations_agent_is_left_to_its_own_stop_hook(ada, woken):
-    assert stop(ada, answered(woken, -9), cwd=str(Aspirations(ada).root)) == {}
+    Aspirations(ada)
+    assert stop(ada, answered(woken, -9), cwd=str(ada.target)) == {}
 
 
 def test_the_report_counts_a_death_as_prevented_only_if_the_agent_then_armed(ada, woken):

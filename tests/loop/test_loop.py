@@ -275,6 +275,6 @@ def test_a_mistyped_hook_option_at_a_terminal_is_a_usage_error():
 
 
 def test_an_unknown_option_never_fails_a_hook(ada):
-    done = loop(ada, "hook", "--uninstall")
+    done = loop(ada, "hook", "--remove")
     assert done.returncode == 0
-    assert "no option --uninstall" in done.stderr
+    assert "no option --remove" in done.stderr
