@@ -19,6 +19,7 @@ from console.model.settings import AgentSettings, AlertSettings, Limits
 from console.model.status import AgentStatus
 from console.model.times import DAY, span
 from console.model.verdict import Cause, Confidence, State, Verdict
+from console.views.alert_commands import Sender
 from console.views.alerts import alert_document
 
 NO_CHANNEL = ""  # such an alert waits for a channel, or for a watcher that has one
@@ -57,12 +58,13 @@ def _gone_status(key: str, episode: Episode, now: float) -> AgentStatus:
 class Alerter:
     """For one thread. `say` must not block."""
 
-    def __init__(self, outbox: Outbox, say: Callable[[str], None], mending: AskMender = lambda *_: Mending([])) -> None:
+    def __init__(self, outbox: Outbox, say: Callable[[str], None], mending: AskMender, sender: Sender) -> None:
         self.outbox = outbox
         self.episodes: dict[str, Episode] = {}
         self.faulty = False  # the last review lost an agent or an alert to a fault of ours
         self._say = say
         self._mending = mending
+        self._sender = sender
         self._watched: set[str] = set()
         self._held: dict[str, str] = {}  # why each agent's first alert waits
         self._reasons_said: dict[str, set[str]] = {}
@@ -156,11 +158,13 @@ class Alerter:
     def _worded(self, alert: Alert, now: float) -> tuple[str, str]:
         try:
             tried = {status.key: self._mending(status, now).lines for status in alert.agents}
-            document = alert_document(alert.event, alert.agents, now, repeat=alert.repeat, tried=tried)
+            document = alert_document(
+                alert.event, alert.agents, now, repeat=alert.repeat, tried=tried, sender=self._sender
+            )
         except Exception as error:
             note_failure("describing an agent in an alert", error)
             stripped = [_stripped(status, now) for status in alert.agents]
-            document = alert_document(alert.event, stripped, now, repeat=alert.repeat)
+            document = alert_document(alert.event, stripped, now, repeat=alert.repeat, sender=self._sender)
         return document["title"], json.dumps(storable_values(document))
 
     def _tell(self, alert: Alert, now: float) -> None:

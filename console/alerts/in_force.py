@@ -18,6 +18,7 @@ class Flags(NamedTuple):
     command: tuple[str, ...] = ()
     hold: float | None = None
     metrics_file: str | None = None
+    homes: tuple[str, ...] = ()
 
     def over(self, settings: AlertSettings) -> AlertSettings:
         hold = settings.hold if self.hold is None else max(self.hold, 0)

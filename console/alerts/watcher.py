@@ -25,6 +25,7 @@ from console.fleet.tested_channels import PING, record_pass
 from console.host import background
 from console.model.text import masked
 from console.probe.local import LARGE_FLEET
+from console.views.alert_commands import Sender
 
 STEP = 0.5
 LARGE_FLEET_STEP = 2
@@ -42,7 +43,7 @@ class Watcher:
         self._outbox = Outbox(self._start_send, time.monotonic)
         self._in_force = SettingsInForce(flags, fleet.settings.alerts, self._outbox, say)
         self._mender = Mender(fleet, say)
-        self._alerter = Alerter(self._outbox, say, self._mender.account)
+        self._alerter = Alerter(self._outbox, say, self._mender.account, Sender(os.uname().nodename, flags.homes))
         self._lease = Lease(folder, fleet.host, self._alerter)
         self._reviewer = Reviewer(fleet, self._lease, self._alerter, self._mender)
         self._daily = DailyReporter(fleet, self._outbox, say)

@@ -88,7 +88,7 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
         words = tuple(shlex.split(command or ""))
     except ValueError as error:
         raise click.UsageError(f"--exec cannot be split into words: {error}") from None
-    flags = Flags(words, hold, metrics_file and os.path.abspath(metrics_file))
+    flags = Flags(words, hold, metrics_file and os.path.abspath(metrics_file), scope.homes)
     alerts = flags.over(settings().alerts)
     if test:
         _test(alerts)

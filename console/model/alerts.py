@@ -26,6 +26,7 @@ class Episode(Frozen, frozen=True):
     name: str = ""
     kind: str = "engram"
     home: str = ""
+    prompt: str = ""  # the id of the last prompt at which it was seen to wait
 
 
 class PendingAlert(Frozen, frozen=True):

@@ -1,15 +1,19 @@
 """An alert as the document that every channel is given."""
 
+from console.model.keys import Action
 from console.model.status import AgentStatus
-from console.model.text import last_paragraphs
+from console.model.text import last_paragraphs, safe_line
 from console.model.times import iso
+from console.views.alert_commands import Sender, command_for, commands_for
+from console.views.alert_requests import how_to_answer, option_lines, request_lines
 from console.views.document import SCHEMA, Document, agent_document
 from console.views.fleet import headline
-from console.views.triage import advice, last_words
+from console.views.triage import last_words
 
 _MOST_NAMES = 5
 _MOST_DESCRIBED = 20
 _LONGEST_WORDS = 500
+_UNNAMED = Sender()
 
 
 def _as_line(words: str) -> str:
@@ -28,20 +32,37 @@ def _question(status: AgentStatus) -> str:
     return _as_line(session.question) if session else ""
 
 
-def _said_lines(status: AgentStatus) -> list[str]:
-    """Its words as it stopped, its question, and what it has said since, unless the summary has them."""
+def _asks(status: AgentStatus) -> str:
+    prompt = status.seen.prompt
+    return prompt.summary if prompt and prompt.summary else _question(status)
+
+
+def _asking_lines(status: AgentStatus) -> list[str]:
+    asks = _asks(status)
+    lines = [f"{status.name} asks: “{asks}”"] if asks else []
+    if prompt := status.seen.prompt:
+        lines += [*option_lines(prompt), *request_lines(prompt)]
+    return lines
+
+
+def _said_lines(status: AgentStatus, told: list[str]) -> list[str]:
+    """Its words as it stopped, and what it has said since, unless they have been told."""
     session = status.seen.session
     said = {"Its last words": _words(status)}
     if session and session.turn and session.turn.error:
         said["Before that it said"] = _as_line(session.last_words)
     elif session and session.turn:
         said["Since then it said"] = _as_line(session.turn.words)
-    said["It asks"] = _question(status)
-    lines = [status.verdict.summary]
+    lines: list[str] = []
     for label, words in said.items():
-        if words and not any(words in line for line in lines):
+        if words and not any(words in line for line in (*told, *lines)):
             lines.append(f"{label}: “{words}”")
-    return lines[1:]
+    return lines
+
+
+def _folder(status: AgentStatus) -> str:
+    session = status.seen.session
+    return safe_line((session and session.cwd) or status.seen.home, 1000)
 
 
 def _names(names: list[str]) -> str:
@@ -49,13 +70,43 @@ def _names(names: list[str]) -> str:
     return f"{first} and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else first
 
 
-def _trouble_lines(agents: list[AgentStatus], now: float, tried: dict[str, list[str]]) -> list[str]:
+def _agent_lines(status: AgentStatus, now: float, tried: list[str], sender: Sender) -> list[str]:
+    """What it asks comes first, since a phone shows only the start."""
+    place = f"on {status.host or sender.host}, in {_folder(status)}"
+    lines = [*_asking_lines(status), f"{headline(status, now).removesuffix('.')}, {place}."]
+    if not (status.seen.prompt and status.verdict.remedy is Action.ANSWER):
+        lines.append(status.verdict.summary)
+    return [*lines, *_said_lines(status, lines), *tried]
+
+
+def _advice(status: AgentStatus) -> str:
+    prompt = status.seen.prompt
+    if prompt and status.verdict.remedy is Action.ANSWER:
+        return how_to_answer(prompt)
+    return status.verdict.advice
+
+
+def _trouble_lines(agents: list[AgentStatus], now: float, tried: dict[str, list[str]], sender: Sender) -> list[str]:
+    described = agents[:_MOST_DESCRIBED]
     lines = []
-    for status in agents[:_MOST_DESCRIBED]:
-        lines.append(f"{headline(status, now)} {status.verdict.summary}")
-        lines += _said_lines(status)
-        lines += tried.get(status.key, ())
-    return [*lines, *dict.fromkeys(map(advice, agents[:_MOST_DESCRIBED]))]
+    for status in described:
+        lines += _agent_lines(status, now, tried.get(status.key, []), sender)
+    if not any(tried.values()):
+        lines.append("The watcher has tried nothing.")
+    lines += dict.fromkeys(map(_advice, described))
+    return [*lines, f"Run on {sender.host}:", *commands_for(agents, sender)]
+
+
+def _described(status: AgentStatus, now: float, tried: list[str], sender: Sender) -> Document:
+    return {
+        **agent_document(status, now),
+        "host": status.host or sender.host,
+        "folder": _folder(status),
+        "last_words": _words(status) or None,
+        "question": _question(status) or None,
+        "tried": tried,
+        "command": command_for(status, sender) if status.verdict.state.troubled else None,
+    }
 
 
 def alert_document(
@@ -65,6 +116,7 @@ def alert_document(
     *,
     repeat: bool = False,
     tried: dict[str, list[str]] | None = None,
+    sender: Sender = _UNNAMED,
 ) -> Document:
     """`tried` holds, by an agent's key, what unattended mending did."""
     tried = tried or {}
@@ -73,18 +125,11 @@ def alert_document(
     if event == "recovered":
         title = f"{names}: recovered"
         lines = [headline(status, now) for status in agents]
+        commands = []
     else:
         title = f"{names}: {'still ' if repeat else ''}{verdict.state} ({verdict.cause})"
-        lines = _trouble_lines(agents, now, tried)
-    described = [
-        {
-            **agent_document(status, now),
-            "last_words": _words(status) or None,
-            "question": _question(status) or None,
-            "tried": tried.get(status.key, []),
-        }
-        for status in agents
-    ]
+        lines = _trouble_lines(agents, now, tried, sender)
+        commands = commands_for(agents, sender)
     return {
         "schema": SCHEMA,
         "event": event,
@@ -93,7 +138,8 @@ def alert_document(
         "test": False,
         "title": title,
         "text": "\n".join(lines),
-        "agents": described,
+        "commands": commands,
+        "agents": [_described(status, now, tried.get(status.key, []), sender) for status in agents],
     }
 
 

@@ -37,6 +37,7 @@ def view_lines(view: View) -> list[str]:
 def prompt_document(prompt: Prompt) -> dict[str, Any]:
     return {
         "id": prompt.identity,
+        "summary": prompt.summary,
         "text": prompt.text,
         "whole": not prompt.cut,
         "options": [{"number": each.number, "label": each.label, "lasting": each.lasting} for each in prompt.options],

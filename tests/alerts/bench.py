@@ -10,6 +10,7 @@ from console.alerts.outbox import Outbox
 from console.model.alerts import AlertState
 from console.model.base import Refusal
 from console.model.settings import AlertSettings
+from console.views.alert_commands import Sender
 
 
 class HangsError(Exception):
@@ -64,7 +65,7 @@ class Bench:
     def _begin(self):
         self.outbox = Outbox(self._start, lambda: self._elapsed)
         self.outbox.channels = self.channels
-        self.alerter = Alerter(self.outbox, self.said.append, lambda *_: self.mending)
+        self.alerter = Alerter(self.outbox, self.said.append, lambda *_: self.mending, Sender("tower"))
 
     def _start(self, _, send):
         self._sends += 1

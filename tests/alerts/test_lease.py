@@ -8,13 +8,14 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from console.alerts.alerter import Alerter
+from console.alerts.alerter import Alerter, Mending
 from console.alerts.lease import Lease
 from console.alerts.outbox import Outbox
 from console.host.background import run_once
 from console.host.host import this_host
 from console.journal.alert_store import AlertStore, store_path
 from console.model.alerts import Episode, Fitness, PendingAlert
+from console.views.alert_commands import Sender
 
 TOLD = Episode("dead/no-rearm", 1, told=("dead/no-rearm",))
 
@@ -43,7 +44,7 @@ def folder(tmp_path):
 
 class Sharer:
     def __init__(self, folder):
-        self.alerter = Alerter(Outbox(run_once, time.monotonic), print)
+        self.alerter = Alerter(Outbox(run_once, time.monotonic), print, lambda *_: Mending([]), Sender())
         self.lease = Lease(folder, this_host(), self.alerter)
 
     def wants(self, *keys, fitness=Fitness.FIT):

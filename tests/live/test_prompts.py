@@ -73,7 +73,10 @@ def test_a_call_is_read_whole_and_allowed_refused_or_granted_for_good(world, ver
     assert prompt["input"]["command"] == "touch a && GITHUB_TOKEN=[masked] touch b"
     assert prompt["options"][0] == {"number": 1, "label": "Yes, allow once", "lasting": False}
     assert "Bash touch a" in ada.wait_for("blocked", "permission")["verdict"]["summary"]
-    assert watcher.wait_for_alert("alert", "permission")["agents"][0]["prompt"] == prompt
+    alert = watcher.wait_for_alert("alert", "permission")
+    assert alert["agents"][0]["prompt"] == prompt
+    assert alert["text"].startswith("ada asks: “Bash touch a && GITHUB_TOKEN=[masked] touch b”\n1. Yes, allow once\n")
+    assert f"in {ada.cwd}." in alert["text"]
     peeked = ada.command("peek").stdout
     assert f"--id {prompt['id']}" in peeked
     assert SECRET not in peeked
@@ -93,7 +96,9 @@ def test_a_call_is_read_whole_and_allowed_refused_or_granted_for_good(world, ver
     assert "lasting right" in ada.command("answer", 2, "--id", prompt["id"]).stderr
     assert ada.command("answer", 2, "--id", prompt["id"], "--yes").returncode == 0
     prompt = prompt_with(ada, "rm b")  # the second `git init` asked nothing
-    assert ada.command("answer", len(prompt["options"]), "--showing", "rm").returncode == 0
+    alert = eventually(lambda: [each for each in watcher.alerts() if "rm b" in each["text"]], "the next alert")[0]
+    pasted = alert["text"].splitlines()[-1].replace("answer 1", f"answer {len(prompt['options'])}")
+    assert world.operator.run("sh", "-c", pasted).returncode == 0
     eventually(lambda: ada.entry()["status"] == "idle", "the turn to end")
     assert (ada.cwd / "b").exists()
     journal = str(world.journal())

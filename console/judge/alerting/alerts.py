@@ -85,6 +85,12 @@ def _fell_again_unseen(episode: Episode, status: AgentStatus, *, watched: bool) 
     return episode.well_since is None and wake is not None and episode.since < wake.armed_at <= began
 
 
+def _asks_anew(episode: Episode, status: AgentStatus) -> bool:
+    """Whoever answered the alert from afar has no other way to learn of the next prompt."""
+    prompt = status.seen.prompt
+    return bool(episode.told and episode.prompt and prompt and prompt.identity != episode.prompt)
+
+
 def follow(episode: Episode | None, status: AgentStatus, now: float, *, watched: bool) -> Episode | None:
     """The episode after one more look. `watched` says that we had the look before, with no pause since."""
     verdict = status.verdict
@@ -98,6 +104,10 @@ def follow(episode: Episode | None, status: AgentStatus, now: float, *, watched:
         episode = Episode(trouble, now if watched else verdict.since or now)
     elif _fell_again_unseen(episode, status, watched=watched):
         episode = replace(episode, trouble=trouble, changed=verdict.since or now, is_news=True, sent_at=0)
+    elif _asks_anew(episode, status):
+        episode = replace(episode, changed=now, is_news=True, sent_at=0)
+    if status.seen.prompt:
+        episode = replace(episode, prompt=status.seen.prompt.identity)
     if verdict.state.needs_person:
         episode = replace(episode, since=verdict.since or now, needed_person=True)
     return replace(
