@@ -11,6 +11,7 @@ from textual.notifications import Notification, Notify, SeverityLevel
 from textual.screen import Screen
 
 from console.fleet.feed import EventFeed
+from console.fleet.finished import is_finished
 from console.fleet.fleet import Fleet
 from console.fleet.operating.operator import Operator
 from console.model.base import Refusal
@@ -59,7 +60,8 @@ class ScreenContext:
         if action in (Action.REPORT, Action.EVENTS, Action.FILTER, Action.HELP, Action.QUIT):
             return ""
         if action is Action.SESSIONS:
-            return "" if self.fleet.sessions() else "there are no other sessions"
+            has_a_group = self.fleet.sessions() or any(map(is_finished, self.fleet.statuses()))
+            return "" if has_a_group else "there are no other sessions, and no finished loops"
         if status is None:
             return "no agent is selected"
         if action is Action.ALIKE and status.verdict.cause is None:

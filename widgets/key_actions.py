@@ -81,7 +81,7 @@ class KeyAction:
             case Action.EVENTS:
                 self._context.start("reading the events", self._show_events)
             case Action.SESSIONS:
-                self._main.fold_sessions()
+                self._main.fold_groups()
             case Action.FILTER:
                 await self._main.ask_filter()
             case Action.HELP:

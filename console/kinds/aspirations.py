@@ -17,6 +17,7 @@ def _load_handlers() -> Handlers:
 
 KIND = LoopKind(
     name=ASPIRATIONS,
+    comes_and_goes=False,
     source=AspirationsSource,
     rules=RULES,
     records=lambda _: CLAUDE_CODE_RECORDS,

@@ -19,6 +19,7 @@ def _load_handlers() -> Handlers:
 
 KIND = LoopKind(
     name=ON_CODEX,
+    comes_and_goes=False,
     source=EngramSource,
     rules=RULES,
     records=lambda _: CODEX_RECORDS,

@@ -24,6 +24,7 @@ def _load_handlers() -> Handlers:
 
 KIND = LoopKind(
     name=ON_CLAUDE_CODE,
+    comes_and_goes=False,
     source=EngramSource,
     rules=RULES,
     records=lambda _: CLAUDE_CODE_RECORDS,

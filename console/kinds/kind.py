@@ -64,6 +64,7 @@ class Support:
 @dataclass(frozen=True, kw_only=True)
 class LoopKind:
     name: str  # as in `status --json`, and in its observations
+    comes_and_goes: bool  # once off it is finished, and no agent at rest: it is folded away, and later let go
     source: type[Source]  # reads the homes that hold such loops; kinds may share one
     rules: RuleSet
     records: Callable[[Observation], ClientRecords]  # of the client that wrote its session

@@ -24,6 +24,7 @@ def _load_handlers() -> Handlers:
 
 KIND = LoopKind(
     name=PLAIN_LOOP,
+    comes_and_goes=True,
     source=PlainSource,
     rules=RULES,
     records=lambda _: CLAUDE_CODE_RECORDS,

@@ -1,6 +1,6 @@
 """The one registry of actions. It feeds the keys, the footer, the help, the palette, the advice and --read-only.
 
-To add one, add a member here. mypy then fails until `console/actions/support.py` says which kinds of loop have it,
+To add one, add a member here. mypy then fails until `console/kinds/kind.py` says which kinds of loop have it,
 and `widgets/key_actions.py` says what its key does.
 """
 
@@ -43,7 +43,7 @@ class Action(StrEnum):
     DETAILS = "details", "enter", "Open the verdict, or the chosen panel, in full"
     REPORT = "report", "R", "How the last day went for every agent, and what to change"
     EVENTS = "events", "l", "Show every recorded change and action"
-    SESSIONS = "sessions", "g", "Unfold or fold the group of sessions that are no loop"
+    SESSIONS = "sessions", "g", "Unfold or fold the finished loops, and the sessions that are no loop"
     FILTER = "filter", "/", "Show only agents whose name, state, cause or topic matches"
     HELP = "help", "?", "Explain the screen that is open"
     QUIT = "quit", "q", "Leave the console; no agent is affected"

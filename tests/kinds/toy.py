@@ -76,6 +76,7 @@ def _panel(title: str, fill: Callable[[AgentStatus, float], list[Line]] = lambda
 
 KIND = LoopKind(
     name="pulse",
+    comes_and_goes=True,
     source=PulseSource,
     rules=RuleSet(rules=(blind, over, beating), checks=(), wake=lambda _: None, as_it_was=lambda *_: None),
     records=lambda _: CLAUDE_CODE_RECORDS,

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 
+from console.fleet.finished import is_finished
 from console.model.activity import OtherSession
 from console.model.keys import Action, Shortcut
 from console.model.status import AgentStatus
@@ -17,6 +18,7 @@ from widgets.drawing.fitting import hanging, packed
 from widgets.drawing.lines import TONES, UNDRAWABLE, Lines, Page
 from widgets.parts import chrome
 from widgets.parts.activity import Activity
+from widgets.parts.finished import FinishedGroup
 from widgets.parts.fleet_table import FleetTable
 from widgets.parts.footer import Footer, buttons
 from widgets.parts.panels import PanelColumn
@@ -61,6 +63,7 @@ class MainScreen(ConsoleScreen):
         self.panels = PanelColumn()
         self._header = Lines(id="header")
         self._banner = Lines(id="banner")
+        self._finished = FinishedGroup()
         self._sessions = SessionGroup()
         self._verdict = Lines(id="verdict")
         self.activity = Activity(context)
@@ -70,7 +73,9 @@ class MainScreen(ConsoleScreen):
         self._filter_bar: FilterBar | None = None
         self._filter = ""
         self._spotlight = ""
-        self._everyone: list[AgentStatus] | None = None
+        self._everyone: list[AgentStatus] = []
+        self._rows_wanted = 0  # whatever the filter hides, so that typing one moves nothing
+        self._listed_for: object = None
         self._shown: list[AgentStatus] = []
         self._counts: Line = ()
         self._no_agents = False
@@ -79,7 +84,7 @@ class MainScreen(ConsoleScreen):
         self._footer_for: object = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._banner, self.table, self._sessions)
+        yield from (self._header, self._banner, self.table, self._finished, self._sessions)
         yield from (self._verdict, self._lower, self._empty, self._footer)
 
     @property
@@ -126,11 +131,13 @@ class MainScreen(ConsoleScreen):
         await self.show_details()
         self.panels.chosen = None
 
-    def on_session_group_toggled(self) -> None:
-        self.fold_sessions()
+    def on_group_toggled(self) -> None:
+        self.fold_groups()
 
-    def fold_sessions(self) -> None:
-        self._sessions.unfolded = not self._sessions.unfolded
+    def fold_groups(self) -> None:
+        unfolded = not self._sessions.unfolded
+        self._sessions.unfolded = unfolded
+        self._finished.unfolded = unfolded
         self.repaint()
 
     def swap_pane(self) -> None:
@@ -190,7 +197,6 @@ class MainScreen(ConsoleScreen):
 
     def _apply_filter(self) -> None:
         self._filter = self._filter_bar.box.value if self._filter_bar else ""
-        self._everyone = None
         self.repaint()
 
     def repaint(self) -> None:
@@ -216,8 +222,9 @@ class MainScreen(ConsoleScreen):
             self.activity.repaint(self.subject, now)
         with contained("asking for agents' pasts"):
             ask_for_pasts(self.context, self.table.in_sight)
-        with contained("drawing the other sessions"):
+        with contained("drawing the groups"):
             key = self.context.keys.button(Action.SESSIONS, "fold" if self._sessions.unfolded else "unfold")
+            self._finished.repaint(key)
             self._sessions.repaint(self.context.fleet.sessions(), key, now, self._room.sessions)
         with contained("drawing the footer"):
             self._list_keys(width)
@@ -226,10 +233,7 @@ class MainScreen(ConsoleScreen):
         fleet = self.context.fleet
         is_ready = fleet.ready.is_set()
         everyone = fleet.statuses()
-        if everyone is not self._everyone:
-            self._counts = chrome.counts_of(everyone)
-            self._shown = [each for each in everyone if _matches(each, self._filter)] if self._filter else everyone
-            self._everyone = everyone
+        self._choose_rows(everyone)
         self._no_agents = not everyone and is_ready
         self.table.show_marks(frozenset(each.key for each in self.context.marks.among(everyone)))
         self.table.show(self._shown, now, complete=is_ready)
@@ -240,8 +244,24 @@ class MainScreen(ConsoleScreen):
         if self._filter_bar:
             self._filter_bar.show_tally(len(self._shown), len(everyone), typing=self.typing)
 
+    def _choose_rows(self, everyone: list[AgentStatus]) -> None:
+        """A filter finds a finished loop whether or not its group is folded."""
+        in_hand = self.context.marks.keys
+        selected = self.subject and self.context.fleet.status(self.subject.key)  # it may have finished just now
+        if selected and is_finished(selected):
+            in_hand |= {selected.key}
+        inputs = (self._filter, self._finished.unfolded, in_hand)
+        if everyone is self._everyone and inputs == self._listed_for:
+            return
+        self._counts = chrome.counts_of(everyone)
+        rows = self._finished.rows_among(everyone, in_hand)
+        self._shown = [each for each in everyone if _matches(each, self._filter)] if self._filter else rows
+        self._rows_wanted = max(len(rows), len(self._shown))
+        self._everyone = everyone
+        self._listed_for = inputs
+
     def _header_line(self, counts: Line, now: float, width: int) -> Line:
-        everyone = self._everyone or []
+        everyone = self._everyone
         mode = "read-only" if self.context.fleet.read_only else ""
         return chrome.header(everyone, counts, now, self.context.feed.coverage, mode, width)
 
@@ -261,7 +281,7 @@ class MainScreen(ConsoleScreen):
         self._verdict.show(gap + packed(lines, width, rows - len(gap)))
 
     def _list_keys(self, width: int) -> None:
-        everyone = self._everyone or []
+        everyone = self._everyone
         marks = self.context.marks
         news = buttons(self.context.progress_line(), marks.tally(everyone, self._shown))
         inputs = (self.subject, self._no_agents, self.typing, width, news, self._counts, marks.keys)
@@ -289,18 +309,20 @@ class MainScreen(ConsoleScreen):
         rows = height - 2 - banner_rows  # the header and the footer take one each
         if self._filter_bar and self._filter_bar.display:
             rows -= 1
+        if self._finished.members:
+            rows -= 1
         sessions = self.context.fleet.sessions()
-        room = arrange(width, rows, len(self._everyone or ()), self._sessions.rows_wanted(sessions))
+        room = arrange(width, rows, self._rows_wanted, self._sessions.rows_wanted(sessions))
         if self._no_agents:
             room = Layout(sessions=room.sessions)
         a_session_waits = any(session.waits for session in sessions)
-        inputs = (room, banner_rows, rows, width, len(sessions), a_session_waits)
+        inputs = (room, banner_rows, rows, width, self._finished.members > 0, len(sessions), a_session_waits)
         if inputs == self._arranged_for:
             return
         self._arranged_for = inputs
         self._room = room
         self._resize_parts(width, rows)
-        self.move_child(self._sessions, after=self._banner if a_session_waits else self.table)
+        self.move_child(self._sessions, after=self._banner if a_session_waits else self._finished)
         if self._no_agents:
             self._empty.show(self._no_agents_page(sessions))
         elif not self.typing:
@@ -312,6 +334,7 @@ class MainScreen(ConsoleScreen):
         heights = {
             self._banner: len(self._banner.lines),
             self.table: room.table,
+            self._finished: min(self._finished.members, 1),
             self._sessions: room.sessions,
             self._verdict: room.verdict,
             self._lower: room.panels,
