@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from console.judge.findings.cadence import HEARTBEAT_TOP
-from console.model.history import History, Incident, MendedBy
+from console.model.history import History, Incident, MendedBy, Usage
+from console.model.progress import is_several
 from console.model.report import AgentReport, Suggestion
 from console.model.settings import AgentSettings
 from console.model.status import AgentStatus
-from console.model.text import count
+from console.model.text import count, safe_line
 from console.model.times import MINUTE, span
 from console.model.verdict import Cause, Code, State
 
@@ -121,9 +122,42 @@ def _preventable(agent: AgentReport, _: AgentSettings, since: float) -> Iterator
             yield Suggestion(agent.name, f"lost {span(lost)} to {cause}, {_times(len(found))}", change, lost)
 
 
+def _failing_calls(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    wakes = agent.usage.failing_wakes if agent.usage else None
+    if is_several(wakes):
+        lost = wakes.last_at - wakes.since
+        evidence = f"every call failed at {wakes.count:,} wakes in a row, over {span(lost)}"
+        yield Suggestion(agent.name, evidence, "read the error in its activity, and mend the cause", lost)
+
+
+def _same_words(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    if agent.usage is None or not is_several(agent.usage.repeating_wakes):
+        return
+    wakes = agent.usage.repeating_wakes
+    lost = wakes.last_at - wakes.since
+    if agent.usage.repeated_question:
+        evidence = f"asked “{safe_line(agent.usage.repeated_question, 80)}” at {wakes.count:,} wakes in a row"
+        yield Suggestion(agent.name, evidence, "answer it with engram-console say", lost)
+    elif not _has_mostly_empty_wakes(agent.usage):
+        evidence = f"did no work at {wakes.count:,} wakes in a row, and ended each with the same words"
+        yield Suggestion(agent.name, evidence, "see what it waits for, or end it", lost)
+
+
+def _job_copies(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    for finding in agent.status.findings:
+        if finding.code is Code.JOB_COPIES:
+            yield Suggestion(agent.name, finding.summary, "say that it must delete all but one", WORTH_SAYING)
+
+
+def _has_mostly_empty_wakes(usage: Usage) -> bool:
+    return usage.wakes >= FEWEST_WAKES and usage.empty_wakes >= EMPTY_SHARE * usage.wakes
+
+
 def _slower_pace(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
     usage = agent.usage
-    if not usage or usage.wakes < FEWEST_WAKES or usage.empty_wakes < EMPTY_SHARE * usage.wakes:
+    if usage is None or not _has_mostly_empty_wakes(usage):
+        return
+    if is_several(usage.repeating_wakes) and usage.repeated_question:  # it needs an answer, whatever its pace
         return
     change = "let a monitor wake it when there is work, or end it"
     if usage.cadence and usage.cadence < 0.8 * HEARTBEAT_TOP:
@@ -132,7 +166,17 @@ def _slower_pace(agent: AgentReport, _: AgentSettings, since: float) -> Iterator
     yield Suggestion(agent.name, evidence, change, usage.empty_wakes * EMPTY_WAKE_WEIGHT)
 
 
-_RULES = (_present_trouble, _stop_hook, _unattended_mending, _preventable, _quota, _slower_pace)
+_RULES = (
+    _present_trouble,
+    _stop_hook,
+    _unattended_mending,
+    _preventable,
+    _quota,
+    _failing_calls,
+    _same_words,
+    _job_copies,
+    _slower_pace,
+)
 
 
 def suggestions(

@@ -35,6 +35,11 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
         "End the loop, or raise max_wakes or max_tokens in the settings.",
         Action.END,
     ),
+    (State.RUNAWAY, Cause.SPINNING): Words(
+        "Its turns come much faster than its pace, and do no work.",
+        "End the loop, or say what it should do instead.",
+        Action.END,
+    ),
     (State.DEAD, Cause.PROCESS_GONE): Words(
         "The client process is gone, and its wake went with it.",
         "Revive it: that resumes the session, and wakes it.",

@@ -68,6 +68,7 @@ class Replied(TokensUsed, frozen=True):
 
 
 class Effort(StrEnum):
+    SCHEDULES = "schedules"  # it only keeps the loop going
     LOOKS = "looks"
     WORKS = "works"  # as far as we know. After a turn's first such call, no command is examined
     CHANGES = "changes"  # it edits a file, or launches an agent
@@ -78,6 +79,7 @@ class CallBegan(Spoken, frozen=True):
     tool: str
     argument: str
     effort: Effort
+    checksum: int = 0  # of its input, by which a repeat is known; 0 if there is none
 
 
 class CallEnded(Spoken, frozen=True):

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from console.model.base import Evidence, Frozen, Time
+from console.model.progress import Streak
 from console.model.verdict import Cause, State
 
 SLICES = 48  # of a report's period, for its charts
@@ -123,6 +124,9 @@ class Usage(Frozen, frozen=True):
     cost: Cost | None = None
     deaths_prevented: int = 0  # by the guard
     is_guarded: bool = False  # the guard has been seen to ask it
+    failing_wakes: Streak | None = None  # the longest run of wakes in which every call failed
+    repeating_wakes: Streak | None = None  # the longest run that did no work, and ended on the same words
+    repeated_question: str = ""  # that those wakes asked, if they asked one
 
 
 class TrackRecord(Frozen, frozen=True):

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from console.model.base import Frozen, Status, Time
+from console.model.progress import Stagnation
 from console.model.terminal import Launch
 
 STORM_FIRES = 20
@@ -219,6 +220,7 @@ class Session(Frozen, frozen=True):
     queued_since: Time | None = None  # the oldest prompt or notice that waits for a turn
     dropped_at: Time | None = None  # when the client itself last dropped a wake or a job
     failures: Failures | None = None
+    stagnation: Stagnation = Stagnation()
     hook_at: Time | None = None  # when a Stop hook last ran for it
     title: str = ""  # the name that a person gave it
     model: str = ""

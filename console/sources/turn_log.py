@@ -13,6 +13,7 @@ from console.host.appended import Bookmark
 from console.host.files import MEGABYTE, opened
 from console.judge.timeline.state import new_state
 from console.judge.timeline.step import step
+from console.judge.timeline.tokens import TokenCount
 from console.model import events
 from console.model.activity import RecentTurn, Step
 from console.model.events import Event
@@ -41,7 +42,6 @@ class RecordFormat(NamedTuple):
 @dataclass
 class _LoggedTurn:
     turn: Turn
-    tokens_before: int
     tokens: int = 0
     prompt: str = ""
     calls: int = 0
@@ -97,7 +97,8 @@ class TurnLog:
 
     def _begin(self) -> None:
         self._turns: deque[_LoggedTurn] = deque(maxlen=MOST_ROWS)
-        self._state = new_state(count_since=0)
+        self._state = new_state()
+        self._tokens = TokenCount(since=0)
         self._reader = self._format.new_reader(self._take)
 
     def read(self, wanted: int) -> list[RecentTurn]:
@@ -116,19 +117,19 @@ class TurnLog:
     def _take(self, event: Event) -> None:
         state = self._state
         turns_before = state.turns_begun
-        tokens_before = state.tally.tokens
         step(state, event)
         if state.turn is None:
             return
         if state.turns_begun != turns_before:
             if self._turns:
                 self._turns[-1].steps.clear()
-            self._turns.append(_LoggedTurn(state.turn, tokens_before))
+            self._turns.append(_LoggedTurn(state.turn))
         newest = self._turns[-1]
         if state.turn.ending in (Ending.ANSWERED, Ending.CLOSED) and newest.turn.ending is None:
             newest.unarmed = state.turn.origin is Origin.WAKE and state.schedule.pending is None
         newest.turn = state.turn
-        newest.tokens = state.tally.tokens - newest.tokens_before
+        if isinstance(event, events.TokensUsed):
+            newest.tokens += self._tokens.add(event)
         newest.take(event)
 
     def _start_of(self, descriptor: int, size: int, wanted: int) -> int:

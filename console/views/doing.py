@@ -14,6 +14,7 @@ _TROUBLES = {
     Cause.ZOMBIE: "ended, and still waking",
     Cause.WAKE_STORM: "waking far too often",
     Cause.OVER_BUDGET: "over its budget",
+    Cause.SPINNING: "spinning, and doing no work",
     Cause.PROCESS_GONE: "its client has gone",
     Cause.NO_REARM: "forgot to re-arm",
     Cause.WAKE_LOST: "lost its wake in a restart",

@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from console.judge.alerting.expect import window_opened
 from console.judge.case import Case, Rule, RuleSet, first_answer, make_verdict
-from console.judge.findings import checks, monitors
-from console.judge.rules import blindness, errors, process, runaway, turns, unarmed, waits
+from console.judge.findings import checks, monitors, stagnation
+from console.judge.rules import blindness, errors, nowhere, process, runaway, turns, unarmed, waits
 from console.judge.situation import SETTLE
 from console.model.base import Evidence, Status
 from console.model.keys import Action
@@ -278,6 +278,8 @@ _RULES = (
     process.process_gone,
     process.heir_unknown,
     blindness.transcript_is_behind,
+    nowhere.spinning,
+    nowhere.compacting_in_circles,
     errors.failing_turns,
     turns.hung_turn,
     turns.working,
@@ -303,6 +305,7 @@ RULES = RuleSet(
         checks.slow_cadence,
         checks.fairies,
         checks.jobs,
+        stagnation.findings,
         checks.context,
         checks.upkeep,
         checks.sight,

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from console.judge.case import Case, RuleSet, make_verdict
-from console.judge.findings import cadence, checks
-from console.judge.rules import blindness, errors, process, runaway, turns, unarmed, waits
+from console.judge.findings import cadence, checks, stagnation
+from console.judge.rules import blindness, errors, nowhere, process, runaway, turns, unarmed, waits
 from console.model.base import Evidence, Status
 from console.model.keys import Action
 from console.model.session import Origin, Session, Task, TaskKind, WakeOutcome, WakeSource
@@ -132,6 +132,8 @@ RULES = RuleSet(
         process.process_gone,
         process.heir_unknown,
         blindness.transcript_is_behind,
+        nowhere.spinning,
+        nowhere.compacting_in_circles,
         errors.failing_turns,
         turns.hung_turn,
         turns.working,
@@ -150,6 +152,7 @@ RULES = RuleSet(
         checks.heartbeat,
         checks.fairies,
         checks.jobs,
+        stagnation.findings,
         checks.sight,
     ),
     wake=lambda case: case.loop.wake,

@@ -1,15 +1,18 @@
 """Adds up the wakes and tokens of a period, for any client."""
 
-from collections import Counter, OrderedDict
+from collections import Counter
 
 from console.judge.timeline.state import LoopState
+from console.judge.timeline.tokens import TokenCount
 from console.model import events
 from console.model.events import Effort, Event
 from console.model.history import SLICES, Cost, Tokens, Usage
+from console.model.progress import Streak
 from console.model.session import SCHEDULED, Turn
 
-MOST_REPLIES = 20_000  # whose ids we remember
-_NO_TOKENS = events.Tokens()
+
+def _is_longer(streak: Streak | None, than: Streak | None) -> bool:
+    return streak is not None and (than is None or streak.count > than.count)
 
 
 class Meter:
@@ -19,10 +22,7 @@ class Meter:
         self._since = since
         self._slice = max(until - since, 1) / SLICES
         self._slices = [0] * SLICES
-        self._replies: OrderedDict[str, events.Tokens] = OrderedDict()
-        self._output = 0
-        self._cache_read = 0
-        self._by_subagents = 0
+        self._tokens = TokenCount(since)
         self._in_empty_wakes = 0
         self._wakes = 0
         self._empty_wakes = 0
@@ -35,16 +35,20 @@ class Meter:
         self._turn_tokens = 0
         self._efforts: set[Effort] = set()
         self._says_no_op = False
+        self._failing_wakes: Streak | None = None
+        self._repeating_wakes: Streak | None = None
+        self._repeated_question = ""
 
     def take(self, event: Event, state: LoopState) -> None:
         if state.turns_begun != self._turns_begun and state.turn:
             self._turns_begun = state.turns_begun
+            self._keep_longest_streaks(state)
             self._count_last_turn()
             self._begin_turn(state.turn)
         if self._wake_turn:
             self._wake_turn = state.turn
         if type(event) is events.Replied or type(event) is events.TokensUsed:
-            self._turn_tokens += self._count(event)
+            self._turn_tokens += self._put_in_its_slice(event.at, self._tokens.add(event))
         elif type(event) is events.CallBegan:
             self._efforts.add(event.effort)
         elif type(event) is events.WakeArmed:
@@ -53,7 +57,7 @@ class Meter:
             self._cost = Cost(event.cost, event.at)
 
     def take_from_a_subagent(self, event: events.TokensUsed) -> None:
-        self._by_subagents += self._count(event)
+        self._put_in_its_slice(event.at, self._tokens.add_from_a_subagent(event))
 
     def _begin_turn(self, turn: Turn) -> None:
         self._turn_tokens = 0
@@ -79,34 +83,35 @@ class Meter:
             self._empty_wakes += 1
             self._in_empty_wakes += self._turn_tokens
 
-    def _count(self, event: events.TokensUsed) -> int:
-        """A reply may be told again, with the same usage or a fuller one. Returns the tokens that are new."""
-        tokens = event.tokens or _NO_TOKENS
-        before = self._replies.get(event.reply, _NO_TOKENS)
-        more = tokens.total - before.total
-        if more <= 0:
-            return 0
-        if event.reply:
-            self._replies[event.reply] = tokens
-            if len(self._replies) > MOST_REPLIES:
-                self._replies.popitem(last=False)
-        if event.at < self._since:
-            return 0
-        self._slices[min(int((event.at - self._since) / self._slice), SLICES - 1)] += more
-        self._output += tokens.output - before.output
-        self._cache_read += tokens.cache_read - before.cache_read
-        return more
+    def _keep_longest_streaks(self, state: LoopState) -> None:
+        if self._wake_turn is None:
+            return
+        stagnation = state.progress.stagnation
+        if _is_longer(stagnation.failing_wakes, self._failing_wakes):
+            self._failing_wakes = stagnation.failing_wakes
+        if _is_longer(stagnation.repeating_wakes, self._repeating_wakes):
+            self._repeating_wakes = stagnation.repeating_wakes
+            self._repeated_question = self._wake_turn.question
+
+    def _put_in_its_slice(self, at: float, tokens: int) -> int:
+        if tokens:
+            self._slices[min(int((at - self._since) / self._slice), SLICES - 1)] += tokens
+        return tokens
 
     def usage(self) -> Usage:
         """Call once, at the end."""
         self._count_last_turn()
         intervals = sorted(self._intervals.elements())
+        count = self._tokens
         return Usage(
             wakes=self._wakes,
             empty_wakes=self._empty_wakes,
             failed_wakes=self._failed_wakes,
             cadence=intervals[len(intervals) // 2] if intervals else None,
-            tokens=Tokens(sum(self._slices), self._output, self._cache_read, self._by_subagents, self._in_empty_wakes),
+            tokens=Tokens(count.total, count.output, count.cache_read, count.by_subagents, self._in_empty_wakes),
             token_slices=tuple(self._slices),
             cost=self._cost,
+            failing_wakes=self._failing_wakes,
+            repeating_wakes=self._repeating_wakes,
+            repeated_question=self._repeated_question,
         )

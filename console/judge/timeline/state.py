@@ -6,6 +6,8 @@ from datetime import tzinfo
 
 from msgspec.structs import replace
 
+from console.judge.timeline.progress import Progress, with_turn
+from console.judge.timeline.tokens import TokenCount
 from console.model.events import CallBegan
 from console.model.session import (
     Ending,
@@ -88,11 +90,9 @@ class Tasks:
 class Tally:
     """What adds up over the turns."""
 
-    count_since: float | None = None  # None: the agent has no budget, so nothing is counted
+    tokens: TokenCount | None = None  # None: the agent has no budget, so nothing is counted
+    inherited_tokens: int = 0
     wakes: int = 0
-    tokens: int = 0
-    last_reply: str = ""
-    last_reply_tokens: int = 0
     context: int | None = None
     fires: deque[float] = field(default_factory=lambda: deque(maxlen=32))
     storm_began: float | None = None
@@ -108,6 +108,7 @@ class LoopState:
     schedule: Schedule = field(default_factory=Schedule)
     tasks: Tasks = field(default_factory=Tasks)
     tally: Tally = field(default_factory=Tally)
+    progress: Progress = field(default_factory=Progress)
 
     last_at: float = 0
     last_offset: int = 0
@@ -140,7 +141,8 @@ class LoopState:
 
 
 def new_state(count_since: float | None = None, zone: tzinfo | None = None) -> LoopState:
-    return LoopState(Schedule(zone), Tasks(), Tally(count_since))
+    tokens = None if count_since is None else TokenCount(count_since)
+    return LoopState(Schedule(zone), Tasks(), Tally(tokens))
 
 
 def _carried_over(turn: Turn | None) -> Turn | None:
@@ -167,7 +169,7 @@ def inherit(state: LoopState, before: Session) -> None:
     state.tally.failures = before.failures
     if before.spend:
         state.tally.wakes = before.spend.wakes
-        state.tally.tokens = before.spend.tokens
+        state.tally.inherited_tokens = before.spend.tokens
     state.turn = _carried_over(before.turn)
     state.fatal_turn = _carried_over(before.fatal_turn)
     state.since_last_arm = before.since_last_arm
@@ -186,6 +188,14 @@ def _with_present_step(state: LoopState) -> Turn | None:
         return turn
     call = next(reversed(state.open_calls.values()))
     return replace(turn, tool=call.tool, argument=call.argument)
+
+
+def _spend(tally: Tally) -> Spend | None:
+    """Without its subagents' tokens, which grow while the session's own records do not."""
+    count = tally.tokens
+    if count is None:
+        return None
+    return Spend(count.since, tally.wakes, tally.inherited_tokens + count.total - count.by_subagents)
 
 
 def as_session(state: LoopState, name: str, path: str) -> Session:
@@ -216,9 +226,10 @@ def as_session(state: LoopState, name: str, path: str) -> Session:
         fires=tuple(tally.fires),
         storm_began=tally.storm_began,
         failures=tally.failures,
+        stagnation=with_turn(state.progress, state.turn) if state.turn else state.progress.stagnation,
         context_tokens=tally.context,
         context_window=state.context_window,
-        spend=None if tally.count_since is None else Spend(tally.count_since, tally.wakes, tally.tokens),
+        spend=_spend(tally),
         unmarked_delays=tuple(tally.untagged_delays),
         unmarked_since=tally.untagged_since,
         no_ops=tally.no_ops,

@@ -5,13 +5,9 @@ from console.model import events
 from console.model.session import SCHEDULED, STORM_FIRES, STORM_WINDOW, Failures, Turn
 
 
-def _counts(tally: Tally, at: float) -> bool:
-    return tally.count_since is not None and at >= tally.count_since
-
-
 def count_fire(tally: Tally, at: float) -> None:
     tally.fires.append(at)
-    if _counts(tally, at):
+    if tally.tokens and at >= tally.tokens.since:
         tally.wakes += 1
     is_storm = len(tally.fires) > STORM_FIRES and at - tally.fires[-STORM_FIRES - 1] < STORM_WINDOW
     if not is_storm:
@@ -21,21 +17,12 @@ def count_fire(tally: Tally, at: float) -> None:
 
 
 def tokens_used(state: LoopState, event: events.TokensUsed) -> None:
-    count_tokens(state.tally, event)
-
-
-def count_tokens(tally: Tally, event: events.TokensUsed) -> None:
-    """Each part of a reply repeats its tokens, so they are counted once for each id."""
     if event.tokens is None:
         return
+    tally = state.tally
     tally.context = event.tokens.context or tally.context
-    if not _counts(tally, event.at):
-        return
-    if event.reply and event.reply == tally.last_reply:
-        tally.tokens -= tally.last_reply_tokens
-    tally.tokens += event.tokens.total
-    tally.last_reply = event.reply
-    tally.last_reply_tokens = event.tokens.total
+    if tally.tokens:
+        tally.tokens.add(event)
 
 
 def count_ending(tally: Tally, turn: Turn) -> None:

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from console.judge.timeline import jobs, tally, tasks, wakes
+from console.judge.timeline import jobs, progress, tally, tasks, wakes
 from console.judge.timeline.state import LoopState
 from console.model import events
 from console.model.check_in import CHECK_IN
@@ -80,6 +80,7 @@ def turn_began(state: LoopState, event: events.TurnBegan) -> None:
     _take_its_origin(state, event)
     if event.origin in SCHEDULED:
         tally.count_fire(state.tally, event.at)
+    progress.turn_began(state.progress, state.turn, event.origin)
     state.turn = Turn(event.at, event.origin, event.at, event.offset, job_prompt=job_prompt)
     state.turns_begun += 1
     state.open_calls.clear()
@@ -149,10 +150,13 @@ def replied(state: LoopState, event: events.Replied) -> None:
 def call_began(state: LoopState, event: events.CallBegan) -> None:
     if len(state.open_calls) < MOST_OPEN_CALLS:
         state.open_calls[event.call] = event
+    progress.call_began(state.progress, event)
 
 
 def call_ended(state: LoopState, event: events.CallEnded) -> None:
-    state.open_calls.pop(event.call, None)
+    call = state.open_calls.pop(event.call, None)
+    if call:
+        progress.call_ended(state.progress, call, failed=event.failed)
     state.retry = 0
 
 
@@ -166,6 +170,7 @@ def _close(state: LoopState, turn: Turn, event: Event, ending: Ending, error: Ap
     turn = replace(turn, ending=ending, error=error, question=question, last_at=event.at, offset=event.offset)
     state.turn = turn
     tally.count_ending(state.tally, turn)
+    state.progress.is_a_heartbeat = bool(state.tasks.running or state.tally.no_ops)
     if state.since_last_arm.was_asked and ending is Ending.ANSWERED:
         state.since_last_arm = replace(state.since_last_arm, declined=True)
     return turn
@@ -220,9 +225,10 @@ def prompt_went_nowhere(state: LoopState, event: events.PromptWentNowhere) -> No
         _see_what_is_left(state, _close(state, turn, event, Ending.ERROR, event.error))
 
 
-def compacted(state: LoopState, _: events.Compacted) -> None:
+def compacted(state: LoopState, event: events.Compacted) -> None:
     """It also mends a context that was too long."""
     tasks.forget_until_listed(state.tasks)
+    progress.compacted(state.progress, event.at)
     state.tally.context = None
     failures = state.tally.failures
     if failures and failures.error.fault is Fault.TOO_LONG:

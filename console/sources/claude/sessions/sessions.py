@@ -178,13 +178,17 @@ class Sessions:
     def _with_subagents(self, look: Look, session: Session, paths: list[str]) -> Session:
         awaited = {name for task in session.tasks for name in (task.id, task.run_id)}
         found = []
+        spend = session.spend
         for path in paths:
             if path not in self._subagents:
                 self._subagents[path] = Subagents(path)
-            found += self._subagents[path].look(look, awaited)
-        spend = session.spend
-        if spend:
-            spend = replace(spend, tokens=spend.tokens + sum(each.tokens(spend.since) for each in found))
+            its_own = self._subagents[path].look(look, awaited)
+            found += its_own
+            count = self._transcripts[path].token_count
+            if spend and count:
+                for subagent in its_own:
+                    subagent.add_tokens_to(count)
+                spend = replace(spend, tokens=spend.tokens + count.by_subagents)
         return replace(
             session,
             tasks=tuple(subagents.with_progress(task, found) for task in session.tasks),

@@ -10,7 +10,9 @@ from console.host.appended import Bookmark
 from console.host.files import MEGABYTE, Look, failure, opened, reason
 from console.judge.timeline.state import as_session, inherit, new_state
 from console.judge.timeline.step import step
+from console.judge.timeline.tokens import TokenCount
 from console.model.base import Status
+from console.model.progress import SEVERAL_WAKES
 from console.model.session import Session
 from console.model.times import DAY
 from console.sources.claude.transcript import records
@@ -66,6 +68,11 @@ class Transcript:
             inherit(self._state, self._basis.inherited)
         self._reader = TranscriptReader(partial(step, self._state))
 
+    @property
+    def token_count(self) -> TokenCount | None:
+        """Its subagents add to this, so that a reply which both files hold counts once."""
+        return self._state.tally.tokens
+
     def read(self, look: Look, needs: Needs | None = None) -> Session:
         look.watch(self.path)
         try:
@@ -74,7 +81,7 @@ class Transcript:
                     self._advance(descriptor, info)
                 else:
                     self._forget()
-                    start = lead_up(descriptor, last_arm(descriptor, info.st_size), fires_wanted=3)
+                    start = lead_up(descriptor, last_arm(descriptor, info.st_size), fires_wanted=SEVERAL_WAKES + 1)
                     self._read_from(descriptor, info, start)
                 if needs:
                     self._meet(descriptor, info, needs, shallow=look.shallow)
@@ -106,9 +113,15 @@ class Transcript:
             self._session = None
             if record := records.decode(data):
                 self._is_legible = True
-                self._reader.take(record, data, offset)
+                self._take(record, data, offset)
             elif self._bookmark.offset - offset - 1 > lines.LONGEST_LINE:
                 self._has_skipped_a_line = True
+
+    def _take(self, record: records.Record, data: bytes, offset: int) -> None:
+        if not record.is_sidechain:
+            self._reader.take(record, data, offset)
+        elif self.token_count and (used := records.subagents_tokens(data, offset)):  # older clients keep these here
+            self.token_count.add_from_a_subagent(used)
 
     @property
     def _is_decisive(self) -> bool:

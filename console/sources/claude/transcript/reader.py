@@ -1,6 +1,7 @@
 """A Claude Code transcript's records as events. It remembers only what ties one record to another."""
 
 import re
+import zlib
 from collections.abc import Callable
 
 from msgspec import Raw
@@ -25,6 +26,7 @@ MOST_OPEN_CALLS = 1000
 SHORTEST_WAIT = MINUTE  # at a prompt, for it to be told
 _MAIN_THREAD = ("repl_main_thread", "sdk")
 _CHANGING_TOOLS = frozenset(("Edit", "MultiEdit", "Write", "NotebookEdit", "Agent", "Task", "Workflow"))
+_SCHEDULING_TOOLS = frozenset(("ScheduleWakeup", "CronCreate", "CronDelete", "CronList", "ToolSearch"))
 _QUESTION_TOOLS = ("AskUserQuestion", "ExitPlanMode")
 _GUARDS = re.compile(r"\bloop hook\b|loop[-_]arm")  # our Stop hook, and ENGRAM's
 
@@ -195,6 +197,8 @@ class TranscriptReader:
         self._tell(described)
 
     def _effort_of(self, block: Block) -> Effort:
+        if block.name in _SCHEDULING_TOOLS:
+            return Effort.SCHEDULES
         if block.name in _CHANGING_TOOLS:
             self._has_worked = True
             return Effort.CHANGES
@@ -211,7 +215,8 @@ class TranscriptReader:
             del self._calls[next(iter(self._calls))]
         self._calls[name] = Call(tool, block.input.copy(), reply, self._at)
         argument = self._argument_of(block.input) if self._with_arguments else ""
-        self._tell(events.CallBegan(self._at, self._offset, name, tool, argument, self._effort_of(block)))
+        effort = self._effort_of(block)
+        self._tell(events.CallBegan(self._at, self._offset, name, tool, argument, effort, zlib.crc32(block.input)))
 
     def _result(self, block: Block, record: Record, data: bytes) -> None:
         name = block.tool_use_id or ""

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from console.host.files import Document, as_dict, as_int
 from console.model.events import TaskNews, Tokens, TokensUsed
@@ -53,6 +54,7 @@ class Usage(Struct, gc=False):
     cache_creation_input_tokens: Any = 0
     cache_read_input_tokens: Any = 0
     output_tokens: Any = 0
+    iterations: Any = None
 
 
 class Message(Struct, gc=False):
@@ -238,14 +240,32 @@ def is_branch_title(title: str) -> bool:
     return bool(re.search(r" \(Branch(?: \d+)?\)\Z", title))
 
 
-def tokens_of(message: Message) -> Tokens | None:
-    usage = message.usage
-    if usage is None:
-        return None
+def _tokens(usage: Usage) -> Tokens:
     cache_read = as_int(usage.cache_read_input_tokens) or 0
     context = (as_int(usage.input_tokens) or 0) + (as_int(usage.cache_creation_input_tokens) or 0) + cache_read
     output = as_int(usage.output_tokens) or 0
     return Tokens(context + output, output, cache_read, context)
+
+
+def _with_iterations(tokens: Tokens, iterations: list[object]) -> Tokens:
+    """A reply's usage sums its iterations of type `message`, and leaves out any other, such as an advisor's."""
+    for iteration in map(as_dict, iterations):
+        used = _tokens(msgspec.convert(iteration, Usage))
+        if iteration.get("type", "message") == "message":
+            tokens = replace(tokens, context=used.context or tokens.context)
+        else:
+            total = tokens.total + used.total
+            tokens = Tokens(total, tokens.output + used.output, tokens.cache_read + used.cache_read, tokens.context)
+    return tokens
+
+
+def tokens_of(message: Message) -> Tokens | None:
+    usage = message.usage
+    if usage is None:
+        return None
+    if isinstance(usage.iterations, list) and len(usage.iterations) > 1:
+        return _with_iterations(_tokens(usage), usage.iterations)
+    return _tokens(usage)
 
 
 def subagents_tokens(data: bytes, offset: int) -> TokensUsed | None:

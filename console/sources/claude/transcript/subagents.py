@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from console.host import lines
 from console.host.appended import Bookmark
 from console.host.files import Document, Look, opened, read, strict_json
-from console.judge.timeline.state import Tally
-from console.judge.timeline.tally import count_tokens
+from console.judge.timeline.tokens import TokenCount
 from console.model.session import Task, TaskKind
 from console.model.text import safe_line
 from console.model.times import HOUR
@@ -35,7 +34,7 @@ class Subagent:
         self._last_at: float | None = None
         self._counted = Bookmark()
         self._counted_size = 0
-        self._tally = Tally()
+        self._counted_in: TokenCount | None = None
         self._parent: str | None = None
 
     def check(self) -> None:
@@ -68,19 +67,19 @@ class Subagent:
             self._timed_size, self._timed_to = self._size, whole_to
         return self._last_at
 
-    def tokens(self, since: float) -> int:
-        is_current = since == self._tally.count_since
-        if self.written < since or (is_current and self._counted_size == self._size):
-            return self._tally.tokens if is_current else 0
+    def add_tokens_to(self, count: TokenCount) -> None:
+        """Adds those that it has not yet added to this count."""
+        is_known = count is self._counted_in
+        if self.written < count.since or (is_known and self._counted_size == self._size):
+            return
         with suppress(OSError, ValueError), opened(self.path) as (descriptor, info):
-            if not (is_current and self._counted.holds(descriptor, info)):
+            if not (is_known and self._counted.holds(descriptor, info)):
                 self._counted.move_to(descriptor, info, 0)
-                self._tally = Tally(since)
+                self._counted_in = count
             for offset, data in self._counted.new_lines(descriptor, info):
                 if used := records.subagents_tokens(data, offset):
-                    count_tokens(self._tally, used)
+                    count.add_from_a_subagent(used)
             self._counted_size = self._size
-        return self._tally.tokens
 
 
 class Subagents:
