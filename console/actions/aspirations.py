@@ -13,7 +13,8 @@ from console.model.verdict import Cause, State
 
 
 def _stoppable(context: ActionContext) -> AspirationsState:
-    aspirations, verdict = context.seen.aspirations, context.status.verdict
+    aspirations = context.seen.aspirations
+    verdict = context.status.verdict
     if aspirations is None or aspirations.state != "RUNNING":
         raise Refusal("it is not running, so there is nothing to stop")
     if verdict.state is State.DEAD or verdict.cause is Cause.HUNG_COMPACTION:
@@ -45,7 +46,8 @@ def _request_stop(folder: str, now: float) -> None:
 
 
 def stop(context: ActionContext, _: EndLoop) -> Outcome:
-    aspirations, now = _stoppable(context), context.host.now()
+    aspirations = _stoppable(context)
+    now = context.host.now()
     folder = aspirations.folder
     if aspirations.is_april_release(context.home):  # it neither reads a target mode nor deletes one
         _request_stop(folder, now)

@@ -57,8 +57,10 @@ def _steps(context: ActionContext) -> Steps:
     if not os.path.isdir(state):
         return {}
     owner = context.host.owner(context.home)
-    systemctl, units = partial(context.host.units.run, owner.uid), f"{owner.login}/.config/systemd/user"
-    wake, timer = _unit(state, "wake-unit", WAKE_UNIT), _unit(state, "timer-unit", TIMER_UNIT)
+    systemctl = partial(context.host.units.run, owner.uid)
+    units = f"{owner.login}/.config/systemd/user"
+    wake = _unit(state, "wake-unit", WAKE_UNIT)
+    timer = _unit(state, "timer-unit", TIMER_UNIT)
     steps: Steps = {}
     for unit, name, flag in ((wake, "thread.conf", "thread.absent"), (timer, "cadence.conf", "cadence.absent")):
         verb = "restore" if _one_of(state, name, flag) else "remove"

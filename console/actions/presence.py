@@ -10,7 +10,8 @@ from console.model.times import iso_offset, span
 
 
 def set_mode(context: ActionContext, request: SetMode) -> Outcome:
-    path, now = f"{context.home}/{OVERRIDE_FILE}", context.host.now()
+    path = f"{context.home}/{OVERRIDE_FILE}"
+    now = context.host.now()
     if request.mode is None:
         return Outcome("override cleared" if writing.remove(path) else "there was no override to clear")
     expires = None if request.ttl is None else iso_offset(now + request.ttl)

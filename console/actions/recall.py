@@ -31,7 +31,8 @@ def _other_events(context: ActionContext) -> Iterator[StoryLine]:
         yield StoryLine(seen.engram.slept, LineKind.MARKER, "sleep completed", path, line=1)
     if seen.presence and seen.engram:
         if activity := seen.presence.activity:
-            path, until = f"{seen.home}/last-user-activity", activity + seen.engram.config.cooldown
+            path = f"{seen.home}/last-user-activity"
+            until = activity + seen.engram.config.cooldown
             yield StoryLine(activity, LineKind.PRESENCE, "last human activity", path, line=1, until=until)
         if (override := seen.presence.override) and override.since:
             path = f"{seen.home}/presence-mode.json"

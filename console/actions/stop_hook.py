@@ -6,7 +6,8 @@ from console.sources.claude.stop_hook import settings_have_stop_hook
 
 
 def find_stop_hook(context: ActionContext, _: FindStopHook) -> Outcome:
-    session, home = context.seen.session, context.seen.engram
+    session = context.seen.session
+    home = context.seen.engram
     if session is None:
         return refused("we cannot find its session, so we cannot tell whether it has a Stop hook")
     if home and home.turn_ended and session.turn and home.turn_ended >= session.turn.started:

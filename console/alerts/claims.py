@@ -30,6 +30,16 @@ class Share(NamedTuple):
     shared: SharedAlerts
 
 
+def _unsent_after(
+    shared: SharedAlerts, bid: Bid, taken: frozenset[str], outdated: set[str], inherited: AlertState
+) -> dict[str, tuple[PendingAlert, ...]]:
+    """By watcher, once the bidder has taken some agents over and dropped what it knew of the outdated ones."""
+    unsent = {name: _not_about(alerts, taken, bid.now) for name, alerts in shared.unsent.items()}
+    ours = [without_agents(alert, outdated) for alert in bid.state.outbox]
+    unsent[bid.name] = (*(alert for alert in ours if alert.agents), *inherited.outbox)
+    return {name: alerts for name, alerts in unsent.items() if alerts}
+
+
 def share_out(shared: SharedAlerts, bid: Bid, is_live: Callable[[WatcherStatus], bool]) -> Share:
     """A claim stands until its watcher goes, stops renewing it, or is less fit than the one that bids."""
     rivals = {name: status for name, status in shared.watchers.items() if name != bid.name and is_live(status)}
@@ -46,10 +56,7 @@ def share_out(shared: SharedAlerts, bid: Bid, is_live: Callable[[WatcherStatus],
     for key in held | episodes.keys():
         claims[key] = _claim(shared.claims.get(key), Claim(bid.name, bid.now, episodes.get(key)))
 
-    unsent = {name: _not_about(alerts, taken, bid.now) for name, alerts in shared.unsent.items()}
-    ours = [without_agents(alert, outdated) for alert in bid.state.outbox]
-    unsent[bid.name] = (*(alert for alert in ours if alert.agents), *inherited.outbox)
-    unsent = {name: alerts for name, alerts in unsent.items() if alerts}
+    unsent = _unsent_after(shared, bid, taken, outdated, inherited)
     return Share(held, outdated, inherited, SharedAlerts(rivals | {bid.name: bid.status}, claims, unsent))
 
 

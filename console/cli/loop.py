@@ -93,9 +93,11 @@ def gate(home: str | None, as_json: bool) -> None:
     """Ask the presence gate. Prints `proceed` or `defer N`, and always exits 0."""
     try:
         found = steps.ask_gate(_own_home(home), time.time())
-        seconds, reason = found.defer_seconds, found.reason
+        seconds = found.defer_seconds
+        reason = found.reason
     except Exception:  # it fails open
-        seconds, reason = 0, "gate-error"
+        seconds = 0
+        reason = "gate-error"
     answer = {"decision": "defer" if seconds else "proceed", "defer_seconds": seconds, "reason": reason}
     click.echo(json.dumps(answer) if as_json else f"defer {seconds}" if seconds else "proceed")
 

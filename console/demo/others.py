@@ -21,10 +21,14 @@ from console.sources.codex.bridge import BRIDGE_SCRIPT
 
 class CodexAgent:
     def __init__(self, world: World, name: str, topic: str) -> None:
-        self.world, self.name, self._topic = world, name, topic
+        self.world = world
+        self.name = name
+        self._topic = topic
         self.home = f"{world.root}/{name}/.engram"
         self.settings = settings_for(name, self.home)
-        self._thread, self._mode, self._pid = world.uuid(), "idle", 0
+        self._thread = world.uuid()
+        self._mode = "idle"
+        self._pid = 0
         self._papers = self._tokens = 0
         self._rollout = f"{world.root}/{name}/.codex/sessions/rollout-{self._thread}.jsonl"
 
@@ -102,7 +106,8 @@ class CodexAgent:
 
 class AspirationsAgent:
     def __init__(self, world: World, name: str) -> None:
-        self.world, self.name = world, name
+        self.world = world
+        self.name = name
         self._root = f"{world.root}/{name}/mind"
         self._folder = f"{self._root}/agents/{name}/session"
         self.settings = AgentSettings(home=self._root)

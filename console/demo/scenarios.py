@@ -26,14 +26,16 @@ def _ada(stage: Stage, wakes_at: float, pace: int = 900) -> EngramAgent:
 
 
 def fleet(stage: Stage) -> list[Beat]:
-    world, ada = stage.world, _ada(stage, 17, 600)
+    world = stage.world
+    ada = _ada(stage, 17, 600)
     wren = stage.cast(EngramAgent(world, "wren", "Keep CI green"), 5)
     moss = stage.cast(EngramAgent(world, "moss", "Write the release notes", 600), 2)
     iris = stage.cast(EngramAgent(world, "iris", "Answer the forum"), 40)
     stage.cast(CodexAgent(world, "finch", "Survey the literature"))
     alpha = stage.cast(AspirationsAgent(world, "alpha"))
     build = stage.cast(PlainLoop(world, "release-bot", 480))
-    notes, migration = Chat(world, "notes", build), Chat(world, "db-migration", build)
+    notes = Chat(world, "notes", build)
+    migration = Chat(world, "db-migration", build)
     stage.earlier(41, notes.launch)
     stage.earlier(12, migration.launch)
     stage.earlier(-7, lambda: migration.type("Apply the migration."))
@@ -187,7 +189,8 @@ def monitor_dies(stage: Stage) -> list[Beat]:
 
 
 def mutual_wait(stage: Stage) -> list[Beat]:
-    ada, wren = _ada(stage, 10), stage.cast(EngramAgent(stage.world, "wren", "Keep CI green"), 22)
+    ada = _ada(stage, 10)
+    wren = stage.cast(EngramAgent(stage.world, "wren", "Keep CI green"), 22)
     stage.batons.append(Baton("the 2.0 release", "ada", stage.curtain - 1500, ("ada", "wren")))
     return [
         Beat(0, "ada and wren pass a baton between them on the forum. ada holds it.", {"ada": WELL}),
@@ -208,7 +211,8 @@ def mutual_wait(stage: Stage) -> list[Beat]:
 
 
 def quota_wall(stage: Stage) -> list[Beat]:
-    world, ada = stage.world, _ada(stage, 6)
+    world = stage.world
+    ada = _ada(stage, 6)
     wren = stage.cast(EngramAgent(world, "wren", "Keep CI green"), 8)
     iris = stage.cast(EngramAgent(world, "iris", "Answer the forum"), 10)
     stage.cast(EngramAgent(world, "moss", "Write the release notes"), 12)

@@ -32,7 +32,9 @@ def _as_drawn(call: Fields) -> str:
 
 class Scribe:
     def __init__(self, path: str, now: Callable[[], float], cwd: str = "/work") -> None:
-        self.path, self._now, self._cwd = path, now, cwd
+        self.path = path
+        self._now = now
+        self._cwd = cwd
         self.id = os.path.basename(path).removesuffix(".jsonl")
         self.context = 21_000
         self.model = self._last_call = ""

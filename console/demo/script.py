@@ -41,7 +41,8 @@ class Beat(NamedTuple):
 
 def keeps(status: AgentStatus, promise: str) -> bool:
     states, *others = promise.split()
-    verdict, wake = status.verdict, status.wake
+    verdict = status.verdict
+    wake = status.wake
     facts = {f"+{finding.code}" for finding in status.findings}
     facts |= {f"@{band(wake.delay)}"} if wake and wake.delay else set()
     facts |= {f"={status.steward.active.regime}"} if status.steward and status.steward.active else set()
@@ -53,7 +54,9 @@ class Stage:
     """Where a scenario casts its agents. They start about an hour before the curtain."""
 
     def __init__(self, world: World, speed: float) -> None:
-        self.world, self.speed, self.curtain = world, speed, world.time + PROLOGUE
+        self.world = world
+        self.speed = speed
+        self.curtain = world.time + PROLOGUE
         self.players: list[Player] = []
         self.batons: list[Baton] = []
 

@@ -39,9 +39,12 @@ class Show:
         self.world = World(os.path.realpath(self._folder.name), (at or int(time.time())) - PROLOGUE, seed)
         self.stage = Stage(self.world, scenario.speed)
         self.beats = scenario.write(self.stage)
-        self.speed, self.paused = scenario.speed, False
-        self.caption, self.beat = "", self.beats[0]
-        self._coming, self._spotlight = list(self.beats), ""
+        self.speed = scenario.speed
+        self.paused = False
+        self.caption = ""
+        self.beat = self.beats[0]
+        self._coming = list(self.beats)
+        self._spotlight = ""
         self._closed = threading.Event()
         self._player: threading.Thread | None = None
         self.world.run_until(self.stage.curtain)

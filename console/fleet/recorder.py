@@ -69,7 +69,8 @@ class Recorder:
 
     def take_overtaken(self) -> dict[str, float]:
         with self._lock:
-            overtaken, self._overtaken = self._overtaken, {}
+            overtaken = self._overtaken
+            self._overtaken = {}
         return overtaken
 
     def store(self, key: str, change: Change) -> None:

@@ -26,7 +26,10 @@ class Stalls:
         self, routes: Routes, timekeeper: Timekeeper, now: Callable[[], float], changed: Callable[[set[str]], None]
     ) -> None:
         """`changed` is given the homes that have just stalled or recovered."""
-        self._routes, self._timekeeper, self._now, self._changed = routes, timekeeper, now, changed
+        self._routes = routes
+        self._timekeeper = timekeeper
+        self._now = now
+        self._changed = changed
         self._found: dict[str, Stall] = {}
         self._found_at = self._expecting_since = running_time()
 
@@ -38,7 +41,8 @@ class Stalls:
         """By home."""
         running = running_time()
         if running - self._found_at >= TICK:
-            self._found_at, before = running, self._found
+            self._found_at = running
+            before = self._found
             self._found = {
                 key: before.get(key) or Stall(stopped, self._now() - STALE_AFTER)
                 for key, home in self._routes.homes.items()

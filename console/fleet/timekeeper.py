@@ -23,7 +23,10 @@ class Timekeeper:
         self.following = False  # the probes go on looking, and vouch for what they have delivered
         self.last_tick = running_time()
         self.wake = threading.Event()
-        self._verdicts, self._recorder, self._now, self._changed = verdicts, recorder, now, changed
+        self._verdicts = verdicts
+        self._recorder = recorder
+        self._now = now
+        self._changed = changed
         self._overtaken: dict[str, float] = {}
 
     def run(self, closed: threading.Event, each_tick: Callable[[], object]) -> None:
@@ -47,7 +50,9 @@ class Timekeeper:
 
     def judge_due(self) -> float:
         """Judges again each agent whose status time has overtaken. Returns the seconds until that is next needed."""
-        now, wait, due = self._now(), TICK, set()
+        now = self._now()
+        wait = TICK
+        due = set()
         for status in list(self._verdicts.statuses.values()):
             if status.holds_until > now:
                 wait = min(wait, status.holds_until - now)
@@ -69,7 +74,8 @@ class Timekeeper:
         self._overtaken |= self._recorder.take_overtaken()
         again = []
         for key, their_look in list(self._overtaken.items()):
-            home, status = self._verdicts.homes.get(key), self._verdicts.statuses.get(key)
+            home = self._verdicts.homes.get(key)
+            status = self._verdicts.statuses.get(key)
             if not (home and status and self.following):
                 self._overtaken.pop(key, None)
             elif (horizon := self._horizon(home)) > their_look + 2 * SLACK:

@@ -16,7 +16,8 @@ def line_start(descriptor: int, offset: int) -> int:
         begin = max(offset - step, 0)
         if (found := os.pread(descriptor, offset - begin, begin).rfind(b"\n")) >= 0:
             return begin + found + 1
-        offset, step = begin, CHUNK
+        offset = begin
+        step = CHUNK
     return 0
 
 
@@ -51,7 +52,8 @@ def forwards(descriptor: int, offset: int, end: int) -> Iterator[tuple[int, int,
 
 def backwards(descriptor: int, end: int, floor: int = 0, needle: bytes = b"") -> Iterator[tuple[int, bytes]]:
     """Whole lines before `end` that hold the needle, newest first, each with its offset. `floor` begins a line."""
-    end, step = line_start(descriptor, end), CHUNK // 8
+    end = line_start(descriptor, end)
+    step = CHUNK // 8
     while end > floor:
         begin = max(end - step, floor)
         data = os.pread(descriptor, end - begin, begin)
@@ -68,7 +70,8 @@ def backwards(descriptor: int, end: int, floor: int = 0, needle: bytes = b"") ->
                     yield begin + start, text
                 stop = start - 1
             begin += first
-        end, step = begin, min(step * 2, CHUNK)
+        end = begin
+        step = min(step * 2, CHUNK)
 
 
 def count_between(descriptor: int, begin: int, end: int) -> int:

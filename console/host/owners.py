@@ -16,9 +16,11 @@ def owner_of(home: str) -> Owner:
     uid = os.stat(f"{home}/.").st_uid
     try:
         entry = pwd.getpwuid(uid)
-        name, login = entry.pw_name, entry.pw_dir
+        name = entry.pw_name
+        login = entry.pw_dir
     except KeyError:
-        name, login = str(uid), os.path.dirname(home)
+        name = str(uid)
+        login = os.path.dirname(home)
     if os.path.basename(home).startswith(".engram"):
         login = os.path.dirname(home)
     elif uid == os.geteuid():

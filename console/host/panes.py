@@ -150,9 +150,11 @@ class Panes:
     def attachment(self, pane: Pane) -> Attachment:
         prefix = self._tmux(pane.socket, "show-options", "-g", "-v", "prefix").strip()
         if socket_in(os.environ.get("TMUX", "")) != pane.socket:
-            verb, way_back = "attach-session", f"press {prefix} d (from inside another tmux, {prefix} twice and then d)"
+            verb = "attach-session"
+            way_back = f"press {prefix} d (from inside another tmux, {prefix} twice and then d)"
         else:
-            verb, way_back = "switch-client", f"press {prefix} {self._key_back(pane)}"
+            verb = "switch-client"
+            way_back = f"press {prefix} {self._key_back(pane)}"
         hint = ("display-message", "-d", "8000", f"To come back, {way_back.replace('#', '##')}.")
         return Attachment(("tmux", "-S", pane.socket, verb, "-t", pane.id, ";", *hint), way_back)
 

@@ -15,16 +15,19 @@ class _RunningClock:
         self.pauses = 0
         self._lock = threading.Lock()
         self._total = 0.0
-        self._monotonic, self._wall = time.monotonic(), time.time()
+        self._monotonic = time.monotonic()
+        self._wall = time.time()
 
     def read(self) -> float:
         with self._lock:
-            monotonic, wall = time.monotonic(), time.time()
+            monotonic = time.monotonic()
+            wall = time.time()
             gap = monotonic - self._monotonic
             if max(gap, wall - self._wall) > LONGEST_GAP:  # in a host's sleep only the wall clock moves
                 self.pauses += 1
             self._total += min(gap, LONGEST_GAP)
-            self._monotonic, self._wall = monotonic, wall
+            self._monotonic = monotonic
+            self._wall = wall
             return self._total
 
 

@@ -164,7 +164,9 @@ class Processes:
                 known = self._names.get(pid)
                 settled = known and self._scanned and self._scanned - known[1] > _YOUNG
                 names[pid] = known if known and settled else (self._visible_script(pid), known[1] if known else now)
-            self._names, self._scanned, self._described = names, now, {}
+            self._names = names
+            self._scanned = now
+            self._described = {}
             self._by_name = [(pid, name) for pid, (name, _) in names.items() if name]
             return frozenset(self._by_name)
 

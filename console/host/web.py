@@ -30,6 +30,13 @@ def token_in(path: str | None) -> str | None:
     return token
 
 
+def _without_the_address(cause: object) -> str:
+    """Only the system's own words are safe to show. Those of other errors may quote the address."""
+    if isinstance(cause, OSError) and cause.strerror and "ssl" not in type(cause).__module__:
+        return reason(cause)
+    return type(cause).__name__
+
+
 def get(url: str, token: str | None = None, timeout: float = 8) -> bytes:
     """Raises Refusal. No redirect is followed, since the token would go with it."""
     import time
@@ -63,6 +70,4 @@ def get(url: str, token: str | None = None, timeout: float = 8) -> bytes:
         cause = error.reason if isinstance(error, URLError) else error
         if isinstance(cause, TimeoutError):
             raise Refusal(f"it gave no answer within {timeout:g} s") from None
-        known = isinstance(cause, OSError) and cause.strerror and "ssl" not in type(cause).__module__
-        why = reason(cause) if known and isinstance(cause, OSError) else type(cause).__name__
-        raise Unreachable(f"it could not be reached ({why})") from None
+        raise Unreachable(f"it could not be reached ({_without_the_address(cause)})") from None

@@ -87,11 +87,14 @@ def write(path: str, data: bytes, at: float | None = None, *, like: SavedFile | 
     with explained(f"write {path}"):
         old = _regular(path)
         owner = old or os.stat(folder)
-        mode, acl = None, None
+        mode = None
+        acl = None
         if like:
-            mode, acl = like.mode, like.acl
+            mode = like.mode
+            acl = like.acl
         elif old:
-            mode, acl = stat.S_IMODE(old.st_mode), _acl(path)
+            mode = stat.S_IMODE(old.st_mode)
+            acl = _acl(path)
         descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if mode is None else 0o600)
         try:
             with open(descriptor, "wb") as file:

@@ -103,6 +103,46 @@ def _trim(db: sqlite3.Connection) -> None:
     db.execute(f"DELETE FROM notes WHERE name LIKE ?1 || '%' AND name NOT IN ({in_use})", (_AS_OF,))
 
 
+class _Logged(NamedTuple):
+    """A verdict as the journal has it."""
+
+    state: str = ""
+    cause: str = ""
+    since: float | None = None
+    at: float = 0
+
+
+def _last_verdict(db: sqlite3.Connection, key: str) -> _Logged:
+    query = "SELECT state, cause, since, at FROM events WHERE agent = ? AND state != '' ORDER BY id DESC LIMIT 1"
+    return _Logged(*db.execute(query, (key,)).fetchone() or ())
+
+
+def _is_logged(status: AgentStatus, last: _Logged) -> bool:
+    """Whether its verdict is only the last one going on."""
+    verdict = status.verdict
+    is_alike = (last.state, last.cause) == (verdict.state, verdict.cause or "")
+    goes_on = verdict.since == last.since or (last.since is None and (verdict.since or 0) <= last.at)
+    if is_alike and (goes_on or not verdict.state.needs_person):
+        return True
+    return last.state == State.DEAD and is_same_death(status, last.since, last.cause)
+
+
+def _verdict_row(status: AgentStatus, last: _Logged, now: float, *, is_back: bool) -> tuple[object, ...]:
+    """`is_back` says that this very verdict was logged before, and then another."""
+    verdict = status.verdict
+    is_trouble = verdict.state not in _ROUTINE
+    recovered = last.state not in ("", *_ROUTINE) and not is_trouble
+    text = verdict.summary
+    if recovered or (is_back and is_trouble):
+        text = f"{verdict.state} again: {text}"
+    since = None if is_back else verdict.since  # the table holds each dated verdict only once
+    at = now
+    if since and not recovered:
+        at = min(max(since, last.at), now)
+    notable = recovered or is_trouble
+    return status.key, storable(status.name), at, verdict.state, verdict.cause or "", since, notable, _kept(text)
+
+
 class Journal(Database):
     """Every call may block. Reading never raises; a write raises Refusal, or returns False, when it was not kept."""
 
@@ -174,27 +214,15 @@ class Journal(Database):
     def _log_verdict(self, db: sqlite3.Connection, status: AgentStatus, now: float, *, is_current: bool) -> None:
         """Several processes log the same changes, so a verdict is kept once, unless it has come back after another."""
         verdict = status.verdict
-        state = verdict.state.value
-        cause = verdict.cause.value if verdict.cause else ""
-        since = verdict.since
-        query = "SELECT state, cause, since, at FROM events WHERE agent = ? AND state != '' ORDER BY id DESC LIMIT 1"
-        last_state, last_cause, last_since, last_at = db.execute(query, (status.key,)).fetchone() or ("", "", None, 0)
-        goes_on = since == last_since or (last_since is None and (since or 0) <= last_at)
-        if (last_state, last_cause) == (state, cause) and (goes_on or not verdict.state.needs_person):
+        last = _last_verdict(db, status.key)
+        if _is_logged(status, last):
             return
-        if last_state == State.DEAD and is_same_death(status, last_since, last_cause):
-            return
+        identity = (status.key, verdict.state, verdict.cause or "", verdict.since)
         query = "SELECT 1 FROM events WHERE agent = ? AND state = ? AND cause = ? AND since = ?"
-        is_back = bool(db.execute(query, (status.key, state, cause, since)).fetchone())
+        is_back = bool(db.execute(query, identity).fetchone())
         if is_back and not is_current:
             return
-        recovered = bool(last_state) and last_state not in _ROUTINE and state in _ROUTINE
-        notable = recovered or state not in _ROUTINE
-        is_again = recovered or (is_back and notable)
-        at = min(max(since, last_at), now) if since and not (recovered or is_back) else now
-        text = _kept(f"{state} again: {verdict.summary}" if is_again else verdict.summary)
-        since = None if is_back else since  # the table holds each dated verdict only once
-        self._insert(db, (status.key, storable(status.name), at, state, cause, since, notable, text))
+        self._insert(db, _verdict_row(status, last, now, is_back=is_back))
         look = (self._writer, status.as_of or now)
         db.execute("REPLACE INTO notes VALUES (?, ?)", (_AS_OF + status.key, as_json(look)))
 

@@ -95,7 +95,8 @@ def chosen_keys(setting: dict[str, str]) -> dict[Action, str]:
 
 def key_warnings(setting: dict[str, str]) -> list[str]:
     """The keys that may do nothing. They are not refused: the first release took them, and some terminals can."""
-    warnings, holders = [], dict[str, str]()
+    warnings = []
+    holders = dict[str, str]()
     for name, key in setting.items():
         sent = as_sent(key)
         if not _SENDABLE.fullmatch(sent):

@@ -74,21 +74,26 @@ class FileEvents:
                     self._unsettled.add(home)
                     self._restart.set()
 
+    def _choose_folders(self) -> set[str]:
+        """For a new watch. Returns the homes that must be looked at once it is on."""
+        with self._lock:
+            self._restart.clear()
+            unsettled = self._unsettled
+            self._unsettled = set()
+            self._watching = {}
+            for home, wanted in self._wanted.items():
+                for folder, names in wanted.items():
+                    self._watching.setdefault(folder, {})[home] = tuple(names)
+            gone = [folder for folder in self._watching if not _watchable(folder)]
+            for folder in gone:
+                unsettled.update(self._watching.pop(folder))
+        return unsettled
+
     def _run(self) -> None:
         from watchfiles import watch
 
         while not self._closed.is_set():
-            with self._lock:
-                self._restart.clear()
-                unsettled = self._unsettled
-                self._unsettled = set()
-                self._watching = {}
-                for home, wanted in self._wanted.items():
-                    for folder, names in wanted.items():
-                        self._watching.setdefault(folder, {})[home] = tuple(names)
-                gone = [folder for folder in self._watching if not _watchable(folder)]
-                for folder in gone:
-                    unsettled.update(self._watching.pop(folder))
+            unsettled = self._choose_folders()
             try:
                 for events in watch(
                     *self._watching,

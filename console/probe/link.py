@@ -17,6 +17,18 @@ from console.probe import protocol
 FIRST_ANSWER = 12
 
 
+def _finished_lines(buffer: bytearray, data: bytes) -> list[bytes]:
+    """Adds the data to the buffer, and takes out each whole line. Raises Refusal if one is too long."""
+    if len(buffer) > protocol.LONGEST_MESSAGE:
+        raise Refusal(f"sent a line of over {protocol.LONGEST_MESSAGE >> 20} MB")
+    buffer += data
+    if b"\n" not in data:
+        return []
+    *finished, rest = bytes(buffer).split(b"\n")
+    buffer[:] = rest
+    return finished
+
+
 class Link:
     def __init__(self, command: tuple[str, ...]) -> None:
         """Raises OSError if the command cannot be started."""
@@ -73,13 +85,8 @@ class Link:
                             deadline = min(deadline, running_time() + 0.5)  # a moment for its last error
                     elif key.fileobj is errors:
                         self._errors = (self._errors + data)[-2000:]
-                    elif len(buffer) > protocol.LONGEST_MESSAGE:
-                        raise Refusal(f"sent a line of over {protocol.LONGEST_MESSAGE >> 20} MB")
-                    elif b"\n" not in data:
-                        buffer += data
-                    else:
-                        *finished, buffer = (buffer + data).split(b"\n")
-                        yield from map(bytes, finished)
+                    elif finished := _finished_lines(buffer, data):
+                        yield from finished
                         if self.greeted:
                             deadline = running_time() + protocol.SILENCE
 

@@ -135,6 +135,15 @@ class RemoteProbe:
             for home, target in self._targets.items()
         )
 
+    def _take_reply(self, message: Working | Done) -> None:
+        replies = self._replies.get(message.id)
+        if replies is None:  # nobody waits for it any longer
+            return
+        if isinstance(message, Done):
+            replies.put(shifted(message.outcome, -self._clock.skew))
+        else:
+            replies.put(message.share)
+
     def _listen(self, link: Link) -> None:
         unheard = set(self._targets)
         began = running_time()
@@ -152,8 +161,8 @@ class RemoteProbe:
                 self._seen[message.home] = message
                 self._pass_on(message)
                 unheard.discard(message.home)
-            elif isinstance(message, Working | Done) and (replies := self._replies.get(message.id)):
-                replies.put(shifted(message.outcome, -self._clock.skew) if isinstance(message, Done) else message.share)
+            elif isinstance(message, Working | Done):
+                self._take_reply(message)
             if unheard and running_time() - began > protocol.SILENCE:
                 raise Refusal(f"reported nothing of a home in {protocol.SILENCE} s")
 

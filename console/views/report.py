@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
-from console.model.history import SLICES, Usage
+from console.model.history import SLICES, Incident, Usage
 from console.model.report import AgentReport, Report
 from console.model.text import count, safe_line
 from console.model.times import clock, iso, span
@@ -44,21 +44,33 @@ def _alive_share(agents: Sequence[AgentReport]) -> str:
     return f"{math.floor(100 * (alive / whole))}%" if whole else ""
 
 
-def summary(report: Report) -> list[Line]:
+def _deaths_span(report: Report) -> Span:
+    if deaths := deaths_of(report.agents):
+        return count(len(deaths), "death"), Tone.BAD
+    if any(agent.unseen for agent in report.agents):
+        return "no death seen", Tone.PLAIN
+    return "no deaths", Tone.GOOD
+
+
+def _time_line(report: Report) -> Line:
     agents = report.agents
-    deaths = deaths_of(report.agents)
-    usage = total_usage(report.agents)
     dark = sum(agent.dark for agent in agents)
     held_up = sum(agent.held_up for agent in agents)
-    unseen = sum(agent.unseen for agent in agents)
     share = _alive_share(agents)
-    mending = median_mending(deaths)
-    time = dotted(
-        (count(len(deaths), "death"), Tone.BAD) if deaths else "no death seen" if unseen else ("no deaths", Tone.GOOD),
+    of_what = "the time seen" if any(agent.unseen for agent in agents) else "the time"
+    return dotted(
+        _deaths_span(report),
         f"dark for {span(dark)}" if dark else None,
         f"held up for {span(held_up)}" if held_up else None,
-        share and f"alive {share} of the time" + (" seen" if unseen else ""),
+        f"alive {share} of {of_what}" if share else None,
     )
+
+
+def summary(report: Report) -> list[Line]:
+    usage = total_usage(report.agents)
+    unseen = sum(agent.unseen for agent in report.agents)
+    mending = median_mending(deaths_of(report.agents))
+    time = _time_line(report)
     caveat = f"{count(unseen, 'agent')} could not be seen in full, so there may be more."
     warning = [text((caveat, Tone.WARN))] if unseen else []
     if usage is None:
@@ -87,23 +99,31 @@ def _token_cells(usage: Usage | None, cells: int) -> list[str]:
     return [_LEVELS[round(each / max(sums) * (len(_LEVELS) - 2)) + 1] if each > 0 else "" for each in sums]
 
 
+def _lasting_look(trouble: Incident) -> Span:
+    return ("·", Tone.BAD) if trouble.state == State.DEAD else look_of(trouble)
+
+
+def _chart_cell(agent: AgentReport, start: float, end: float, level: str, *, is_first: bool) -> Span:
+    """A death is marked where it began, or in the first cell if it began before the period."""
+    troubles = [each for each in agent.deaths + agent.holdups if each.began < end and each.ended > start]
+    if any(each.state == State.DEAD and (is_first or each.began >= start) for each in troubles):
+        return LOOKS[State.DEAD]
+    if troubles:
+        return _lasting_look(troubles[0])
+    if level:
+        return level, Tone.FAINT
+    if any(began < end and ended > start for began, ended in agent.runs):
+        return _LEVELS[0], Tone.FAINT
+    return ("?", Tone.FAINT) if agent.unseen else (" ", Tone.PLAIN)
+
+
 def _chart(agent: AgentReport, report: Report, cells: int) -> Line:
     step = (report.until - report.since) / cells
-    row = list[Span]()
+    row = []
     for index, level in enumerate(_token_cells(agent.usage, cells)):
         start = report.since + index * step
         end = report.since + (index + 1) * step
-        troubles = [each for each in agent.deaths + agent.holdups if each.began < end and each.ended > start]
-        if any(each.state == State.DEAD and (each.began >= start or not index) for each in troubles):
-            row.append(LOOKS[State.DEAD])
-        elif troubles:
-            row.append(("·", Tone.BAD) if troubles[0].state == State.DEAD else look_of(troubles[0]))
-        elif level:
-            row.append((level, Tone.FAINT))
-        elif any(began < end and ended > start for began, ended in agent.runs):
-            row.append((_LEVELS[0], Tone.FAINT))
-        else:
-            row.append(("?", Tone.FAINT) if agent.unseen else (" ", Tone.PLAIN))
+        row.append(_chart_cell(agent, start, end, level, is_first=index == 0))
     return tuple(row)
 
 

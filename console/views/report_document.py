@@ -41,8 +41,14 @@ def median_mending(deaths: Sequence[Incident]) -> float | None:
     return median(lengths) if lengths else None
 
 
+def _tokens_document(usage: Usage | None) -> Document:
+    names = ("total", "output", "cache_read", "subagents", "empty_wakes")
+    return {name: getattr(usage.tokens, name) if usage else None for name in names}
+
+
 def _figures(agents: Sequence[AgentReport]) -> Document:
-    usage, deaths = total_usage(agents), deaths_of(agents)
+    usage = total_usage(agents)
+    deaths = deaths_of(agents)
     mending = median_mending(deaths)
     return {
         "complete": not any(agent.unseen for agent in agents),
@@ -55,13 +61,7 @@ def _figures(agents: Sequence[AgentReport]) -> Document:
         "wakes": usage and usage.wakes,
         "empty_wakes": usage and usage.empty_wakes,
         "failed_wakes": usage and usage.failed_wakes,
-        "tokens": {
-            "total": usage and usage.tokens.total,
-            "output": usage and usage.tokens.output,
-            "cache_read": usage and usage.tokens.cache_read,
-            "subagents": usage and usage.tokens.subagents,
-            "empty_wakes": usage and usage.tokens.empty_wakes,
-        },
+        "tokens": _tokens_document(usage),
     }
 
 

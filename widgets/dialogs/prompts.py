@@ -8,7 +8,7 @@ from console.views.tones import Line, Tone, muted, text
 from widgets.dialogs.base import Choice, Question, Reader
 
 _RULE = re.compile(r"([─╌▔])\1{40,}")
-# Below the options, as `_bare` leaves it: how much is out of sight, the client's own keys, and the session's name.
+# Below the options, without spaces: how much is out of sight, the client's own keys, and the session's name.
 _FOOT = re.compile(r"([↑↓]\d+morelines?)?([\w/↑↓←→+]{0,80}(esctocancel|entertoselect)[\w/↑↓←→+]{0,80})?(─.*─)?", re.I)
 _CUT = "Only the end of this prompt fits its pane, so it can only be refused here. Attach to read it all."
 
@@ -18,16 +18,16 @@ def _pane_lines(rows: list[str]) -> list[Line]:
     return [text((_RULE.sub(r"\1" * 40, row), Tone.FAINT if _RULE.fullmatch(row) else Tone.PLAIN)) for row in rows]
 
 
-def _bare(words: str) -> str:
+def _without_spaces(words: str) -> str:
     return re.sub(r"[\s·]", "", words)
 
 
 def _above_the_options(prompt: Prompt) -> list[str]:
     """The options become our choices. Their rows are left out only if they hold nothing else."""
     rows = prompt.text.split("\n")
-    options = "".join(_bare(f"{each.number}.{each.label}") for each in prompt.options)
+    options = "".join(_without_spaces(f"{each.number}.{each.label}") for each in prompt.options)
     for at in (at for at, row in enumerate(rows) if re.match(r"[ ❯]*1\. ", row)):
-        below = _bare("".join(rows[at:])).replace("❯", "", 1)
+        below = _without_spaces("".join(rows[at:])).replace("❯", "", 1)
         if below.startswith(options) and _FOOT.fullmatch(below, len(options)):
             return rows[:at]
     return rows

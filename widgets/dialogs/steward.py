@@ -17,7 +17,8 @@ from widgets.dialogs.acting import outcome_lines, tell
 from widgets.dialogs.base import Choice, Question
 from widgets.tasks import off_thread
 
-_FIRST_WORD, _NEXT_WORD = 0.3, 3.5  # seconds; a toast lasts 4
+_FIRST_WORD = 0.3  # seconds
+_NEXT_WORD = 3.5  # a toast lasts 4
 _CLEAR: Choice[action.Request] = Choice("c", "Clear the active adjustment", action.StewardClear())
 
 
@@ -29,7 +30,8 @@ class StewardDialog:
 
     async def _pass(self, request: action.StewardPass) -> Outcome:
         """The real program can take 15 s to sense, and far longer to mop, so we keep saying where it is."""
-        shares, began = [0.0], time.monotonic()
+        shares = [0.0]
+        began = time.monotonic()
         work = partial(self._operator.steward_pass, self._agent, request, shares.append)
         running = asyncio.ensure_future(off_thread(f"acting on {self._agent.name}", work, writes=request.writes))
         await asyncio.wait([running], timeout=_FIRST_WORD)
@@ -44,7 +46,8 @@ class StewardDialog:
         if preview.steward is None:
             await tell(self._context, self._agent, preview)
             return
-        body, too_soon = outcome_lines(preview), preview.steward.too_soon
+        body = outcome_lines(preview)
+        too_soon = preview.steward.too_soon
         if too_soon:
             body.append(text(("The last pass was under 4 hours ago.", Tone.WARN)))
         title = f"Steward pass for {self._agent.name}"

@@ -46,7 +46,8 @@ class EventList(Rows):
         is_loud = tone is Tone.BAD or event.what is LineKind.VERDICT
         words = (event.text, tone if is_loud else Tone.PLAIN)
         if event.at < self.incident_began:
-            tone, words = Tone.MUTED, muted(event.text)
+            tone = Tone.MUTED
+            words = muted(event.text)
         return text(muted(clock(event.at, self.now, seconds=True)), (f" {glyph.replace('█', '▪')} ", tone), words)
 
 
@@ -75,11 +76,16 @@ class TriageScreen(ConsoleScreen):
         self._gone = False
         self._drawn_events: list[StoryLine] = []  # with the monitors' own, which the list folds away
         self._window = lanes.Window(0, 1)
-        self._verdict, self._lanes, self._footer = Lines(id="summary"), Lines(id="lanes"), Footer()
-        self._events, self._story = EventList(), Page(id="story")
+        self._verdict = Lines(id="summary")
+        self._lanes = Lines(id="lanes")
+        self._footer = Footer()
+        self._events = EventList()
+        self._story = Page(id="story")
 
     def compose(self) -> ComposeResult:
-        self._lanes.border_title, self._events.border_title, self._story.border_title = "Timeline", "Events", "Story"
+        self._lanes.border_title = "Timeline"
+        self._events.border_title = "Events"
+        self._story.border_title = "Story"
         yield from (self._verdict, self._lanes, Horizontal(self._events, self._story), self._footer)
 
     def on_mount(self) -> None:
@@ -125,7 +131,8 @@ class TriageScreen(ConsoleScreen):
     async def _recall(self, status: AgentStatus) -> None:
         self._trouble = "Its history could not be read."
         outcome = await off_thread("reading the history", lambda: self.context.operator.recall(status, self._advanced))
-        self.history, self.progress = outcome.history or History(), None
+        self.history = outcome.history or History()
+        self.progress = None
         self._trouble = "" if outcome.done else outcome.message
         self._drawn_events = timeline.timeline(status, self.history)
         events = self._events.events = timeline.story(status, self.history)
@@ -142,7 +149,9 @@ class TriageScreen(ConsoleScreen):
 
     def repaint(self) -> None:
         """Each part is drawn whatever becomes of the others, and the summary says what failed."""
-        before, now, width = self.status.verdict, self._now, max(self.app.size.width - 2, 4)
+        before = self.status.verdict
+        now = self._now
+        width = max(self.app.size.width - 2, 4)
         listed = (each for each in self.context.fleet.statuses() if each.key == self.status.key)
         status = self.status = next(listed, self.status)
         if (status.verdict.state, status.verdict.since) != (before.state, before.since):

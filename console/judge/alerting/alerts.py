@@ -91,6 +91,18 @@ def _asks_anew(episode: Episode, status: AgentStatus) -> bool:
     return bool(episode.told and episode.prompt and prompt and prompt.identity != episode.prompt)
 
 
+def _begun_or_renewed(episode: Episode | None, status: AgentStatus, now: float, *, watched: bool) -> Episode:
+    since = status.verdict.since or now
+    if episode is None:
+        # Some deaths are dated at the last sign of life, so for one that we watched the hold runs from now.
+        return Episode(trouble_of(status), now if watched else since)
+    if _fell_again_unseen(episode, status, watched=watched):
+        return replace(episode, trouble=trouble_of(status), changed=since, is_news=True, sent_at=0)
+    if _asks_anew(episode, status):
+        return replace(episode, changed=now, is_news=True, sent_at=0)
+    return episode
+
+
 def follow(episode: Episode | None, status: AgentStatus, now: float, *, watched: bool) -> Episode | None:
     """The episode after one more look. `watched` says that we had the look before, with no pause since."""
     verdict = status.verdict
@@ -99,13 +111,7 @@ def follow(episode: Episode | None, status: AgentStatus, now: float, *, watched:
             return None
         return replace(episode, well_since=min(episode.well_since or now, now), gone_since=None)
     trouble = trouble_of(status)
-    if episode is None:
-        # Some deaths are dated at the last sign of life, so for one that we watched the hold runs from now.
-        episode = Episode(trouble, now if watched else verdict.since or now)
-    elif _fell_again_unseen(episode, status, watched=watched):
-        episode = replace(episode, trouble=trouble, changed=verdict.since or now, is_news=True, sent_at=0)
-    elif _asks_anew(episode, status):
-        episode = replace(episode, changed=now, is_news=True, sent_at=0)
+    episode = _begun_or_renewed(episode, status, now, watched=watched)
     if status.seen.prompt:
         episode = replace(episode, prompt=status.seen.prompt.identity)
     if verdict.state.needs_person:

@@ -56,7 +56,8 @@ def adapted(
     seconds = max(signal, FASTEST) if signal is not None else DROWSY[0]
     why = "nothing in particular is watched" if signal is None else f"what it watches changes every {signal:g} s"
     if doublings := min(quiet_ticks // back_off_after, 16):
-        seconds, why = seconds * 2**doublings, f"{why}; backing off after {quiet_ticks} quiet ticks"
+        seconds = seconds * 2**doublings
+        why = f"{why}; backing off after {quiet_ticks} quiet ticks"
     if ALERT_TOP < seconds <= DEAD_ZONE[1]:
         down = miss_cost >= snap_down_from and not doublings  # snapping down would undo a back-off
         seconds = ALERT_TOP if down else max(snap_up_to, DEAD_ZONE[1] + 1)

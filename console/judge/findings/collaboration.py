@@ -13,7 +13,8 @@ def _waits_on_others(status: AgentStatus) -> bool:
     """It has no heartbeat, or too slow a one."""
     if status.verdict.state is State.ON_CALL:
         return True
-    marker, wake = status.seen.marker, status.wake
+    marker = status.seen.marker
+    wake = status.wake
     pace = max((wake and wake.delay) or 0, marker.cadence if marker and marker.declared else 0)
     resting = status.verdict.state in (State.SLEEPING, State.SUSPENDED)
     return resting and pace > slowest(any(task.kind is TaskKind.FAIRY for task in status.tasks))

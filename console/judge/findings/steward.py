@@ -22,7 +22,8 @@ _PHASES = (
 
 def classify(debt: Debt) -> Regime:
     """A pass measures neither latency nor reachability, so those two regimes never come of debt."""
-    deferred, cues = debt.deferred_evidence, debt.cue_only_episodes
+    deferred = debt.deferred_evidence
+    cues = debt.cue_only_episodes
     if cues >= 500 and cues >= 0.4 * deferred and deferred < 2000:
         return Regime.INTAKE_HEAVY
     if debt.should_trigger_mop or deferred >= 100 or cues >= 200 or debt.open_work >= 800:
@@ -43,10 +44,14 @@ def propose(debt: Debt) -> Adjustment:
         return replace(base, reason="the backlog is small, so nothing needs adjusting")
     if regime is Regime.INTAKE_HEAVY:
         budgets = (800, 400, 400, _within(debt.cue_only_episodes // 3, 500, 2000), 300)
-        boost, score, reason = "compact", 0.9, f"{debt.cue_only_episodes} cue-only episodes; capture less"
+        boost = "compact"
+        score = 0.9
+        reason = f"{debt.cue_only_episodes} cue-only episodes; capture less"
     else:
         budgets = (_within(debt.deferred_evidence // 4, 1000, 5000), 500, 500, 500, 400)
-        boost, score, reason = "evidence_adjudication", 0.85, f"{debt.deferred_evidence} deferred; drain the backlog"
+        boost = "evidence_adjudication"
+        score = 0.85
+        reason = f"{debt.deferred_evidence} deferred; drain the backlog"
     return replace(
         base,
         reason=reason,

@@ -15,11 +15,11 @@ from console.judge.kinds.aspirations_activity import (
     is_april_release,
     last_write,
     newest,
-    past,
     person_there,
     restart_advice,
     signs_of_life,
     transcript_heard,
+    unless_future,
     waits_on_task,
     within,
 )
@@ -36,13 +36,14 @@ DEADMAN_DELAY = 10 * MINUTE
 QUIET_WIND_DOWN = 2 * HOUR  # a consolidation has been seen to take 65 minutes
 LONGEST_WIND_DOWN = 12 * HOUR  # other sessions go on writing some of its files
 # Turn-ends with the diary unchanged: the project pauses at the first figure and stops at the second.
-SPINS, SPINS_AT_WORK = 4, 10
+SPINS = 4
+SPINS_AT_WORK = 10
 
 
 def _with_state(rule: Callable[[Case, AspirationsState], Verdict | None]) -> Rule:
     def ruled(case: Case) -> Verdict | None:
         files = case.seen.aspirations
-        return files and rule(case, replace(files, heartbeat=past(case, files.heartbeat)))
+        return files and rule(case, replace(files, heartbeat=unless_future(case, files.heartbeat)))
 
     return ruled
 
@@ -212,7 +213,7 @@ def no_progress(case: Case, files: AspirationsState) -> Verdict | None:
 
 def crashed(case: Case, files: AspirationsState) -> Verdict | None:
     """The marker says `context_exhaustion` for every API error, so it does not tell us which."""
-    at = past(case, files.crashed)
+    at = unless_future(case, files.crashed)
     if at is None or newest(case, last_write(case, files), files.memory_at, transcript_heard(case)) > at + 1:
         return None
     if failure := errors.failed_turn(case, case.loop.wake):

@@ -21,13 +21,13 @@ def restart_advice(seen: Observation) -> str:
     return f"Type /start {seen.name} --recover in Claude Code."
 
 
-def past(case: Case, at: float | None) -> float | None:
+def unless_future(case: Case, at: float | None) -> float | None:
     """A time in the future is no sign of life."""
     return at if at and case.passed(at - SKEW) else None
 
 
 def newest(case: Case, *times: float | None) -> float:
-    return max(past(case, at) or 0 for at in times)
+    return max(unless_future(case, at) or 0 for at in times)
 
 
 def within(case: Case, at: float | None, seconds: float) -> bool:
@@ -47,7 +47,8 @@ def at_work(case: Case, files: AspirationsState) -> str:
 
 def transcript_heard(case: Case) -> float:
     """A run of API errors does not count."""
-    session, turn = case.loop.session, case.loop.open_turn
+    session = case.loop.session
+    turn = case.loop.open_turn
     return newest(case, session and session.replied_at, turn and turn.last_at)
 
 
@@ -78,8 +79,8 @@ def signs_of_life(case: Case, files: AspirationsState) -> str:
     if within(case, newest(case, files.state_at, files.runner.started), QUIET_DIARY):
         return "It has just been started."
     if files.heartbeat is None:  # the April release has none
-        if within(case, past(case, files.loop_active), files.thresholds.stale):
+        if within(case, unless_future(case, files.loop_active), files.thresholds.stale):
             return "It has lately entered its loop."
-        if within(case, past(case, files.memory_at), QUIET_DIARY):
+        if within(case, unless_future(case, files.memory_at), QUIET_DIARY):
             return "Its working memory is being written."
     return excuse(case, files)

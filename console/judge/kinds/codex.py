@@ -48,7 +48,8 @@ def _process_doubt(bridge: Bridge) -> str:
 def no_marker(case: Case, bridge: Bridge) -> Verdict | None:
     if case.marker is None or case.marker.declared:
         return None
-    turn, ended = case.loop.open_turn, engram.ended_at(case)
+    turn = case.loop.open_turn
+    ended = engram.ended_at(case)
     if turn and ended and turn.started <= ended:
         summary = "The loop has ended; the turn that was running goes on."
         stopping = make_verdict(State.STOPPING, None, ended, summary=summary)
@@ -192,7 +193,9 @@ def timer_stopped(case: Case, bridge: Bridge) -> Verdict | None:
         summary = "Its heartbeat timer is active, but has elapsed and will never fire."
     else:
         summary = "Its heartbeat timer is not running."
-    since, evidence, advice = engram.last_sign(case), _timer_evidence(case, timer), _start_advice(timer)
+    since = engram.last_sign(case)
+    evidence = _timer_evidence(case, timer)
+    advice = _start_advice(timer)
     return make_verdict(State.DEAD, Cause.NO_REARM, since, evidence, summary=summary, advice=advice, remedy=None)
 
 
@@ -246,7 +249,8 @@ def api_error(case: Case) -> Verdict | None:
 
 
 def waiting(case: Case, bridge: Bridge) -> Verdict | None:
-    since, timer = engram.last_sign(case), bridge.timer
+    since = engram.last_sign(case)
+    timer = bridge.timer
     detail = doubt = ""
     if bridge.thread_state.unheld:  # no death: the bridge may yet have a client open it
         detail = "No Codex process has its thread open."
@@ -267,7 +271,8 @@ def waiting(case: Case, bridge: Bridge) -> Verdict | None:
 
 
 def next_wake(case: Case) -> Wake | None:
-    bridge, marker = case.seen.bridge, case.marker
+    bridge = case.seen.bridge
+    marker = case.marker
     if not (bridge and bridge.pid and marker and marker.declared) or marker.on_call:
         return None
     if bridge.timer:

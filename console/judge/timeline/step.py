@@ -51,7 +51,7 @@ def _on(event: type[E], take: Callable[[LoopState, E], None]) -> Steps:
     return {event: take}
 
 
-# An event that is not here changes only the time of the last record. Those about clients and markers are `Past`'s.
+# An event that is not here changes only the time of the last record. `Circumstances` takes those about clients.
 _STEPS = (
     _on(events.TurnBegan, turns.turn_began)
     | _on(events.UnmarkedPrompt, turns.unmarked_prompt)

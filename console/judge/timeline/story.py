@@ -140,14 +140,18 @@ class Story:
         is_new = before is None or (wake.armed_at, wake.offset) != (before.armed_at, before.offset)
         if wake.outcome in _LOST_WAKES and (before is None or before.outcome is not wake.outcome):
             self._add(event, *_LOST_WAKES[wake.outcome])
-        elif is_new and wake.source is WakeSource.FALLBACK:
+        elif is_new:
+            self._tell_new_wake(event, wake)
+
+    def _tell_new_wake(self, event: Event, wake: Wake) -> None:
+        if wake.source is WakeSource.FALLBACK:
             self._add(event, LineKind.FALLBACK, "the client will retry once", wake.due)
-        elif is_new and type(event) is events.WakeArmed:
-            self._armed += 1
+            return
+        self._armed += 1
+        if type(event) is events.WakeArmed:
             words = f"wake armed for {length_in_words(wake.delay or wake.due - event.at)}"
             self._add(event, LineKind.ARM, f"{words}: {wake.reason}" if wake.reason else words, wake.due)
-        elif is_new:
-            self._armed += 1
+        else:
             self._add(event, LineKind.ARM, "the client lists a wake", wake.due)
 
     def _tell_tasks(self, event: Event, state: LoopState) -> None:

@@ -105,6 +105,10 @@ def _is_secret(value: Value, says: Says, match: re.Match[str]) -> bool:
         return not value.text.startswith("-") and value.text not in _PROSE.split()
     if not is_assigned:
         return _is_secret_in_a_sentence(value, says, match)
+    return _is_assigned_secret(value, says, match)
+
+
+def _is_assigned_secret(value: Value, says: Says, match: re.Match[str]) -> bool:
     if match["sign"] == "=" and match["gap"] and not match.string[match.start("sign") - 1].isspace():
         return looks_made_up(value.text)  # `TOKEN= make` sets it to nothing
     if value.quoted or match["sign"] != ":":

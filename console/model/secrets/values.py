@@ -8,7 +8,7 @@ Span = tuple[int, int]
 
 # A quoted value that has both a space and a shell operator may hide a command from the person who approves it.
 _QUOTED = r"""(\\{0,3}["'`])(?![\s),;])((?:(?!\1)(?:\\.|[^\s\\])){1,2000}+|(?:(?!\1)[^\n;|&]){1,300}+)\1"""
-_BARE = r"""(?:\\{0,3}["'`])?((?:[^\s"'`\\<>;|&$]++|\$(?!\()|&(?![\w.-]{1,40}=|[&\s]|$)|\\(?=[^\s"'\\]))++)"""
+_ONE_WORD = r"""(?:\\{0,3}["'`])?((?:[^\s"'`\\<>;|&$]++|\$(?!\()|&(?![\w.-]{1,40}=|[&\s]|$)|\\(?=[^\s"'\\]))++)"""
 _NO_SECRET = r"""(?x)
     \[masked\] | [\W_]*$ | (?i:x+|true|false|null|none|nil|yes|no|on|off|undefined|str|string|\[?redacted\]?)$
     | \$[A-Z_][A-Z_0-9]*(?![a-z0-9]) | \$[a-z_]+$ | \$\{ | \{\{ | %\(?\w+[%)] | <.*>$ | \{\w*\}?$  # a placeholder
@@ -31,7 +31,7 @@ def value_at(text: str, start: int) -> Value | None:
     """None for what is plainly no secret, such as a variable, a path or a command whose output is the value."""
     if match := re.compile(_QUOTED).match(text, start):
         value = Value(match[2], match.start(2), quoted=True)
-    elif match := re.compile(_BARE).match(text, start, start + 4000):
+    elif match := re.compile(_ONE_WORD).match(text, start, start + 4000):
         value = Value(_without_punctuation(match[1]), match.start(1), quoted=False)
     else:
         return None

@@ -18,7 +18,8 @@ def settings_have_stop_hook(client_folder: str, project: str, *, has_marker: boo
     paths = [f"{client_folder}/settings.json"]
     if project:
         paths += [f"{project}/.claude/settings.json", f"{project}/.claude/settings.local.json"]
-    found, disabled = False, False
+    found = False
+    disabled = False
     for settings in map(_settings, paths):
         disabled = bool(settings.get("disableAllHooks", disabled))
         groups = as_list(as_dict(settings.get("hooks")).get("Stop"))

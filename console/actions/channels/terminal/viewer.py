@@ -24,7 +24,8 @@ _REDRAW = 0.5  # it first replays what it drew for its last viewer
 
 
 def _open(context: ActionContext, opened: ExitStack) -> Pane:
-    client, panes = context.look_again().client, context.host.panes
+    client = context.look_again().client
+    panes = context.host.panes
     if client is None or not client.background:  # attaching to a job that has stopped would start it again
         raise Refusal("its client has just changed")
     pane = opened.enter_context(panes.borrowed(job_command(context, client)))

@@ -63,7 +63,8 @@ def opening(path: str) -> Opening:
 
 def closing(path: str, floor: int = 0) -> Closing:
     """Reads no further back than `floor`, which begins a line."""
-    left_at, successor = None, ""
+    left_at = None
+    successor = ""
     try:
         with opened(path) as (descriptor, info):
             for _, data in islice(lines.backwards(descriptor, info.st_size, floor), MOST_LINES):
@@ -71,7 +72,8 @@ def closing(path: str, floor: int = 0) -> Closing:
                     if record.conversational:
                         background = record.session_kind == "bg"
                         return Closing(parse_iso(record.timestamp), left_at, successor, background, is_headless(record))
-                    left_at, successor = left_at or record.left_at, successor or record.successor
+                    left_at = left_at or record.left_at
+                    successor = successor or record.successor
     except (OSError, ValueError):
         pass
     return Closing(None, left_at, successor)

@@ -40,7 +40,8 @@ def _copy_test(path: str, before: str | None) -> Callable[[Record], bool]:
     """/branch marks the records that it copies. A move to the background leaves them only their old times."""
     if before is None:
         return lambda _: False
-    first, copied_to = opening(path), closing(before).at or 0
+    first = opening(path)
+    copied_to = closing(before).at or 0
     if first.forked_from == session_of(before):
         return lambda record: bool(record.forked_from)
     if first.cleared or (first.at or copied_to) >= copied_to:

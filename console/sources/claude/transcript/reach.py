@@ -94,7 +94,8 @@ def oldest_launch(descriptor: int, start: int, end: int, floor: int) -> int:
     needles: tuple[bytes, ...] = _LAUNCHES
     for offset, record in _records_back(descriptor, end, floor, b'"compact_boundary"'):
         if record.subtype == "compact_boundary" and not _lists_a_fairy(descriptor, offset, end):
-            floor, needles = offset, _LAUNCHES + _RELAUNCHES
+            floor = offset
+            needles = _LAUNCHES + _RELAUNCHES
             break
     for begin in range(floor, start, lines.CHUNK):
         data = os.pread(descriptor, min(lines.CHUNK + _OVERLAP, start - begin), begin)
