@@ -162,6 +162,7 @@ class PlainLoop(Client):
         super().__init__(world, name)
         self.settings = AgentSettings(home=f"{self.login}/.claude")
         self.prompt, self.signal, self.quiet_ticks = "/loop watch the release build", signal, 0
+        self.title = name
         self.changing = True
         self._stage = 0
 

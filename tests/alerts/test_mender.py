@@ -18,4 +18,4 @@ def test_a_persons_message_holds_mending_for_the_hold_and_no_longer(ada, seconds
         mender = Mender(fleet, print)
         mender.consider(status, Episode("dead/process-gone", ada.now - 60), AlertSettings(hold=120), ada.now)
         eventually(lambda: not mender.busy)
-        assert len(fleet.judged(status.key).memory.tries) == tries
+        assert len(fleet.status(status.key).memory.tries) == tries

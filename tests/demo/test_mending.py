@@ -56,4 +56,4 @@ def test_a_live_plain_loop_is_ended(show):
     outcome = operator.end(loop, operator.plan_end(loop).plan)
     assert outcome.done, outcome.message
     show.advance(1000)
-    assert show.fleet.judged(loop.key).verdict.state == "off"
+    assert show.fleet.status(loop.key).verdict.state == "off"

@@ -29,8 +29,11 @@ def loop_in(login, session, **entry):
     return login.session(in_engram=False, name=session).looping(-60, 1200, LOOP).live(**entry)
 
 
-def doing_of(agent):
-    return plain(doing(agent.judged(), agent.now))
+def doing_of(agent, after=0):
+    now = agent.now + after
+    with fleet_of(agent, now=lambda: now, follow=False) as fleet:
+        fleet.pasts.refresh(fleet.statuses())
+        return plain(doing(fleet.statuses()[0], now))
 
 
 def names_in(*agents, **options):
@@ -71,16 +74,14 @@ def test_a_second_death_is_counted_once_however_many_notices_came_in_the_first(a
 
 
 def test_a_trouble_that_comes_back_is_counted_across_runs_and_not_across_days(ada):
-    def doing_at(now):
-        with fleet_of(ada, now=lambda: now, follow=False) as fleet:
-            return plain(doing(fleet.statuses()[0], now))
-
-    session = ada.healthy().fired(-50).failed(-49, "authentication_failed", "Invalid API key").live()
-    assert doing_at(NOW) == "its login is refused"
-    assert doing_at(NOW) == "its login is refused"
+    ada.marker()
+    session = ada.session().looping(-900, due=-500).fired(-500)
+    session.failed(-499, "authentication_failed", "Invalid API key").live()
+    assert doing_of(ada) == "its login is refused"
+    assert doing_of(ada) == "its login is refused"
     session.looping(-35, due=-20).fired(-20).failed(-19, "authentication_failed", "Invalid API key").live()
-    assert doing_at(NOW) == "its login is refused; second time today"
-    assert doing_at(NOW + 86_400) == "its login is refused"
+    assert doing_of(ada) == "its login is refused; second time today"
+    assert doing_of(ada, after=86_400) == "its login is refused"
 
 
 def test_a_name_is_kept_through_clear_and_after_the_client_has_gone(login):

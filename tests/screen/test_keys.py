@@ -6,7 +6,7 @@ from pathlib import Path
 
 from console.config.settings import state_folder
 from console.demo.show import Show
-from console.sources import past
+from console.sources.claude.transcript import history
 from tests.builders import HOSTILE, configure, install, rulings, tree
 from tests.screen.conftest import NOW
 from tests.screen.driving import click, drive, press, shown, toasts, until
@@ -255,14 +255,15 @@ def test_on_opening_it_says_what_happened_since_it_was_last_open(console, ada):
 
 def test_triage_shows_its_verdict_with_the_keys_live_while_the_history_is_read(console, ada, monkeypatch):
     ada.forgetful()
-    release, real = threading.Event(), past.replay_all
+    release, real = threading.Event(), history.tell_history
 
-    def slowly(paths, replay, meter, progress):
-        progress(0.4)
-        release.wait()
-        return real(paths, replay, meter, progress)
+    def slowly(request, earlier):
+        if not request.since:  # triage asks for all of it, and the strip only for today
+            request.progress(0.4)
+            release.wait()
+        return real(request, earlier)
 
-    monkeypatch.setattr(past, "replay_all", slowly)
+    monkeypatch.setattr(history, "tell_history", slowly)
 
     async def story(pilot):
         await press(pilot, "t", "40%")
