@@ -1,19 +1,17 @@
 """`agents`: the fleet in the settings."""
 
 import os
-import shlex
 
 import click
 import msgspec
 from rich.cells import cell_len, set_cell_size
 
 from console.cli.common import json_option, refuse_if_read_only, settings
-from console.config.discovery import identity, resolved, roster
+from console.config.discovery import configured_homes, identity, resolved, roster
 from console.config.editing import add_agent, remove_agent
 from console.config.settings import read_document, settings_path
-from console.host.files import read, strict_json
 from console.model.base import Refusal
-from console.model.settings import AgentSettings
+from console.model.settings import USUAL_HOME, AgentSettings
 from console.model.text import safe_line
 from console.sources.engram.home import default_name
 from console.views.document import Document, dumps
@@ -49,6 +47,12 @@ def _label(agent: AgentSettings) -> str:
     return agent.name or (agent.user or default_name(agent.home)).removeprefix("agent-")
 
 
+def _ways_to_name(entry: AgentSettings) -> tuple[str, ...]:
+    if entry.goes_by_name:
+        return (_label(entry),)
+    return _label(entry), entry.home or USUAL_HOME, resolved(entry).home
+
+
 def _say_saved(done: str, kept: str | None) -> None:
     message = f"{done} in {settings_path()}"
     if kept:
@@ -63,21 +67,12 @@ def _checked(entry: Document) -> AgentSettings:
     except msgspec.ValidationError:
         raise click.UsageError("--user must be a Unix user name, and --host a name that ssh knows") from None
     for other in settings().agents:
-        if identity(resolved(other)) == identity(new) or (new.name and other.name == new.name):
+        if new.name and other.name == new.name:
+            raise Refusal(f"the settings already have an entry for {new.name}; remove it first")
+    for other in configured_homes(settings()):
+        if identity(other) == identity(new):
             raise Refusal(f"the settings already have {_label(other)}, at {other.home}; remove it first")
     return new
-
-
-def _say_dropped(before: list[AgentSettings]) -> None:
-    kept = {identity(each) for each in roster((), settings(), settings_path()).agents}
-    for each in before:
-        if identity(each) not in kept:
-            where = ["--user", each.user] if each.user else ["--home", each.home]
-            config = read(f"{each.home}/config.json", strict_json).value or {}
-            name = safe_line(config.get("agent_name"), 80) or each.user or each.home
-            warning = f"{name} is no longer watched, now that the settings name the agents"
-            remedy = f"to keep it, run: engram-console agents add {shlex.join(where)}"
-            click.echo(safe_line(f"engram-console: {warning}; {remedy}", 1000), err=True)
 
 
 @agents.command()
@@ -90,7 +85,7 @@ def _say_dropped(before: list[AgentSettings]) -> None:
 def add(
     name: str | None, named: str | None, home: str | None, user: str | None, host: str | None, probe: str | None
 ) -> None:
-    """Add an agent to the settings. Once they name any, discovery is no longer used."""
+    """Add an agent to the settings."""
     refuse_if_read_only()
     if not (home or user or host):
         raise click.UsageError("say where it is, with --home, --user or --host")
@@ -99,9 +94,7 @@ def add(
     given = {"name": name or named, "home": home, "user": user, "host": host, "probe": [probe] if probe else None}
     entry = {key: value for key, value in given.items() if value}
     new = _checked(entry)
-    before = roster((), settings(), settings_path()).agents
     _say_saved(f"added {safe_line(_label(new))}", add_agent(settings_path(), entry))
-    _say_dropped(before)
     if not (user or host or os.path.isdir(new.home)):
         click.echo(f"engram-console: there is no folder at {new.home} yet, so it will show as unknown", err=True)
 
@@ -113,7 +106,7 @@ def remove(name: str) -> None:
     refuse_if_read_only()
     known = settings().agents
     document = read_document(settings_path())
-    matches = [n for n, each in enumerate(known) if name in (_label(each), each.home, resolved(each).home)]
+    matches = [n for n, each in enumerate(known) if name in _ways_to_name(each)]
     if len(matches) != 1:
         names = ", ".join(map(_label, known)) or "none"
         raise Refusal(f"{len(matches) or 'no'} agents in the settings match {name}; they are: {names}")

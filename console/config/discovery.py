@@ -3,7 +3,7 @@
 import grp
 import os
 import pwd
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from console.config.declared_home import declared_home as declared_home
 from console.host.files import Look
 from console.model.home_files import ACTIVITY_FILE, LAST_MESSAGE_FILE, SESSIONS
-from console.model.settings import AgentSettings, Settings
+from console.model.settings import USUAL_HOME, AgentSettings, Settings
 from console.model.text import storable
 
 GROUP = "agents"
@@ -23,6 +23,20 @@ class Roster(NamedTuple):
     looked: list[str]  # where, in words
     names: tuple[str, ...] = ()  # if any, only the agents so called
     absent: tuple[AgentSettings, ...] = ()  # homes that discovery would take, if they were there
+    is_narrowed: bool = False  # by --home or --agent
+
+    def with_more(self, others: Iterable[AgentSettings]) -> "Roster":
+        """With those of the others whose homes it does not have yet."""
+        agents = list(self.agents)
+        homes = set(map(identity, agents))
+        users = {agent.user for agent in agents if not agent.host and agent.home.endswith("/.engram")}
+        for other in others:
+            # Where we cannot look up a user's folder, an entry that spells it out is the same home.
+            is_known_user = other == AgentSettings(user=other.user, home=USUAL_HOME) and other.user in users
+            if identity(other) not in homes and not is_known_user:
+                homes.add(identity(other))
+                agents.append(other)
+        return self._replace(agents=agents)
 
 
 def is_local(agent: AgentSettings) -> bool:
@@ -37,10 +51,11 @@ def _own_name() -> str:
 
 def resolved(agent: AgentSettings) -> AgentSettings:
     """With its home as an absolute path, where this host can tell."""
+    agent = replace(agent, home=agent.home or USUAL_HOME)
     if agent.host:
         return agent
     login = os.path.expanduser(f"~{agent.user or ''}")
-    if agent.home == AgentSettings().home:  # where we cannot read what the agent declares, its probe does
+    if agent.home == USUAL_HOME:  # where we cannot read what the agent declares, its probe does
         home = declared_home(login) if os.access(login, os.X_OK) else agent.home
     else:
         home = login + agent.home[1:] if agent.home.startswith("~/") else os.path.expanduser(agent.home)
@@ -68,34 +83,57 @@ def _only_our_hooks_wrote_to(home: str) -> bool:
 
 
 def discover() -> Roster:
+    """Every home on this host that may hold a loop, whatever the settings say."""
     login = os.path.expanduser("~")
     engram = declared_home(login)
-    own = (engram, os.environ.get("CLAUDE_CONFIG_DIR") or f"{login}/.claude")
+    own = [engram, f"{login}/.claude"]
+    if client_folder := os.environ.get("CLAUDE_CONFIG_DIR"):
+        own.append(client_folder)
     found = [home for home in own if os.path.isdir(home)]
     if engram in found and _only_our_hooks_wrote_to(engram):
         found.remove(engram)
     agents = [AgentSettings(home=home) for home in found]
     agents += [AgentSettings(user=user.pw_name) for user in _group_members()]
     absent = tuple(resolved(AgentSettings(home=home)) for home in own if home not in found)
-    return Roster(agents, [*own, f"members of the Unix group {GROUP}"], absent=absent)
+    named = _named_by_environment()
+    looked = [*named.looked, *own, f"members of the Unix group {GROUP}"]
+    return Roster(named.agents, looked, absent=absent).with_more(map(resolved, agents))
+
+
+def _named_by_environment() -> Roster:
+    home = os.environ.get("ENGRAM_HOME")
+    if not home:
+        return Roster([], ["$ENGRAM_HOME (not set)"])
+    return Roster([resolved(AgentSettings(home=home))], [f"$ENGRAM_HOME ({home})"])
+
+
+def configured_homes(settings: Settings) -> list[AgentSettings]:
+    return [resolved(entry) for entry in settings.agents if not entry.goes_by_name]
 
 
 def roster(homes: tuple[str, ...], settings: Settings, settings_path: str, names: tuple[str, ...] = ()) -> Roster:
-    """The first of --home, the settings, $ENGRAM_HOME and discovery that names any agent."""
-    configured = [resolved(agent) for agent in settings.agents]
-    if homes:
-        known = {agent.home: agent for agent in configured if not agent.host}
-        given = [resolved(AgentSettings(home=home)) for home in homes]
-        found = Roster([known.get(agent.home, agent) for agent in given], list(homes))
-    elif configured:
-        found = Roster(configured, [settings_path])
-    elif home := os.environ.get("ENGRAM_HOME"):
-        found = Roster([AgentSettings(home=home)], [f"$ENGRAM_HOME ({home})"])
-    else:
+    """The homes given with --home; else those in the settings, and those that discovery finds."""
+    found = _given(homes, settings) if homes else _everyone(settings, settings_path)
+    named = [agent for agent in found.agents if agent.name in names]
+    if names and {agent.name for agent in named} == set(names):  # then no other home, however slow, need be asked
+        found = found._replace(agents=named, absent=())
+    return found._replace(names=names, is_narrowed=bool(homes or names))
+
+
+def _given(homes: tuple[str, ...], settings: Settings) -> Roster:
+    entries = {agent.home: agent for agent in reversed(configured_homes(settings)) if not agent.host}
+    given = [resolved(AgentSettings(home=home)) for home in homes]
+    return Roster([], list(homes)).with_more(entries.get(agent.home, agent) for agent in given)
+
+
+def _everyone(settings: Settings, settings_path: str) -> Roster:
+    configured = Roster([], [settings_path]).with_more(configured_homes(settings))
+    if settings.discover:
         found = discover()
-        found.looked[:0] = [f"{settings_path} (names no agent)", "$ENGRAM_HOME (not set)"]
-    unique = {identity(agent): agent for agent in map(resolved, reversed(found.agents))}
-    agents = list(reversed(unique.values()))
-    named = [agent for agent in agents if agent.name in names]  # then no other home, however slow, need be asked
-    all_named = names and {agent.name for agent in named} == set(names)
-    return found._replace(agents=named if all_named else agents, names=names)
+    elif configured.agents:
+        return configured
+    else:
+        found = _named_by_environment()
+        found.looked.append("nowhere else, since the settings say discover = false")
+    first = settings_path if configured.agents else f"{settings_path} (names no home)"
+    return Roster(configured.agents, [first, *found.looked], absent=found.absent).with_more(found.agents)

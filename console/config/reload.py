@@ -3,7 +3,7 @@
 import os
 import time
 
-from console.config.discovery import Roster, identity, roster
+from console.config.discovery import Roster, configured_homes, identity, roster
 from console.config.settings import load_settings, settings_path
 from console.model.base import Refusal
 from console.model.settings import Settings
@@ -35,9 +35,9 @@ class SettingsFollower:
         if stamp != self._read and stamp == last:
             settings, current = self._reread(settings, current, present=stamp is not None)
             self._read = None if self.trouble and stamp else stamp  # one that failed is tried again
-        if not (self._homes or settings.agents) and time.monotonic() - self._discovered > DISCOVER_EVERY:
+        if settings.discover and not self._homes and time.monotonic() - self._discovered > DISCOVER_EVERY:
             self._discovered = time.monotonic()
-            current = _grown(current, self._roster(settings))
+            current = current.with_more(self._roster(settings).agents)
         return settings, current
 
     def _reread(self, settings: Settings, current: Roster, *, present: bool) -> tuple[Settings, Roster]:
@@ -50,19 +50,14 @@ class SettingsFollower:
             return settings, current
         self.trouble = ""
         found = self._roster(fresh)
-        if not (settings.agents or fresh.agents):
-            found = _grown(found, current)
-        elif self._names:  # an agent that was chosen may have another name now
-            watched = {identity(agent) for agent in current.agents}
-            everyone = roster(self._homes, fresh, settings_path())
-            found = _grown(found, everyone._replace(agents=[a for a in everyone.agents if identity(a) in watched]))
+        if self._names:  # an agent that was chosen may have another name now
+            watched = set(map(identity, current.agents))
+            everyone = roster(self._homes, fresh, settings_path()).agents
+            found = found.with_more(agent for agent in everyone if identity(agent) in watched)
+        if fresh.discover:  # a home that was found is not dropped when it goes missing
+            configured = configured_homes(settings)
+            found = found.with_more(agent for agent in current.agents if agent not in configured)
         return fresh, found
 
     def _roster(self, settings: Settings) -> Roster:
         return roster(self._homes, settings, settings_path(), self._names)
-
-
-def _grown(first: Roster, second: Roster) -> Roster:
-    """The first, with the homes that only the second has: a home that was found is not dropped when it goes missing."""
-    known = {identity(agent) for agent in first.agents}
-    return first._replace(agents=first.agents + [agent for agent in second.agents if identity(agent) not in known])

@@ -149,6 +149,8 @@ def _check_plain_value(value: Any, shape: Any, key: str, hints: Document) -> Non
     match shape:
         case inspect.IntType() if type(value) is int and value >= (shape.ge or 0) and value != shape.gt:
             return
+        case inspect.BoolType() if isinstance(value, bool):
+            return
         case inspect.StrType() if isinstance(value, str) and _is_fitting_line(value, shape.pattern, hints):
             return
         case inspect.StructType() | inspect.DictType():

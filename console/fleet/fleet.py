@@ -9,10 +9,12 @@ from msgspec.structs import replace
 
 from console.actions.own_processes import sessions_above_us
 from console.config.discovery import Roster, identity
+from console.config.layers import entries_by_name, is_for
 from console.config.reload import SettingsFollower
 from console.fleet.choice import Choice
 from console.fleet.forum import ForumFeed
 from console.fleet.listing import other_sessions, with_forum, without_doubles, worst_first
+from console.fleet.naming import possible_names
 from console.fleet.pasts import Pasts
 from console.fleet.recorder import Change, Recorder
 from console.fleet.routes import ProbedHome, Routes
@@ -58,14 +60,13 @@ class Fleet:
         self.forum = ForumFeed(self._announce)
         self._closed = threading.Event()
         self._recorder = Recorder(journal, host.now)
-        self._verdicts = Verdicts(self._recorder, settings.limits, host.now)
+        self._verdicts = Verdicts(self._recorder, settings, host.now)
         self._verdicts.keys = keys_in_force(settings.keys)
-        missed = {identity(each): each for each in roster.absent if self._had_a_loop(identity(each))}
-        self._verdicts.missed_homes = set(missed)
-        self.roster = roster._replace(agents=[*roster.agents, *missed.values()])
+        self.roster = roster.with_more(each for each in roster.absent if self._had_a_loop(identity(each)))
+        self._verdicts.missed_homes = {identity(each) for each in self.roster.agents if each not in roster.agents}
         self._timekeeper = Timekeeper(self._verdicts, self._recorder, host.now, self._announce)
         self._routes = Routes(host, self._receive, read_only=read_only)
-        self._routes.plan(self.roster.agents, self._recorder.declared())
+        self._routes.plan(self.roster.agents, self._recorder.declared(), settings)
         self._stalls = Stalls(self._routes, self._timekeeper, host.now, self._stalls_changed)
         self._unheard = set(self._routes.homes)
         self._follower: SettingsFollower | None = None
@@ -152,7 +153,7 @@ class Fleet:
         everyone = [status for status in list(self._verdicts.statuses.values()) if status.home_key in homes]
         listed = without_doubles(everyone)
         if self.forum.board != Board():
-            listed = with_forum(listed, self.forum.board, {key: home.agent for key, home in homes.items()})
+            listed = with_forum(listed, self.forum.board, self.settings_of)
         for key in stalls.keys() & homes.keys():
             listed = self._with_stall(listed, homes[key], stalls[key])
         if self.roster.names:
@@ -186,9 +187,23 @@ class Fleet:
         return self._choice.unmatched if self.roster.names and self.ready.is_set() and self.statuses() else []
 
     @property
+    def idle_entries(self) -> list[str]:
+        """A line for each entry in the settings whose name no agent has."""
+        entries = entries_by_name(self.settings)
+        if not entries or self.roster.is_narrowed or not self.ready.is_set():
+            return []
+        names = [name for each in self.statuses() for name in possible_names(self.settings_of(each), each.seen)]
+        return [
+            f"the settings have an entry for {entry.name}, but no agent has that name, so it applies to none"
+            for entry in entries
+            if not is_for(entry, names)
+        ]
+
+    @property
     def notices(self) -> list[str]:
         said = (
             *(f"no agent called {safe_line(name)} has been seen" for name in self.unmatched),
+            *self.idle_entries,
             self.journal.trouble,
             self.journal.notice,
             self._follower.trouble if self._follower else "",
@@ -214,7 +229,7 @@ class Fleet:
 
     def settings_of(self, status: AgentStatus) -> AgentSettings:
         home = self._routes.homes.get(status.home_key)
-        return home.agent if home else AgentSettings()
+        return self._verdicts.settings_of(home, status.seen) if home else AgentSettings()
 
     def perform(self, key: str, request: Request, progress: Progress) -> Outcome:
         """Blocks. The agent's side looks again, and judges with our settings and our memory."""
@@ -282,7 +297,7 @@ class Fleet:
 
     def _adopt(self, settings: Settings, roster: Roster) -> None:
         before = self._routes.homes
-        to_start, to_close = self._routes.plan(roster.agents, self._recorder.declared())
+        to_start, to_close = self._routes.plan(roster.agents, self._recorder.declared(), settings)
         homes = self._routes.homes
         self._stalls.expect_homes()
         self._unheard = {key for key, home in homes.items() if not home.heard}
@@ -293,7 +308,7 @@ class Fleet:
         self._verdicts.drop([key for gone in before.keys() - homes.keys() for key in before[gone].agents])
         self.settings = settings
         self.roster = roster
-        self._verdicts.limits = settings.limits
+        self._verdicts.settings = settings
         self._verdicts.keys = keys_in_force(settings.keys)
         self._verdicts.rename()
         self._timekeeper.judge_again(set(self._verdicts.statuses))

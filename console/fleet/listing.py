@@ -1,6 +1,6 @@
 """From every agent's status to the list that is shown."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -86,11 +86,13 @@ def other_sessions(homes: Iterable[ProbedHome], statuses: list[AgentStatus]) -> 
     return sorted(sessions, key=lambda each: (not each.waits, each.name.casefold(), each.id))
 
 
-def with_forum(statuses: list[AgentStatus], board: Board, settings: Mapping[str, AgentSettings]) -> list[AgentStatus]:
-    """With what the forum adds. `settings` is by home."""
+def with_forum(
+    statuses: list[AgentStatus], board: Board, settings_of: Callable[[AgentStatus], AgentSettings]
+) -> list[AgentStatus]:
+    """With what the forum adds."""
     by_key = {status.key: status for status in statuses}
     for status, standing, found in together(statuses, board):
-        silence = settings.get(status.home_key, AgentSettings()).silence
+        silence = settings_of(status).silence
         heard = tuple(finding for finding in found if finding.code not in silence)
         by_key[status.key] = replace(status, standing=standing, findings=status.findings + heard)
     return list(by_key.values())

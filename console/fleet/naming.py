@@ -87,3 +87,12 @@ def other_names(agent: AgentSettings, seen: Observation) -> tuple[str, ...]:
         names += [f"{folder}-{each[:4]}" for each in (session.id, *session.predecessors)]
     names = [_with_prefix(agent, name) for name in dict.fromkeys(names)]
     return (*names, *(f"{name}@{_where(agent, seen)}" for name in names))
+
+
+def possible_names(agent: AgentSettings, seen: Observation) -> tuple[str, ...]:
+    """Its name, with each form that it takes beside a namesake."""
+    name = given_name(agent, seen)
+    names = (name, f"{name}@{_where(agent, seen)}", *other_names(agent, seen))
+    if seen.own_name:
+        return (*names, f"{name}-{seen.member[:4]}")
+    return names

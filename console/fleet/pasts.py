@@ -77,5 +77,5 @@ class Pasts:
         from console.model.settings import AgentSettings
 
         rules = kind_of(agent.seen).rules
-        inquiry = Inquiry(agent, rules, AgentSettings(), self._verdicts.limits, entries, self._now())
+        inquiry = Inquiry(agent, rules, AgentSettings(), self._verdicts.settings.limits, entries, self._now())
         return Historian(inquiry, 0, with_story=False).history(has_records=False)

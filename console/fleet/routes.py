@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from console.config.discovery import identity, is_local
+from console.config.layers import has_budget_for_any_home
 from console.host.host import Host
 from console.model.activity import OtherSession
 from console.model.observation import Observation
-from console.model.settings import AgentSettings, Target
+from console.model.settings import AgentSettings, Settings, Target
 from console.model.text import storable
 from console.probe.interface import Deliver, Probe, Update
 from console.probe.local import LocalProbe
@@ -47,7 +48,9 @@ class Routes:
     def probes(self) -> list[Probe]:
         return [probe for probe, _ in list(self._probes.values())]
 
-    def plan(self, agents: list[AgentSettings], known: list[str]) -> tuple[list[Probe], list[Probe]]:
+    def plan(
+        self, agents: list[AgentSettings], known: list[str], settings: Settings
+    ) -> tuple[list[Probe], list[Probe]]:
         """Gives every home a probe. Returns the probes to start and those to close: one whose homes are as they were
         runs on. `known` holds the keys of agents that were seen before."""
         groups: dict[Route, list[AgentSettings]] = {}
@@ -55,7 +58,7 @@ class Routes:
             groups.setdefault(None if is_local(agent) else (agent.host, agent.user, agent.probe), []).append(agent)
         before, probes, homes = self.probes, {}, {}
         for route, members in groups.items():
-            targets = [self._target(agent) for agent in members]
+            targets = [self._target(agent, settings) for agent in members]
             probe, old_targets = self._probes.get(route, (None, []))
             if probe is None or targets != old_targets:
                 probe = self._new_probe(route, members, _with_members(members, targets, known))
@@ -68,9 +71,9 @@ class Routes:
         after = self.probes
         return [probe for probe in after if probe not in before], [probe for probe in before if probe not in after]
 
-    def _target(self, agent: AgentSettings) -> Target:
+    def _target(self, agent: AgentSettings, settings: Settings) -> Target:
         steward = replace(agent.steward, program=()) if self._read_only else agent.steward  # even its dry run writes
-        return Target(agent.home, bool(agent.max_wakes or agent.max_tokens), steward)
+        return Target(agent.home, agent.has_budget or has_budget_for_any_home(settings), steward)
 
     def _new_probe(self, route: Route, agents: list[AgentSettings], targets: list[Target]) -> Probe:
         if route is None:

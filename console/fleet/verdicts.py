@@ -6,7 +6,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from console.fleet.naming import given_name, is_running, other_names, unique_names
+from console.config.layers import settings_for
+from console.fleet.naming import given_name, is_running, other_names, possible_names, unique_names
 from console.fleet.recorder import Recorder
 from console.fleet.routes import ProbedHome
 from console.host import background
@@ -18,7 +19,7 @@ from console.kinds.registry import KINDS, judge
 from console.model.history import History
 from console.model.keys import Action
 from console.model.observation import Blindness, Observation
-from console.model.settings import Limits
+from console.model.settings import AgentSettings, Settings
 from console.model.status import AgentStatus
 from console.probe.interface import JudgeInputs, Update
 from console.probe.reader import blinded, our_fault
@@ -29,8 +30,8 @@ SLACK = 2  # how far past a probe's last check we still judge, which covers the 
 class Verdicts:
     """Changed under one lock, in which nothing slow is done. `statuses` and `version` can be read with none."""
 
-    def __init__(self, recorder: Recorder, limits: Limits, now: Callable[[], float]) -> None:
-        self.limits = limits
+    def __init__(self, recorder: Recorder, settings: Settings, now: Callable[[], float]) -> None:
+        self.settings = settings
         self.keys: dict[Action, str] = {}
         self.statuses: dict[str, AgentStatus] = {}
         self.homes: dict[str, ProbedHome] = {}  # by the key of each agent
@@ -127,9 +128,11 @@ class Verdicts:
 
     def inputs(self, key: str, home: ProbedHome) -> JudgeInputs:
         slept, woke = max(self._sleep.last(), home.host_sleep, key=lambda sleep: sleep[1])
-        return JudgeInputs(
-            replace(self._recorder.memory(key), host_slept=slept, host_woke=woke), home.agent, self.limits
-        )
+        memory = replace(self._recorder.memory(key), host_slept=slept, host_woke=woke)
+        return JudgeInputs(memory, self.settings_of(home, home.agents[key]), self.settings.limits)
+
+    def settings_of(self, home: ProbedHome, seen: Observation) -> AgentSettings:
+        return settings_for(home.agent, possible_names(home.agent, seen), self.settings)
 
     @property
     def has_changed(self) -> bool:

@@ -8,6 +8,7 @@ from console.model.verdict import Code
 
 Duration = Annotated[float, Meta(ge=0, title="duration")]
 Positive = Annotated[int, Meta(gt=0, description="a whole number above 0")]
+Tries = Annotated[int, Meta(ge=0, description="a number of tries a day")]
 Address = Annotated[str, Meta(pattern=r"^https?://[^\s/]+\S*\Z", description="an http:// or https:// address")]
 Command = Annotated[tuple[str, ...], Meta(description='a command as a list of words, such as ["/bin/prog", "-x"]')]
 _TIME = r"(?:(?:[01]?\d|2[0-3]):[0-5]\d|24:00)"
@@ -15,6 +16,8 @@ Hours = Annotated[str, Meta(pattern=rf"^{_TIME} *[-–] *{_TIME}\Z", description
 TimeOfDay = Annotated[str, Meta(pattern=r"^(?:[01]?\d|2[0-3]):[0-5]\d\Z", description='a time such as "08:00"')]
 User = Annotated[str, Meta(pattern=r"^\w[\w.@$-]*\Z", description="a Unix user name")]
 HostName = Annotated[str, Meta(pattern=r"^\w[\w.@:%-]*\Z", description="a host name that ssh knows")]
+
+USUAL_HOME = "~/.engram"
 
 
 class Table(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -49,7 +52,7 @@ class AlertSettings(Table, frozen=True):
 
 class AgentSettings(Table, frozen=True):
     name: str | None = None
-    home: str = "~/.engram"
+    home: str = ""  # USUAL_HOME, or the one that its user declares
     user: User | None = None
     host: HostName | None = None
     probe: Command = ("engram-console",)
@@ -57,10 +60,22 @@ class AgentSettings(Table, frozen=True):
     timezone: Annotated[str, Meta(title="timezone", description='a zone such as "Europe/Paris"')] | None = None
     max_wakes: Positive | None = None
     max_tokens: Positive | None = None
-    auto_revive: Annotated[int, Meta(ge=0, description="a number of tries a day")] = 0
+    auto_revive: Tries | None = None
     silence: tuple[Code, ...] = ()
     steward: StewardSettings = StewardSettings()
     launch: Command = ()  # starts its client; `--resume ID` is added
+
+    @property
+    def goes_by_name(self) -> bool:
+        """Whether this entry has a name, and does not say where the agent, its probe or its steward is."""
+        whereabouts = AgentSettings(
+            home=self.home, user=self.user, host=self.host, probe=self.probe, steward=self.steward
+        )
+        return bool(self.name) and whereabouts == AgentSettings()
+
+    @property
+    def has_budget(self) -> bool:
+        return bool(self.max_wakes or self.max_tokens)
 
     def for_judging(self) -> "AgentSettings":
         """Only what bears on a verdict, which a probe is sent with each action."""
@@ -72,6 +87,10 @@ class AgentSettings(Table, frozen=True):
 class Settings(Table, frozen=True):
     theme: str = "textual-dark"
     keys: dict[str, str] = {}
+    discover: Annotated[bool, Meta(description="true or false")] = True
+    auto_revive: Tries | None = None
+    max_wakes: Positive | None = None
+    max_tokens: Positive | None = None
     limits: Limits = Limits()
     forum: ForumSettings | None = None
     alerts: AlertSettings = AlertSettings()

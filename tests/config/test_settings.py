@@ -33,6 +33,8 @@ def test_the_documented_example_reads_the_same_however_it_was_saved(encoding, ne
         ("[[agents]]\nexpect = '8am-5pm'", 'agents[1].expect must be hours such as "08:30-23:00"'),
         ("[[agents]]\ntimezone = 'Mars/Base'", "agents[1].timezone must be a zone"),
         ("[[agents]]\nsilence = ['marker-stail']", "did you mean marker-stale?"),
+        ("discover = 'no'", "discover must be true or false"),
+        ("auto_revive = true", "auto_revive must be a number of tries a day"),
         ("[alerts]\nping = 'ftp://s3cret'", "alerts.ping must be an http:// or https:// address"),
         ("[alerts]\nexec = 'page s3cret'", "alerts.exec must be a command as a list of words"),
         ("[forum]\ntoken_file = 's3cret'", "forum.url is missing"),
@@ -74,21 +76,6 @@ def test_adding_and_removing_an_agent_loses_none_of_the_users_values(ada):
     assert path.read_text() == EXAMPLE
 
 
-def test_agents_come_from_the_first_place_that_names_any(agents, monkeypatch):
-    found, named, configured, given = map(agents, ("found", "named", "configured", "given"))
-
-    def names(*more):
-        return [Path(each["home"]).parent.name for each in json.loads(run("status", "--json", *more).stdout)["agents"]]
-
-    monkeypatch.setenv("HOME", str(found.login))
-    assert "found" in names()
-    monkeypatch.setenv("ENGRAM_HOME", str(named.home))
-    assert names() == ["named"]
-    configure(f'[[agents]]\nhome = "{configured.home}"')
-    assert names() == ["configured"]
-    assert names("--home", given.home) == ["given"]
-
-
 def test_a_declared_home_is_trusted_only_as_engram_would(ada):
     (other := ada.login / "elsewhere").mkdir()
 
@@ -102,11 +89,3 @@ def test_a_declared_home_is_trusted_only_as_engram_would(ada):
         declared(engram_home=f"{other}/../elsewhere"),
         declared(engram_home="elsewhere"),
     } == {ada.home}
-
-
-def test_the_first_agent_added_names_the_homes_that_it_displaces(ada, agents, monkeypatch):
-    monkeypatch.setenv("HOME", str(ada.login))
-    said = run("agents", "add", "--home", agents("wren").home).stderr
-    assert "ada is no longer watched" in said
-    assert f"engram-console agents add --home {ada.home}" in said
-    assert run("agents", "add", "--home", ada.home).stderr == ""

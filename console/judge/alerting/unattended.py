@@ -91,7 +91,7 @@ def left_to_a_person(status: AgentStatus) -> str:
 def _forbidden_by_settings(status: AgentStatus, agent: AgentSettings, now: float) -> str:
     if needs_resume(status) and not agent.launch:
         return "its client is gone, and it has no launch setting"
-    if sum(now - at < DAY for at in status.memory.revives) >= agent.auto_revive:
+    if sum(now - at < DAY for at in status.memory.revives) >= (agent.auto_revive or 0):
         return "its tries for the day are used up"
     return ""
 
