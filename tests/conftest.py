@@ -29,6 +29,8 @@ def scratch(tmp_path, monkeypatch):
         "ENGRAM_HOME",
         "CLAUDE_CONFIG_DIR",
         "CODEX_HOME",
+        "CODEX_SQLITE_HOME",
+        "CODEX_THREAD_ID",
         "TMUX",
         "COLUMNS",
         "LINES",
@@ -40,7 +42,8 @@ def scratch(tmp_path, monkeypatch):
     ):
         monkeypatch.delenv(name, raising=False)
     kept = [folder for folder in os.get_exec_path() if not os.path.exists(f"{folder}/engram")]
-    (tmp_path / "bin/claude").symlink_to(shutil.which("false"))  # so that no test resumes a real client
+    for client in ("claude", "codex"):
+        (tmp_path / "bin" / client).symlink_to(shutil.which("false"))  # so that no test starts a real one
     monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path / "bin"), *kept]))
     monkeypatch.setenv("HOME", str(tmp_path / "operator"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "operator/config"))

@@ -6,7 +6,6 @@ from typing import TypeVar
 from console.actions import (
     aspirations,
     attach,
-    codex,
     end,
     plain,
     presence,
@@ -19,6 +18,10 @@ from console.actions import (
     talk,
 )
 from console.actions.channels.terminal.viewer import with_viewer
+from console.actions.codex import goal as codex_goal
+from console.actions.codex import host_state
+from console.actions.codex import revive as codex_revive
+from console.actions.codex import talk as codex_talk
 from console.actions.context import ActionContext, Handlers, try_writing
 from console.model import action as requests
 from console.model.action import BaseRequest, Outcome
@@ -65,8 +68,28 @@ ENGRAM_ON_CLAUDE_CODE = (
     | on(requests.EndLoop, end.end_loop)
     | on(requests.UndoEnd, end.undo_end)
 )
+TALKING_TO_CODEX = (
+    on(requests.FindPane, codex_talk.find_pane)
+    | on(requests.PeekWhole, prompt.peek_whole)
+    | on(requests.Answer, codex_talk.answer)
+    | on(requests.PlanSay, codex_talk.plan_say)
+    | on(requests.Say, codex_talk.say)
+    | on(requests.PlanInterrupt, codex_talk.plan_interrupt)
+    | on(requests.Interrupt, codex_talk.interrupt)
+    | on(requests.PlanRevive, codex_revive.plan_revive)
+    | on(requests.Revive, codex_revive.revive)
+    | on(requests.TryTyping, codex_revive.try_reaching)
+    | on(requests.TryResuming, codex_revive.try_starting)
+)
 ENGRAM_ON_CODEX = (
-    on(requests.PlanEnd, codex.plan_end) | on(requests.EndLoop, codex.end_loop) | on(requests.UndoEnd, codex.undo_end)
+    on(requests.PlanEnd, host_state.plan_end)
+    | on(requests.EndLoop, host_state.end_loop)
+    | on(requests.UndoEnd, host_state.undo_end)
+)
+CODEX_GOAL = (
+    on(requests.PlanEnd, codex_goal.plan_end)
+    | on(requests.StopLoop, codex_goal.clear)
+    | on(requests.EndLoop, codex_goal.dismiss)
 )
 ASPIRATIONS = (
     on(requests.TryWriting, aspirations.try_writing)

@@ -20,8 +20,8 @@ def check_not_its_own(seen: Observation, processes: Processes, callers_sessions:
     if seen.session:
         sessions.add(seen.session.id)
     pids = {client.pid for client in seen.clients if client.alive}
-    if seen.bridge and seen.bridge.thread_state.pid:
-        pids.add(seen.bridge.thread_state.pid)
+    if seen.codex_thread and seen.codex_thread.pid:
+        pids.add(seen.codex_thread.pid)
     marks = {f"{variable}={session}" for variable in _SESSION_VARIABLES for session in sessions}
     marks |= {f"CLAUDE_PID={pid}" for pid in pids}
     if sessions.intersection(callers_sessions) or processes.started_us(pids, marks):

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import math
 import os
 import re
 import stat
@@ -145,6 +146,11 @@ class Look:
         self.watched: dict[str, set[str]] = {}  # folder -> how the names that matter begin
         self.processes: dict[int, str] = {}  # pid -> start time
         self.stopped: dict[int, bool] = {}  # pid -> whether it was stopped, where that matters
+        self.good_for = math.inf  # seconds
+
+    def expire_in(self, seconds: float) -> None:
+        """Something that was seen can change with no file or process to show it."""
+        self.good_for = min(self.good_for, seconds)
 
     def watch(self, path: str) -> None:
         folder, _, name = path.rpartition("/")

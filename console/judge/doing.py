@@ -41,8 +41,8 @@ def asks(status: AgentStatus) -> str:
         return status.client.asks
     turn = status.seen.session and status.seen.session.turn
     is_asking = status.verdict.cause in (Cause.PERMISSION, Cause.QUESTION) and status.turn is not TurnState.GONE
-    if bridge := status.seen.bridge:
-        approval = bridge.thread_state.approval
+    if thread := status.seen.codex_thread:
+        approval = thread.approval
         return approval.command if approval and is_asking else ""
     return open_call(turn) if turn and turn.ending is None and is_asking else ""
 

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from console.model.base import Status
+from console.model.codex import CodexGoal, GoalStatus
 from console.model.engram import Marker
 from console.model.memory import End, Memory, ReadUpTo
 from console.model.observation import Observation
@@ -15,6 +16,8 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
         return memory
     if seen.marker:
         memory = _of_marker_loop(memory, seen, seen.marker, now)
+    elif seen.codex_goal:
+        memory = _of_codex_goal(memory, seen.codex_goal, now)
     elif seen.found_by_sweep and seen.session:
         memory = _of_plain_loop(memory, seen.session)
     memory = _with_launch(memory, seen)
@@ -77,3 +80,13 @@ def _of_plain_loop(memory: Memory, session: Session) -> Memory:
         end = end or End(over_at)
     looping = end is None or session.last_arm > end.at
     return replace(memory, declared=looping, end=None if looping else end, over_at=over_at)
+
+
+def _of_codex_goal(memory: Memory, goal: CodexGoal, now: float) -> Memory:
+    """A dismissed goal is back once it is taken up again, or its thread is given another."""
+    if goal.status is GoalStatus.MISSING:
+        return memory
+    if goal.status.is_over:
+        return replace(memory, declared=memory.end is None, over_at=memory.over_at or now)
+    end = memory.end if memory.end and goal.updated <= memory.end.at else None
+    return replace(memory, declared=end is None, end=end, over_at=0)

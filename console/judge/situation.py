@@ -223,8 +223,11 @@ class Situation:
 
     @property
     def turn_state(self) -> TurnState:
-        if self.gone:
+        thread = self._seen.codex_thread
+        if self.gone or (thread and thread.unheld):
             return TurnState.GONE
+        if thread and thread.waiting_since:
+            return TurnState.WAITING
         if self.waiting and (self.open_turn or not self.running(TaskKind.FAIRY)):
             return TurnState.WAITING
         if self.session is None:

@@ -134,6 +134,11 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
         "Attach and mend what the error names, as with /model, /rewind or /clear; then revive it.",
         Action.ATTACH,
     ),
+    (State.BLOCKED, Cause.OVER_BUDGET): Words(
+        "Its goal has used up its own budget of tokens, so Codex begins no more turns.",
+        "Set the goal anew in Codex, or end it.",
+        Action.END,
+    ),
     (State.STUCK, Cause.HUNG_TURN): Words(
         "A turn is open and has long written nothing.",
         "Interrupt it. That also cancels the wake, so revive it afterwards.",

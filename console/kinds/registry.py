@@ -2,7 +2,7 @@
 
 from console.judge.alerting import unattended
 from console.judge.judging import judge_by
-from console.kinds import aspirations, codex, engram, plain
+from console.kinds import aspirations, codex, codex_goal, engram, plain
 from console.kinds.kind import LoopKind
 from console.model.memory import Memory
 from console.model.observation import Observation
@@ -18,6 +18,7 @@ KINDS: dict[str, LoopKind] = {
         plain.KIND,
         engram.KIND,
         codex.KIND,
+        codex_goal.KIND,
     )
 }
 USUAL_KIND = engram.KIND  # for a home that has never been seen into, and for a screen with no agents

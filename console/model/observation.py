@@ -2,7 +2,7 @@
 
 from console.model.aspirations import AspirationsState
 from console.model.base import Frozen, Problem, Status
-from console.model.codex import Bridge
+from console.model.codex import Bridge, CodexGoal, CodexThreadState
 from console.model.engram import Home, Marker, Ownership, Presence
 from console.model.prompt import Prompt
 from console.model.quota import Quota
@@ -35,6 +35,8 @@ class Observation(Frozen, frozen=True):
     engram: Home | None = None
     steward: StewardFiles | None = None
     bridge: Bridge | None = None
+    codex_thread: CodexThreadState | None = None
+    codex_goal: CodexGoal | None = None
     aspirations: AspirationsState | None = None
     session: Session | None = None
     registry: Status | None = None  # None if its client keeps no registry of processes

@@ -237,7 +237,7 @@ class LocalProbe:
     def _needs_look(self, home: str, now: float, every: float) -> bool:
         reader = self._homes[home]
         polled = reader.needs_reread or home in self._file_events.unwatched
-        if now - self._looked.get(home, now) > (POLL if polled else every):
+        if now - self._looked.get(home, now) > min(POLL if polled else every, reader.last_look.good_for):
             return True
         try:
             return self._a_process_changed(reader.last_look)

@@ -69,6 +69,15 @@ def _codex(request: HistoryRequest) -> list[str]:
     ]
 
 
+def _codex_goal(request: HistoryRequest) -> list[str]:
+    codex_history.tell_history(request)
+    return [
+        "Each turn that the goal began counts as a wake. The tokens of its subagents' threads are left out.",
+        "Without the journal, a past prompt is not seen, and neither is an earlier goal of the same thread.",
+    ]
+
+
 CLAUDE_CODE_PAST = PastSource(_claude, _claude_files)
 ASPIRATIONS_PAST = PastSource(_aspirations, _claude_files)
 CODEX_PAST = PastSource(_codex, lambda _, session: [session.path])
+CODEX_GOAL_PAST = PastSource(_codex_goal, lambda _, session: [session.path])

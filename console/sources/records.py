@@ -7,8 +7,8 @@ from console.host.files import Look
 from console.model.quota import Quota
 from console.sources.claude.quota import TappedQuota
 from console.sources.claude.transcript.reader import TRANSCRIPT
-from console.sources.codex.quota import RolloutQuota
-from console.sources.codex.reader import ROLLOUT
+from console.sources.codex.quota import NoQuota, RolloutQuota
+from console.sources.codex.reader import GOAL_ROLLOUT, ROLLOUT
 from console.sources.turn_log import RecordFormat
 
 
@@ -24,3 +24,5 @@ class ClientRecords(NamedTuple):
 
 CLAUDE_CODE_RECORDS = ClientRecords(TRANSCRIPT, TappedQuota)
 CODEX_RECORDS = ClientRecords(ROLLOUT, RolloutQuota)
+CODEX_GOAL_RECORDS = ClientRecords(GOAL_ROLLOUT, RolloutQuota)
+FINISHED_CODEX_GOAL_RECORDS = ClientRecords(GOAL_ROLLOUT, NoQuota)

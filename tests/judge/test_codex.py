@@ -108,6 +108,12 @@ def test_a_timer_that_will_not_fire_is_a_death(ada, codex, timer, to_start):
     assert status.verdict.advice.endswith(f"systemctl --user start {to_start}")
 
 
+def test_a_revive_starts_a_stopped_timer(ada, codex):
+    codex.units(active=False)
+    assert ada.run("revive", "--yes").returncode == 0
+    assert codex.units()["active"]
+
+
 @pytest.mark.parametrize("ago", [1, 45, 200, 890])
 def test_a_timer_that_fires_with_no_turn_is_dead_however_lately_it_fired(ada, codex, ago):
     ada.marker(at=-3000, pacer="systemd")
@@ -184,15 +190,16 @@ def test_a_turn_is_open_only_while_the_client_that_began_it_holds_the_thread(ada
 
 
 @pytest.mark.skipif(not LINUX, reason="reads the kernel's list of locks")
-def test_a_sleep_is_only_likely_once_no_client_holds_the_thread(ada, codex):
+def test_a_thread_that_no_client_holds_sleeps_only_while_a_daemon_could_open_it(ada, codex):
     codex.rollout((-50, STARTED), (-40, DONE))
     assert ada.judged().verdict.confidence == "proven"  # this client keeps no locks
     with ada.write(ada.login / f".codex/thread-writer-locks/{THREAD}.lock", "", -60).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert ada.judged().verdict.confidence == "proven"
-    verdict = ada.judged().verdict
-    assert verdict.confidence == "likely"
-    assert f"codex resume {THREAD}" in verdict.doubt
+    assert state_of(ada.judged()) == "dead/process-gone"
+    ada.write(ada.login / ".codex/app-server-daemon/daemon.pid", {"pid": ada.spawn().pid})
+    assert state_of(ada.judged()) == "sleeping"
+    assert ada.judged().verdict.confidence == "likely"
 
 
 def test_triage_speaks_of_no_registry_and_no_arming(ada, codex):

@@ -83,16 +83,20 @@ def test_a_client_killed_in_a_turn_is_dead_and_a_resumed_one_is_not_working(worl
     cody.wait_for("working")
 
 
-def test_a_client_killed_between_turns_leaves_the_sleep_in_doubt(world):
+def test_a_client_killed_between_turns_is_dead_until_a_revive_gives_its_thread_to_the_daemon(world):
     cody = world.codex()
-    assert cody.wait_for("sleeping")["verdict"]["confidence"] == "proven"
     cody.kill()
-    cody.wait_until(lambda status: status["verdict"]["confidence"] == "likely")
-    told = cody.command("triage").stdout
-    assert "No Codex process has its thread open." in told
-    assert "registry" not in told
-    cody.launch()
-    cody.wait_until(lambda status: status["verdict"]["confidence"] == "proven")
+    cody.wait_for("dead", "process-gone")
+    assert "registry" not in cody.command("triage").stdout
+    cody.api.then(ask_approval("touch report.txt"), hang())
+    assert "revived" in cody.command("revive", "--yes").stdout
+    cody.wait_for("blocked", "permission")
+    assert cody.command("answer", "1", "--showing", "touch report.txt").returncode == 0
+    eventually((cody.cwd / "report.txt").exists, "the command to run")
+    assert cody.command("interrupt", "--yes").returncode == 0
+    assert "a turn began" in cody.command("say", "Only the linux build.", "--yes").stdout
+    assert cody.wait_for("sleeping")["verdict"]["confidence"] == "proven"
+    assert cody.api.prompts[-1] == "Only the linux build."
 
 
 def test_a_stopped_client_is_stuck(world):

@@ -9,6 +9,7 @@ CHANGES = {
     "enable": {"enabled": True},
     "disable": {"enabled": False},
     "restart": {"active": True},
+    "start": {"active": True},
     "stop": {"active": False},
 }
 
@@ -27,7 +28,7 @@ elif verb == "show":
     running = "waiting" if state["next"] else state.get("unarmed", "elapsed")
     print(f"Unit={timer.replace('.timer', '.service')}\nSubState={running if state['active'] else 'dead'}")
 else:
-    if names == [timer]:
+    if timer in names:
         state |= CHANGES[verb]
     state["log"].append(" ".join([verb, *names]))
     path.write_text(json.dumps(state))

@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from console.judge.case import Case, Rule, RuleSet, Sight, make_verdict
-from console.judge.findings import checks
+from console.judge.findings import checks, stagnation
 from console.judge.kinds import engram
-from console.judge.rules import blindness, errors, turns
+from console.judge.rules import blindness, codex, errors, runaway
 from console.model.base import Evidence, Status
-from console.model.codex import Bridge, CodexThreadState, Timer
+from console.model.codex import Bridge, CodexThreadState, Daemon, Timer
 from console.model.history import LineKind, StoryLine
+from console.model.keys import Action
 from console.model.observation import Observation
-from console.model.session import Fault, Wake, WakeSource
-from console.model.text import safe_line
-from console.model.times import MINUTE, clock
-from console.model.verdict import Cause, Code, Confidence, Finding, State, Verdict
+from console.model.session import Wake, WakeSource
+from console.model.status import AgentStatus
+from console.model.times import MINUTE
+from console.model.verdict import Cause, Code, Finding, State, Verdict
 
 SILENT_BRIDGE = 60  # it writes its status every 2 s
 TIMER_ACCURACY = MINUTE  # how late systemd may fire a timer, by default
@@ -24,28 +25,13 @@ DELIVERY_TIME = 30  # from a firing to the turn that it opens
 _DOWN = ("stopping", "stopped")
 _TROUBLE = ("waiting_for_thread", "waiting_for_umwelt", "wake_failed", "cycle_failed")
 _NEXT_HEARTBEAT = "The next heartbeat tries again."
-_NEEDS_PERSON = {
-    Fault.AUTH: (Cause.AUTH, f"Run codex login or replace its API key, and restart Codex. {_NEXT_HEARTBEAT}"),
-    Fault.BILLING: (Cause.BILLING, f"Add credit. {_NEXT_HEARTBEAT}"),
-    Fault.TOO_LONG: (Cause.CONTEXT_FULL, "Run /compact in its terminal, or arm the loop again in a new thread."),
-}
 
 
 def _with_bridge(rule: Callable[[Case, Bridge], Verdict | None]) -> Rule:
     return lambda case: case.seen.bridge and rule(case, case.seen.bridge)
 
 
-def _on_codex(verdict: Verdict, advice: str = "", doubt: str = "") -> Verdict:
-    """A verdict from the rules for Claude Code, less what holds only there: its registry, and our keys."""
-    confidence = Confidence.LIKELY if doubt else Confidence.PROVEN
-    return replace(verdict, confidence=confidence, doubt=doubt, advice=advice or verdict.advice, remedy=None)
-
-
-def _process_doubt(bridge: Bridge) -> str:
-    return "" if bridge.thread_state.pid else "We cannot see which process holds its thread. Check that Codex runs."
-
-
-def no_marker(case: Case, bridge: Bridge) -> Verdict | None:
+def no_marker(case: Case) -> Verdict | None:
     if case.marker is None or case.marker.declared:
         return None
     turn = case.loop.open_turn
@@ -53,32 +39,16 @@ def no_marker(case: Case, bridge: Bridge) -> Verdict | None:
     if turn and ended and turn.started <= ended:
         summary = "The loop has ended; the turn that was running goes on."
         stopping = make_verdict(State.STOPPING, None, ended, summary=summary)
-        return approval_prompt(case, bridge) or hung_turn(case, bridge) or stopping
+        return codex.open_prompt(case) or codex.unanswered_call(case) or hung_turn(case) or stopping
     return engram.off(case)
 
 
-def client_gone(case: Case, bridge: Bridge) -> Verdict | None:
-    turn = case.loop.last_turn
-    if not (turn and bridge.thread_state.cut_short) or bridge.thread_state.pid:
+def client_gone(case: Case) -> Verdict | None:
+    """Between turns, a running daemon can still open the thread for the bridge."""
+    thread = codex.thread_of(case.seen)
+    if thread.daemon is Daemon.RUNNING and not thread.cut_short:
         return None
-    return make_verdict(
-        State.DEAD,
-        Cause.PROCESS_GONE,
-        turn.last_at,
-        case.loop.at(turn.offset, "the turn's last record; no live process holds this thread"),
-        summary="Codex went in the middle of a turn, and no client has its thread open.",
-        advice=f"As the agent, run: codex resume {bridge.thread}",
-        remedy=None,
-    )
-
-
-def client_stopped(_: Case, bridge: Bridge) -> Verdict | None:
-    if not bridge.thread_state.stopped:
-        return None
-    pid = bridge.thread_state.pid
-    evidence = Evidence(bridge.path, f"pid {pid}, which holds the bridge's thread, is stopped")
-    advice = f"Type fg in its terminal, or run: kill -CONT {pid}"
-    return make_verdict(State.STUCK, Cause.CLIENT_STOPPED, None, evidence, advice=advice, remedy=None)
+    return codex.client_gone(case)
 
 
 def bridge_state(case: Case, bridge: Bridge) -> Verdict | None:
@@ -99,46 +69,18 @@ def bridge_state(case: Case, bridge: Bridge) -> Verdict | None:
     return None
 
 
-def approval_prompt(case: Case, bridge: Bridge) -> Verdict | None:
-    """Codex records no prompt, only the call. One that was allowed would soon have its result."""
-    approval = bridge.thread_state.approval
-    if approval is None or not case.lapsed(approval.answer_due):
-        return None
-    if not (approval.escalated or bridge.thread_state.pid):  # a client that has gone leaves the same record
-        return None
-    return make_verdict(
-        State.BLOCKED,
-        Cause.PERMISSION,
-        approval.asked,
-        case.loop.at(approval.offset, "this call has no result, and would have one if it were running"),
-        detail=f"It asks to run: {approval.command}" if approval.command else "",
-        advice="Open its terminal and allow or refuse the call.",
-        remedy=None,
-        doubt=_process_doubt(bridge),
-    )
-
-
-def hung_turn(case: Case, bridge: Bridge) -> Verdict | None:
-    hung = turns.hung_turn(case)
-    advice = "Look at its terminal. Esc stops the turn, and the next heartbeat starts another."
-    return hung and _on_codex(hung, advice, _process_doubt(bridge))
+def hung_turn(case: Case) -> Verdict | None:
+    return codex.hung_turn(case, "The next heartbeat starts another turn.")
 
 
 def failing(case: Case) -> Verdict | None:
     """Each heartbeat tries again. That is not work, and changes nothing until the model answers."""
-    if (failures := case.loop.session and case.loop.session.failures) is None:
-        return None
-    if case.loop.open_turn and case.loop.open_turn.replied:
+    failures = case.loop.session.failures if case.loop.session else None
+    if failures is None or (case.loop.open_turn and case.loop.open_turn.replied):
         return None
     error = failures.error
-    evidence = case.loop.at(failures.offset, error.text)
-    said = f"Codex said “{safe_line(error.text, 140).rstrip('.')}”."
-    if error.fault in _NEEDS_PERSON:
-        cause, advice = _NEEDS_PERSON[error.fault]
-        return make_verdict(State.BLOCKED, cause, failures.since, evidence, detail=said, advice=advice, remedy=None)
-    if error.resets_at and not case.passed(error.resets_at - errors.FAR_RESET):
-        detail = f"The reset is at {clock(error.resets_at, case.now)}."
-        return make_verdict(State.BLOCKED, Cause.USAGE_LIMIT, failures.since, evidence, detail=detail, remedy=None)
+    if blocked := codex.error_for_a_person(case, error, failures.since, failures.offset, _NEXT_HEARTBEAT):
+        return blocked
     may_reset = error.resets_at and failures.last_at < error.resets_at + case.limits.grace
     if failures.count < errors.FAILURES_TO_BE_STUCK or may_reset:
         return None
@@ -146,26 +88,24 @@ def failing(case: Case) -> Verdict | None:
         State.STUCK,
         Cause.API_ERROR,
         failures.since,
-        evidence,
+        case.loop.at(failures.offset, error.text),
         summary=f"Its last {failures.count} turns each ended in an API error.",
-        detail=said,
+        detail=codex.what_codex_said(case, error),
         advice=f"Mend what the error names. {_NEXT_HEARTBEAT}",
         remedy=None,
     )
 
 
-def working(case: Case, bridge: Bridge) -> Verdict | None:
-    verdict = turns.working(case)
-    return verdict and _on_codex(verdict, doubt=_process_doubt(bridge))
+def units_to_start(timer: Timer) -> tuple[str, ...]:
+    """A loop's timer counts from its service's last start, so starting the timer alone may arm nothing."""
+    service = timer.service or f"{timer.unit.removesuffix('.timer')}.service"
+    return (service,) if timer.state == "elapsed" else (timer.unit, service)
 
 
 def _start_advice(timer: Timer) -> str:
-    """A loop's timer counts from its service's last start, so starting the timer alone may arm nothing."""
     if not timer.unit:
         return "Install its codex-loop-heartbeat timer and service, then have the agent arm the loop again."
-    service = timer.service or f"{timer.unit.removesuffix('.timer')}.service"
-    units = service if timer.state == "elapsed" else f"{timer.unit} {service}"
-    return f"As the agent, run: systemctl --user start {units}"
+    return f"Revive it, or as the agent, run: systemctl --user start {' '.join(units_to_start(timer))}"
 
 
 def _is_firing(case: Case, timer: Timer) -> bool:
@@ -193,10 +133,15 @@ def timer_stopped(case: Case, bridge: Bridge) -> Verdict | None:
         summary = "Its heartbeat timer is active, but has elapsed and will never fire."
     else:
         summary = "Its heartbeat timer is not running."
-    since = engram.last_sign(case)
-    evidence = _timer_evidence(case, timer)
-    advice = _start_advice(timer)
-    return make_verdict(State.DEAD, Cause.NO_REARM, since, evidence, summary=summary, advice=advice, remedy=None)
+    return make_verdict(
+        State.DEAD,
+        Cause.NO_REARM,
+        engram.last_sign(case),
+        _timer_evidence(case, timer),
+        summary=summary,
+        advice=_start_advice(timer),
+        remedy=Action.REVIVE if timer.unit else None,
+    )
 
 
 def _first_unanswered(case: Case, bridge: Bridge, timer: Timer) -> float | None:
@@ -244,19 +189,18 @@ def api_error(case: Case) -> Verdict | None:
         wake = Wake(WakeSource.TIMER, case.now)
     failure = errors.failed_turn(case, wake)
     if failure and failure.state is State.DEAD:
-        return _on_codex(failure, "Send it a message once the API answers again.")
-    return failure and _on_codex(failure)
+        return codex.on_codex(failure, remedy=codex.if_reachable(case, Action.REVIVE))
+    return failure and codex.on_codex(failure)
 
 
 def waiting(case: Case, bridge: Bridge) -> Verdict | None:
     since = engram.last_sign(case)
     timer = bridge.timer
+    thread = codex.thread_of(case.seen)
     detail = doubt = ""
-    if bridge.thread_state.unheld:  # no death: the bridge may yet have a client open it
-        detail = "No Codex process has its thread open."
-        doubt = (
-            f"A turn follows only if Codex opens the thread again. If it has gone, run: codex resume {bridge.thread}"
-        )
+    if thread.unheld:
+        detail = "Codex's daemon runs, and does not have its thread open."
+        doubt = "A turn follows only if the bridge has the daemon open the thread again. Revive it to be sure."
     if case.marker and case.marker.on_call:
         summary = "No timer is used; a message will wake it."
         return make_verdict(State.ON_CALL, None, since, summary=summary, detail=detail, doubt=doubt)
@@ -265,7 +209,7 @@ def waiting(case: Case, bridge: Bridge) -> Verdict | None:
     evidence = _timer_evidence(case, timer)
     if timer.next and case.lapsed(timer.next + case.limits.grace):
         return make_verdict(State.LATE, Cause.WAKE_OVERDUE, timer.next, evidence)
-    detail = "Its last turn was cut short when Codex went." if bridge.thread_state.cut_short else detail
+    detail = "Its last turn was cut short when Codex went." if thread.cut_short else detail
     summary = "Its timer is armed, and the bridge is up."
     return make_verdict(State.SLEEPING, None, since, evidence, summary=summary, detail=detail, doubt=doubt)
 
@@ -303,7 +247,7 @@ def sight(seen: Observation) -> Sight:
     return Sight(
         seen=("the bridge", "the timer") if bridge.timer else ("the bridge",),
         missing=(f"no timer, as {bridge.no_timer}",) if bridge.no_timer else (),
-        clients=(("Codex", bridge.thread_state.version),),
+        clients=codex.clients(seen),
     )
 
 
@@ -315,9 +259,15 @@ def as_it_was(seen: Observation, at: float) -> Observation | None:
     due = max(seen.session.turn.last_at, seen.marker.activated or 0) + cadence
     timer = Timer("", due) if at < due else Timer("", max(due + cadence, at), last=due)
     is_held = any(client.alive for client in seen.clients)
-    thread = CodexThreadState(pid=1) if is_held else CodexThreadState(cut_short=True)
-    bridge = Bridge("", pid=1, cycled=math.inf, timer=timer, thread_state=thread, unanswered=timer.last)
-    return replace(seen, bridge=bridge, clients=(), registry=Status.ABSENT)
+    thread = CodexThreadState(pid=1) if is_held else CodexThreadState(unheld=True, cut_short=True)
+    bridge = Bridge("", pid=1, cycled=math.inf, timer=timer, unanswered=timer.last)
+    return replace(seen, bridge=bridge, codex_thread=thread, prompt=None, clients=(), registry=Status.ABSENT)
+
+
+def left_to_a_person(status: AgentStatus) -> str:
+    if status.verdict.cause is Cause.NO_REARM:
+        return "its timer was stopped, perhaps on purpose"
+    return codex.why_its_going_stands(status.seen)
 
 
 RULES = RuleSet(
@@ -325,21 +275,25 @@ RULES = RuleSet(
         blindness.blind,
         engram.unreadable_marker,
         engram.marker_is_back,
-        _with_bridge(no_marker),
-        _with_bridge(client_gone),
-        _with_bridge(client_stopped),
+        no_marker,
+        codex.spinning,
+        runaway.over_budget,
+        client_gone,
+        codex.client_stopped,
         _with_bridge(bridge_state),
-        _with_bridge(approval_prompt),
-        _with_bridge(hung_turn),
+        codex.open_prompt,
+        codex.unanswered_call,
+        codex.compacting_in_circles,
+        hung_turn,
         failing,
-        _with_bridge(working),
+        codex.working,
         _with_bridge(timer_stopped),
         _with_bridge(no_turn_follows),
         api_error,
         _with_bridge(waiting),
         engram.estimate,
     ),
-    checks=(checks.marker, threads, checks.slow_cadence, checks.upkeep, checks.sight),
+    checks=(checks.marker, threads, checks.slow_cadence, checks.upkeep, stagnation.findings, checks.sight),
     wake=next_wake,
     as_it_was=as_it_was,
     events=events,

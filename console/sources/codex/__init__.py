@@ -1,1 +1,1 @@
-"""Codex's rollouts, and ENGRAM's bridge to it."""
+"""Codex: its rollouts, its goals, its daemon, and ENGRAM's bridge to it."""

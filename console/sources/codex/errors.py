@@ -14,6 +14,7 @@ _BY_CODE = {
     "context_window_exceeded": Fault.TOO_LONG,
     "usage_limit_exceeded": Fault.QUOTA,
 }
+_REFUSALS = ("bad_request", "cyber_policy")  # sending the same again cannot mend these
 _BY_STATUS = {"401": Fault.AUTH, "402": Fault.BILLING, "403": Fault.AUTH}
 # Codex gives a spent balance and a plan without Codex the same code as a quota. Only its words tell them apart.
 _NO_CREDIT = re.compile(r"billing details|To use Codex with your ChatGPT plan")
@@ -36,7 +37,8 @@ def _reset_of_full_window(limits: Document) -> float | None:
 
 def _reset_in_words(message: str, at: float) -> float | None:
     """Codex writes local time, and leaves out the date if it is today's."""
-    if (found := _RETRY_AT.search(message)) is None:
+    found = _RETRY_AT.search(message)
+    if found is None:
         return None
     day, year, time = found.groups()
     with suppress(ValueError, OverflowError, OSError):
@@ -50,7 +52,7 @@ def api_error(error: Document, limits: Document, at: float) -> ApiError:
     message = safe_line(error.get("message"))
     fault = _fault(error.get("codex_error_info"))
     if fault is not Fault.QUOTA:
-        return ApiError(fault, message)
+        return ApiError(fault, message, needs_person=error.get("codex_error_info") in _REFUSALS)
     if _NO_CREDIT.search(message):
         return ApiError(Fault.BILLING, message)
     return ApiError(fault, message, _reset_of_full_window(limits) or _reset_in_words(message, at))

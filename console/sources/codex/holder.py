@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from console.host.files import Look, raise_if_out_of_resources
+from console.host.processes import LINUX
 
 
 class Holder(NamedTuple):
@@ -34,19 +35,28 @@ def _locker(lock: os.stat_result) -> int | None:
     return None
 
 
+def opener(path: str) -> int | None:
+    """The Codex process that has the file open. Slow, so only for where there are no locks to go by."""
+    import psutil
+
+    for process in psutil.process_iter(["name"]):
+        with suppress(psutil.Error):
+            is_codex = "codex" in (process.info["name"] or "")
+            if is_codex and any(file.path == path for file in process.open_files()):
+                return process.pid
+    return None
+
+
 def find_holder(look: Look, codex_home: str, thread: str) -> Holder | None:
     """None if there is no telling, as with a client too old to keep such locks."""
     folder = f"{codex_home}/thread-writer-locks"
-    look.watch(path := f"{folder}/{thread}.lock")
+    path = f"{folder}/{thread}.lock"
+    look.watch(path)
     try:
+        if not os.path.lexists(path):
+            return Holder(None) if os.access(folder, os.X_OK) else None
         lock = os.stat(path)
-    except FileNotFoundError:
-        return Holder(None) if os.path.isdir(folder) else None
-    except (OSError, ValueError) as error:
-        raise_if_out_of_resources(error)
-        return None
-    try:
-        return Holder(_locker(lock), lock.st_mtime)
+        return Holder(_locker(lock) if LINUX else opener(os.path.realpath(path)), lock.st_mtime)
     except (OSError, ValueError) as error:
         raise_if_out_of_resources(error)
         return None

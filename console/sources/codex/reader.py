@@ -1,9 +1,10 @@
 """A Codex rollout's records as events."""
 
-import re
+import zlib
 from collections.abc import Callable
+from functools import partial
 
-from console.host.files import Document, as_dict, as_int, as_list, strict_json
+from console.host.files import Document, as_dict, as_int, as_list
 from console.model import events
 from console.model.codex import Approval
 from console.model.events import Effort, Event, Tokens
@@ -11,51 +12,16 @@ from console.model.session import Ending, Origin
 from console.model.text import paragraphs, safe_line
 from console.model.times import parse_iso
 from console.sources.arguments import argument_of
-from console.sources.claude.transcript.effort import command_only_looks
+from console.sources.codex.calls import arguments_of, effort_of, has_failed, parsed, possible_approval
 from console.sources.codex.errors import api_error
+from console.sources.codex.places import opens_a_turn, running_total
 from console.sources.turn_log import RecordFormat
 
 _ENDS = ("task_complete", "turn_aborted")
 _CALLS = ("function_call", "custom_tool_call")
+_HOSTED_CALLS = ("web_search_call", "image_generation_call")  # the API runs these, and records them when they are over
 _RESULTS = ("function_call_output", "custom_tool_call_output")
-_FIRST_RESULT_MS = 10_000  # a command that still runs reports back after this long, unless its call says otherwise
-_WRITING_TIME = 2
-_BENEFIT_OF_DOUBT = 20
-
-
-def parsed(data: bytes) -> Document:
-    try:
-        return strict_json(data)
-    except (ValueError, RecursionError):
-        return {}
-
-
-def opens_a_turn(data: bytes) -> bool:
-    return b'"task_started"' in data and as_dict(parsed(data).get("payload")).get("type") == "task_started"
-
-
-def _arguments(call: Document) -> Document:
-    """A function's arguments are JSON in a string. A custom tool's input, such as a patch, is free text."""
-    text = call.get("arguments")
-    if isinstance(text, str):
-        return parsed(text.encode(errors="replace"))
-    text = paragraphs(call.get("input"))
-    return {"input": re.findall(r"^\*\*\* \w+ File: (.+)", text, re.MULTILINE) or text}
-
-
-def _approval(tool: str, arguments: Document, at: float, offset: int) -> Approval | None:
-    """None for a call that may rightly take long."""
-    escalated = arguments.get("sandbox_permissions") == "require_escalated"
-    if not escalated and tool != "exec_command":
-        return None
-    command = arguments.get("cmd") or arguments.get("command")
-    if isinstance(command, list):
-        command = " ".join(map(str, command))
-    running_time = min(as_int(arguments.get("yield_time_ms")) or _FIRST_RESULT_MS, 3 * _FIRST_RESULT_MS) / 1000
-    answer_due = at + running_time + _WRITING_TIME
-    if not escalated:
-        answer_due += _BENEFIT_OF_DOUBT
-    return Approval(at, safe_line(command, 200), answer_due, offset, escalated)
+_CLIENTS_OWN_NOTES = ("<codex_internal_context", "<environment_context", "<turn_aborted")
 
 
 def _tokens(usage: Document) -> Tokens:
@@ -65,8 +31,16 @@ def _tokens(usage: Document) -> Tokens:
 
 
 class RolloutReader:
-    def __init__(self, tell: Callable[[Event], None], *, may_begin_in_a_turn: bool = False) -> None:
+    def __init__(
+        self,
+        tell: Callable[[Event], None],
+        *,
+        has_a_goal: bool = False,
+        may_begin_in_a_turn: bool = False,
+        tokens_before: int | None = None,
+    ) -> None:
         self._tell = tell
+        self._has_a_goal = has_a_goal
         self._may_begin_in_a_turn = may_begin_in_a_turn
         self._at = 0.0
         self._offset = 0
@@ -74,7 +48,7 @@ class RolloutReader:
         self._is_in_a_turn = False
         self._open_calls: dict[str, Approval | None] = {}
         self._limits: Document = {}
-        self._running_total: int | None = None
+        self._running_total = tokens_before
         self._last_said = ""
         self._has_worked = False
         self._asks_a_person = True
@@ -83,8 +57,9 @@ class RolloutReader:
     def approval(self) -> Approval | None:
         """Results are written together, so an ordinary command's may only be waiting for a slower call."""
         waits = [each for each in self._open_calls.values() if each]
-        if escalated := next((each for each in waits if each.escalated), None):
-            return escalated
+        escalated = [each for each in waits if each.escalated]
+        if escalated:
+            return escalated[0]
         return waits[0] if waits and len(waits) == len(self._open_calls) else None
 
     def read(self, data: bytes, offset: int) -> None:
@@ -98,19 +73,26 @@ class RolloutReader:
         kind = payload.get("type") if record.get("type") == "event_msg" else record.get("type")
         is_first_of_a_turn = not self._has_begun and (self._may_begin_in_a_turn or kind in _ENDS)
         if kind == "task_started" or is_first_of_a_turn:
-            self._begin()
+            self._begin(payload)
         if self._is_in_a_turn:
             self._tell(events.Noted(at, offset))
             self._take(kind, payload)
 
-    def _begin(self) -> None:
+    def _origin(self, opening: Document) -> Origin:
+        """Codex marks a goal's own turns. A bridge's turn looks just like a person's."""
+        attribution = as_dict(opening.get("turn_attribution"))
+        if self._has_a_goal and attribution and attribution.get("turn_trigger") != "goal":
+            return Origin.HUMAN
+        return Origin.UNSTATED
+
+    def _begin(self, opening: Document) -> None:
         self._has_begun = True
         self._is_in_a_turn = True
         self._open_calls.clear()
         self._limits = {}
         self._last_said = ""
         self._has_worked = False
-        self._tell(events.TurnBegan(self._at, self._offset, Origin.UNSTATED))
+        self._tell(events.TurnBegan(self._at, self._offset, self._origin(opening)))
 
     def _take(self, kind: object, payload: Document) -> None:
         if kind in _ENDS:
@@ -139,7 +121,7 @@ class RolloutReader:
         info = as_dict(payload.get("info"))
         if window := as_int(info.get("model_context_window")):
             self._tell(events.Described(self._at, self._offset, context_window=window))
-        total = as_int(as_dict(info.get("total_token_usage")).get("total_tokens"))
+        total = running_total(payload)
         if total is None or total != self._running_total:
             self._running_total = total
             self._tell(events.TokensUsed(self._at, self._offset, "", _tokens(as_dict(info.get("last_token_usage")))))
@@ -154,23 +136,28 @@ class RolloutReader:
         words = "\n".join(paragraphs(as_dict(part).get("text")) for part in as_list(item.get("content"))).strip()
         if kind in _RESULTS:
             self._open_calls.pop(call, None)
-            self._tell(events.CallEnded(self._at, self._offset, call))
+            self._tell(events.CallEnded(self._at, self._offset, call, has_failed(item)))
         elif kind in _CALLS:
             self._said("")
-            self._call(call, safe_line(item.get("name"), 60), _arguments(item))
+            self._call(call, safe_line(item.get("name"), 60), arguments_of(item))
+        elif kind in _HOSTED_CALLS:
+            self._said("")
+            self._tell(events.CallBegan(self._at, self._offset, "", str(kind).removesuffix("_call"), "", Effort.WORKS))
+            self._tell(events.CallEnded(self._at, self._offset, ""))
         elif kind == "reasoning":
             self._said("")
         elif item.get("role") == "assistant":
             self._said(words)
-        elif item.get("role") == "user":  # the prompt follows any notes that the client adds
+        elif item.get("role") == "user" and not words.startswith(_CLIENTS_OWN_NOTES):
             self._tell(events.PromptShown(self._at, self._offset, words))
 
     def _call(self, call: str, tool: str, arguments: Document) -> None:
-        self._open_calls[call] = _approval(tool, arguments, self._at, self._offset) if self._asks_a_person else None
-        if not self._has_worked:
-            self._has_worked = tool != "exec_command" or not command_only_looks(str(arguments.get("cmd")))
-        effort = Effort.WORKS if self._has_worked else Effort.LOOKS
-        self._tell(events.CallBegan(self._at, self._offset, call, tool, argument_of(arguments), effort))
+        approval = possible_approval(tool, arguments, self._at, self._offset)
+        self._open_calls[call] = approval if self._asks_a_person else None
+        effort = effort_of(tool, arguments, has_worked=self._has_worked)
+        self._has_worked = self._has_worked or effort in (Effort.WORKS, Effort.CHANGES)
+        checksum = zlib.crc32(ascii((tool, arguments)).encode())
+        self._tell(events.CallBegan(self._at, self._offset, call, tool, argument_of(arguments), effort, checksum))
 
     def _end(self, payload: Document) -> None:
         self._is_in_a_turn = False
@@ -186,3 +173,4 @@ class RolloutReader:
 
 
 ROLLOUT = RecordFormat(RolloutReader, opens_a_turn)
+GOAL_ROLLOUT = RecordFormat(partial(RolloutReader, has_a_goal=True), opens_a_turn)

@@ -1,75 +1,115 @@
 """Finding a Codex thread's rollout, and following it."""
 
+from contextlib import suppress
 from functools import partial
 
 from console.host import lines
 from console.host.appended import Bookmark
-from console.host.files import MEGABYTE, Look, as_dict, failure, opened, reason
+from console.host.files import Document, Look, failure, opened, reason
 from console.judge.timeline.state import as_session, new_state
 from console.judge.timeline.step import step
-from console.model.codex import CodexThreadState
+from console.model.codex import Approval
 from console.model.events import Described
 from console.model.session import Session
 from console.model.text import safe_line
-from console.sources.claude.sessions.paths import SESSION_ID
-from console.sources.codex.reader import RolloutReader, parsed
+from console.sources.codex import places
+from console.sources.codex.calls import arguments_of, parsed
+from console.sources.codex.reader import RolloutReader
 
-REACH = 16 * MEGABYTE
+ARCHIVE = "archived_sessions"
+_ID_LENGTH = 36
 
 
-def find_rollout(codex_home: str, thread: str) -> str | None:
-    """Not by glob, which takes a folder that it could not list for an empty one."""
-    if not SESSION_ID.fullmatch(thread):
-        return None
-    paths = [f"{codex_home}/sessions"]
+def find_rollouts(codex_home: str) -> dict[str, str]:
+    """By thread. Not by glob, which takes a folder that it could not list for an empty one."""
     look = Look(0)
-    for prefix in ("", "", "", "rollout-"):  # year, month, day, file
-        paths = [f"{folder}/{name}" for folder in paths for name in look.names(folder, prefix).value or ()]
-    return max((path for path in paths if path.endswith(f"-{thread}.jsonl")), default=None)
+    days = [f"{codex_home}/sessions"]
+    for _ in ("year", "month", "day"):
+        days = [f"{folder}/{name}" for folder in days for name in look.names(folder).value or ()]
+    found = {}
+    for folder in (f"{codex_home}/{ARCHIVE}", *days):
+        for name in look.names(folder, "rollout-").value or ():
+            if name.endswith(".jsonl"):
+                found[name.removesuffix(".jsonl")[-_ID_LENGTH:]] = f"{folder}/{name}"
+    return found
 
 
-def _client_version(descriptor: int, size: int) -> str:
-    _, _, first = next(lines.forwards(descriptor, 0, size), (0, 0, b""))
-    return safe_line(as_dict(parsed(first).get("payload")).get("cli_version"), 40)
+def home_of(rollout: str) -> str:
+    return rollout.rpartition("/sessions/")[0]
 
 
-def _first_needed(descriptor: int, size: int) -> int:
-    """Where a first read begins: at the last turn that did not fail."""
-    floor = lines.line_start(descriptor, max(size - REACH, 0))
-    ended_well = False
-    for offset, data in lines.backwards(descriptor, size, floor, b'"task_'):
-        payload = as_dict(parsed(data).get("payload"))
-        if payload.get("type") == "task_complete":
-            ended_well = not payload.get("error")
-        if payload.get("type") == "task_started" and ended_well:
-            return offset
-    return floor
+def _newest_record(path: str, needle: str, *kinds: str) -> Document:
+    with suppress(OSError, ValueError), opened(path) as (descriptor, info):
+        for _, data in lines.backwards(descriptor, info.st_size, 0, needle.encode()):
+            payload = places.payload_of(data)
+            if payload.get("type", parsed(data).get("type")) in kinds:
+                return payload
+    return {}
+
+
+def recorded_call(path: str, call_id: str) -> Document:
+    """Its arguments. Empty if the rollout does not hold it."""
+    call = _newest_record(path, call_id, "function_call", "custom_tool_call")
+    return arguments_of(call) if call.get("call_id") == call_id else {}
+
+
+def provider_of(path: str) -> str:
+    with suppress(OSError, ValueError), opened(path) as (descriptor, info):
+        return safe_line(places.payload_of(places.first_record(descriptor, info.st_size)).get("model_provider"))
+    return ""
+
+
+def last_rights(path: str) -> Document:
+    """The settings under which its last turn ran. Empty if none is recorded."""
+    return _newest_record(path, '"turn_context"', "turn_context")
 
 
 class Rollout:
-    """Reads only what has been appended since the last look."""
+    """Reads only what has been appended since the last look. The first read goes back no further than `reach`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_a_goal: bool = False, reach: int = places.REACH) -> None:
+        self._has_a_goal = has_a_goal
+        self._reach = reach
         self._bookmark = Bookmark()
-        self._begin(0, "")
-
-    def _begin(self, start: int, version: str) -> None:
+        self._count_since: float | None = None
         self._state = new_state()
-        step(self._state, Described(0, 0, version=version))
-        self._reader = RolloutReader(partial(step, self._state), may_begin_in_a_turn=start > 0)
+        self._reader = RolloutReader(partial(step, self._state))
 
-    def read(self, look: Look, path: str, thread: str) -> tuple[Session, CodexThreadState]:
+    @property
+    def approval(self) -> Approval | None:
+        return self._reader.approval
+
+    def read(self, look: Look, path: str, thread: str, count_since: float | None) -> Session:
+        """Wakes and tokens are counted from `count_since` on, unless it is None."""
         look.watch(path)
         try:
             with opened(path) as (descriptor, info):
-                if not self._bookmark.holds(descriptor, info):
-                    start = _first_needed(descriptor, info.st_size)
+                if count_since != self._count_since or not self._bookmark.holds(descriptor, info):
+                    start = self._start_over(descriptor, info.st_size, count_since)
                     self._bookmark.move_to(descriptor, info, start)
-                    self._begin(start, _client_version(descriptor, info.st_size))
                 for offset, data in self._bookmark.new_lines(descriptor, info):
                     self._reader.read(data, offset)
         except (OSError, ValueError) as error:
             look.note(path, failure(error), reason(error))
-            return Session(thread, path, failure(error)), CodexThreadState()
-        session = as_session(self._state, thread, path)
-        return session, CodexThreadState(approval=self._reader.approval, version=session.version)
+            return Session(thread, path, failure(error))
+        return as_session(self._state, thread, path)
+
+    def _start_over(self, descriptor: int, size: int, count_since: float | None) -> int:
+        start = places.last_good_turn(descriptor, size, self._reach)
+        start = min(start, places.recent_turns(descriptor, size, self._reach))
+        if count_since is not None:
+            start = min(start, places.turn_before(descriptor, size, count_since))
+        own_records = places.own_records(descriptor, size)
+        start = max(start, own_records)
+        header = places.payload_of(places.first_record(descriptor, size))
+        version = safe_line(header.get("cli_version"), 40)
+        self._count_since = count_since
+        self._state = new_state(count_since)
+        step(self._state, Described(0, 0, cwd=safe_line(header.get("cwd"), 1000), version=version))
+        self._reader = RolloutReader(
+            partial(step, self._state),
+            has_a_goal=self._has_a_goal,
+            may_begin_in_a_turn=start > own_records,
+            tokens_before=places.tokens_before(descriptor, start),
+        )
+        return start

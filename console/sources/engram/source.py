@@ -111,8 +111,10 @@ class EngramSource:
         return [replace(seen, problems=look.take_problems())]
 
     def _on_codex(self, look: Look, seen: Observation, owner: Owner, marker: Marker, home: Home) -> Observation:
-        bridge, session = self._codex.read(look, seen.home, owner, marker, read_sessions(look, seen.home))
-        return replace(seen, kind=ON_CODEX, engram=home, bridge=bridge, session=session)
+        sessions = read_sessions(look, seen.home)
+        bridge, thread = self._codex.read(look, seen.home, owner, marker, sessions, metered=self._target.metered)
+        seen = replace(seen, kind=ON_CODEX, engram=home, bridge=bridge)
+        return replace(seen, session=thread.session, codex_thread=thread.state, prompt=thread.prompt)
 
     def _on_claude(self, look: Look, seen: Observation, owner: Owner, marker: Marker, home: Home) -> Observation:
         stop_hook = look.json(f"{seen.home}/{STOP_HOOK_FILE}")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tests.live.harness.agent import Agent
 from tests.live.harness.app_server import AppServer
+from tests.live.harness.isolation import SCRATCH
 from tests.live.harness.programs import codex_program
 from tests.live.harness.responses_api import ResponsesApi
 from tests.live.harness.waiting import PATIENCE, eventually
@@ -33,7 +34,17 @@ wire_api = "responses"
 env_key = "SCRIPTED_API_KEY"
 request_max_retries = 0
 stream_max_retries = 0
+
+[projects."{folder}"]
+trust_level = "trusted"
 """
+
+
+def set_up_codex(account, api, folder):
+    account.env["SCRIPTED_API_KEY"] = "made-up"
+    account.write(".codex/config.toml", _CONFIG.format(url=api.url, folder=folder))
+    if not (SCRATCH / "bin/codex").exists():
+        (SCRATCH / "bin/codex").symlink_to(codex_program())
 
 
 class Codex(Agent):
@@ -45,8 +56,7 @@ class Codex(Agent):
         self.thread_id = self._turn_id = None
         self.delivers = True  # whether the timer's messages become turns
         self._inbox = home / "codex-wake/heartbeat"
-        account.env["SCRIPTED_API_KEY"] = "made-up"
-        account.write(".codex/config.toml", _CONFIG.format(url=self.api.url))
+        set_up_codex(account, self.api, self.cwd)
         account.update_json(home / "marketplace/plugins/engram/platform.json", {"platform": "codex"})
 
     def launch(self):

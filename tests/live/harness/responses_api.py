@@ -21,8 +21,13 @@ def shell(command, **more):
     return call("exec_command", cmd=command, **more)
 
 
-def ask_approval(command, why="It writes outside the workspace."):
-    return shell(command, sandbox_permissions="require_escalated", justification=why)
+def ask_approval(command, why="It writes outside the workspace.", **more):
+    return shell(command, sandbox_permissions="require_escalated", justification=why, **more)
+
+
+def mark_goal(status):
+    """The agent's own word on its goal: `complete` or `blocked`."""
+    return call("goals.update_goal", status=status)
 
 
 def quota_headers(window, used_percent, minutes, resets_at):
@@ -79,4 +84,6 @@ def _item(block):
         content = [{"type": "output_text", "text": block["text"]}]
         return {"type": "message", "id": f"msg_{unique}", "role": "assistant", "content": content}
     arguments = json.dumps(block["input"])
-    return {"type": "function_call", "call_id": f"call_{unique}", "name": block["name"], "arguments": arguments}
+    namespace, _, name = block["name"].rpartition(".")
+    item = {"type": "function_call", "call_id": f"call_{unique}", "name": name, "arguments": arguments}
+    return item | {"namespace": namespace} if namespace else item

@@ -11,6 +11,7 @@ import tomli_w
 from tests.live.harness.accounts import Account
 from tests.live.harness.claude import Claude
 from tests.live.harness.codex import Codex
+from tests.live.harness.codex_goal import CodexGoal
 from tests.live.harness.isolation import HOME, SCRATCH, mount
 from tests.live.harness.programs import CLAUDE_VERSION, PRODUCT, client_program
 from tests.live.harness.systemd import UserManager
@@ -62,6 +63,14 @@ class World(ExitStack):
         agent.install_units()
         if start:
             agent.start_loop(*first, cadence=cadence)
+        return agent
+
+    def codex_goal(self, objective="Migrate all shards", first=(), name="shards", args=(), account=None):
+        """Starts Codex in a pane, and sets a goal whose first replies are `first`. It writes no settings of ours."""
+        agent = CodexGoal(self, name, account or self.operator)
+        self.agents.append(agent)
+        agent.launch(*args)
+        agent.set_goal(objective, *first)
         return agent
 
     def systemd(self, account):
