@@ -30,10 +30,25 @@ def _print_checkup(name: str, checkup: "Checkup") -> None:
 
 def _print_readiness(morning: str, answers: list["Answer"], ready: bool) -> None:
     click.echo(f"  Ready for the night, until {morning}: {'yes' if ready else 'no'}")
+    _print_answers(answers)
+
+
+def _print_answers(answers: list["Answer"]) -> None:
     for answer in answers:
         click.echo(f"    {_SIGNS[answer.ok]} {safe_line(answer.words, 1000)}")
         if answer.fix:
             click.echo(f"      fix: {safe_line(answer.fix, 1000)}")
+
+
+def _check_host(fleet: "Fleet") -> list[str]:
+    """Prints what is known of the host as a whole, and returns each reason to stay up."""
+    from console.doctor.whole_host import answers_for_host
+
+    answers = answers_for_host(fleet)
+    if answers:
+        click.echo("\nThis host:")
+        _print_answers(answers)
+    return [safe_line(answer.words, 1000) for answer in answers if answer.ok is False]
 
 
 def _check_setup(fleet: "Fleet") -> bool:
@@ -51,7 +66,7 @@ def _check_setup(fleet: "Fleet") -> bool:
 
 @click.command()
 @click.option("--until", default="08:00", metavar="TIME", help="When you are back: 08:00, 10h, or an ISO 8601 time.")
-@click.option("--strict", is_flag=True, help="Also exit 1 if an agent is not ready for the night.")
+@click.option("--strict", is_flag=True, help="Also exit 1 unless you can go to bed.")
 @agent_options
 def doctor(scope: Scope, until: str, strict: bool) -> None:
     """Say what can be seen and done for each agent, and whether you can go to bed.
@@ -64,8 +79,6 @@ def doctor(scope: Scope, until: str, strict: bool) -> None:
     morning = coming_time(until)
     with fleet_in(scope) as fleet:
         failed = not _check_setup(fleet)
-        if not fleet.statuses():
-            raise Refusal(nobody_found(fleet))
         readiness = Readiness(fleet, morning)
         unready = []
         for status in fleet.statuses():
@@ -77,8 +90,12 @@ def doctor(scope: Scope, until: str, strict: bool) -> None:
                 unready.append(status.name)
             _print_checkup(status.name, checkup)
             _print_readiness(clock(morning, fleet.now()), answers, ready)
-        answer = f"Not yet: see {', '.join(unready)}" if unready else "Yes"
+        reasons = [f"see {', '.join(unready)}"] if unready else []
+        reasons += _check_host(fleet)
+        answer = f"Not yet: {'; '.join(reasons)}" if reasons else "Yes"
         click.echo(f"\nCan I go to bed? {answer}.")
-    if strict and unready:
+        if not fleet.statuses():
+            raise Refusal(nobody_found(fleet))
+    if strict and reasons:
         failed = True
     sys.exit(1 if failed else 0)
