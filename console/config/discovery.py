@@ -86,9 +86,8 @@ def discover() -> Roster:
     """Every home on this host that may hold a loop, whatever the settings say."""
     login = os.path.expanduser("~")
     engram = declared_home(login)
-    own = [engram, f"{login}/.claude"]
-    if client_folder := os.environ.get("CLAUDE_CONFIG_DIR"):
-        own.append(client_folder)
+    own = [engram, f"{login}/.claude", f"{login}/.codex"]
+    own += filter(None, map(os.environ.get, ("CLAUDE_CONFIG_DIR", "CODEX_HOME")))
     found = [home for home in own if os.path.isdir(home)]
     if engram in found and _only_our_hooks_wrote_to(engram):
         found.remove(engram)

@@ -13,6 +13,7 @@ from console.model.times import DAY, MINUTE
 from console.model.verdict import Cause, State, Verdict
 
 LONGEST_BACK_OFF = 30 * MINUTE
+_WORKS_ON_FOR = 10 * MINUTE
 _ARMED_NOTHING = (Cause.NO_REARM, Cause.MONITOR_DOWN)
 _MENDABLE = (
     *_ARMED_NOTHING,
@@ -37,7 +38,11 @@ class NextTry(NamedTuple):
 
 
 def is_mended(status: AgentStatus) -> bool:
-    """A turn that merely runs proves nothing: in an outage each try begins one."""
+    """A turn that merely runs proves nothing: in an outage each try begins one. A goal never rests, but works on."""
+    session = status.seen.session
+    tries = status.memory.tries
+    if status.verdict.state is State.WORKING and session and session.replied_at and tries:
+        return session.replied_at > tries[-1].at + _WORKS_ON_FOR
     return status.verdict.state in _SETTLED
 
 
@@ -89,7 +94,7 @@ def left_to_a_person(status: AgentStatus) -> str:
 
 
 def _forbidden_by_settings(status: AgentStatus, agent: AgentSettings, now: float) -> str:
-    if needs_resume(status) and not agent.launch:
+    if needs_resume(status) and not (agent.launch or status.seen.codex_thread):
         return "its client is gone, and it has no launch setting"
     if sum(now - at < DAY for at in status.memory.revives) >= (agent.auto_revive or 0):
         return "its tries for the day are used up"
