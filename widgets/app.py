@@ -39,7 +39,7 @@ class RepaintWanted(Message):
 
 
 class ConsoleApp(App[str]):
-    """Exits with "demo" when the person asks for the demo."""
+    """Exits with "demo" or "setup" when the person asks for that."""
 
     CSS_PATH = "console.tcss"
     TITLE = "engram-console"

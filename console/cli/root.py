@@ -11,6 +11,7 @@ from console.model.base import Refusal
 from console.model.text import safe_line
 
 _MODULES = {
+    "setup": "setup",
     "status": "status",
     "triage": "triage",
     "report": "report",

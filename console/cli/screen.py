@@ -73,6 +73,10 @@ def open_console(scope: Scope) -> None:
     if wish == "demo":
         _take_terminal()
         _play(None, seed=0)
+    if wish == "setup":
+        from console.cli.setup import setup
+
+        click.get_current_context().invoke(setup)
 
 
 def _play(scenario: str | None, seed: int) -> None:

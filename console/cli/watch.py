@@ -22,30 +22,16 @@ if TYPE_CHECKING:
 
 
 def _test(alerts: AlertSettings) -> None:
-    from console.alerts.channels import channels, ping
-    from console.config.settings import state_folder
-    from console.fleet.tested_channels import PING, record_pass
-    from console.journal.journal import Journal
-    from console.views.alerts import test_document
+    from console.alerts.trial import try_channels
 
-    senders = channels(alerts)
-    if address := alerts.ping:
-        senders[PING] = lambda *_: ping(address)
-    if not senders:
-        raise Refusal("there is nothing to test; set alerts.notify, alerts.exec or alerts.ping, or pass --exec")
-    passed = []
-    for name, send in senders.items():
-        try:
-            send(json.dumps(test_document(time.time())), threading.Event())
-        except Refusal as error:
-            click.echo(f"{name}: failed: {error}", err=True)
-        else:
-            click.echo(f"{name}: sent")
-            passed.append(name)
-    with closing(Journal(f"{state_folder()}/journal.db")) as journal:
-        if passed and not (record_pass(journal, alerts, passed, time.time()) and journal.durable):
-            click.echo(f"engram-console: this test was not recorded: {journal.trouble}", err=True)
-    sys.exit(0 if len(passed) == len(senders) else 1)
+    trial = try_channels(alerts)
+    for name in trial.passed:
+        click.echo(f"{name}: sent")
+    for name, why in trial.failures.items():
+        click.echo(f"{name}: failed: {why}", err=True)
+    if trial.not_recorded:
+        click.echo(f"engram-console: this test was not recorded: {trial.not_recorded}", err=True)
+    sys.exit(1 if trial.failures else 0)
 
 
 def _check_metrics_folder(path: str) -> None:

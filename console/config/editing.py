@@ -1,10 +1,13 @@
-"""Adding and removing an agent in the settings file, with the rest of its text left as the user saved it."""
+"""Changing the settings file, with the rest of its text left as the user saved it."""
 
+import copy
 import json
 import os
 import re
 from collections import Counter
+from collections.abc import MutableMapping
 from itertools import count
+from typing import Any
 
 import tomli_w
 
@@ -18,14 +21,39 @@ _BEFORE_AN_ENTRY = re.compile(r"""^(?=[ \t]*\[\[\s*["']?agents["']?\s*]])""", re
 _STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\\n])*"|'[^'\n]*'|(#[^\n]*)""")
 
 
-def add_agent(path: str, entry: Document) -> str | None:
-    """Returns where the old file was kept, in the rare case that it had to be written afresh."""
+def _made_folder(path: str) -> str:
     folder = os.path.dirname(os.path.realpath(path))
     with writing.explained(f"make {folder}"):
         os.makedirs(folder, exist_ok=True)
-    with writing.locked(folder):
+    return folder
+
+
+def add_agent(path: str, entry: Document) -> str | None:
+    """Returns where the old file was kept, in the rare case that it had to be written afresh."""
+    with writing.locked(_made_folder(path)):
         file = _SettingsFile(path)
-        return file.save([*file.entries, entry], _with_entry(file.text, entry))
+        return file.save(file.document | {"agents": [*file.entries, entry]}, _with_entry(file.text, entry))
+
+
+def set_values(path: str, values: Document) -> str | None:
+    """As `add_agent`. A key is a top-level one, or `table.key`."""
+    import tomlkit
+
+    with writing.locked(_made_folder(path)):
+        file = _SettingsFile(path)
+        wanted = copy.deepcopy(file.document)
+        styled = tomlkit.parse(file.text)
+        for key, value in values.items():
+            _set(wanted, key, value)
+            _set(styled, key, value)
+        return file.save(wanted, styled.as_string())
+
+
+def _set(document: MutableMapping[str, Any], dotted_key: str, value: object) -> None:
+    table, _, key = dotted_key.rpartition(".")
+    if table and table not in document:
+        document[table] = {}
+    (document[table] if table else document)[key] = value
 
 
 def remove_agent(path: str, entry: Document) -> str | None:
@@ -36,7 +64,7 @@ def remove_agent(path: str, entry: Document) -> str | None:
             raise Refusal(f"{path} has just changed, so nothing was removed; try again")
         number = file.entries.index(entry)
         others = file.entries[:number] + file.entries[number + 1 :]
-        return file.save(others, _without_entry(file.text, number))
+        return file.save(file.document | {"agents": others}, _without_entry(file.text, number))
 
 
 def _with_entry(text: str, entry: Document) -> str:
@@ -82,8 +110,8 @@ class _SettingsFile:
     """Its text is edited with plain line breaks, and saved with the encoding and the line breaks that it had."""
 
     def __init__(self, path: str) -> None:
-        self._document = read_document(path)
-        self.entries: list[Document] = self._document.get("agents", [])
+        self.document = read_document(path)
+        self.entries: list[Document] = self.document.get("agents", [])
         self._path = os.path.realpath(path)
         self._old = writing.copy_of(*os.path.split(self._path))
         self._data = self._old.data if self._old else b""
@@ -92,9 +120,8 @@ class _SettingsFile:
         self._newline = first_break[0] if first_break else "\n"
         self.text = re.sub("\r\n?", "\n", text)
 
-    def save(self, entries: list[Document], text: str) -> str | None:
+    def save(self, wanted: Document, text: str) -> str | None:
         """If the text does not say just what was meant, the file is written afresh, and the old one is kept."""
-        wanted = self._document | {"agents": entries}
         checked(wanted, self._path)
         kept = None
         if not _parses_as(text, wanted):
@@ -113,6 +140,6 @@ class _SettingsFile:
 
 def _parses_as(text: str, wanted: Document) -> bool:
     try:
-        return {"agents": []} | parse_toml(text) == wanted
+        return {"agents": []} | parse_toml(text) == {"agents": []} | wanted
     except ValueError:
         return False

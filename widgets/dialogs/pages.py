@@ -105,22 +105,29 @@ def report_help(shortcuts: list[Shortcut]) -> list[Line]:
     ]
 
 
-def no_loop_page(sessions: list[OtherSession], demo_key: str) -> list[Line]:
+def no_loop_page(sessions: list[OtherSession], offers: list[Line]) -> list[Line]:
     return [
         text((f"{no_loop_among(sessions)}.", Tone.WARN)),
         (),
         text("Type ", ("/loop", Tone.STRONG), " and a task in one, and it will be watched here from that moment."),
         (),
-        _demo_line(demo_key),
+        *offers,
     ]
 
 
-def _demo_line(key: str) -> Line:
-    demo = button(key, "demo") or text(("engram-console demo", Tone.STRONG))
-    return text(*demo, " shows simulated agents, one of which dies.")
+def _offer(key: str, command: str, words: str) -> Line:
+    how = button(key, command) or text((f"engram-console {command}", Tone.STRONG))
+    return text(*how, f" {words}")
 
 
-def empty_page(looked: list[str], others: list[str], demo_key: str) -> list[Line]:
+def offer_lines(setup_key: str, demo_key: str) -> list[Line]:
+    return [
+        _offer(setup_key, "setup", "installs the hooks, alerts and a watcher for the night."),
+        _offer(demo_key, "demo", "shows simulated agents, one of which dies."),
+    ]
+
+
+def empty_page(looked: list[str], others: list[str], offers: list[Line]) -> list[Line]:
     if others:
         return [text(("No agent has that name.", Tone.WARN)), (), text(f"There are: {', '.join(others)}")]
     return [
@@ -131,7 +138,7 @@ def empty_page(looked: list[str], others: list[str], demo_key: str) -> list[Line
         (),
         text("To watch one, run ", ("engram-console --home PATH", Tone.STRONG), "."),
         (),
-        _demo_line(demo_key),
+        *offers,
     ]
 
 

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from widgets.parts.filter_bar import FilterBar
 
 _DEMO = Shortcut("demo", "d", "demo", "Watch simulated agents, one of which dies")
+_SETUP = Shortcut("setup", "S", "setup", "Install the hooks, an alert channel and the watcher")
 _MOST_BANNER_ROWS = 5
 
 
@@ -96,7 +97,7 @@ class MainScreen(ConsoleScreen):
         return self._filter_bar is not None and self.focused is self._filter_bar.box
 
     def own_keys(self) -> list[Shortcut]:
-        return self.context.keys.around_settings([_DEMO] if self._no_agents else [])
+        return self.context.keys.around_settings([_SETUP, _DEMO] if self._no_agents else [])
 
     def help_lines(self) -> list[Line]:
         return pages.main_help(self.shortcuts(), self.subject)
@@ -150,6 +151,9 @@ class MainScreen(ConsoleScreen):
     def action_choose_panel(self, by: int) -> None:
         self.panels.step(by)
         self.repaint()
+
+    def action_setup(self) -> None:
+        self.app.exit("setup")
 
     def action_demo(self) -> None:
         self.app.exit("demo")
@@ -347,8 +351,9 @@ class MainScreen(ConsoleScreen):
         self.activity.display = room.panel_width < width
 
     def _no_agents_page(self, sessions: list[OtherSession]) -> list[Line]:
-        demo_key = self.own_keys()[0].key
+        setup, demo = self.own_keys()
+        offers = pages.offer_lines(setup.key, demo.key)
         if sessions:
-            return pages.no_loop_page(sessions, demo_key)
+            return pages.no_loop_page(sessions, offers)
         fleet = self.context.fleet
-        return pages.empty_page(fleet.roster.looked, fleet.all_names(), demo_key)
+        return pages.empty_page(fleet.roster.looked, fleet.all_names(), offers)
