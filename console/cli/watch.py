@@ -1,11 +1,9 @@
 """`watch`: alerts, with no screen and no person."""
 
-import json
 import os
 import shlex
 import signal
 import sys
-import threading
 import time
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
