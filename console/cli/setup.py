@@ -142,11 +142,8 @@ def _ask_the_doctor() -> None:
     with fleet_in(Scope()) as fleet:
         keys = {status.key for status in fleet.statuses()}
         comes_true(lambda: keys <= read_coverage(fleet).fitness.keys(), _CLAIM_WAIT)
-    try:
-        with suppress(SystemExit):
-            click.get_current_context().invoke(doctor)
-    except Refusal:
-        click.echo("\nCan I go to bed? Not yet: no loop is running. Start one, then run `engram-console doctor`.")
+    with suppress(SystemExit, Refusal):  # it refuses after its answer, if there is no loop yet
+        click.get_current_context().invoke(doctor)
 
 
 def _undo(*, may_ask: bool) -> None:
