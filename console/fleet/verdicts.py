@@ -1,5 +1,6 @@
 """Every agent's current status: made when an observation arrives, and again when time overtakes it."""
 
+import math
 import threading
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from console.config.layers import settings_for
+from console.fleet.finished import is_finished, leaves_at
 from console.fleet.naming import given_name, is_running, other_names, possible_names, unique_names
 from console.fleet.recorder import Recorder
 from console.fleet.routes import ProbedHome
@@ -18,6 +20,7 @@ from console.judge.rules import lost_sight
 from console.kinds.registry import KINDS, judge
 from console.model.history import History
 from console.model.keys import Action
+from console.model.memory import End
 from console.model.observation import Blindness, Observation
 from console.model.settings import AgentSettings, Settings
 from console.model.status import AgentStatus
@@ -65,6 +68,8 @@ class Verdicts:
                 self.version += 1
             for key, seen in agents.items():
                 self.homes[key] = home
+                if seen == before.get(key) and is_finished(self.statuses[key]):
+                    continue
                 self._judge(key, now, min(now, update.at), partial(self._learn, key, seen, before.get(key), now))
             return _own_names(before) != _own_names(agents)
 
@@ -157,6 +162,7 @@ class Verdicts:
             background.note_failure("judging an agent", error)
             status = self.unseen(home, seen, our_fault("judging", error), None)
             status = replace(status, holds_until=now + SLACK)
+        status = self._dismissed_in_time(key, status, now)
         known = self._recorder.memory(key)
         if lost_sight.noted(known, status) is not known:
             self._recorder.change(key, partial(lost_sight.noted, status=status))
@@ -170,6 +176,16 @@ class Verdicts:
             self._recorder.change(key, lambda memory: replace(memory, running_as=running_as))
         if status != old:
             self._keep(status)
+
+    def _dismissed_in_time(self, key: str, status: AgentStatus, now: float) -> AgentStatus:
+        leaves = leaves_at(status)
+        if leaves == math.inf or status.memory.end:
+            return status
+        if now < leaves:
+            return replace(status, holds_until=min(status.holds_until, leaves))
+        dismiss = partial(replace, declared=False, end=End(now))
+        self._recorder.change(key, dismiss)
+        return replace(status, memory=dismiss(status.memory))
 
     def unseen(
         self, home: ProbedHome, seen: Observation | None, blindness: Blindness, since: float | None

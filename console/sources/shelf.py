@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from console.host.files import Look
 from console.model.observation import Observation
-from console.model.times import MINUTE
+from console.model.times import DAY, MINUTE
 
+FINISHED_STAYS = 7 * DAY  # how long a finished loop is listed after its client has gone
 SETTLED = 10  # seconds after its last write, by when nothing that belongs with that write is still to come
 KEPT_FOR = 10 * MINUTE  # so that a loop also leaves the list on time
 

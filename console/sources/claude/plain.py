@@ -8,7 +8,7 @@ from console.host.host import Host
 from console.model.activity import OtherSession
 from console.model.base import Status
 from console.model.observation import Blindness, Observation
-from console.model.session import Client, Session, WakeOutcome
+from console.model.session import Client, Life, Session, WakeOutcome
 from console.model.settings import Target
 from console.model.text import is_loop_command, safe_line
 from console.model.times import DAY
@@ -18,9 +18,9 @@ from console.sources.claude.sessions.sessions import Sessions
 from console.sources.claude.transcript.ends import opening
 from console.sources.claude.transcript.following import Needs
 from console.sources.engram.home import default_name
+from console.sources.shelf import FINISHED_STAYS, Shelf
 
 PLAIN_LOOP = "claude"  # its kind
-ENDED_STAYS = 7 * DAY  # how long a loop that ended by itself is listed after its client has gone
 
 
 class _Loop(NamedTuple):
@@ -47,6 +47,7 @@ class PlainSource:
         # A clean exit deletes the registry entry, and that death must be seen.
         self._loops = {member: _Loop(member) for member in target.remembered}
         self._has_searched = False
+        self._shelf = Shelf()
         self.others: list[Client] = []  # at the last look, the running clients whose session was no loop
 
     @staticmethod
@@ -68,8 +69,8 @@ class PlainSource:
             return [Observation(default_name(root), PLAIN_LOOP, root, blind=blind)]
 
         shared_problems = look.take_problems()
-        chains = self._find_loops(look)
-        loops = {}
+        chains, shelved = self._find_loops(look)
+        loops = {member: self._loops[member] for member in shelved}
         found = []
         for member in sorted(chains):
             reading = self._read(look, member, chains[member], registry)
@@ -93,7 +94,22 @@ class PlainSource:
         self._sessions.forget_unused()
         self._loops = loops
         self.others = _outside_loops(registry.value or [], found)
-        return found
+        self._shelve_finished(look, found)
+        return sorted([*found, *shelved.values()], key=lambda seen: seen.member)
+
+    def _shelve_finished(self, look: Look, found: list[Observation]) -> None:
+        for seen in found:
+            session = seen.session
+            is_left = all(client.life is Life.GONE for client in seen.clients)
+            if is_left and session and session.status is Status.PRESENT and session.has_ended:
+                self._shelf.put(look, seen, session.path)
+
+    def _still_shelved(self, look: Look, in_use: set[str]) -> dict[str, Observation]:
+        """Without those whose session a client has taken up again, under any of its ids."""
+        shelved = self._shelf.unchanged(look)
+        taken_up = [member for member in shelved if member in in_use or self._loops[member].session in in_use]
+        self._shelf.take_off(taken_up)
+        return {member: seen for member, seen in shelved.items() if member not in taken_up}
 
     def _blindness(self, look: Look, registry: Found[list[Client]]) -> Blindness | None:
         root = self._target.home
@@ -105,15 +121,19 @@ class PlainSource:
         why = look.problems[0].why if look.problems else "no such folder"
         return Blindness(f"{safe_line(root, 1000)} cannot be read: {why}")
 
-    def _find_loops(self, look: Look) -> dict[str, SessionChain | None]:
-        """Each loop by its member: the known ones, then any new one. None stands for a missing transcript."""
+    def _find_loops(self, look: Look) -> tuple[dict[str, SessionChain | None], dict[str, Observation]]:
+        """By member, the loops to read and those that need no reading. None stands for a missing transcript."""
         root = self._target.home
         candidates = self._candidates(look)
+        in_use = set(candidates)
         for session in candidates:
-            self._sessions.trace_back(look, root, session)
+            in_use.update(self._sessions.trace_back(look, root, session))
+        shelved = self._still_shelved(look, in_use)
         chains: dict[str, SessionChain | None] = {}
         taken: set[str] = set()  # the session ids of the loops so far
         for member, loop in self._loops.items():
+            if member in shelved:
+                continue
             self._sessions.find(look, root, loop.session, expected=True)
             chain = self._sessions.chain(look, root, loop.session)
             ids = chain.ids if chain else [loop.session]
@@ -127,7 +147,7 @@ class PlainSource:
             if chain and chain.ids[0] not in taken and self._is_loop(look, chain):
                 chains[chain.ids[-1]] = chain
                 taken.update(chain.ids)
-        return chains
+        return chains, shelved
 
     def _candidates(self, look: Look) -> list[str]:
         """The sessions that may be loops. Transcripts are searched once; after that the registry shows each client."""
@@ -210,7 +230,8 @@ def _quiet_for(session: Session, now: float) -> float:
 
 
 def _ended_long_ago(session: Session, now: float) -> bool:
-    return session.status is Status.PRESENT and session.has_ended and _quiet_for(session, now) > ENDED_STAYS
+    last_sign = max(session.last_at or 0, session.left_at or 0)
+    return session.status is Status.PRESENT and session.has_ended and now - last_sign > FINISHED_STAYS
 
 
 def _outside_loops(clients: list[Client], loops: list[Observation]) -> list[Client]:
