@@ -42,6 +42,8 @@ def asks(status: AgentStatus) -> str:
     turn = status.seen.session and status.seen.session.turn
     is_asking = status.verdict.cause in (Cause.PERMISSION, Cause.QUESTION) and status.turn is not TurnState.GONE
     if thread := status.seen.codex_thread:
+        if status.seen.prompt:
+            return status.seen.prompt.summary
         approval = thread.approval
         return approval.command if approval and is_asking else ""
     return open_call(turn) if turn and turn.ending is None and is_asking else ""

@@ -66,13 +66,15 @@ def test_a_watcher_mends_an_error_and_a_crash_with_no_more_rights_and_leaves_an_
 
 def test_its_prompts_are_answered_and_it_is_ended_by_keys(world):
     own_answer = "engram-console answer 1 --showing 'touch report.txt' > own.txt 2>&1"
-    waits = f"until engram-console peek | grep -q '^ *touch report.txt'; do sleep 1; done; {own_answer}"
+    waits = f"until test -e go; do sleep 0.2; done; {own_answer}"
     goal = world.codex_goal(first=[ask_approval(waits, yield_time_ms=300)])
     console = world.console(size=(100, 30))
     goal.api.then(ask_approval("touch report.txt"))
     console.wait_for("y answer")
     console.wait_for("Migrate all shards")
     act(console, "y", "Codex asks to run", "1", "answered 1")
+    goal.wait_until(lambda status: status["activity"]["doing"] == "asks: touch report.txt")
+    (goal.cwd / "go").touch()
     eventually(lambda: (goal.cwd / "own.txt").exists() and (goal.cwd / "own.txt").read_text(), "its own answer")
     assert "own processes" in (goal.cwd / "own.txt").read_text()
     assert not (goal.cwd / "report.txt").exists()
