@@ -12,7 +12,7 @@ from console.model.base import Refusal, Status
 from console.model.history import History, LineKind, StoryLine
 from console.sources.claude.sessions.jobs import client_zone
 from console.sources.evidence import line_numbers, record_at
-from console.sources.history_request import HistoryRequest
+from console.sources.history_request import Extras, HistoryRequest
 
 _NO_TRANSCRIPT = "No transcript of it can be read, so its wakes and tokens are unknown, and past deaths may be too."
 
@@ -53,8 +53,8 @@ def _history(context: ActionContext, request: Recount, *, with_story: bool) -> H
     historian = Historian(inquiry, since, with_story=with_story, zone=zone)
     if seen.session is None or seen.session.status is not Status.PRESENT:
         return replace(historian.history(has_records=False), caveats=(_NO_TRANSCRIPT,))
-    tell_of_a_subagent = historian.meter.take_from_a_subagent if request.with_subagents else None
-    wanted = HistoryRequest(seen, seen.session, since, historian.past.add, tell_of_a_subagent, context.progress)
+    extras = Extras(historian.meter.take_from_a_subagent, historian.work.take) if request.with_subagents else None
+    wanted = HistoryRequest(seen, seen.session, since, historian.past.add, extras, context.progress)
     caveats = context.past.tell(wanted)
     return replace(historian.history(has_records=True), caveats=tuple(caveats))
 

@@ -87,6 +87,8 @@ class EngramAgent(Client):
         self.scribe.call("Bash", {"command": chore.slow})
         yield TURN - _QUICK_CALL * len(chore.quick)
         self.scribe.answered({})
+        if chore.commit:
+            self.scribe.committed(chore.commit.format(**numbers))
         return self._hand_off(chore.outcome.format(**numbers))
 
     def _hand_off(self, state: str) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from console.demo.client import Faults
 from console.demo.loops import settings_for
-from console.demo.scribe import Fields, put, stamp
+from console.demo.scribe import Fields, Scribe, put, stamp
 from console.demo.world import Routine, World
 from console.host.units import TIMER_UNIT
 from console.loop import marker as loop
@@ -110,6 +110,7 @@ class AspirationsAgent:
         self.name = name
         self._root = f"{world.root}/{name}/mind"
         self._folder = f"{self._root}/agents/{name}/session"
+        self._client_folder = f"{world.root}/{name}/.claude"
         self.settings = AgentSettings(home=self._root)
         self._pid = self._goals = 0
         self._wedged = False
@@ -136,17 +137,21 @@ class AspirationsAgent:
         pid = self._pid = self.world.spawn()
         self._wedged = False
         self._drop(STOP_REQUEST, STOP_TARGET, "stop-checkpoint.json")
-        files = {"agent-mode": "autonomous", "running-session-id": self.world.uuid(), "runner-token": self.world.uuid()}
+        scribe = Scribe(f"{self._client_folder}/projects/-mind/{self.world.uuid()}.jsonl", self.world.now, self._root)
+        scribe.typed(f"/start {self.name}")
+        files = {"agent-mode": "autonomous", "running-session-id": scribe.id, "runner-token": self.world.uuid()}
         for name, content in (files | {"runner-proc": f"{pid}:1", "loop-active": "", "agent-state": "RUNNING"}).items():
             self._put(name, content)
-        self.world.play(self._run(), lambda: pid in self.world.processes)
+        self.world.play(self._run(scribe), lambda: pid in self.world.processes)
 
-    def _run(self) -> Routine:
+    def _run(self, scribe: Scribe) -> Routine:
         while not os.path.exists(f"{self._folder}/{STOP_REQUEST}"):
             self._goals += 1
             goal = {"goal_id": f"g-012-{self._goals:02}", "aspiration_id": "asp-012", "phase": "executing"}
             self._put("iteration-checkpoint.json", goal)
             self._diary("phase_start")
+            scribe.says(f"Goal {goal['goal_id']} is next: it updates the notes on storage costs.")
+            scribe.call("Edit", {"file_path": f"{self._root}/knowledge/storage-{self._goals % 3 + 1}.md"}, {})
             yield 240
             while self._wedged:
                 self._put("runner-heartbeat")
@@ -155,6 +160,7 @@ class AspirationsAgent:
             counters = f"goals_completed: {self._goals}, productive_goals: {self._goals * 3 // 4}"
             self._put("working-memory.yaml", f"slots:\n  loop_state: {{{counters}}}\n")
         yield from self._stop()
+        scribe.ended("The loop has stopped, and its handoff is written.")
 
     def _stop(self) -> Routine:
         self._put("stop-checkpoint.json", {"target_mode": "assistant"})

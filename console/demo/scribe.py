@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from collections import deque
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -107,6 +108,12 @@ class Scribe:
     def armed(self, due: float, prompt: str, delay: float, reason: str = "heartbeat", **more: Any) -> None:
         given = {"delaySeconds": delay, "prompt": prompt, "reason": reason, **more}
         self.call("ScheduleWakeup", given, {"scheduledFor": int(due * 1000), "clampedDelaySeconds": delay})
+
+    def committed(self, subject: str) -> None:
+        sha = f"{zlib.crc32(self.fresh(subject).encode()):08x}"[:7]
+        operation = {"commit": {"sha": sha, "kind": "committed", "branch": "main"}}
+        result = {"stdout": f"[main {sha}] {subject}", "gitOperation": operation}
+        self.call("Bash", {"command": f"git commit -am '{subject}'"}, result)
 
     def fairy(self, task: str, name: str) -> None:
         self.call("Agent", {"description": name}, {"status": "async_launched", "agentId": task, "description": name})

@@ -14,6 +14,7 @@ class Chore(NamedTuple):
     quick: tuple[Call, ...]
     slow: str  # the command that takes most of the turn
     outcome: str
+    commit: str = ""  # its subject, if the turn makes one
 
 
 def _bash(command: str) -> Call:
@@ -52,6 +53,7 @@ CHORES = {
             (_bash("gh run list --branch main"), _on_file("Edit", "src/export.py")),
             "make lint test",
             "Removed an unused import, and job {n} is green",
+            "Remove an unused import",
         ),
     ),
     "Write the release notes": (
@@ -60,12 +62,14 @@ CHORES = {
             (_bash("git log --oneline v1.9..main"), _on_file("Read", "CHANGES.md"), _on_file("Edit", "CHANGES.md")),
             "mkdocs build --strict",
             "The notes now reach PR {n}; PR {m} needs an upgrade step",
+            "Bring the notes up to PR {n}",
         ),
         Chore(
             "PR {n} renames a setting, which users must be told.",
             (_bash("gh pr view {n}"), _on_file("Edit", "docs/upgrading.md")),
             "make check-links",
             "Wrote the upgrade step for PR {n}",
+            "Describe the upgrade step for PR {n}",
         ),
     ),
     "Answer the forum": (

@@ -1,6 +1,7 @@
 """One agent's figures for a period, and the changes that they call for."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from console.judge.findings.cadence import HEARTBEAT_TOP
@@ -56,6 +57,7 @@ def agent_report(
         dark=_seconds(deaths, since),
         held_up=_seconds(holdups, since),
         usage=history.usage,
+        work=history.work,
         caveats=tuple(caveats),
         is_mended_unattended=is_mended_unattended,
         unseen=bool(failure) or lacks_past or status.verdict.state is State.UNKNOWN,
@@ -74,11 +76,19 @@ def _as_clause(sentence: str) -> str:
     return sentence[:1].lower() + sentence[1:].rstrip(".")
 
 
-def _present_trouble(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+def present_trouble(agent: AgentReport) -> str:
+    """`dead now (no-rearm)`. Empty if it needs nobody."""
     verdict = agent.status.verdict
+    if verdict.state is State.UNKNOWN:
+        return f"cannot be seen ({verdict.cause})"
     if verdict.state.troubled or (verdict.state is State.LATE and verdict.cause is Cause.USAGE_LIMIT):
-        evidence = "cannot be seen" if verdict.state is State.UNKNOWN else f"{verdict.state} now"
-        yield Suggestion(agent.name, f"{evidence} ({verdict.cause})", _as_clause(verdict.advice), math.inf)
+        return f"{verdict.state} now ({verdict.cause})"
+    return ""
+
+
+def _present_trouble(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    if evidence := present_trouble(agent):
+        yield Suggestion(agent.name, evidence, _as_clause(agent.status.verdict.advice), math.inf)
 
 
 def _quota(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
@@ -101,7 +111,8 @@ def _stop_hook(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[S
 def _unattended_mending(agent: AgentReport, settings: AgentSettings, since: float) -> Iterator[Suggestion]:
     waited = [each for each in agent.deaths if each.mended_by not in _UNATTENDED and each.cause != Cause.WAKE_CANCELLED]
     crashes = [each for each in waited if each.cause == Cause.PROCESS_GONE]
-    if not agent.is_mended_unattended or (dark := _seconds(waited, since)) < WORTH_SAYING:
+    dark = _seconds(waited, since)
+    if not agent.is_mended_unattended or (dark < WORTH_SAYING and len(crashes) < 2):
         return
     evidence = f"{count(len(waited), 'death')} waited {span(dark)} for a person"
     if not settings.auto_revive:
@@ -113,6 +124,17 @@ def _unattended_mending(agent: AgentReport, settings: AgentSettings, since: floa
         yield Suggestion(agent.name, evidence, "set launch for it, so that the watcher can resume it", dark)
     else:
         yield Suggestion(agent.name, evidence, "see with engram-console doctor that a watcher covers it", dark)
+
+
+def _recurring_deaths(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
+    """However short each was, and whoever mended it. The guard is the advice for a forgotten wake."""
+    for cause, times in Counter(death.cause for death in agent.deaths).items():
+        if times < 2 or cause in (Cause.NO_REARM, Cause.WAKE_CANCELLED):
+            continue
+        dark = _seconds([death for death in agent.deaths if death.cause is cause], since)
+        how = f"its client went {_times(times)}" if cause is Cause.PROCESS_GONE else f"died {_times(times)} of {cause}"
+        change = "see what came before each with engram-console triage"
+        yield Suggestion(agent.name, f"{how}, dark for {span(dark)}", change, times * WORTH_SAYING)
 
 
 def _preventable(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:
@@ -170,6 +192,7 @@ _RULES = (
     _present_trouble,
     _stop_hook,
     _unattended_mending,
+    _recurring_deaths,
     _preventable,
     _quota,
     _failing_calls,
@@ -184,6 +207,6 @@ def suggestions(
 ) -> tuple[Suggestion, ...]:
     """The few with the most at stake. Present troubles come first, but leave room for the rest."""
     found = [each for agent in agents for rule in _RULES for each in rule(agent, settings_of(agent.status), since)]
-    urgent = [each for each in found if each.weight == math.inf]
+    urgent = [each for each in found if each.is_urgent]
     lasting = sorted((each for each in found if each not in urgent), key=lambda each: -each.weight)
     return tuple([*urgent[: max(MOST_SUGGESTIONS - len(lasting), 2)], *lasting][:MOST_SUGGESTIONS])

@@ -5,6 +5,7 @@ from enum import StrEnum
 from console.model.base import Evidence, Frozen, Time
 from console.model.progress import Streak
 from console.model.verdict import Cause, State
+from console.model.work import Work
 
 SLICES = 48  # of a report's period, for its charts
 WOKEN_BY_A_NOTICE = "woken by a task's notice"
@@ -150,6 +151,7 @@ class History(Frozen, frozen=True):
     recent: tuple[Span, ...] = ()  # of the last hour
     record: TrackRecord = TrackRecord()
     usage: Usage | None = None  # None: its files do not tell
+    work: Work | None = None  # the same
     caveats: tuple[str, ...] = ()
 
     @property

@@ -1,9 +1,11 @@
 """The report on a period: how it went for each agent, and what to change."""
 
+import math
 from typing import NamedTuple
 
 from console.model.history import Incident, Usage
 from console.model.status import AgentStatus
+from console.model.work import Work
 
 
 class AgentReport(NamedTuple):
@@ -15,6 +17,7 @@ class AgentReport(NamedTuple):
     dark: float
     held_up: float
     usage: Usage | None  # None: not known
+    work: Work | None  # the same
     caveats: tuple[str, ...]
     is_mended_unattended: bool  # `auto_revive` works for its kind
     unseen: bool  # we cannot see it now, or could not read its past, so its figures are only the least
@@ -33,6 +36,11 @@ class Suggestion(NamedTuple):
     evidence: str
     change: str
     weight: float  # about how many seconds of an agent's time are at stake
+
+    @property
+    def is_urgent(self) -> bool:
+        """It is about a present trouble."""
+        return self.weight == math.inf
 
 
 class Report(NamedTuple):

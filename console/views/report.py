@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
+from console.judge.report import present_trouble
 from console.model.history import SLICES, Incident, Usage
 from console.model.report import AgentReport, Report
 from console.model.text import count, safe_line
@@ -15,6 +16,7 @@ from console.views.document import Document
 from console.views.incidents import ending_words, look_of
 from console.views.quota import account_line, accounts
 from console.views.report_document import deaths_of, median_mending, report_document, total_usage
+from console.views.report_work import totals, work_lines
 from console.views.tones import LOOKS, Line, Span, Tone, dotted, muted, plain, text
 from console.views.triage import fenced
 
@@ -240,23 +242,50 @@ def _caveats(report: Report) -> list[Line]:
     ]
 
 
-def _suggestions(report: Report) -> list[Line]:
-    lines = [
-        text((f"{number}. ", Tone.KEY), (each.agent, Tone.STRONG), f": {each.evidence}; {each.change}.")
-        for number, each in enumerate(report.suggestions, 1)
-    ]
+def _needs_a_person(report: Report) -> list[Line]:
+    """All of them, where the suggestions have room for only a few."""
+    waiting = [agent for agent in report.agents if present_trouble(agent)]
+    lines = []
+    for agent in waiting[:MOST_LISTED]:
+        glyph, tone = LOOKS[agent.status.verdict.state]
+        asks = agent.status.seen.prompt.summary if agent.status.seen.prompt else ""
+        request = f" It asks: “{asks}”." if asks else ""
+        words = f": {present_trouble(agent)}.{request} {agent.status.verdict.advice}"
+        lines.append(text((f"{glyph} ", tone), (agent.name, Tone.STRONG), words))
+    if len(waiting) > MOST_LISTED:
+        lines.append(text(muted(f"  and {len(waiting) - MOST_LISTED:,} more")))
+    return lines
+
+
+def _advice(report: Report) -> list[Line]:
+    lasting = [each for each in report.suggestions if not each.is_urgent]
+    if lasting:
+        return [
+            text((f"{number}. ", Tone.KEY), (each.agent, Tone.STRONG), f": {each.evidence}; {each.change}.")
+            for number, each in enumerate(lasting, 1)
+        ]
+    if report.suggestions:
+        return []
+    if deaths := deaths_of(report.agents):
+        return [text(f"There is no change to advise, but see the {count(len(deaths), 'death')} below.")]
     unseen = any(agent.unseen for agent in report.agents)
-    return lines or [text(muted("Nothing stands out in what could be seen." if unseen else "Nothing stands out."))]
+    return [text(muted("Nothing stands out in what could be seen." if unseen else "Nothing stands out."))]
+
+
+def _first_parts(report: Report) -> list[Part]:
+    found = [("What needs a person now", _needs_a_person(report)), ("What would help most", _advice(report))]
+    return [(title, lines) for title, lines in found if lines]
 
 
 def parts(report: Report, width: int) -> list[Part]:
     found = [
+        *_first_parts(report),
         ("", _table(report, width)),
+        ("What each agent did", work_lines(report.agents, report.since)),
         ("Time lost, by cause", _causes(report)),
         ("Deaths and hold-ups, newest first", _incidents(report)),
         ("As the clients state it", _stated(report)),
         ("What the files cannot tell", _caveats(report)),
-        ("What would help most", _suggestions(report)),
     ]
     return [(title, lines) for title, lines in found if lines]
 
@@ -280,11 +309,15 @@ def markdown(report: Report) -> str:
 
 def daily_document(report: Report) -> Document:
     """In the shape of an alert, so that every channel takes it. No agent is listed as in trouble."""
-    lines = [period(report), *map(plain, summary(report))]
+    lines = []
+    for title, body in _first_parts(report):
+        lines += [f"{title}:", *map(plain, body)]
+    lines += [period(report), *map(plain, summary(report))]
     for agent in report.agents[:MOST_LISTED]:
         figures = zip(_COLUMNS, _figures([agent]), strict=True)
         known = ", ".join(f"{title.lower()} {words}" for title, (words, _) in figures if words != _NONE[0])
-        lines.append(f"{agent.name} ({agent.status.verdict.state}): {known}".rstrip(": "))
+        said = "; ".join(filter(None, [totals(agent), known]))
+        lines.append(f"{agent.name} ({agent.status.verdict.state}): {said}".rstrip(": "))
     document = report_document(report)
     return {
         "schema": document["schema"],
@@ -293,7 +326,7 @@ def daily_document(report: Report) -> Document:
         "repeat": False,
         "test": False,
         "title": f"Daily report: {plain(summary(report)[0])}",
-        "text": "\n".join([*lines, "What would help most:", *map(plain, _suggestions(report))]),
+        "text": "\n".join(lines),
         "agents": [],
         "report": document,
     }

@@ -10,6 +10,7 @@ from console.model.times import iso
 from console.views.document import SCHEMA, Document
 from console.views.incidents import incident_document
 from console.views.quota import accounts_document
+from console.views.report_work import work_document
 
 
 def total_usage(agents: Sequence[AgentReport]) -> Usage | None:
@@ -72,6 +73,7 @@ def _agent_document(agent: AgentReport, report: Report) -> Document:
         "kind": agent.status.seen.kind,
         "state": agent.status.verdict.state,
         **_figures([agent]),
+        "work": work_document(agent, report.since),
         "deaths": [incident_document(each, report.since) for each in agent.deaths],
         "holdups": [incident_document(each, report.since) for each in agent.holdups],
         "cost": cost

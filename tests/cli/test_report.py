@@ -208,12 +208,12 @@ def test_a_loop_that_removes_its_own_marker_did_not_die(ada):
     assert deaths(ada) == []
 
 
-def test_it_ends_with_the_changes_that_would_help_most(ada):
+def test_it_begins_with_the_changes_that_would_help_most(ada):
     ada.marker()
     session = ada.session(began=-30000).looping(-20000, due=-19100).fired(-19100).ended(-19090)
     session.looping(-15000, due=-14100).fired(-14100).ended(-14090).looping(-12000, due=-11100)
     asleep_until_now(session, -11100)
-    assert ada.run("report").stdout.splitlines()[-3:] == [
+    assert ada.run("report").stdout.partition("What would help most\n")[2].splitlines()[:3] == [
         "1. ada: died twice of no-rearm, dark for 1h42m; install the hook: engram-console loop hook --install.",
         "2. ada: 2 deaths waited 1h42m for a person; set auto_revive for it, and run engram-console watch.",
         "3. ada: 15 of 15 wakes did nothing; try 30m between wakes, not 15m.",

@@ -38,6 +38,7 @@ def test_a_goal_dies_in_each_way_is_revived_and_is_reached(world):
     assert goal.wait_for("off")["activity"]["last_words"] == "All shards are migrated."
     (told,) = json.loads(world.run("report", "--json").stdout)["agents"]
     assert told["tokens"]["total"] == 6 * 1050
+    assert len(told["work"]["goals"]) == 1
     assert goal.command("end", "--yes").returncode == 0
     assert goal.status() is None
 

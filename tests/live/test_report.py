@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.live.harness.replies import arm, bash, say, subagent
-from tests.live.harness.responses_api import shell
+from tests.live.harness.isolation import SCRATCH
+from tests.live.harness.replies import arm, bash, call, say, subagent
+from tests.live.harness.responses_api import ask_approval, shell
 from tests.live.harness.waiting import eventually
 from tests.live.test_claude_sessions import change_session
 
@@ -53,6 +54,35 @@ def test_a_night_through_a_death_a_clear_a_revive_a_subagent_and_a_branch(world)
     assert sum("Audit." in each["text"] for each in story["timeline"]) == 1
 
 
+def make_a_repository(agent):
+    setup = "git init -q -b main && git config user.name Ada && git config user.email ada@example.org"
+    agent.account.must("env", "-C", agent.cwd, "sh", "-c", setup)
+
+
+def test_the_work_of_an_agent_and_its_subagent_is_read_from_the_clients_records(world):
+    ada = world.claude(settings={"permissions": {"defaultMode": "acceptEdits", "allow": ["Bash", "Agent"]}})
+    make_a_repository(ada)
+    url = "https://git.example.org/team/app/pull/41"
+    ada.account.write(SCRATCH / "bin/gh", f"#!/bin/sh\necho {url}\n", 0o755)
+    files = [str(ada.cwd / name) for name in ("a.txt", "b.txt")]
+    ada.wake(
+        call("Write", file_path=files[0], content="one"),
+        bash("git add a.txt && git commit -m Oen"),
+        bash("git commit --amend -m One"),
+        bash("git commit -m 'Nothing is staged'"),
+        bash("git commit --allow-empty -m Two && false"),
+        bash("gh pr create --fill"),
+        bash("gh pr view 41"),
+        subagent(call("Write", file_path=files[1], content="two"), bash("git add b.txt && git commit -m Three")),
+    )
+    eventually(lambda: len(figures(world)["work"]["commits"]) == 3, "the subagent's commit", costly=True)
+    work = figures(world)["work"]
+    log = ada.account.must("git", "-C", ada.cwd, "log", "--reverse", "--format=%h %s").splitlines()
+    assert [f"{each['sha']} {each['subject']}" for each in work["commits"]] == log
+    assert [(each["action"], each["url"]) for each in work["pull_requests"]] == [("opened", url)]
+    assert work["files"] == files
+
+
 def test_codex_turns_and_tokens_are_counted(world):
     cody = world.codex()
     cody.turn(shell("touch report.txt"), say("Done."))
@@ -61,3 +91,19 @@ def test_codex_turns_and_tokens_are_counted(world):
     assert night["empty_wakes"] == 1
     assert night["tokens"]["total"] == 3 * 1050
     assert night["deaths"] == []
+
+
+def test_the_work_of_a_codex_agent_is_read_from_its_rollout(world):
+    cody = world.codex(start=False)
+    make_a_repository(cody)
+    cody.start_loop()
+    patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a.txt\n+one\n*** End Patch\nEOF"
+    cody.wake(shell(patch), ask_approval("git add a.txt && git commit -m One"), say("It is committed."))
+    for _ in range(2):  # the patch, and then the commit
+        cody.wait_for_approval()
+        cody.answer_approval("accept")
+    cody.wait_for_turn_end()
+    work = figures(world)["work"]
+    assert work["files"] == [str(cody.cwd / "a.txt")]
+    assert [each["subject"] for each in work["commits"]] == ["One"]
+    assert work["closing_words"] == "It is committed."

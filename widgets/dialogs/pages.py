@@ -99,7 +99,7 @@ def triage_help(shortcuts: list[Shortcut]) -> list[Line]:
 
 def report_help(shortcuts: list[Shortcut]) -> list[Line]:
     return [
-        text("How a period went for each agent, from its own files and the journal. It ends with what to change."),
+        text("How a period went for each agent, from its own files and the journal. What needs you comes first."),
         *_table("The table", _REPORT_SIGNS),
         *_keys(shortcuts, {"↑ ↓ j k": "Scroll"}),
     ]

@@ -11,6 +11,7 @@ from console.judge.timeline.past import Inquiry, Observer, PastJudge
 from console.judge.timeline.prevented import PreventedDeaths
 from console.judge.timeline.state import new_state
 from console.judge.timeline.story import Story
+from console.judge.timeline.work import WorkLog
 from console.model.history import History, Span, TrackRecord
 from console.model.times import HOUR
 
@@ -24,6 +25,7 @@ class Historian:
     def __init__(self, inquiry: Inquiry, since: float, *, with_story: bool, zone: tzinfo | None = None) -> None:
         self._now = inquiry.now
         self.meter = Meter(since, inquiry.now)
+        self.work = WorkLog(since)
         self._story = Story() if with_story else None
         self._incidents = Incidents(automatic_tries(inquiry.status.memory, inquiry.entries))
         self._recent: deque[Span] = deque(maxlen=MOST_RECENT_SPANS)
@@ -63,4 +65,5 @@ class Historian:
             recent=tuple(self._recent),
             record=record,
             usage=usage if has_records else None,
+            work=self.work.work() if has_records else None,
         )

@@ -4,7 +4,10 @@ from console.host import lines
 from console.host.files import MEGABYTE, opened
 from console.model import events
 from console.model.base import Refusal
+from console.model.codex import GoalStatus
+from console.model.work import ReachedGoal
 from console.sources.codex import places
+from console.sources.codex.deeds import deeds_in
 from console.sources.codex.reader import RolloutReader
 from console.sources.evidence import unreadable
 from console.sources.history_request import HistoryRequest
@@ -21,6 +24,9 @@ def tell_history(request: HistoryRequest) -> None:
             _tell_records(request, descriptor, info.st_size)
     except OSError as error:
         raise Refusal(unreadable(path, error)) from None
+    goal = request.seen.codex_goal
+    if request.extras and goal and goal.status is GoalStatus.COMPLETE:  # only its database records that
+        request.extras.tell_of_a_deed(ReachedGoal(goal.updated, goal.objective))
 
 
 def _tell_records(request: HistoryRequest, descriptor: int, size: int) -> None:
@@ -30,6 +36,9 @@ def _tell_records(request: HistoryRequest, descriptor: int, size: int) -> None:
     reported = start
     for offset, _, data in lines.forwards(descriptor, start, size):
         reader.read(data, offset)
+        if request.extras:
+            for deed in deeds_in(data):
+                request.extras.tell_of_a_deed(deed)
         if offset - reported > _PROGRESS_EVERY:
             reported = offset
             request.progress((offset - start) / (size - start))

@@ -16,8 +16,9 @@ from console.sources.claude.transcript.ends import closing, opening, records_fro
 from console.sources.claude.transcript.reach import DISORDER, last_arm, lead_up, offset_at, oldest_job, oldest_launch
 from console.sources.claude.transcript.reader import TranscriptReader
 from console.sources.claude.transcript.records import Record
+from console.sources.claude.transcript.subagent_history import SubagentReader
 from console.sources.evidence import unreadable
-from console.sources.history_request import HistoryRequest
+from console.sources.history_request import Extras, HistoryRequest
 
 REACH = 16 * MEGABYTE  # how far before a period we look for what stood when it began
 _PROGRESS_EVERY = 2 * MEGABYTE
@@ -80,6 +81,7 @@ def _tell_standing_jobs(descriptor: int, start: int, end: int, request: HistoryR
 def _tell_file(path: str, before: str | None, request: HistoryRequest, reader: TranscriptReader) -> Iterator[float]:
     """Yields the share that is done."""
     is_copy = _copy_test(path, before)
+    subagents = request.extras and SubagentReader(*request.extras)  # older clients write their records here
     with opened(path) as (descriptor, info):
         start = _start_for(descriptor, info.st_size, request)
         if before is None:
@@ -87,18 +89,13 @@ def _tell_file(path: str, before: str | None, request: HistoryRequest, reader: T
         told = start
         for offset, _, data in lines.forwards(descriptor, start, info.st_size):
             record = records.decode(data)
-            if record and record.is_sidechain:
-                _tell_subagents_line(data, offset, request)
+            if record and record.is_sidechain and subagents:
+                subagents.read(data, offset)
             elif record and not (before and is_copy(record)):
                 reader.take(record, data, offset)
             if offset - told > _PROGRESS_EVERY:
                 told = offset
                 yield (offset - start) / (info.st_size - start)
-
-
-def _tell_subagents_line(data: bytes, offset: int, request: HistoryRequest) -> None:
-    if request.tell_of_a_subagent and (used := records.subagents_tokens(data, offset)):
-        request.tell_of_a_subagent(used)
 
 
 def _subagent_files(transcript: str, since: float, unread: list[str]) -> Iterator[str]:
@@ -113,20 +110,22 @@ def _subagent_files(transcript: str, since: float, unread: list[str]) -> Iterato
         yield from (path for path in paths if written(path) >= since - DISORDER)
 
 
-def _tell_subagents(transcript: str, request: HistoryRequest, unread: list[str]) -> None:
+def _tell_subagents(transcript: str, request: HistoryRequest, extras: Extras, unread: list[str]) -> None:
     for path in _subagent_files(transcript, request.since, unread):
         request.progress(1)
+        reader = SubagentReader(*extras)
         try:
             with opened(path) as (descriptor, info):
                 start = offset_at(descriptor, info.st_size, request.since) if request.since else 0
                 for offset, _, data in lines.forwards(descriptor, start, info.st_size):
-                    _tell_subagents_line(data, offset, request)
+                    reader.read(data, offset)
         except OSError as error:
             unread.append(unreadable(path, error))
 
 
 def _tell_transcripts(paths: list[str], own: list[str], request: HistoryRequest, unread: list[str]) -> None:
-    reader = TranscriptReader(request.tell, with_arguments=False)
+    tell_of_a_deed = request.extras.tell_of_a_deed if request.extras else None
+    reader = TranscriptReader(request.tell, with_arguments=False, tell_of_a_deed=tell_of_a_deed)
     over_before = [index for index, path in enumerate(paths[:-1]) if (closing(path).at or 0) < request.since]
     wanted = paths[max(over_before, default=0) :]
     before = None
@@ -152,9 +151,9 @@ def tell_history(request: HistoryRequest, earlier: list[str] | None = None) -> l
     paths = [*(earlier or ()), *own]
     unread: list[str] = []
     _tell_transcripts(paths, own, request, unread)
-    if request.tell_of_a_subagent:
+    if request.extras:
         for path in paths:
-            _tell_subagents(path, request, unread)
+            _tell_subagents(path, request, request.extras, unread)
     caveats = [f"{each}." for each in unread[:5]]
     gone = len(request.session.predecessors) + 1 - len(own)
     if gone and (opening(paths[0]).at or 0) > request.since:

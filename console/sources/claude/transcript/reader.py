@@ -14,8 +14,10 @@ from console.model.session import Ending, Origin
 from console.model.text import excerpt, safe_line
 from console.model.times import MINUTE, as_time, parse_iso
 from console.model.verdict import Cause
+from console.model.work import Deed
 from console.sources.arguments import argument_of
 from console.sources.claude.transcript import records, results
+from console.sources.claude.transcript.deeds import deeds_of
 from console.sources.claude.transcript.effort import only_looks
 from console.sources.claude.transcript.errors import api_error, hook_refusal
 from console.sources.claude.transcript.records import Block, Record
@@ -32,10 +34,17 @@ _GUARDS = re.compile(r"\bloop hook\b|loop[-_]arm")  # our Stop hook, and ENGRAM'
 
 
 class TranscriptReader:
-    def __init__(self, tell: Callable[[Event], None], *, with_arguments: bool = True) -> None:
+    def __init__(
+        self,
+        tell: Callable[[Event], None],
+        *,
+        with_arguments: bool = True,
+        tell_of_a_deed: Callable[[Deed], None] | None = None,
+    ) -> None:
         """A long history is read faster without each call's argument."""
         self._tell = tell
         self._with_arguments = with_arguments
+        self._tell_of_a_deed = tell_of_a_deed
         self._at = 0.0
         self._offset = 0
         self._cwd: object = None
@@ -231,6 +240,9 @@ class TranscriptReader:
         self._tell(events.CallEnded(self._at, self._offset, name, has_failed))
         if call is None:
             return
+        if self._tell_of_a_deed:
+            for deed in deeds_of(call.tool, call.input, record.tool_use_result, self._at, has_failed=has_failed):
+                self._tell_of_a_deed(deed)
         if has_failed and call.tool == "ScheduleWakeup":
             self._tell(events.ArmRejected(self._at, self._offset))
         elif not has_failed and (event := results.event_of(call, record.tool_use_result, self._at, self._offset)):

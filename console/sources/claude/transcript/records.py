@@ -271,7 +271,11 @@ def tokens_of(message: Message) -> Tokens | None:
 def subagents_tokens(data: bytes, offset: int) -> TokensUsed | None:
     """What the reply on this line of a subagent's transcript used, if it holds one."""
     record = decode(data) if b'"usage"' in data else None
-    if record is None or record.message is None or not record.is_real_reply:
+    return tokens_used(record, offset) if record else None
+
+
+def tokens_used(record: Record, offset: int) -> TokensUsed | None:
+    if record.message is None or not record.is_real_reply:
         return None
     return TokensUsed(parse_iso(record.timestamp) or 0, offset, record.message.id or "", tokens_of(record.message))
 
