@@ -55,4 +55,6 @@ def times_since(status: AgentStatus, start: float) -> int:
     if not (verdict.state.needs_person and verdict.since and status.past):
         return 0
     earlier = [each for each in status.past.troubles if not each.lasting and each.ended <= verdict.since + _SAME_MOMENT]
-    return 1 + sum(each.cause is verdict.cause and each.began >= start for each in earlier)
+    # An outage that it waited out, until that became this death, has the same cause and another state.
+    alike = [each for each in earlier if each.state is verdict.state and each.cause is verdict.cause]
+    return 1 + sum(each.began >= start for each in alike)
