@@ -2,6 +2,8 @@
 
 import pytest
 
+from console.config.discovery import Roster
+from console.model.settings import USUAL_HOME, AgentSettings
 from tests.builders import configure, eventually, fleet_of, rulings, run
 
 
@@ -43,6 +45,13 @@ def test_entries_and_the_environment_add_to_discovery_and_only_home_or_the_setti
 def test_a_home_that_is_both_listed_and_discovered_is_watched_once_under_its_entry(here):
     configure('[[agents]]\nname = "wren"\nhome = "~/.engram"')
     assert watched() == ["billing", "wren"]
+
+
+@pytest.mark.parametrize(("folder", "homes"), [(".engram", 1), (".claude", 2)])
+def test_an_entry_stands_for_a_group_member_only_if_it_names_that_users_engram_home(folder, homes):
+    entry = AgentSettings(user="agent-ada", home=f"/home/agent-ada/{folder}")
+    member = AgentSettings(user="agent-ada", home=USUAL_HOME)
+    assert len(Roster([entry], []).with_more([member]).agents) == homes
 
 
 @pytest.mark.parametrize(

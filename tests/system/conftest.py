@@ -110,6 +110,9 @@ class Machine:
         )
 
     def configure(self, text):
+        """Where there are entries, discovery is off: it would find the same agents again, through sudo."""
+        if "[[agents]]" in text:
+            text = f"discover = false\n{text}"
         path = Path(self.operator.pw_dir, ".config/engram-console/config.toml")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
