@@ -77,8 +77,8 @@ def _why_a_person_must_confirm(prompt: Prompt, answer: Answer) -> str:
     if prompt.is_question or all(option.declines for option in chosen):
         return ""
     if not (answer.identity or _names_the_call(prompt, answer.showing)):
-        whole = "tool's name, path or address" if prompt.other_names else "command"
-        return f"that text is not the whole {whole}; read the prompt with peek, and pass its --id"
+        lack = "only a part of the request" if prompt.other_names else "not the whole command"
+        return f"that text is {lack}; read the prompt with peek, and pass its --id"
     if chosen[0].lasting and not answer.may_last:
         return f"option {chosen[0].number} grants a lasting right; pass --yes if you mean that"
     return ""

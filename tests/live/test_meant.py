@@ -93,7 +93,7 @@ def test_a_lasting_right_or_a_part_of_a_command_needs_a_person(world):
     assert "lasting right" in refusal(ada, "answer", "2", "--id", peek(ada)["prompt"]["id"])
     shell = world.operator.open_pane("shell")
     shell.run("engram-console", "answer", "1", "--showing", "touch a")
-    shell.wait_for("Answer ada with 1. Yes?")
+    shell.wait_for("Answer ada with 1. Yes")
     assert shell.shows("touch a && touch b")
     assert not (ada.cwd / "b").exists()
     shell.press("y", "Enter")

@@ -160,13 +160,14 @@ def test_a_permission_prompt_and_a_question_are_read_and_answered(world):
     question = {"question": "Which database?", "header": "DB", "multiSelect": False, "options": options}
     ada.wake(call("AskUserQuestion", questions=[question]))
     ada.wait_for("blocked", "question")
-    assert "text field" in refusal(ada, "answer", "3", "--showing", "Which database?")
+    why_not = "options 1 to 2" if ada.hooks else "text field"
+    assert why_not in refusal(ada, "answer", "3", "--showing", "Which database?")
     done(ada, "answer", "2", "--showing", "Which database?")
     eventually(lambda: "Staging" in str(ada.api.requests[-1].results), "the answer to reach the model")
 
 
 def test_a_prompt_that_is_too_long_for_its_pane_is_approved_only_once_read_whole(world):
-    ada = world.claude()
+    ada = world.claude(hooks=False)
     ada.wake(bash("\n".join(f"touch file{number}" for number in range(60))), arm())
     ada.wait_for("blocked", "permission")
     assert not peek(ada)["prompt"]["whole"]
@@ -257,7 +258,8 @@ def test_what_a_prompt_asks_is_its_call_and_never_a_files_contents(world, versio
 
 
 def test_two_questions_are_shown_and_answered_in_turn(world):
-    ada, console = world.claude(), world.console(size=(80, 24))
+    ada = world.claude(hooks=False)
+    console = world.console(size=(80, 24))
     options = [{"label": "Yes, migrate", "description": "Run it now"}, {"label": "Wait", "description": "Do nothing"}]
     questions = [{"question": f"Do {it}?", "header": it, "multiSelect": False, "options": options} for it in "AB"]
     ada.wake(call("AskUserQuestion", questions=questions))
