@@ -45,6 +45,8 @@ class Keymap:
 def applies(action: Action, status: AgentStatus) -> bool:
     """Whether it is worth offering just now. Its key works regardless, and says what stands in the way."""
     verdict = status.verdict
+    if action in status.out_of_reach:
+        return False
     if action is verdict.remedy:
         return True
     match action:

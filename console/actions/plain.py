@@ -1,7 +1,9 @@
-"""Ending a plain loop. It has no marker: a live one is stopped at its prompt, and a dead one is dismissed."""
+"""Ending a plain loop. It has no marker: a live one is stopped or asked to stop, and a dead one is dismissed."""
+
+from msgspec.structs import replace
 
 from console.actions.channels.channel import Interrupter, Message
-from console.actions.channels.choice import interrupter_for, messenger_for
+from console.actions.channels.choice import can_interrupt, interrupter_for, messenger_for, send
 from console.actions.context import ActionContext
 from console.actions.loop_jobs import Jobs, describe, ids_of, live_jobs, sort_jobs
 from console.actions.plans import hold_to, last_turn, plan_for, said_last
@@ -102,7 +104,7 @@ def plan_end(context: ActionContext, request: PlanEnd) -> Outcome:
     if _may_be_dismissed(status) and not may_yet_fire:
         return _plan_dismissal(status, jobs)
     try:
-        return _plan_stop(context, jobs)
+        return _plan_stop(context, jobs) if can_interrupt(context) else _plan_request(context, jobs)
     except Refusal as error:
         if not _may_be_dismissed(status):
             raise Refusal(f"nothing was typed: {error}. {_BY_HAND}") from None
@@ -130,6 +132,24 @@ def _plan_stop(context: ActionContext, jobs: Jobs) -> Outcome:
     return Outcome(message, details=details, plan=plan, spared_jobs=ids_of(jobs.others))
 
 
+def _plan_request(context: ActionContext, jobs: Jobs) -> Outcome:
+    """With no pane there is no Esc, so only the agent can end its loop."""
+    status = context.status
+    message = Message(_request(jobs))
+    route = messenger_for(context, message).route(message)
+    if status.turn is TurnState.WORKING and not _is_in_a_turn_of_the_loop(status, jobs):
+        raise Refusal(_NOT_THE_LOOPS)
+    plan = plan_for(status, route.text)
+    details = (
+        plan.text,
+        "Its client is not in a tmux pane, so nothing is interrupted, and the loop ends only if the agent obeys.",
+        *(f"This will be deleted: {describe(job)}" for job in jobs.of_the_loop),
+        *_what_stays(status, jobs),
+        *said_last(plan),
+    )
+    return Outcome(f"This request will be {route.how}:", details=details, plan=plan, spared_jobs=ids_of(jobs.others))
+
+
 def dismiss(context: ActionContext, _: EndLoop) -> Outcome:
     if not _may_be_dismissed(context.status):
         raise Refusal("only its own session can end this loop: tell it to stop, or press Esc at its prompt")
@@ -147,30 +167,43 @@ def _cancel(context: ActionContext, interrupter: Interrupter, jobs: Jobs) -> Non
         wait_for(context, lambda: not _needs_escape(context.look_again(), jobs), _CANCEL_WAIT)
 
 
-def _ask_to_stop(context: ActionContext, interrupter: Interrupter, jobs: Jobs) -> None:
-    _check_nothing_else_runs(context, interrupter, jobs)
-    message = Message(_request(jobs))
-    messenger_for(context, message).send(message, lambda _: None)
-    sent = context.host.now()
+def _ask_to_stop(context: ActionContext, jobs: Jobs) -> None:
+    sent = send(context, Message(_request(jobs)))
 
     def answered() -> bool:
         status = context.look_again()
         turn = last_turn(status)
-        return turn is not None and turn.last_at >= sent - 0.1 and status.turn is not TurnState.WORKING
+        return turn is not None and turn.last_at >= sent.at - 0.1 and status.turn is not TurnState.WORKING
 
     if not wait_for(context, answered, _OBEY_WAIT):
         raise Refusal(f"it was asked to, and is still working after {_OBEY_WAIT} s")
 
 
+def _stop_by_request(context: ActionContext, request: StopLoop, jobs: Jobs) -> Outcome:
+    plan = _plan_request(context, jobs).plan
+    assert plan is not None
+    hold_to(request.agreed, plan)
+    try:
+        _ask_to_stop(context, jobs)
+    except Refusal as error:
+        return Outcome(f"it did not stop: {error}", Result.UNKNOWN)
+    wait_for(context, lambda: not _goes_on(context.look_again(), jobs), _CANCEL_WAIT)
+    outcome = _result(context.look_again(), jobs)
+    return replace(outcome, details=("It was asked through its mailbox.", *outcome.details))
+
+
 def stop_loop(context: ActionContext, request: StopLoop) -> Outcome:
     jobs = sort_jobs(context.status, request.jobs)
+    if not can_interrupt(context):
+        return _stop_by_request(context, request, jobs)
     hold_to(request.agreed, plan_for(context.status, _request(jobs), escape=True))
     interrupter = interrupter_for(context)
     _check_nothing_else_runs(context, interrupter, jobs)
     try:
         _cancel(context, interrupter, jobs)
         if _goes_on(context.look_again(), jobs):
-            _ask_to_stop(context, interrupter, jobs)
+            _check_nothing_else_runs(context, interrupter, jobs)
+            _ask_to_stop(context, jobs)
             _cancel(context, interrupter, jobs)  # a loop may arm again out of habit
     except Refusal as error:
         return Outcome(f"it did not stop: {error}", Result.UNKNOWN)
@@ -182,7 +215,7 @@ def _result(status: AgentStatus, jobs: Jobs) -> Outcome:
     lost = [f"This was to stay, but is gone: {describe(job)}" for job in jobs.others if job.id not in left]
     if _goes_on(status, jobs):
         why = "it still has a cron job" if _still_has(status, jobs) else "it still has a wake or a turn"
-        message = f"it did not stop: {why}; peek at it, or attach and exit its client"
+        message = f"it did not stop: {why}; peek at it, or exit its client in its terminal"
         return Outcome(message, Result.UNKNOWN, tuple(lost))
     deleted = [f"This was deleted: {describe(job)}" for job in jobs.of_the_loop]
     details = (*deleted, *lost, *_what_stays(status, jobs))

@@ -128,6 +128,8 @@ def _arrival(context: ActionContext, start: Start, pane: Pane) -> Pane | Outcome
 
 def try_resuming(context: ActionContext, request: TryResuming) -> Outcome:
     """A detail is the fix for a refusal, or else what a yes depends on."""
+    if not context.host.panes.can_open():
+        return refused("tmux is not installed", "install tmux, in which a resumed client runs")
     start = prepare(context, request.resume, for_later=True)
     if context.status.turn is TurnState.GONE:
         check_no_holder(context, context.status)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from console.actions import resume
 from console.actions.channels.channel import AT_A_PROMPT, Message
-from console.actions.channels.choice import messenger_for
+from console.actions.channels.choice import NoChannel, messenger_for, send
 from console.actions.context import ActionContext
 from console.actions.plans import hold_to, last_turn, plan_for, said_last, turn_began
 from console.actions.resume_plan import Start, by_hand, prepare
@@ -60,7 +60,7 @@ def _planned_resume(start: Start, plan: Plan) -> Outcome:
         f"In {plan.folder}, run: {shlex.join(plan.command)}",
         *(f"Take care: {doubt}." for doubt in doubts),
         *start.notes,
-        f"Then type: {plan.text}",
+        f"Then send: {plan.text}",
         *said_last(plan),
     )
     return Outcome(
@@ -136,7 +136,7 @@ def _wake(context: ActionContext, wake: Message) -> Outcome:
         turn = new_turn(context.look_again())
         return turn if turn and (turn.replied or turn.ending) else None
 
-    through = f"through {messenger_for(context, wake).send(wake, still_dead).channel}"
+    through = f"through {send(context, wake, still_dead).channel}"
     if not wait_for(context, lambda: new_turn(context.look_again()), _TURN_WAIT):
         message = f"the line was sent {through}, but no turn began within {_TURN_WAIT} s; peek at it"
         return Outcome(message, Result.UNKNOWN)
@@ -147,5 +147,10 @@ def _wake(context: ActionContext, wake: Message) -> Outcome:
 
 
 def try_typing(context: ActionContext, _: TryTyping) -> Outcome:
+    """A refusal's detail, if it has one, is the fix."""
     wake = wake_for(context.status)
-    return Outcome(f"a wake would be {messenger_for(context, wake).route(wake).how}")
+    try:
+        messenger = messenger_for(context, wake)
+    except NoChannel as error:
+        return refused(error.why, error.fix)
+    return Outcome(f"a wake would be {messenger.route(wake).how}")

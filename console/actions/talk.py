@@ -1,7 +1,7 @@
 """`say` and `interrupt`: a person's own message, and a person's own Esc."""
 
 from console.actions.channels.channel import Interrupter, Message, before_typing
-from console.actions.channels.choice import interrupter_for, messenger_for
+from console.actions.channels.choice import interrupter_for, messenger_for, send
 from console.actions.context import ActionContext
 from console.actions.plans import plan_for, said_last, turn_began
 from console.actions.waiting import wait_for
@@ -45,15 +45,14 @@ def _newest_input(status: AgentStatus) -> tuple[float | None, float | None]:
 def say(context: ActionContext, request: Say) -> Outcome:
     message = _message(request.text)
     with before_typing():
-        messenger = messenger_for(context, message)
-        quoted = f"“{safe_line(messenger.route(message).text, 200)}”"
-    sent = messenger.send(message, lambda _: None)
-    said = f"{quoted} through {sent.channel}"
+        route = messenger_for(context, message).route(message)
+    sent = send(context, message)
+    said = f"“{safe_line(message.text, 200)}” through {sent.channel}"
     if not wait_for(context, lambda: _newest_input(context.look_again()) != _newest_input(sent.before), _RESULT_WAIT):
         return Outcome(f"we sent {said}, but its transcript does not show that; peek at it", Result.UNKNOWN)
     if _running(sent.before):
-        return Outcome(f"said {said}; it waits for the running turn")
-    return Outcome(f"said {said}; a turn began")
+        return Outcome(f"said {said}; it waits for the running turn", details=route.notes)
+    return Outcome(f"said {said}; a turn began", details=route.notes)
 
 
 def _check_interruptible(status: AgentStatus) -> None:

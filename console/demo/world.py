@@ -120,6 +120,12 @@ class _Panes(Panes):
     def __init__(self, world: World) -> None:
         self._world = world
 
+    def can_open(self) -> bool:
+        return True
+
+    def holds(self, pid: int) -> bool:
+        return True
+
     def find(self, pid: int) -> Pane:
         return Pane(str(pid), "%1")
 

@@ -21,6 +21,14 @@ class Answer(NamedTuple):
     fix: str = ""
 
 
+def _fix_for_reviving(status: AgentStatus, typing: Outcome) -> str:
+    if typing.details:
+        return typing.details[0]
+    if status.seen.reach and status.seen.reach.mailbox:
+        return "see to that in its terminal"
+    return "run its client in a tall tmux pane (`attach` opens it), with its input box empty and no dialog open"
+
+
 def _fix_for_resuming(status: AgentStatus, resuming: Outcome) -> str:
     if resuming.details:
         return resuming.details[0]
@@ -90,8 +98,7 @@ class Readiness:
         if typing.done:
             yield Answer(True, "it could be revived")
         elif status.client and status.client.alive:
-            fix = "run its client in a tall tmux pane (`attach` opens it), with its input box empty and no dialog open"
-            yield Answer(False, f"it could not be revived: {typing.message}", fix)
+            yield Answer(False, f"it could not be revived: {typing.message}", _fix_for_reviving(status, typing))
         if resuming.done:
             yield Answer(True, ", ".join(("it could be resumed after a crash", *resuming.details)))
         else:

@@ -168,7 +168,8 @@ class Verdicts:
             self._recorder.change(key, partial(lost_sight.noted, status=status))
         name = self._names.get(key) or given_name(home.agent, seen)
         status = replace(status, other_names=other_names(home.agent, seen))
-        remedy_key = self.keys.get(status.verdict.remedy, "") if status.verdict.remedy else ""
+        remedy = status.verdict.remedy
+        remedy_key = self.keys.get(remedy, "") if remedy and remedy not in status.out_of_reach else ""
         status = replace(continued(status, old, now), key=key, home_key=home.key, name=name, remedy_key=remedy_key)
         if not (old and same_state_and_cause(old, status) and old.verdict.since == status.verdict.since):
             self._changed.append(replace(status, as_of=as_of))

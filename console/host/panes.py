@@ -63,6 +63,20 @@ def _terminal_of(pid: int) -> _Terminal:
     return _Terminal(path, reads_it and group == foreground and state != "T")
 
 
+def _name_of_parent(pid: int) -> str:
+    if not LINUX:
+        import psutil
+
+        try:
+            return psutil.Process(psutil.Process(pid).ppid()).name()
+        except psutil.Error:
+            return ""
+    with open(f"/proc/{pid}/stat", encoding="ascii", errors="replace") as file:  # psutil is slow to load
+        parent = file.read().rpartition(")")[2].split()[1]
+    with open(f"/proc/{parent}/comm", encoding="ascii", errors="replace") as file:
+        return file.read()
+
+
 def _plain_name(session: str) -> str:
     return re.sub(r"[^\w-]", "_", session)
 
@@ -91,6 +105,16 @@ def _in_login_shell(folder: str, command: tuple[str, ...]) -> tuple[str, ...]:
 
 class Panes:
     """This host's tmux servers. The demo puts simulated ones in their place. Each method raises Refusal."""
+
+    def can_open(self) -> bool:
+        return shutil.which("tmux") is not None
+
+    def holds(self, pid: int) -> bool:
+        """Whether it runs in a pane, without asking any server: tmux starts the leader of each pane's session."""
+        try:
+            return _name_of_parent(os.getsid(pid)).startswith("tmux")
+        except (OSError, ValueError, OverflowError):
+            return False
 
     def find(self, pid: int) -> Pane:
         """Matched by the client's terminal: a name, or an inherited TMUX_PANE, can point at another agent's."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import UNSET, UnsetType
 
+from console.judge import reach
 from console.judge.gate import gate, turning_points
 from console.judge.moment import Moment
 from console.judge.situation import Situation
@@ -18,6 +19,7 @@ from console.model.memory import Memory
 from console.model.observation import Observation
 from console.model.session import Task, Wake
 from console.model.settings import AgentSettings, Limits
+from console.model.status import AgentStatus
 from console.model.verdict import Cause, Confidence, Finding, State, Verdict
 
 
@@ -84,6 +86,7 @@ class RuleSet(NamedTuple):
     events: Callable[[Observation], Iterable[StoryLine]] = lambda _: ()  # from files that only this kind has
     handoff: Callable[[Observation], Iterable[str]] = lambda _: ()  # what it was doing, beyond a marker's words
     sight: Callable[[Observation], Sight] = lambda _: Sight()
+    out_of_reach: Callable[[AgentStatus], tuple[Action, ...]] = reach.out_of_reach
 
 
 def make_verdict(

@@ -8,11 +8,12 @@ from console.model.verdict import Cause
 _SAME_MOMENT = 2
 _OPENED = {
     Origin.HUMAN: "A person began this turn",
+    Origin.OPERATOR: "The operator's message began this turn",
     Origin.WAKE: "Its wake began this turn",
     Origin.CRON: "A cron job began this turn",
     Origin.NOTICE: "A task's notice began this turn",
     Origin.SCRIPT: "A script began this turn",
-    Origin.REVIVE: "A typed wake began this turn",
+    Origin.REVIVE: "A revive began this turn",
 }
 
 

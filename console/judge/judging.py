@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from console.judge import reach
 from console.judge.case import Case, RuleSet, first_verdict
 from console.judge.findings import checks, monitors, quota
 from console.judge.rules import lost_sight
@@ -48,6 +49,7 @@ def judge_by(
         holds_until=case.moment.next_change,
         handoff=tuple(kind.handoff(seen)),
     )
+    status = reach.with_advice_for(replace(status, out_of_reach=kind.out_of_reach(status)))
     if verdict.state is State.DEAD:
         return replace(status, before_its_client_went=_before_its_client_went(kind, status))
     return status

@@ -21,6 +21,7 @@ from console.loop.turn_end import seen_at_rest
 from console.model.base import Refusal
 from console.model.engram import Home, Pacer
 from console.model.home_files import QUIET_FILE, STOP_HOOK_FILE
+from console.model.mail import unwrapped
 from console.model.observation import Observation
 from console.model.text import leads_with_tag
 from console.model.times import MINUTE, iso
@@ -50,7 +51,7 @@ class Guard:
 
     def at_wake(self) -> Document | None:
         """A session that takes a tagged turn owns the loop from then on."""
-        if not leads_with_tag(str(self._payload.get("prompt"))):
+        if not leads_with_tag(unwrapped(str(self._payload.get("prompt")))):
             return None
         with suppress(Refusal):
             keep_owner(self._home, OwnerRecord(self._marker.activated, self._now, self._transcript.path))

@@ -36,6 +36,9 @@ class Row:
 # The rows that call `find_home` come last, so that the others run as the client's own user.
 HOOKS = (
     Row("PermissionRequest", "console.loop.permission:hold", timeout=21 * 24 * 3600),  # as long as a dialog may wait
+    Row("SessionStart", "console.loop.mailbox:watch"),
+    Row("CwdChanged", "console.loop.mailbox:watch"),
+    Row("FileChanged", "console.loop.mailbox:deliver", asyncRewake=True),
     Row("SessionStart", "console.loop.hooks:answer"),
     Row("UserPromptSubmit", "console.loop.hooks:answer"),
     Row("Stop", "console.loop.hooks:answer"),

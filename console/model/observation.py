@@ -19,6 +19,13 @@ class Blindness(Frozen, frozen=True):
     vanished: bool = False  # its home is there, and no longer lists it
 
 
+class Reach(Frozen, frozen=True):
+    """The channels that lead to its client."""
+
+    pane: bool = False  # it runs in a tmux pane, or we could give it one, being in the background or gone
+    mailbox: bool = False
+
+
 class Observation(Frozen, frozen=True):
     """A part that means nothing for this kind of loop is None."""
 
@@ -42,6 +49,7 @@ class Observation(Frozen, frozen=True):
     registry: Status | None = None  # None if its client keeps no registry of processes
     clients: tuple[Client, ...] = ()  # those that name the loop's session
     prompt: Prompt | None = None  # the one at which its client waits
+    reach: Reach | None = None  # None if its client is not reached in these ways
     quota: Quota | None = None  # its account's, where its client states one
     own_name: str = ""  # what a person named its session
     lacks_lasting_files: bool = False  # an ENGRAM home with none of the files that outlast a loop

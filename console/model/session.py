@@ -15,16 +15,18 @@ class Origin(StrEnum):
     """What opened a turn."""
 
     HUMAN = "human"
+    OPERATOR = "operator"  # a person's own words, which came through the mailbox
     WAKE = "wake"
     CRON = "cron"
     NOTICE = "notice"
-    REVIVE = "revive"  # a typed prompt that leads with the wake tag
+    REVIVE = "revive"  # a prompt that leads with the wake tag, typed or from the mailbox
     SCRIPT = "script"  # `claude -p` or the SDK, which is never a person
     UNSTATED = "unstated"  # its client never says, so each turn counts as a wake
     UNKNOWN = "unknown"
 
 
 SCHEDULED = (Origin.WAKE, Origin.CRON, Origin.UNSTATED)
+BY_A_PERSON = (Origin.HUMAN, Origin.OPERATOR)
 
 
 class Ending(StrEnum):
@@ -203,6 +205,7 @@ class Session(Frozen, frozen=True):
     no_ops: int = 0
     replied_at: Time | None = None  # the last real reply; an API error is not one
     human_at: Time | None = None
+    was_interrupted: bool = False  # in mid-turn, and no prompt has been typed since
     since_last_arm: SinceLastArm = SinceLastArm()
     subagent_at: Time | None = None
     context_tokens: int | None = None

@@ -7,6 +7,7 @@ from console.model.base import Frozen
 from console.model.engram import Gate
 from console.model.forum import Standing
 from console.model.history import History
+from console.model.keys import Action
 from console.model.memory import Memory
 from console.model.observation import Observation
 from console.model.session import Client, Task, Wake
@@ -76,6 +77,7 @@ class AgentStatus(Frozen, frozen=True):
     handoff: tuple[str, ...] = ()  # what it was doing, beyond a marker's words
     before_its_client_went: Verdict | None = None  # of a dead loop: a crash or a restart hides how it stood
     past: History | None = None  # its last hour, or today if it is in trouble; read only for those who show it
+    out_of_reach: tuple[Action, ...] = ()  # those that no channel could carry to its client
     undated: bool = False  # the files do not date its trouble, so `since` is when this process first saw it
     standing: Standing | None = None
     key: str = ""  # the agent's identity in the fleet

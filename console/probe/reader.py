@@ -30,6 +30,7 @@ from console.model.status import AgentStatus
 from console.model.text import storable
 from console.probe.interface import JudgeInputs, Order, Progress
 from console.sources.claude.plain import PlainSource, as_other_session
+from console.sources.claude.reach import reach_of
 from console.sources.claude.screen.asking import Asking
 from console.sources.engram.home import default_name
 from console.sources.recent_turns import RecentTurns
@@ -146,7 +147,8 @@ class HomeReader:
         prompts = [self._prompt_of(look, client) for client in seen.clients]
         clients = tuple(map(_asking, seen.clients, prompts))
         prompt = next(filter(None, prompts), seen.prompt)
-        return replace(seen, quota=self._quota(look, seen), clients=clients, prompt=prompt)
+        reach = None if seen.registry is None else reach_of(clients, self._host.panes)
+        return replace(seen, quota=self._quota(look, seen), clients=clients, prompt=prompt, reach=reach)
 
     def _prompt_of(self, look: Look, client: Client) -> Prompt | None:
         """As our hook holds it, or else as the pane shows it."""

@@ -24,7 +24,7 @@ MOST_ROWS = 100
 LONGEST_TEXT = 1000
 REACH = 4 * MEGABYTE
 _PROMPTS = (events.TurnBegan, events.UnmarkedPrompt, events.PromptShown)
-_WITH_PROMPTS = (Origin.HUMAN, Origin.SCRIPT, Origin.UNSTATED)
+_WITH_PROMPTS = (Origin.HUMAN, Origin.OPERATOR, Origin.SCRIPT, Origin.UNSTATED)
 
 
 class Reader(Protocol):

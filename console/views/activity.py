@@ -10,6 +10,7 @@ from console.views.tones import Line, Span, Tone, muted, text
 
 _OPENERS = {
     Origin.HUMAN: "typed",
+    Origin.OPERATOR: "said",
     Origin.WAKE: "wake",
     Origin.CRON: "cron",
     Origin.NOTICE: "notice",

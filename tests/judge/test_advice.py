@@ -29,7 +29,14 @@ def test_the_advice_names_an_action_that_has_a_key_or_else_a_command(state, caus
 
 @pytest.mark.parametrize(("setting", "key"), [("", "r"), ('keys = { revive = "R" }', "R")])
 def test_away_from_the_screen_the_advice_names_the_key_in_force(ada, setting, key):
-    ada.forgetful()
+    ada.forgetful().kill()
     configure(setting)
     assert f"(Key {key}: revive.)" in " ".join(ada.run("status").stdout.split())
     assert json.loads(ada.run("triage", "--json").stdout)["verdict"]["key"] == key
+
+
+def test_the_advice_names_no_key_for_a_client_that_no_channel_reaches(ada):
+    ada.forgetful()
+    verdict = ada.status()["verdict"]
+    assert verdict["key"] is None
+    assert "use its own terminal" in verdict["advice"]

@@ -245,7 +245,7 @@ def test_the_printed_settings_install_a_command_that_works(ada):
     subprocess.run(
         hooks["UserPromptSubmit"][0]["hooks"][0]["command"], shell=True, input=payload, text=True, check=True
     )
-    assert list(hooks) == ["SessionStart", "UserPromptSubmit", "Stop"]
+    assert {"SessionStart", "UserPromptSubmit", "Stop"} <= set(hooks)
     assert (ada.home / "last-user-activity").exists()
 
 

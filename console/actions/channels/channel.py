@@ -32,6 +32,7 @@ class Sent(NamedTuple):
 
     before: AgentStatus  # the last look before it went
     channel: str  # completes "through …"
+    at: float
 
 
 class Messenger(Protocol):

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from console.judge import reach
 from console.judge.case import Case, RuleSet, make_verdict
 from console.judge.findings import cadence, checks, stagnation
 from console.judge.rules import blindness, errors, nowhere, process, runaway, turns, unarmed, waits
 from console.model.base import Evidence, Status
 from console.model.keys import Action
 from console.model.session import Origin, Session, Task, TaskKind, WakeOutcome, WakeSource
+from console.model.status import AgentStatus
 from console.model.times import span
 from console.model.verdict import Cause, Code, Finding, State, Verdict
 
@@ -117,6 +119,13 @@ def dead_zone(case: Case, verdict: Verdict) -> Iterator[Finding]:
         yield Finding(Code.CADENCE_DEAD_ZONE, summary)
 
 
+def _out_of_reach(status: AgentStatus) -> tuple[Action, ...]:
+    """It has no marker, so only its client can end it while it lives."""
+    actions = reach.out_of_reach(status)
+    is_live = status.verdict.state not in (State.DEAD, State.OFF, State.UNKNOWN)
+    return (*actions, Action.END) if is_live and Action.SAY in actions else actions
+
+
 RULES = RuleSet(
     rules=(
         blindness.blind,
@@ -157,4 +166,5 @@ RULES = RuleSet(
     ),
     wake=lambda case: case.loop.wake,
     as_it_was=lambda seen, _: seen,
+    out_of_reach=_out_of_reach,
 )

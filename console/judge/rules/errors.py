@@ -36,7 +36,11 @@ def _may_have_recovered(case: Case) -> bool:
     turn = case.loop.open_turn
     if turn is None:
         return False
-    return turn.replied or turn.origin in (Origin.HUMAN, Origin.REVIVE) or case.passed(turn.last_at + HOUR)
+    return (
+        turn.replied
+        or turn.origin in (Origin.HUMAN, Origin.OPERATOR, Origin.REVIVE)
+        or case.passed(turn.last_at + HOUR)
+    )
 
 
 def _tries_again(case: Case) -> bool:

@@ -16,7 +16,7 @@ from console.model.times import MINUTE
 from console.model.verdict import Cause, State
 
 _RESTART_TAKES = MINUTE
-_AFTER_A_RESTART = (Origin.HUMAN, Origin.REVIVE, Origin.SCRIPT, Origin.CRON, Origin.UNSTATED)
+_AFTER_A_RESTART = (Origin.HUMAN, Origin.OPERATOR, Origin.REVIVE, Origin.SCRIPT, Origin.CRON, Origin.UNSTATED)
 _SIGNS_OF_A_CLIENT = (events.TurnBegan, events.UnmarkedPrompt, events.Replied)
 
 

@@ -29,6 +29,7 @@ _SIGNS_OF_WORK = (events.TurnBegan, events.UnmarkedPrompt, events.Replied, event
 _HELD_UP = (State.DEAD, State.BLOCKED, State.STUCK)
 _OPENED_BY = {
     Origin.HUMAN: MendedBy.PERSON,
+    Origin.OPERATOR: MendedBy.PERSON,
     Origin.WAKE: MendedBy.WAKE,
     Origin.CRON: MendedBy.WAKE,
     Origin.UNSTATED: MendedBy.WAKE,

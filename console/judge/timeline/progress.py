@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from console.model.events import CallBegan, Effort
 from console.model.progress import Stagnation, longer
-from console.model.session import SCHEDULED, Ending, Origin, Turn
+from console.model.session import BY_A_PERSON, SCHEDULED, Ending, Origin, Turn
 from console.model.times import MINUTE
 
 _LONGEST_GAP_IN_A_SPIN = 1.5 * MINUTE
@@ -30,7 +30,7 @@ class Progress:
 
 def turn_began(progress: Progress, last_turn: Turn | None, origin: Origin) -> None:
     """The last turn is counted only now, as a Stop hook can send a turn on after its end."""
-    if origin is Origin.HUMAN:
+    if origin in BY_A_PERSON:
         progress.stagnation = _NOTHING
         progress.last_wakes_words = ""
     elif last_turn:
@@ -82,7 +82,7 @@ def compacted(progress: Progress, at: float) -> None:
 def with_turn(progress: Progress, turn: Turn) -> Stagnation:
     """The streaks with the present turn counted. A turn that is open, or that the API failed, changes none."""
     stagnation = progress.stagnation
-    if turn.ending not in (Ending.ANSWERED, Ending.CLOSED) or turn.origin is Origin.HUMAN:
+    if turn.ending not in (Ending.ANSWERED, Ending.CLOSED) or turn.origin in BY_A_PERSON:
         return stagnation
     if turn.origin in SCHEDULED:
         stagnation = _with_wake(progress, stagnation, turn)

@@ -120,6 +120,7 @@ class LoopState:
     last_words: str = ""
     since_last_arm: SinceLastArm = field(default_factory=SinceLastArm)
     human_at: float | None = None
+    was_interrupted: bool = False
     replied_at: float | None = None
     queued_at: float | None = None
     queued_since: float | None = None
@@ -235,6 +236,7 @@ def as_session(state: LoopState, name: str, path: str) -> Session:
         no_ops=tally.no_ops,
         replied_at=state.replied_at,
         human_at=state.human_at,
+        was_interrupted=state.was_interrupted,
         since_last_arm=state.since_last_arm,
         last_words=state.last_words,
         title=state.title,

@@ -21,11 +21,12 @@ MOST_WITH_LINES = 100
 _SILENT = frozenset((events.Replied, events.CallBegan, events.CallEnded, events.Noted))
 _OPENINGS = {
     Origin.HUMAN: (LineKind.HUMAN, "a person typed"),
+    Origin.OPERATOR: (LineKind.HUMAN, "the operator sent"),
     Origin.WAKE: (LineKind.FIRE, "the wake fired"),
     Origin.CRON: (LineKind.FIRE, "a cron job fired"),
     Origin.UNSTATED: (LineKind.FIRE, "a turn began"),
     Origin.NOTICE: (LineKind.TURN, WOKEN_BY_A_NOTICE),
-    Origin.REVIVE: (LineKind.TURN, "a wake prompt was typed"),
+    Origin.REVIVE: (LineKind.TURN, "a wake prompt was sent"),
     Origin.SCRIPT: (LineKind.TURN, "a script sent a prompt"),
     Origin.UNKNOWN: (LineKind.TURN, "a turn began"),
 }
@@ -98,7 +99,7 @@ class Story:
 
     def _tell_opening(self, event: Event, turn: Turn) -> None:
         what, text = _OPENINGS[turn.origin]
-        if turn.origin is Origin.HUMAN and isinstance(event, events.TurnBegan | events.UnmarkedPrompt):
+        if what is LineKind.HUMAN and isinstance(event, events.TurnBegan | events.UnmarkedPrompt):
             text += f": {safe_line(event.prompt, 120)}"
         self._add(event, what, text)
         self._ending = None

@@ -10,6 +10,7 @@ from console.model.cron import EARLY
 from console.model.events import Event
 from console.model.questions import last_question
 from console.model.session import (
+    BY_A_PERSON,
     LONGEST_PROMPT,
     SCHEDULED,
     ApiError,
@@ -69,8 +70,10 @@ def _take_its_origin(state: LoopState, event: events.TurnBegan) -> None:
         asked_to_arm(state, event)
     elif event.origin is Origin.REVIVE:
         state.fatal_turn = None
-    elif event.origin is Origin.HUMAN:
+    elif event.origin in BY_A_PERSON:
         person_wrote(state, event)
+    if event.origin in (Origin.HUMAN, Origin.REVIVE):  # after an interrupt, a revive is always typed
+        state.was_interrupted = False
     if event.origin in (Origin.HUMAN, Origin.SCRIPT) and is_loop_command(event.prompt):
         _loop_typed(state, event.prompt, event.at)
 
@@ -171,6 +174,8 @@ def _close(state: LoopState, turn: Turn, event: Event, ending: Ending, error: Ap
     state.turn = turn
     tally.count_ending(state.tally, turn)
     state.progress.is_a_heartbeat = bool(state.tasks.running or state.tally.no_ops)
+    if ending is Ending.INTERRUPTED:
+        state.was_interrupted = True
     if state.since_last_arm.was_asked and ending is Ending.ANSWERED:
         state.since_last_arm = replace(state.since_last_arm, declined=True)
     return turn

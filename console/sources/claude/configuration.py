@@ -39,10 +39,14 @@ def _settings_sources(root: str, folder: str, options: list[Option]) -> Iterator
     yield from _MANAGED
 
 
+def settings_in_force(root: str, folder: str, options: list[Option]) -> list[Document]:
+    """For a client with these options. A later one overrides an earlier."""
+    return [_document(source) for source in _settings_sources(root, folder, options)]
+
+
 def variables_in_settings(root: str, folder: str, options: list[Option]) -> set[str]:
     """The names of those that a client with these options sets for itself."""
-    sources = _settings_sources(root, folder, options)
-    return {name for source in sources for name in as_dict(_document(source).get("env"))}
+    return {name for settings in settings_in_force(root, folder, options) for name in as_dict(settings.get("env"))}
 
 
 def is_trusted(root: str, folder: str) -> bool:

@@ -10,7 +10,7 @@ from tests.live.harness.replies import Failure, arm, call, say
 from tests.live.harness.server import ScriptedApi
 
 _LOADED_ON_DEMAND = {"CronList", "CronCreate", "CronDelete", "Monitor", "TaskStop", "SendMessage"}
-_FROM_A_HOOK = re.compile(r'from command "FileChanged": (.*?)\n</system-reminder>', re.DOTALL)
+_FROM_A_HOOK = re.compile(r'from command "FileChanged": (.*?)\n(?:<|&lt;)/system-reminder', re.DOTALL)
 _USAGE = {"input_tokens": 1000, "output_tokens": 50, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0}
 
 

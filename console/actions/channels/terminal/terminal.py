@@ -27,6 +27,11 @@ _TURN_END_WAIT = 20
 _RETURN_WAIT = 1.5  # for an interrupted prompt to come back to the box
 
 
+def _went_unanswered(status: AgentStatus) -> bool:
+    turn = last_turn(status)
+    return turn is not None and not turn.replied and turn.ending is None
+
+
 class Terminal:
     """A Messenger and an Interrupter."""
 
@@ -70,15 +75,23 @@ class Terminal:
                 self._keyboard.erase(leftover)
         keyboard = self._keyboard
         keyboard.send(as_message(message.text), still_wanted)
-        return Sent(keyboard.status, place_of(keyboard.client, keyboard.pane))
+        return Sent(keyboard.status, place_of(keyboard.client, keyboard.pane), self._context.host.now())
+
+    def holds_leftover(self, message: Message) -> bool:
+        """Whether its box holds the loop's own prompt, which would later pass for a person's draft."""
+        if not _went_unanswered(self._context.status) or reachable_client(self._context.status).background:
+            return False
+        try:
+            return bool(self._leftover(message))
+        except Refusal:
+            return False
 
     def _leftover(self, message: Message) -> str:
         """Esc before any reply puts the prompt back in the box. Any other text there is refused, as a draft."""
         box = self._keyboard.box()
         if box.empty:
             return ""
-        turn = last_turn(self._keyboard.status)
-        if turn and not turn.replied and turn.ending is None and not box.scrolled:
+        if _went_unanswered(self._keyboard.status) and not box.scrolled:
             for known in (*message.replaces, *map(as_message, message.replaces)):
                 if squeezed(box.text) == squeezed(known):
                     return known

@@ -10,6 +10,7 @@ from console.host.files import as_dict, as_int
 from console.model import events
 from console.model.check_in import CHECK_IN
 from console.model.events import Effort, Event
+from console.model.mail import FROM_THE_OPERATOR, is_from_the_operator, unwrapped
 from console.model.session import Ending, Origin
 from console.model.text import excerpt, safe_line
 from console.model.times import MINUTE, as_time, parse_iso
@@ -131,6 +132,7 @@ class TranscriptReader:
             return
         if records.is_notice(record):
             self._tell(events.TasksReported(self._at, self._offset, records.task_news(text)))
+            text = unwrapped(text).removeprefix(FROM_THE_OPERATOR)
         if self._prompt_awaited and not record.turn_companion:
             self._prompt_awaited = False
             self._tell(events.PromptShown(self._at, self._offset, text))
@@ -309,6 +311,8 @@ class TranscriptReader:
             case "task_status":
                 return results.task_status(attachment, at, offset)
             case "queued_command" if attachment.get("commandMode") == "prompt":
+                return events.PersonWrote(at, offset)
+            case "queued_command" if is_from_the_operator(str(attachment.get("prompt"))):
                 return events.PersonWrote(at, offset)
             case "queued_command":
                 return events.TasksReported(at, offset, records.task_news(attachment.get("prompt")))

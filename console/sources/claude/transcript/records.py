@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from console.host.files import Document, as_dict, as_int
 from console.model.events import TaskNews, Tokens, TokensUsed
+from console.model.mail import is_from_the_operator, unwrapped
 from console.model.session import Origin
 from console.model.text import leads_with_tag, safe_line, unescaped
 from console.model.times import as_time, parse_iso
@@ -202,6 +203,13 @@ def fire_origin(record: Record) -> Origin | None:
     return Origin.CRON if record.task_id else None
 
 
+def _origin_of_notice(text: str) -> Origin:
+    """The client records a message from the mailbox as a notice too."""
+    if is_from_the_operator(text):
+        return Origin.OPERATOR
+    return Origin.REVIVE if leads_with_tag(unwrapped(text)) else Origin.NOTICE
+
+
 def opener(record: Record) -> Origin | None:
     """What a user record opens a turn for, or None if it opens none."""
     if record.type != "user" or record.turn_companion or record.queue_transcript_only or record.is_compact_summary:
@@ -214,7 +222,7 @@ def opener(record: Record) -> Origin | None:
     if not record.turn_origin and text.startswith(_NO_TURN) and not text.startswith("<command-name>/loop<"):
         return None
     if is_notice(record):
-        return Origin.NOTICE
+        return _origin_of_notice(text)
     if leads_with_tag(text):
         return Origin.WAKE if record.is_meta or record.turn_origin == "scheduled" else Origin.REVIVE
     if record.turn_origin == "scheduled":
