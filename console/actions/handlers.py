@@ -70,7 +70,8 @@ ENGRAM_ON_CLAUDE_CODE = (
 )
 TALKING_TO_CODEX = (
     on(requests.FindPane, codex_talk.find_pane)
-    | on(requests.PeekWhole, prompt.peek_whole)
+    | on(requests.Peek, codex_talk.peek)
+    | on(requests.PeekWhole, codex_talk.peek)
     | on(requests.Answer, codex_talk.answer)
     | on(requests.PlanSay, codex_talk.plan_say)
     | on(requests.Say, codex_talk.say)

@@ -38,17 +38,22 @@ def _prompt_as_data(context: ActionContext) -> Prompt | None:
 def peek(context: ActionContext, request: Peek) -> Outcome:
     if not request.pane_only:
         context = _once_its_hook_has_started(context)
-    prompt = _prompt_as_data(context)
     try:
         outcome = terminal.see(context)
     except Refusal as error:
         if request.pane_only:
             raise
-        view = View(_last_turns(context), why_no_pane=str(error), prompt=prompt, last_words=last_words(context.status))
-        return Outcome(f"its last turns, as {error}", view=view)
+        return peek_without_a_pane(context, str(error))
+    prompt = _prompt_as_data(context)
     if prompt and outcome.view:
         return replace(outcome, view=replace(outcome.view, prompt=prompt))
     return outcome
+
+
+def peek_without_a_pane(context: ActionContext, why: str) -> Outcome:
+    prompt = _prompt_as_data(context)
+    view = View(_last_turns(context), why_no_pane=why, prompt=prompt, last_words=last_words(context.status))
+    return Outcome(f"its last turns, as {why}", view=view)
 
 
 def peek_whole(context: ActionContext, _: PeekWhole) -> Outcome:

@@ -29,6 +29,8 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
 
 
 def _has_a_client(seen: Observation) -> bool:
+    if seen.codex_thread:
+        return seen.codex_thread.pid is not None
     return any(client.alive for client in seen.clients)
 
 

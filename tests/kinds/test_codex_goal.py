@@ -248,6 +248,14 @@ def test_no_daemon_is_started_without_the_key_that_it_needs(ada, home):
     assert "needs OWN_PROVIDER_KEY" in done.stderr
 
 
+def test_a_thread_that_may_have_had_options_of_its_own_is_opened_only_by_a_person_who_reads_that(ada, home):
+    home.rollout.write_text("")
+    home.record(-3600, "session_meta", id=THREAD, source="cli").goal().began(-60).start_daemon().kill_daemon()
+    assert watchers_plan(ada).at is None
+    assert f"codex resume {THREAD}" in ada.run("revive", "--yes").stderr
+    assert "nothing was sent" in ada.run("say", "Go on.", "--yes").stderr
+
+
 def test_a_thread_that_another_codex_holds_is_left_to_its_terminal(ada, home):
     home.goal("blocked").began(-60).failed(-50).start_daemon().names_as_its_daemon(os.getpid())
     assert "outside Codex's daemon" in ada.run("revive", "--yes").stderr

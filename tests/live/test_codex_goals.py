@@ -3,6 +3,7 @@
 import json
 import time
 
+from tests.live.harness.programs import PRODUCT
 from tests.live.harness.replies import say
 from tests.live.harness.responses_api import BAD_KEY, SERVER_ERROR, ask_approval, mark_goal, usage_limit
 from tests.live.harness.waiting import eventually
@@ -66,7 +67,7 @@ def test_a_watcher_mends_an_error_and_a_crash_with_no_more_rights_and_leaves_an_
 
 
 def test_its_prompts_are_answered_and_it_is_ended_by_keys(world):
-    own_answer = "engram-console answer 1 --showing 'touch report.txt' > own.txt 2>&1"
+    own_answer = f"{PRODUCT} answer 1 --showing 'touch report.txt' > own.txt 2>&1"
     waits = f"until test -e go; do sleep 0.2; done; {own_answer}"
     goal = world.codex_goal(first=[ask_approval(waits, yield_time_ms=300)])
     console = world.console(size=(100, 30))

@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from console.actions.channels.channel import AT_A_PROMPT
 from console.actions.channels.codex.starting import start_command
 from console.actions.channels.codex.thread import DaemonThread, allowing_for_silence, reached, way_in
@@ -11,7 +13,7 @@ from console.actions.context import ActionContext
 from console.actions.plans import last_turn, plan_for, said_last, turn_began
 from console.actions.waiting import wait_for
 from console.judge.kinds.codex import units_to_start
-from console.judge.rules.codex import thread_of
+from console.judge.rules.codex import doubt_about_opening, thread_of
 from console.model.action import Outcome, PlanRevive, Result, Revive, TryResuming, TryTyping, refused
 from console.model.base import Refusal
 from console.model.session import Turn
@@ -21,6 +23,7 @@ from console.model.verdict import Cause, State
 from console.sources.codex.daemon import ThreadStatus
 
 WAKE_LINE = f"{WAKE_TAG} Automatic message: your loop had stopped. This is neither an answer nor an approval. Carry on."
+_USE_THE_DAEMON = "put its -c options in Codex's config.toml, and resume it with a plain `codex resume`"
 _TURN_WAIT = 20
 _FAILURE_WAIT = 2  # a rejected key fails the new turn within this
 _NOT_BY_A_TURN = (Cause.BRIDGE_DOWN, Cause.BRIDGE_TROUBLE, Cause.OVER_BUDGET, Cause.CLIENT_STOPPED)
@@ -63,12 +66,15 @@ def plan_revive(context: ActionContext, _: PlanRevive | Revive) -> Outcome:
         plan = plan_for(status)
         details = (f"systemctl --user start {' '.join(units)}", *said_last(plan))
         return Outcome("Its heartbeat will be started again:", details=details, plan=plan)
-    if goal := status.seen.codex_goal:
-        plan, start = planned_with_start(context)
-        details = (safe_line(goal.objective, 600), *start, *said_last(plan))
+    goal = status.seen.codex_goal
+    plan, notes = planned_with_start(context, "" if goal else WAKE_LINE)
+    if doubt := doubt_about_opening(status.seen):
+        plan = replace(plan, doubts=(doubt,))
+        notes += (f"Take care: {doubt}.",)
+    if goal:
+        details = (safe_line(goal.objective, 600), *notes, *said_last(plan))
         return Outcome("Codex's daemon will set its goal going again:", details=details, plan=plan)
-    plan, start = planned_with_start(context, WAKE_LINE)
-    details = (WAKE_LINE, *start, *said_last(plan))
+    details = (WAKE_LINE, *notes, *said_last(plan))
     return Outcome("This line will be sent through Codex's daemon:", details=details, plan=plan)
 
 
@@ -78,6 +84,10 @@ def revive(context: ActionContext, request: Revive) -> Outcome:
     assert planned.plan
     if request.unattended and (why := _left_to_a_person(context.status)):
         return refused(why)
+    if planned.plan.doubts and (request.agreed is None or request.unattended):
+        thread = context.seen.session.id if context.seen.session else ""
+        by_hand = f"Run `revive` without --yes to decide, or run `codex resume {thread}` by hand, with its options"
+        return refused(f"it was not revived: {planned.plan.doubts[0]}. {by_hand}")
     hold_to_plan(request.agreed, planned.plan)
     if units := _stopped_units(context.status):
         context.host.units.run(context.host.owner(context.home).uid, "start", "--", *units)
@@ -126,6 +136,8 @@ def try_starting(context: ActionContext, _: TryResuming) -> Outcome:
     session = context.seen.session
     if session is None:
         return refused("its thread's rollout cannot be found", "give it a first turn in Codex")
+    if thread_of(context.seen).outside_daemon:
+        return refused("it runs outside Codex's daemon, with options that we cannot know", _USE_THE_DAEMON)
     try:
         command = start_command(thread_of(context.seen).home, session.path)
     except Refusal as error:

@@ -1,4 +1,4 @@
-"""`say`, `interrupt`, `answer` and `attach`, for any thread of Codex."""
+"""`say`, `interrupt`, `peek`, `answer` and `attach`, for any thread of Codex."""
 
 import shlex
 
@@ -10,10 +10,22 @@ from console.actions.channels.codex.starting import codex_program
 from console.actions.channels.codex.thread import allowing_for_silence, reached, way_in
 from console.actions.context import ActionContext
 from console.actions.plans import hold_to, last_turn, plan_for, said_last, turn_began
+from console.actions.prompt import peek_without_a_pane
 from console.actions.talk import LONGEST_MESSAGE
 from console.actions.waiting import wait_for
-from console.judge.rules.codex import thread_of
-from console.model.action import Answer, FindPane, Interrupt, Outcome, PlanInterrupt, PlanSay, Result, Say
+from console.judge.rules.codex import doubt_about_opening, thread_of
+from console.model.action import (
+    Answer,
+    FindPane,
+    Interrupt,
+    Outcome,
+    Peek,
+    PeekWhole,
+    PlanInterrupt,
+    PlanSay,
+    Result,
+    Say,
+)
 from console.model.base import Refusal
 from console.model.codex import GoalStatus
 from console.model.status import AgentStatus, TurnState
@@ -24,6 +36,7 @@ from console.sources.codex.daemon import ThreadStatus
 
 _RESULT_WAIT = 20
 _ANSWER_WAIT = 10
+_NO_PANE = "Codex is read without its terminal"
 
 
 def planned_with_start(context: ActionContext, text: str = "") -> tuple[Plan, tuple[str, ...]]:
@@ -56,10 +69,16 @@ def _what_follows(status: AgentStatus) -> tuple[str, ...]:
     return ()
 
 
-def plan_say(context: ActionContext, request: PlanSay) -> Outcome:
-    text = _words_of(request)
+def _check_may_speak(context: ActionContext) -> None:
     if context.status.turn is TurnState.WAITING:
         raise Refusal(AT_A_PROMPT)
+    if doubt := doubt_about_opening(context.seen):
+        raise Refusal(f"nothing was sent: {doubt}; revive it first")
+
+
+def plan_say(context: ActionContext, request: PlanSay) -> Outcome:
+    text = _words_of(request)
+    _check_may_speak(context)
     plan, start = planned_with_start(context, text)
     details = (*text.split("\n"), *start, *_what_follows(context.status), *said_last(plan))
     return Outcome("This will be sent through Codex's daemon:", details=details, plan=plan)
@@ -69,6 +88,7 @@ def plan_say(context: ActionContext, request: PlanSay) -> Outcome:
 def say(context: ActionContext, request: Say) -> Outcome:
     text = _words_of(request)
     said = f"“{safe_line(text, 200)}” through Codex's daemon"
+    _check_may_speak(context)
     with reached(context) as thread:
         thread.open()
         before = thread.status()
@@ -112,6 +132,12 @@ def interrupt(context: ActionContext, _: Interrupt) -> Outcome:
     return Outcome(f"interrupted through Codex's daemon; {_after_an_interrupt(context.status)}")
 
 
+def peek(context: ActionContext, request: Peek | PeekWhole) -> Outcome:
+    if isinstance(request, Peek) and request.pane_only:
+        raise Refusal(_NO_PANE)
+    return peek_without_a_pane(context, _NO_PANE)
+
+
 @allowing_for_silence
 def answer(context: ActionContext, request: Answer) -> Outcome:
     """The prompt is read again on the connection that carries the answer, so the answer can land on no other."""
@@ -143,4 +169,6 @@ def find_pane(context: ActionContext, _: FindPane) -> Outcome:
     if not state.pid:
         raise Refusal(f"no process is seen to have its thread open; as the agent, run: codex resume {session.id}")
     command = ("env", f"CODEX_HOME={state.home}", codex_program(state.home), "resume", session.id)
+    if session.cwd.startswith("/"):  # or Codex would ask which folder is meant
+        command += ("--cd", session.cwd)
     return Outcome("its thread in Codex", details=("To come back, type /quit.",), command=command)

@@ -59,7 +59,8 @@ def client_gone(case: Case) -> Verdict | None:
         summary = "No Codex process has its thread open, so nothing can begin its next turn."
     evidence = case.loop.at(session.last_offset, "the last record; no live process holds this thread")
     advice = "Revive it: that opens the thread in Codex's daemon, which is started if need be."
-    return make_verdict(State.DEAD, Cause.PROCESS_GONE, session.last_at, evidence, summary=summary, advice=advice)
+    since = max(session.last_at or 0, case.memory.client_gone or 0)
+    return make_verdict(State.DEAD, Cause.PROCESS_GONE, since, evidence, summary=summary, advice=advice)
 
 
 def client_stopped(case: Case) -> Verdict | None:
@@ -149,6 +150,16 @@ def error_for_a_person(case: Case, error: ApiError, since: float, offset: int, a
     return make_verdict(
         State.BLOCKED, cause, since, evidence, detail=said, advice=f"{advice} {afterwards}", remedy=remedy
     )
+
+
+def doubt_about_opening(seen: Observation) -> str:
+    """A thread keeps its sandbox and its approvals, but not the rest of a command line. Empty if there is no doubt."""
+    thread = thread_of(seen)
+    if thread.unheld and thread.outside_daemon:
+        return (
+            "it ran outside Codex's daemon, perhaps with -c options that restricted it, and the daemon would drop those"
+        )
+    return ""
 
 
 def why_its_going_stands(seen: Observation) -> str:

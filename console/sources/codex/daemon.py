@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from console.host import rpc
-from console.host.files import Look, as_dict, as_int, as_list, read, strict_json
+from console.host.files import Look, as_dict, as_int, as_list, path_in, read, strict_json
 from console.host.processes import LINUX, Processes
 from console.host.rpc import Rpc
 from console.model.base import Refusal
@@ -80,13 +80,32 @@ def connected(home: str, patience: float) -> Iterator[Rpc]:
         yield daemon
 
 
-def thread_status(daemon: Rpc, thread: str) -> ThreadStatus:
-    answer = daemon.call("thread/read", threadId=thread)
-    stated = as_dict(as_dict(answer.get("thread")).get("status"))
+class DaemonsThread(NamedTuple):
+    id: str
+    status: ThreadStatus
+    rollout: str
+    parent: str  # of a subagent
+
+
+def read_thread(daemon: Rpc, thread: str) -> DaemonsThread:
+    answer = as_dict(daemon.call("thread/read", threadId=thread).get("thread"))
+    stated = as_dict(answer.get("status"))
     try:
         status = ThreadStatus(str(stated.get("type")))
     except ValueError:
         raise daemon.not_understood("a thread's status") from None
     if any(str(flag).startswith("waitingOn") for flag in as_list(stated.get("activeFlags"))):
-        return ThreadStatus.WAITING
-    return status
+        status = ThreadStatus.WAITING
+    return DaemonsThread(thread, status, path_in(answer, "path"), str(answer.get("parentThreadId") or ""))
+
+
+def waiting_subagent(daemon: Rpc, thread: str) -> DaemonsThread | None:
+    """A subagent has a thread of its own. While that one waits for a person, its parent only looks busy."""
+    loaded = [read_thread(daemon, str(each)) for each in as_list(daemon.call("thread/loaded/list").get("data"))]
+    family = {thread}
+    while children := [each for each in loaded if each.parent in family and each.id not in family]:
+        for child in children:
+            if child.status is ThreadStatus.WAITING:
+                return child
+        family.update(child.id for child in children)
+    return None

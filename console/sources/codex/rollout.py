@@ -70,6 +70,7 @@ class Rollout:
     def __init__(self, *, has_a_goal: bool = False, reach: int = places.REACH) -> None:
         self._has_a_goal = has_a_goal
         self._reach = reach
+        self.began_outside_daemon = False
         self._bookmark = Bookmark()
         self._count_since: float | None = None
         self._state = new_state()
@@ -102,6 +103,7 @@ class Rollout:
         own_records = places.own_records(descriptor, size)
         start = max(start, own_records)
         header = places.payload_of(places.first_record(descriptor, size))
+        self.began_outside_daemon = header.get("source") in ("cli", "exec")
         version = safe_line(header.get("cli_version"), 40)
         self._count_since = count_since
         self._state = new_state(count_since)

@@ -20,7 +20,7 @@ from console.sources.codex.rollout import Rollout, home_of
 _PATIENCE = 1  # a daemon that is slower than this holds up no look
 _PROMPT_OPENS_WITHIN = 5
 _ASK_EVERY = 2
-_SAME_PROMPT_FOR = 20
+_WAITS_FOR_SUBAGENTS = "wait_agent"
 
 
 class SeenThread(NamedTuple):
@@ -31,7 +31,6 @@ class SeenThread(NamedTuple):
 
 class _Asked(NamedTuple):
     request: Request
-    at: float
     offset: int  # of the turn's last record then
 
 
@@ -41,7 +40,7 @@ class CodexThread:
         self._has_a_goal = has_a_goal
         self._rollout = Rollout(has_a_goal=has_a_goal)
         self._asked: _Asked | None = None
-        self._outside_daemon = False
+        self._outside_daemon: bool | None = None
         self._lost_in_a_crash = False
 
     def read(self, look: Look, path: str, thread: str, count_since: float | None) -> SeenThread:
@@ -54,6 +53,7 @@ class CodexThread:
         state = self._held_by(look, CodexThreadState(home, daemon=shared.stands), holder, shared, session)
         turn = session.turn
         if turn is None or turn.ending:
+            self._asked = None
             return SeenThread(session, state)
         if holder is None or (state.pid and holder.since <= turn.started):
             return self._in_a_turn(look, session, turn, state)
@@ -71,6 +71,8 @@ class CodexThread:
             return state
         start = self._processes.start(holder.pid) if holder.pid else None
         if holder.pid is None or start is None:
+            if self._outside_daemon is None:
+                self._outside_daemon = self._rollout.began_outside_daemon
             if shared.stands is not Daemon.RUNNING:  # a new daemon wipes out the traces, so we remember
                 could_have_run_it = shared.started <= (session.last_at or 0) and not self._outside_daemon
                 self._lost_in_a_crash = shared.stands is Daemon.CRASHED and (self._lost_in_a_crash or could_have_run_it)
@@ -86,29 +88,29 @@ class CodexThread:
     def _in_a_turn(self, look: Look, session: Session, turn: Turn, state: CodexThreadState) -> SeenThread:
         """No file shows a prompt. So while a call is open we ask the daemon, and otherwise go by the call's age."""
         guessed = SeenThread(session, replace(state, approval=self._rollout.approval))
-        if not turn.tool or state.stopped or state.outside_daemon or not daemon.has_a_socket(state.home):
+        may_wait = bool(turn.tool or self._asked)
+        if not may_wait or state.stopped or state.outside_daemon or not daemon.has_a_socket(state.home):
             return guessed
         is_new = look.now - turn.last_at < _PROMPT_OPENS_WITHIN
         look.expire_in(0 if is_new else _ASK_EVERY)
-        if self._asked and self._asked.offset != turn.offset:
-            self._asked = None
         try:
-            if not self._ask(look, session, turn, state.home):
+            if not self._ask(session, turn, state.home):
                 return guessed
         except Refusal:
-            if self._asked is None:
+            if self._asked is None or self._asked.offset != turn.offset:
                 return guessed
         if self._asked is None:
             return SeenThread(session, state)
         request = self._asked.request
         return SeenThread(session, replace(state, waiting_since=request.asked or turn.last_at), request.prompt)
 
-    def _ask(self, look: Look, session: Session, turn: Turn, home: str) -> bool:
+    def _ask(self, session: Session, turn: Turn, home: str) -> bool:
         """False if the daemon does not have the thread."""
         with daemon.connected(home, _PATIENCE) as connection:
-            status = daemon.thread_status(connection, session.id)
-            if status is not ThreadStatus.WAITING:
-                self._asked = None
-            elif self._asked is None or look.now - self._asked.at > _SAME_PROMPT_FOR:
-                self._asked = _Asked(pending_request(connection, session.id, session.path), look.now, turn.offset)
-        return status is not ThreadStatus.NOT_LOADED
+            own = daemon.read_thread(connection, session.id)
+            waiting = own if own.status is ThreadStatus.WAITING else None
+            if waiting is None and (turn.tool == _WAITS_FOR_SUBAGENTS or self._asked):
+                waiting = daemon.waiting_subagent(connection, session.id)
+            request = waiting and pending_request(connection, waiting.id, waiting.rollout)
+        self._asked = request and _Asked(request, turn.offset)
+        return own.status is not ThreadStatus.NOT_LOADED

@@ -20,7 +20,9 @@ from console.sources.codex.rollout import last_rights
 R = TypeVar("R")
 
 _PATIENCE = 15
-_OUTSIDE = "its thread runs outside Codex's daemon, as with `codex exec`, so only its own terminal can reach it"
+_OUTSIDE = (
+    "its thread runs outside Codex's daemon, as with `codex exec` or `codex -c`, so only its own terminal can reach it"
+)
 # From the narrowest to the widest, as a rollout names them and as the daemon does.
 _SANDBOXES = {"read-only": "readOnly", "workspace-write": "workspaceWrite", "danger-full-access": "dangerFullAccess"}
 
@@ -32,7 +34,7 @@ class DaemonThread:
         self._rollout = rollout
 
     def status(self) -> ThreadStatus:
-        return daemon.thread_status(self._daemon, self._id)
+        return daemon.read_thread(self._daemon, self._id).status
 
     def open(self) -> None:
         """An active goal goes on as soon as its thread is open, so it is held until the thread's rights are known."""
@@ -98,9 +100,12 @@ class DaemonThread:
         self._daemon.call("thread/goal/clear", threadId=self._id)
 
     def request(self) -> Request:
-        if self.status() is not ThreadStatus.WAITING:
+        """Its own, or else a subagent's."""
+        own = daemon.read_thread(self._daemon, self._id)
+        waiting = own if own.status is ThreadStatus.WAITING else daemon.waiting_subagent(self._daemon, self._id)
+        if waiting is None:
             raise Refusal("nothing was sent: no prompt is open")
-        return pending_request(self._daemon, self._id, self._rollout)
+        return pending_request(self._daemon, waiting.id, waiting.rollout)
 
     def reply(self, request: Request, option: int) -> None:
         self._daemon.reply(request.id, request.results[option - 1])
