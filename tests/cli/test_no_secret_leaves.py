@@ -15,6 +15,7 @@ from console.model.settings import Target
 from console.probe.interface import Order
 from console.probe.reader import HomeReader
 from tests.builders import PROGRAM, configure, eventually, fleet_of, run
+from tests.codex_home import CodexHome
 
 SECRET = "Vb3nope9Kd"
 LEAK = f"--token {SECRET}"
@@ -59,9 +60,11 @@ def homes_in(show):
     return sorted({player.settings.home for player in show.stage.players})
 
 
-def test_nothing_that_leaves_an_agents_side_has_it(show):
+def test_nothing_that_leaves_an_agents_side_has_it(show, ada):
+    codex = CodexHome(ada).goal("blocked", objective=f"Deploy with {LEAK}")
+    codex.began(-60).called(-55, f"deploy {LEAK}").failed(-50, message=f"Bad {LEAK}")
     kinds_with_a_mask = set()
-    for home in homes_in(show):
+    for home in (*homes_in(show), str(codex.path)):
         reader = HomeReader(Target(home, metered=True), show.world.host)
         for seen in reader.look():
             requests = [Recall(), Recount(0), Peek()]

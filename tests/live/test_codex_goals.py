@@ -5,7 +5,7 @@ import time
 
 from tests.live.harness.programs import PRODUCT
 from tests.live.harness.replies import say
-from tests.live.harness.responses_api import BAD_KEY, SERVER_ERROR, ask_approval, mark_goal, usage_limit
+from tests.live.harness.responses_api import BAD_KEY, SERVER_ERROR, ask_approval, mark_goal, spawn_and_wait, usage_limit
 from tests.live.harness.waiting import eventually
 from tests.live.test_by_keys import act
 
@@ -81,9 +81,13 @@ def test_its_prompts_are_answered_and_it_is_ended_by_keys(world):
     assert "own processes" in (goal.cwd / "own.txt").read_text()
     assert not (goal.cwd / "report.txt").exists()
     assert "prompt" in goal.command("say", "Hurry.", "--yes").stderr
+    goal.api.then(*spawn_and_wait("Audit the shards."))
+    goal.api.for_subagents.append(ask_approval("touch audit.txt"))
     assert goal.command("answer", "1", "--showing", "touch report.txt").returncode == 0
     eventually((goal.cwd / "report.txt").exists, "the command to run")
-    goal.pane.wait_until_gone("Would you like to run")
+    console.wait_for("asks: touch audit.txt")
+    assert goal.command("answer", "1", "--showing", "touch audit.txt").returncode == 0
+    eventually((goal.cwd / "audit.txt").exists, "the subagent's command to run")
 
     console.wait_for("working")
     console.press("i")

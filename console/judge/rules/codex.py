@@ -80,7 +80,7 @@ def open_prompt(case: Case) -> Verdict | None:
         return None
     cause = Cause.QUESTION if prompt.is_question else Cause.PERMISSION
     evidence = case.loop.at_last_turn("Codex's daemon says that this turn waits for a person")
-    summary = f"It waits for a person's answer to: {prompt.summary}"
+    summary = f"It asks “{prompt.summary}”" if prompt.is_question else f"It waits for leave to run “{prompt.summary}”."
     if prompt.options:
         return make_verdict(State.BLOCKED, cause, since, evidence, summary=summary)
     advice = "Attach, and answer it there."

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections import deque
 
 from tests.live.harness.replies import Failure, call, say
 from tests.live.harness.server import ScriptedApi
@@ -30,6 +31,16 @@ def mark_goal(status):
     return call("goals.update_goal", status=status)
 
 
+def spawn_and_wait(task):
+    """Two replies: one starts a subagent, whose own replies are in `for_subagents`, and the next waits for it."""
+
+    def wait(body):
+        subagent = json.loads(body["input"][-1]["output"])["agent_id"]
+        return call("multi_agent_v1.wait_agent", targets=[subagent], timeout_ms=300_000)
+
+    return call("multi_agent_v1.spawn_agent", message=task), wait
+
+
 def quota_headers(window, used_percent, minutes, resets_at):
     """For `reply.with_headers`. The window is `primary` or `secondary`."""
     values = {"used-percent": used_percent, "window-minutes": minutes, "reset-at": int(resets_at)}
@@ -42,6 +53,7 @@ class ResponsesApi(ScriptedApi):
     def __init__(self):
         super().__init__()
         self.default = say("Done.")
+        self.for_subagents = deque()
 
     @property
     def prompts(self):
@@ -53,9 +65,13 @@ class ResponsesApi(ScriptedApi):
             return http.send_json(404, {})
         if "CONTEXT CHECKPOINT COMPACTION" in json.dumps(body["input"][-1]):
             reply = self._outage or say("The loop goes on.")
+        elif http.headers.get("x-openai-subagent"):
+            reply = self.for_subagents.popleft() if self.for_subagents else self.default
         else:
             reply = self._outage or (self.script.popleft() if self.script else self.default)
             self.requests.append(body)
+        if callable(reply):
+            reply = reply(body)
         if isinstance(reply, Failure):
             return _fail(http, reply)
         if reply.released:
