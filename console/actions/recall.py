@@ -29,7 +29,7 @@ def _other_events(context: ActionContext) -> Iterator[StoryLine]:
     if seen.engram and seen.engram.slept:
         path = f"{seen.home}/sessions/last-sleep-success.json"
         yield StoryLine(seen.engram.slept, LineKind.MARKER, "sleep completed", path, line=1)
-    if seen.presence and seen.engram:
+    if seen.marker and seen.presence and seen.engram:
         if activity := seen.presence.activity:
             path = f"{seen.home}/last-user-activity"
             until = activity + seen.engram.config.cooldown

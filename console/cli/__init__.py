@@ -39,7 +39,8 @@ def main() -> None:
 
 
 def _run_command() -> None:
-    from console.cli import collector, streams
+    from console.cli import collector
+    from console.host import streams
 
     collector.pause()
     output = streams.guard()

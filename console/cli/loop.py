@@ -102,7 +102,8 @@ def gate(home: str | None, as_json: bool) -> None:
     click.echo(json.dumps(answer) if as_json else f"defer {seconds}" if seconds else "proceed")
 
 
-@loop.command("set", context_settings={"ignore_unknown_options": True})
+# A value may begin with a dash, as a list in Markdown does, and any h in it would then be taken for -h.
+@loop.command("set", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.option("--string", is_flag=True, help="VALUE is plain text, not JSON.")
 @click.option("--marker", metavar="PATH", help="The marker file, if it is not the home's.")
 @click.argument("key")

@@ -28,6 +28,7 @@ _MODULES = {
     "agents": "agents",
     "doctor": "doctor",
     "probe": "probe",
+    "run": "run",
     "loop": "loop",
     "demo": "screen",
 }

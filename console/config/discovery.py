@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from console.config.declared_home import declared_home as declared_home
+from console.config.settings import runs_folder
 from console.host.files import Look
 from console.model.home_files import ACTIVITY_FILE, LAST_MESSAGE_FILE, SESSIONS
 from console.model.settings import USUAL_HOME, AgentSettings, Settings
@@ -86,7 +87,7 @@ def discover() -> Roster:
     """Every home on this host that may hold a loop, whatever the settings say."""
     login = os.path.expanduser("~")
     engram = declared_home(login)
-    own = [engram, f"{login}/.claude", f"{login}/.codex"]
+    own = [engram, f"{login}/.claude", f"{login}/.codex", runs_folder()]
     own += filter(None, map(os.environ.get, ("CLAUDE_CONFIG_DIR", "CODEX_HOME")))
     found = [home for home in own if os.path.isdir(home)]
     if engram in found and _only_our_hooks_wrote_to(engram):

@@ -4,7 +4,7 @@ import os
 import time
 
 from console.config.discovery import Roster, configured_homes, identity, roster
-from console.config.settings import load_settings, settings_path
+from console.config.settings import load_settings, runs_folder, settings_path
 from console.model.base import Refusal
 from console.model.settings import Settings
 
@@ -35,10 +35,16 @@ class SettingsFollower:
         if stamp != self._read and stamp == last:
             settings, current = self._reread(settings, current, present=stamp is not None)
             self._read = None if self.trouble and stamp else stamp  # one that failed is tried again
-        if settings.discover and not self._homes and time.monotonic() - self._discovered > DISCOVER_EVERY:
+        if settings.discover and not self._homes and self._is_time_to_discover(current):
             self._discovered = time.monotonic()
             current = current.with_more(self._roster(settings).agents)
         return settings, current
+
+    def _is_time_to_discover(self, current: Roster) -> bool:
+        """The first `run` makes the folder of runs, and must be seen as soon as any later one."""
+        runs = os.path.realpath(runs_folder())
+        is_new = os.path.isdir(runs) and any(each.home == runs for each in current.absent if each not in current.agents)
+        return is_new or time.monotonic() - self._discovered > DISCOVER_EVERY
 
     def _reread(self, settings: Settings, current: Roster, *, present: bool) -> tuple[Settings, Roster]:
         try:

@@ -31,6 +31,11 @@ def state_folder() -> str:
     return _xdg("XDG_STATE_HOME", "~/.local/state")
 
 
+def runs_folder() -> str:
+    """Where the wrappers of `run` keep their files."""
+    return f"{state_folder()}/runs"
+
+
 def nearest(word: str, known: list[str]) -> str:
     from difflib import get_close_matches
 

@@ -76,7 +76,9 @@ class Fleet:
 
     def _had_a_loop(self, home: str) -> bool:
         had_plain_loop = any(key.startswith(f"{home}#") for key in self._recorder.declared())
-        return had_plain_loop or bool(self._recorder.memory(home).running_as)
+        return (
+            had_plain_loop or home in self._recorder.running_members() or bool(self._recorder.memory(home).running_as)
+        )
 
     @property
     def homes(self) -> set[str]:

@@ -90,7 +90,7 @@ def _login_shell() -> str:
 
 def _set_by_profile(names: list[str]) -> list[str]:
     """Those of these variables that a login shell exports. A profile that fails would start no client either."""
-    script = "".join(f"; printenv {name} | grep -q . && echo {name}" for name in names)
+    script = "".join(f"; printenv {name} | grep -q . && echo {name}" for name in map(shlex.quote, names))
     without = {name: value for name, value in os.environ.items() if name not in names}
     said = output(_login_shell(), "-l", "-c", f"echo{script}; true", timeout=10, environment=without)
     return [name for name in names if name in said.splitlines()]
@@ -222,6 +222,28 @@ class Panes:
             where = ("new-session", "-s", plain_name, *_NEW_SIZE)
         made = self._tmux(socket, *where, "-d", "-P", "-F", "#{pane_id}", *_in_login_shell(folder, command))
         return Pane(socket, made.strip())
+
+    def start_in_no_pane(self, folder: str, command: tuple[str, ...]) -> None:
+        """Runs a command with the environment that `open` would give it, but with no terminal. It outlives us."""
+        script = f"cd {shlex.quote(folder)} && exec {shlex.join(command)}"
+        detached = ("/bin/sh", "-c", '"$@" </dev/null >/dev/null 2>&1 &', "sh", _login_shell(), "-l", "-c", script)
+        if "INVOCATION_ID" in os.environ:
+            with suppress(Refusal):  # systemd ends all that a service started, unless it is in a scope of its own
+                output("systemd-run", "--user", "--scope", "--quiet", *detached, in_new_session=True)
+                return
+        output(*detached, in_new_session=True)
+
+    def lacking_in_no_pane(self, names: list[str], *, for_later: bool) -> list[str]:
+        """Those of these variables that `start_in_no_pane` would not pass on; with `for_later`, in any process."""
+        names = [name for name in names if for_later or name not in os.environ]
+        exported = _set_by_profile(names) if names else []
+        return [name for name in names if name not in exported]
+
+    def session_of(self, socket: str, pane: str) -> str:
+        """The name of the pane's session. Empty if tmux does not say."""
+        with suppress(Refusal):
+            return self._tmux(socket, "display-message", "-p", "-t", pane, "#{session_name}").strip()
+        return ""
 
     def close(self, pane: Pane) -> None:
         """Only for a pane that `open` made."""

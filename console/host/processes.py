@@ -74,6 +74,21 @@ def _machine_id() -> str:
     return ""
 
 
+@cache
+def boot_id() -> str:
+    """Differs after each restart of the host, when pids and start times begin again. Empty where there is none."""
+    with suppress(FileNotFoundError, PermissionError), open("/proc/sys/kernel/random/boot_id") as file:
+        return file.read().strip()
+    return ""
+
+
+def own_domain() -> str:
+    """Where this process's pid means something, in the form that `Processes.life` takes."""
+    with suppress(OSError):
+        return f"linux:{_machine_id()}:{os.readlink('/proc/self/ns/pid')}"
+    return ""
+
+
 def _is_another_machine(domain: str) -> bool:
     """In `linux:<machine id>:pid:[<namespace>]`. Every host gives its first namespace the same number."""
     machine = domain.removeprefix("linux:").partition(":")[0]

@@ -5,11 +5,19 @@ from console.model.base import Refusal
 from console.model.text import safe_line
 
 
-def output(*argv: str, timeout: float = 5, environment: dict[str, str] | None = None, stdin: bytes = b"") -> str:
+def output(
+    *argv: str,
+    timeout: float = 5,
+    environment: dict[str, str] | None = None,
+    stdin: bytes = b"",
+    in_new_session: bool = False,
+) -> str:
     import subprocess
 
     try:
-        done = subprocess.run(argv, input=stdin, capture_output=True, timeout=timeout, env=environment)
+        done = subprocess.run(
+            argv, input=stdin, capture_output=True, timeout=timeout, env=environment, start_new_session=in_new_session
+        )
     except subprocess.TimeoutExpired:
         raise Refusal(f"{argv[0]} gave no answer in {timeout:g} s") from None
     except (OSError, ValueError) as error:

@@ -164,6 +164,15 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
         "Attach, and mend what the error names.",
         Action.ATTACH,
     ),
+    (State.STUCK, Cause.USAGE_LIMIT): Words(
+        "Round after round hits its usage limit.",
+        "Wait for the reset, or raise the limit.",
+    ),
+    (State.STUCK, Cause.ROUND_FAILED): Words(
+        "Round after round of its command fails.",
+        "Peek at its output.",
+        Action.PEEK,
+    ),
     (State.STUCK, Cause.BRIDGE_TROUBLE): Words(
         "The Codex bridge runs but cannot deliver wakes.",
         "Read codex-wake/watcher.log in its home, and check that Codex and the Umwelt server are up.",
@@ -192,6 +201,10 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
     (State.LATE, Cause.USAGE_LIMIT): Words(
         "It hit its usage limit, and may carry on by itself.",
         "Wait for the reset.",
+    ),
+    (State.LATE, Cause.ROUND_FAILED): Words(
+        "Its last round failed, and another is due.",
+        "Wait for that round.",
     ),
     (State.LATE, Cause.NO_REENTRY): Words(
         "A turn ended without re-entering the loop, and only the 10-minute deadman is armed.",

@@ -2,7 +2,7 @@
 
 from console.judge.alerting import unattended
 from console.judge.judging import judge_by
-from console.kinds import aspirations, codex, codex_goal, engram, plain
+from console.kinds import aspirations, codex, codex_goal, engram, plain, run
 from console.kinds.kind import LoopKind
 from console.model.memory import Memory
 from console.model.observation import Observation
@@ -14,6 +14,7 @@ from console.sources.source import Source
 KINDS: dict[str, LoopKind] = {
     kind.name: kind
     for kind in (
+        run.KIND,
         aspirations.KIND,
         plain.KIND,
         engram.KIND,

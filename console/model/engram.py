@@ -71,6 +71,8 @@ class OwningScript(Frozen, frozen=True):
     entered: Time
     gone: bool
     path: str  # of the file that names it
+    in_a_round: bool = False  # a client that it started runs
+    round_heard: Time = 0  # the last sign of any such client
 
 
 class Ownership(Frozen, frozen=True):

@@ -224,6 +224,18 @@ class ScheduleCarried(Spoken, frozen=True):
     ended: tuple[str, ...]
 
 
+# The wrapper of a `run`
+
+
+class WrapperStarted(Stamped, frozen=True):
+    pass
+
+
+class RoundPlanned(Stamped, frozen=True):
+    due: float
+    reason: str  # for a wait that is not the usual one
+
+
 # Background tasks
 
 

@@ -6,6 +6,7 @@ from console.model.codex import Bridge, CodexGoal, CodexThreadState
 from console.model.engram import Home, Marker, Ownership, Presence
 from console.model.prompt import Prompt
 from console.model.quota import Quota
+from console.model.run import Run
 from console.model.session import Client, Session
 from console.model.steward import StewardFiles
 
@@ -45,6 +46,7 @@ class Observation(Frozen, frozen=True):
     codex_thread: CodexThreadState | None = None
     codex_goal: CodexGoal | None = None
     aspirations: AspirationsState | None = None
+    run: Run | None = None
     session: Session | None = None
     registry: Status | None = None  # None if its client keeps no registry of processes
     clients: tuple[Client, ...] = ()  # those that name the loop's session

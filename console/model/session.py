@@ -21,11 +21,12 @@ class Origin(StrEnum):
     NOTICE = "notice"
     REVIVE = "revive"  # a prompt that leads with the wake tag, typed or from the mailbox
     SCRIPT = "script"  # `claude -p` or the SDK, which is never a person
+    ROUND = "round"  # the wrapper of a `run` started its command
     UNSTATED = "unstated"  # its client never says, so each turn counts as a wake
     UNKNOWN = "unknown"
 
 
-SCHEDULED = (Origin.WAKE, Origin.CRON, Origin.UNSTATED)
+SCHEDULED = (Origin.WAKE, Origin.CRON, Origin.ROUND, Origin.UNSTATED)
 BY_A_PERSON = (Origin.HUMAN, Origin.OPERATOR)
 
 
@@ -43,6 +44,7 @@ class Fault(StrEnum):
     BILLING = "billing"
     TOO_LONG = "too-long"
     QUOTA = "quota"
+    COMMAND = "command"  # no API's at all: the command of a `run` failed
     OTHER = "other"
 
 

@@ -66,6 +66,7 @@ class Cause(StrEnum):
     CLIENT_STOPPED = "client-stopped"
     HUNG_COMPACTION = "hung-compaction"
     NO_PROGRESS = "no-progress"
+    ROUND_FAILED = "round-failed"
     BRIDGE_TROUBLE = "bridge-trouble"
     UNREADABLE = "unreadable"
     UNREACHABLE = "unreachable"

@@ -16,6 +16,7 @@ _OPENERS = {
     Origin.NOTICE: "notice",
     Origin.REVIVE: "revive",
     Origin.SCRIPT: "script",
+    Origin.ROUND: "round",
     Origin.UNSTATED: "turn",
     Origin.UNKNOWN: "turn",
 }

@@ -7,7 +7,7 @@ from console.model.status import AgentStatus, TurnState
 from console.model.text import count, safe_line
 from console.model.times import clock, start_of_day
 from console.model.verdict import Cause, State
-from console.views.tones import LOOKS, Line, Span, Tone, muted, text
+from console.views.tones import LOOKS, Line, Span, Tone, dotted, muted, text
 
 _TROUBLES = {
     Cause.TWIN: "two clients run it",
@@ -36,6 +36,7 @@ _TROUBLES = {
     Cause.CLIENT_STOPPED: "its client is stopped",
     Cause.HUNG_COMPACTION: "hung in a compaction",
     Cause.NO_PROGRESS: "making no progress",
+    Cause.ROUND_FAILED: "its command fails",
     Cause.BRIDGE_TROUBLE: "its bridge cannot deliver",
     Cause.UNREADABLE: "its files cannot be read",
     Cause.UNREACHABLE: "its probe does not answer",
@@ -110,6 +111,9 @@ def doing(status: AgentStatus, now: float) -> Line:
         return _trouble(status, verdict.cause, now)
     turn = _last_turn(status)
     if status.turn is TurnState.WORKING and turn and turn.ending is None:
+        run = status.seen.run
+        if run and not run.progress.client_session:
+            return dotted(f"round {run.progress.round:,}", muted(run.last_line))
         return _running_turn(turn)
     fairies = [task for task in status.tasks if task.kind is TaskKind.FAIRY]
     if verdict.state is State.ON_CALL and fairies:

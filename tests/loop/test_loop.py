@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -257,6 +258,9 @@ def test_the_shell_example_in_the_docs_runs_a_loop_that_the_console_sees_and_end
         "CADENCE": "1",
         "PATH": f"{Path(PROGRAM).parent}:{os.environ['PATH']}",
     }
+    client = Path(os.get_exec_path()[0], "claude")
+    client.unlink()
+    client.symlink_to(shutil.which("echo"))
     shell = spawn("sh", "-c", script, env=environment)
     eventually(lambda: ada.judged().seen.marker.state)
     assert ada.status()["verdict"]["state"] == "sleeping"

@@ -232,6 +232,13 @@ def test_a_round_that_enters_the_loop_does_so_for_the_script_that_started_it(ada
     assert ada.judged().seen.ownership.script.pid == os.getpid()
 
 
+def test_a_script_works_for_as_long_as_the_client_that_it_started_does(ada):
+    ada.marker(cadence_seconds=60)
+    inside(ada, script_round(ada, -5, PROMPT), "loop", "enter", entrypoint="sdk-cli")
+    assert state_of(ada.judged(after=1500)) == "working"
+    assert state_of(ada.judged(after=2000)) == "stuck/hung-turn"
+
+
 def test_a_look_opens_no_marker_or_transcript_of_a_session_that_is_over(ada, monkeypatch):
     loop = ada.healthy()
     over = [script_round(ada, -50 + n) for n in range(20)]

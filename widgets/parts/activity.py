@@ -84,7 +84,7 @@ class Activity(Lines):
         progress: object = (session.path, session.last_offset, session.turn) if session else None
         if self.shows_pane:
             is_paneless = self._has_answer(status) and not (view and view.pane)
-            progress = (status.client, status.turn) if is_paneless else int(time.monotonic())
+            progress = (status.client, status.turn, status.seen.run) if is_paneless else int(time.monotonic())
         return Wanted(status.key, self.shows_pane, self.size, progress)
 
     def _has_answer(self, status: AgentStatus) -> bool:

@@ -94,7 +94,7 @@ def left_to_a_person(status: AgentStatus) -> str:
 
 
 def _forbidden_by_settings(status: AgentStatus, agent: AgentSettings, now: float) -> str:
-    if needs_resume(status) and not (agent.launch or status.seen.codex_thread):
+    if needs_resume(status) and not (agent.launch or status.seen.codex_thread or status.seen.run):
         return "its client is gone, and it has no launch setting"
     if sum(now - at < DAY for at in status.memory.revives) >= (agent.auto_revive or 0):
         return "its tries for the day are used up"

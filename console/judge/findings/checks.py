@@ -124,7 +124,7 @@ def jobs(case: Case, verdict: Verdict) -> Iterator[Finding]:
 
 def drowsiness_of(case: Case) -> Drowsiness | None:
     tokens = case.loop.session and case.loop.session.context_tokens
-    return drowsiness(tokens, case.config) if tokens and case.seen.engram else None
+    return drowsiness(tokens, case.config) if tokens and case.marker and case.seen.engram else None
 
 
 def context(case: Case, verdict: Verdict) -> Iterator[Finding]:

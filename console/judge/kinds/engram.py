@@ -11,7 +11,7 @@ from console.model.base import Evidence, Status
 from console.model.keys import Action
 from console.model.session import Session, TaskKind, Wake, WakeOutcome, WakeSource
 from console.model.text import WAKE_TAG, has_tag
-from console.model.times import MINUTE
+from console.model.times import MINUTE, span
 from console.model.verdict import Cause, Confidence, State, Verdict
 
 _ESTIMATE = "This is an estimate from the marker's age, as the wake itself could not be read. Run doctor to see why."
@@ -129,6 +129,20 @@ def script_gone(case: Case) -> Verdict | None:
     )
 
 
+def script_in_a_round(case: Case) -> Verdict | None:
+    """A round may take far longer than the cadence."""
+    script = case.seen.ownership.script
+    if script is None or not script.in_a_round:
+        return None
+    evidence = Evidence(script.path, f"pid {script.pid} entered the loop, and has started a client")
+    deadline = script.round_heard + case.limits.quiet_turn
+    if not case.lapsed(deadline):
+        return make_verdict(State.WORKING, None, script.entered, evidence, summary="Its script's client runs a round.")
+    summary = f"Its script's client has written nothing for over {span(case.limits.quiet_turn)}."
+    advice = "Stop that client in the script's terminal. `engram-console run --timeout` would do so by itself."
+    return make_verdict(State.STUCK, Cause.HUNG_TURN, deadline, evidence, summary=summary, advice=advice, remedy=None)
+
+
 def doubting_a_guess(rules: tuple[Rule, ...]) -> Rule:
     """The first of these to answer. What a session shows proves nothing, unless it is known to be the loop's."""
 
@@ -216,7 +230,7 @@ def last_sign(case: Case) -> float:
     if case.seen.engram:
         signs.append(case.seen.engram.turn_ended or 0)
     if case.seen.ownership.script:
-        signs.append(case.seen.ownership.script.entered or 0)
+        signs += [case.seen.ownership.script.entered, case.seen.ownership.script.round_heard]
     client = case.loop.client
     if client and not case.loop.session and client.activity_at > client.started + MINUTE:  # it changes with each turn
         signs.append(client.activity_at)
@@ -253,7 +267,7 @@ def next_wake(case: Case) -> Wake | None:
     loop = case.loop
     marker = case.marker
     ownership = case.seen.ownership
-    if ownership.rivals or (ownership.script and ownership.script.gone):
+    if ownership.rivals or (ownership.script and (ownership.script.gone or ownership.script.in_a_round)):
         return None
     if loop.gone or loop.wake or loop.last_turn or loop.untouched:  # the session itself tells
         return loop.wake
@@ -275,6 +289,7 @@ _RULES = (
     no_marker,
     owner_unknown,
     script_gone,
+    script_in_a_round,
     process.process_gone,
     process.heir_unknown,
     blindness.transcript_is_behind,

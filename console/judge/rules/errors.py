@@ -19,13 +19,13 @@ FAILURES_TO_BE_STUCK = 3
 _NEEDS_PERSON = {Fault.AUTH: Cause.AUTH, Fault.BILLING: Cause.BILLING, Fault.TOO_LONG: Cause.CONTEXT_FULL}
 
 
-def _what_it_said(case: Case, error: ApiError) -> str:
+def what_it_said(case: Case, error: ApiError) -> str:
     if error.resets_at:
         return f"The reset is at {clock(error.resets_at, case.now)}."
     return f"The client said “{safe_line(error.text, 140).rstrip('.')}”."
 
 
-def _cause_for_a_person(case: Case, error: ApiError) -> Cause | None:
+def cause_for_a_person(case: Case, error: ApiError) -> Cause | None:
     if error.resets_at and not case.passed(error.resets_at - FAR_RESET):
         return Cause.USAGE_LIMIT
     return Cause.API_ERROR if error.needs_person else _NEEDS_PERSON.get(error.fault)
@@ -55,8 +55,8 @@ def failing_turns(case: Case) -> Verdict | None:
         return None
     error = failures.error
     evidence = case.loop.at(failures.offset, error.text)
-    said = _what_it_said(case, error)
-    if cause := _cause_for_a_person(case, error):
+    said = what_it_said(case, error)
+    if cause := cause_for_a_person(case, error):
         return make_verdict(State.BLOCKED, cause, failures.since, evidence, detail=said)
     if error.resets_at and not case.lapsed(error.resets_at + case.limits.grace):
         return None
@@ -92,8 +92,8 @@ def failed_turn(case: Case, wake: Wake | None) -> Verdict | None:
     if error is None or turn is None:
         return None
     evidence = case.loop.at(turn.offset, error.text)
-    said = _what_it_said(case, error)
-    if cause := _cause_for_a_person(case, error):
+    said = what_it_said(case, error)
+    if cause := cause_for_a_person(case, error):
         return make_verdict(State.BLOCKED, cause, turn.last_at, evidence, detail=said)
     cause = Cause.USAGE_LIMIT if error.fault is Fault.QUOTA else Cause.API_ERROR
     next_tries = [error.resets_at] if error.resets_at else []

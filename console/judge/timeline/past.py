@@ -32,6 +32,7 @@ _OPENED_BY = {
     Origin.OPERATOR: MendedBy.PERSON,
     Origin.WAKE: MendedBy.WAKE,
     Origin.CRON: MendedBy.WAKE,
+    Origin.ROUND: MendedBy.WAKE,
     Origin.UNSTATED: MendedBy.WAKE,
     Origin.NOTICE: MendedBy.NOTICE,
     Origin.REVIVE: MendedBy.REVIVE,
@@ -62,6 +63,8 @@ def _opening(state: LoopState) -> Opening | None:
     was_armed = wake is not None and wake.source is not WakeSource.FALLBACK and wake.outcome_at == turn.started
     if turn.origin is Origin.WAKE and not was_armed:
         return Opening(turn.started, MendedBy.FALLBACK)
+    if turn.origin is Origin.ROUND and (wake is None or turn.started < wake.due - INSTANT):  # a new wrapper's, or early
+        return Opening(turn.started, MendedBy.REVIVE)
     return Opening(turn.started, _OPENED_BY.get(turn.origin, MendedBy.UNKNOWN))
 
 

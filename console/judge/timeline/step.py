@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from console.judge.timeline import jobs, tally, tasks, turns, wakes
+from console.judge.timeline import jobs, rounds, tally, tasks, turns, wakes
 from console.judge.timeline.state import LoopState
 from console.model import events
 from console.model.events import Event, Spoken, Stamped
@@ -78,6 +78,8 @@ _STEPS = (
     | _on(events.JobDeleted, jobs.job_deleted)
     | _on(events.JobsListed, jobs.jobs_listed)
     | _on(events.ScheduleCarried, jobs.schedule_carried)
+    | _on(events.WrapperStarted, rounds.wrapper_started)
+    | _on(events.RoundPlanned, rounds.round_planned)
     | _on(events.TaskBegan, tasks.task_began)
     | _on(events.TaskEnded, tasks.task_ended)
     | _on(events.TaskListed, tasks.task_listed)

@@ -24,6 +24,7 @@ _OPENINGS = {
     Origin.OPERATOR: (LineKind.HUMAN, "the operator sent"),
     Origin.WAKE: (LineKind.FIRE, "the wake fired"),
     Origin.CRON: (LineKind.FIRE, "a cron job fired"),
+    Origin.ROUND: (LineKind.FIRE, "a round began"),
     Origin.UNSTATED: (LineKind.FIRE, "a turn began"),
     Origin.NOTICE: (LineKind.TURN, WOKEN_BY_A_NOTICE),
     Origin.REVIVE: (LineKind.TURN, "a wake prompt was sent"),
@@ -44,7 +45,7 @@ _TASK_LINES = {
 def _ending_words(turn: Turn, state: LoopState) -> str:
     words = "turn interrupted" if turn.ending is Ending.INTERRUPTED else "turn ended"
     has_job = any(job.due for job in state.schedule.jobs.values())
-    if not (state.schedule.pending or has_job or turn.origin is Origin.UNSTATED):
+    if not (state.schedule.pending or has_job or turn.origin in (Origin.ROUND, Origin.UNSTATED)):
         words += ", no wake armed"
     return f"{words}: {safe_line(turn.words, 120)}" if turn.words else words
 
@@ -149,7 +150,7 @@ class Story:
             self._add(event, LineKind.FALLBACK, "the client will retry once", wake.due)
             return
         self._armed += 1
-        if type(event) is events.WakeArmed:
+        if type(event) in (events.WakeArmed, events.RoundPlanned):
             words = f"wake armed for {length_in_words(wake.delay or wake.due - event.at)}"
             self._add(event, LineKind.ARM, f"{words}: {wake.reason}" if wake.reason else words, wake.due)
         else:

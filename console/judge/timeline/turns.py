@@ -63,7 +63,7 @@ def _cron_fired(state: LoopState, event: events.TurnBegan) -> str:
 
 
 def _take_its_origin(state: LoopState, event: events.TurnBegan) -> None:
-    if event.origin is Origin.WAKE:
+    if event.origin in (Origin.WAKE, Origin.ROUND):
         wakes.settle(state.schedule, WakeOutcome.FIRED, event)
         state.fatal_turn = None
     elif event.origin is Origin.REVIVE and CHECK_IN in event.prompt:

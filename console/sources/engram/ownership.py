@@ -3,6 +3,8 @@
 from itertools import islice
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from console.host.files import Found, Look
 from console.host.processes import Processes
 from console.model.base import Evidence, Status
@@ -35,6 +37,7 @@ class OwnerFinder:
         self._candidates = Candidates(home, sessions)
         self._claims = Claims(sessions, self._candidates)
         self._headless: dict[SessionMarker, bool] = {}
+        self._round_heard = 0.0
 
     def find(self, look: Look, marker: Marker, *known: str) -> LoopOwner:
         """`known` are transcripts whose sessions may have no marker: one is pruned after a week."""
@@ -56,7 +59,17 @@ class OwnerFinder:
             if life is not Life.GONE:
                 gone = False
         is_one_round = record.relayed and record.entries == 1
-        return OwningScript(record.script[-1].pid, record.at, gone and not is_one_round, f"{self._home}/{OWNER_FILE}")
+        script = OwningScript(record.script[-1].pid, record.at, gone and not is_one_round, f"{self._home}/{OWNER_FILE}")
+        signs = self._signs_of_a_round(script.pid)
+        self._round_heard = max([self._round_heard, *signs])
+        return replace(script, in_a_round=bool(signs), round_heard=self._round_heard)
+
+    def _signs_of_a_round(self, script: int) -> list[float]:
+        """When each running client that the script started began, and last wrote."""
+        headless = [client for client in self._candidates.held.values() if client.alive and client.headless]
+        rounds = {client.session: client for client in headless if script in self._processes.ancestors(client.pid)}
+        written = [session.written for session in self._candidates.all if session.id in rounds]
+        return [*written, *(client.started for client in rounds.values())]
 
     def _followed(self, look: Look, session: SessionMarker) -> LoopOwner:
         """The session as it goes on, after any /clear, /branch or move to the background."""

@@ -37,14 +37,17 @@ def job_arguments(state: object) -> list[str] | None:
     return None
 
 
+def is_json_with_secrets(word: str) -> bool:
+    return "{" in word and any(f'"{key}"' in word for key in _KEYS_OF_SECRETS)
+
+
 def _may_be_stored(word: str) -> bool:
     if re.fullmatch(r"[A-Za-z,-]{0,30}", word):  # nearly always, and the patterns of secrets are slow to load
         return True
     from console.model.text import masked
 
-    holds_secrets = "{" in word and any(f'"{key}"' in word for key in _KEYS_OF_SECRETS)
     plain = re.sub(r"[\n\t]", "", word).isprintable() and len(word) <= _LONGEST_VALUE
-    return plain and not holds_secrets and masked(word) == word
+    return plain and not is_json_with_secrets(word) and masked(word) == word
 
 
 def _settings_without_secrets(inline: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""The actions on a command that `engram-console run` repeats."""
