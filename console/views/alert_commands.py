@@ -55,9 +55,16 @@ def command_for(status: AgentStatus, sender: Sender) -> str:
     return shlex.join((*_shared_words(status, sender), *_naming_words(status, sender)))
 
 
+def is_out_of_reach(status: AgentStatus) -> bool:
+    return status.verdict.remedy in status.out_of_reach
+
+
 def commands_for(agents: list[AgentStatus], sender: Sender) -> list[str]:
-    """Agents that need the same share one command."""
+    """Agents that need the same share one command. If one could not be reached, `doctor` comes before it."""
     alone = []
+    if any(map(is_out_of_reach, agents)):
+        homes = (word for home in dict.fromkeys(status.seen.home for status in agents) for word in ("--home", home))
+        alone.append(shlex.join(("engram-console", "doctor", *(homes if sender.homes else ()))))
     together: dict[tuple[str, ...], list[str]] = {}
     for status in agents:
         words = _shared_words(status, sender)

@@ -4,7 +4,7 @@ from console.model.keys import Action
 from console.model.status import AgentStatus
 from console.model.text import last_paragraphs, safe_line
 from console.model.times import iso
-from console.views.alert_commands import Sender, command_for, commands_for
+from console.views.alert_commands import Sender, command_for, commands_for, is_out_of_reach
 from console.views.alert_requests import how_to_answer, option_lines, request_lines
 from console.views.document import SCHEMA, Document, agent_document
 from console.views.fleet import headline
@@ -94,6 +94,8 @@ def _trouble_lines(agents: list[AgentStatus], now: float, tried: dict[str, list[
     if not any(tried.values()):
         lines.append("The watcher has tried nothing.")
     lines += dict.fromkeys(map(_advice, described))
+    if any(map(is_out_of_reach, agents)):
+        lines.append("To act from afar, first do what doctor says.")
     return [*lines, f"Run on {sender.host}:", *commands_for(agents, sender)]
 
 

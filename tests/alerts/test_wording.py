@@ -19,7 +19,7 @@ ANSWER = f"engram-console answer 1 --id {ID} --agent ada"
 
 
 def named(agent, name="ada"):
-    return replace(agent.judged(), key=name, name=name, remedy_key="r")
+    return replace(agent.judged(), key=name, name=name, remedy_key="r", out_of_reach=())
 
 
 def alert(*agents, homes=()):
@@ -101,3 +101,10 @@ def test_a_watcher_of_one_home_names_it_in_the_command(ada):
     ada.forgetful().kill()
     (command,) = alert(named(ada), homes=("x",))["commands"]
     assert command == f"engram-console revive --yes --home {ada.home} --agent ada"
+
+
+def test_an_agent_that_no_channel_reaches_is_sent_to_doctor_first(ada):
+    ada.forgetful()
+    document = alert(replace(ada.judged(), key="ada", name="ada"))
+    assert "use its own terminal" in document["text"]
+    assert document["commands"] == ["engram-console doctor", "engram-console revive --yes --agent ada"]
