@@ -105,8 +105,6 @@ class Readiness:
             yield Answer(False, f"it could not be resumed: {resuming.message}", _fix_for_resuming(status, resuming))
         if not agent.auto_revive:
             yield Answer(None, "a death would wait for you; auto_revive lets the watcher mend it")
-        elif not agent.launch:
-            yield Answer(None, "a crash would wait for you; the watcher resumes only where launch is set")
 
     def _stop_hook(self, status: AgentStatus) -> Iterator[Answer]:
         marker = status.seen.marker

@@ -79,16 +79,15 @@ def test_it_is_off_by_default_and_leaves_a_well_agent_alone(ada, agents):
     assert planned(wren) is None
 
 
-def test_a_crash_is_resumed_only_with_a_launch_setting(ada):
+def test_a_crash_is_resumed_with_no_launch_setting(ada):
     ada.healthy().kill()
-    assert "no launch" in planned(ada).why_not
-    assert planned(ada, launch=("claude",)).at == 0
+    assert planned(ada).at == 0
 
 
 def test_a_clean_exit_and_a_cancelled_wake_are_left_alone(ada, agents):
     ada.healthy().kill().entry.unlink()
     (wren := agents("wren")).healthy().carried(-5)
-    assert "was exited" in planned(ada, launch=("claude",)).why_not
+    assert "was exited" in planned(ada).why_not
     assert "cancelled" in planned(wren).why_not
 
 
@@ -102,7 +101,7 @@ def test_a_known_quota_reset_is_waited_for(ada):
 
 def sent(agent):
     """What a watcher that may resume it would type, or None."""
-    is_left = planned(agent, launch=("claude",)).at is None
+    is_left = planned(agent).at is None
     return None if is_left else line_for(agent.judged(), unattended=True)
 
 

@@ -133,7 +133,7 @@ def test_a_message_that_is_not_taken_is_withdrawn_and_never_arrives(world):
 def test_a_watcher_checks_in_once_and_resumes_a_client_that_had_no_pane(world):
     ada = outside_tmux(world, settings={"hooks": {"Stop": []}}, first=[say("That is all.")])
     export_in_profile(ada.account)
-    ada.configure(auto_revive=5, launch=["claude"])
+    ada.configure(auto_revive=5)
     ada.wait_for("dead", "no-rearm")
     watcher = world.watch(hold="10m")
     ada.wait_for("sleeping")

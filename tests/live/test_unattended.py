@@ -20,7 +20,7 @@ def test_a_question_is_left_to_a_person_though_the_stop_hook_sent_the_turn_on(wo
 
 def test_a_forgotten_rearm_and_then_a_crash_are_mended(world):
     ada = world.claude(first=[say("That is all.")])
-    ada.configure(auto_revive=5, launch=["claude"])
+    ada.configure(auto_revive=5)
     ada.wait_for("dead", "no-rearm")
     watcher = world.watch(hold="10m")
     ada.wait_for("sleeping")
@@ -73,7 +73,7 @@ def test_doctor_says_yes_once_each_of_its_fixes_is_made(world):
 
 def left_to_a_person(world, agent):
     """Starts a watcher, and returns the alert in which it leaves the agent alone."""
-    agent.configure(auto_revive=5, launch=["claude"])
+    agent.configure(auto_revive=5)
     watcher = world.watch()
     eventually(lambda: "leaves it to a person" in watcher.log(), "the watcher's decision")
     return watcher.wait_for_alert()

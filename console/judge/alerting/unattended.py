@@ -93,12 +93,8 @@ def left_to_a_person(status: AgentStatus) -> str:
     return _why_the_stop_stands(status, session)
 
 
-def _forbidden_by_settings(status: AgentStatus, agent: AgentSettings, now: float) -> str:
-    if needs_resume(status) and not (agent.launch or status.seen.codex_thread or status.seen.run):
-        return "its client is gone, and it has no launch setting"
-    if sum(now - at < DAY for at in status.memory.revives) >= (agent.auto_revive or 0):
-        return "its tries for the day are used up"
-    return ""
+def _tries_are_used_up(memory: Memory, agent: AgentSettings, now: float) -> bool:
+    return sum(now - at < DAY for at in memory.revives) >= (agent.auto_revive or 0)
 
 
 def _after_back_off(memory: Memory) -> float:
@@ -121,6 +117,8 @@ def next_try(status: AgentStatus, why_not: LeftToAPerson, agent: AgentSettings, 
         return None
     if verdict.remedy not in (Action.REVIVE, Action.SAY):
         return None
-    if why := why_not(status) or _forbidden_by_settings(status, agent, now):
+    if why := why_not(status):
         return NextTry(None, why)
+    if _tries_are_used_up(status.memory, agent, now):
+        return NextTry(None, "its tries for the day are used up")
     return NextTry(max(_after_back_off(status.memory), _after_the_reset(status)))
