@@ -11,7 +11,7 @@ import traceback
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.bench import footprint, reading, response, yardsticks
+from tests.bench import footprint, reading, response, waking, yardsticks
 from tests.bench.fleets import Fixtures
 
 # Each table's heading, and the cases that yield its rows.
@@ -20,6 +20,7 @@ TABLES = {
     ("At rest", "CPU, of a core", "Memory at 5 s", "Memory at the end", "Target"): [footprint.idle],
     ("Work", "Measured", "Target"): [
         response.latency,
+        waking.wake,
         response.keys,
         response.busy,
         reading.append,

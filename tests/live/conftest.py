@@ -19,7 +19,7 @@ SCENARIO_SECONDS = 480
 
 @pytest.fixture
 def world(request):
-    with World(hooks=request.config.option.hooks) as made:
+    with World(hooks=getattr(request, "param", request.config.option.hooks)) as made:
         yield made
 
 
@@ -31,6 +31,12 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: waits for a real wake, so it is started first")
+    config.addinivalue_line("markers", "both_ways: runs once without our hooks, and once with them")
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_ways") and not metafunc.config.option.hooks:
+        metafunc.parametrize("world", [False, True], ids=["no-hooks", "hooks"], indirect=True)
 
 
 def pytest_collection_modifyitems(items):

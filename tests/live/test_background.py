@@ -33,7 +33,7 @@ def test_a_background_client_is_revived_answered_told_interrupted_and_ended(worl
     person.wait_for("for agents")
     person.type("x")
     person.wait_for("❯\xa0x")
-    assert "half-typed" in refusal(ada, "revive", "--yes")
+    assert "half-typed" in refusal(ada, "say", "Hello.", "--yes")
     person.press("BSpace")
     person.wait_until_gone("❯\xa0x")
     person.press("C-z")

@@ -32,7 +32,7 @@ def test_one_loop_is_mended_in_every_way(world):
     console.wait_for("working")
     act(console, "i", "Press Esc", "y", "interrupted;")
     console.wait_for("r revive")
-    act(console, "r", "will be typed", "Enter", "revived: a turn began")
+    act(console, "r", "This line will be", "Enter", "revived: a turn began")
     ada.wait_for("sleeping")
 
     person = world.operator.open_pane("person", size=(100, 31))

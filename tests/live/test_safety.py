@@ -18,7 +18,7 @@ TYPING = (("revive", "--yes"), ("say", "hello", "--yes"), ("interrupt", "--yes")
 
 def assert_nothing_is_typed(agent):
     asked = len(agent.api.prompts)
-    for command in TYPING:
+    for command in TYPING[1:] if agent.hooks else TYPING:  # with the hooks, a revive needs no keys
         refusal(agent, *command)
     assert "hello" not in agent.pane.text()
     assert "Automatic" not in agent.pane.text()
@@ -31,7 +31,8 @@ def test_nothing_is_typed_over_a_draft_in_shell_mode_or_into_a_shell(world):
     eventually(lambda: ada.draft() == "x", "the draft")
     ada.pane.press("Home")  # it now looks like the first letter of a placeholder
     assert_nothing_is_typed(ada)
-    assert "– revive: someone has half-typed" in world.run("doctor").stdout
+    trial = "✓ revive: a wake would be sent" if ada.hooks else "– revive: someone has half-typed"
+    assert trial in world.run("doctor").stdout
     assert ada.draft() == "x"
 
     ada.pane.press("End", "BSpace", "!")

@@ -15,6 +15,7 @@ from tests.live.harness.agent import Agent
 from tests.live.harness.messages_api import MessagesApi
 from tests.live.harness.plain_terminal import PlainTerminal
 from tests.live.harness.programs import CLAUDE_VERSION, PRODUCT, client_program
+from tests.live.harness.unguarded_api import UnguardedApi
 from tests.live.harness.waiting import PATIENCE, WAKE_PATIENCE, eventually
 
 WAKE_PROMPT = "<loop-wake> Carry on with the loop."
@@ -33,13 +34,14 @@ _INPUT_BOX = re.compile(r"─\n❯\xa0?(.*?)\n─", re.DOTALL)
 
 
 class Claude(Agent):
-    def __init__(self, world, name, account, home, *, loop, hooks=False, version=CLAUDE_VERSION, **options):
+    def __init__(self, world, name, account, home, *, loop, hooks=None, version=CLAUDE_VERSION, **options):
         super().__init__(world, name, account, home)
         self.loop = loop
-        self.hooks = hooks
+        self.hooks = world.hooks if hooks is None else hooks
         self.cwd = account.make_folder(account.home / name)
-        self.api = MessagesApi(WAKE_PROMPT if loop == "marker" else PLAIN_PROMPT, title=name)
-        self._set_up(hooks, version, **options)
+        api = UnguardedApi if hooks is None and world.hooks else MessagesApi
+        self.api = api(WAKE_PROMPT if loop == "marker" else PLAIN_PROMPT, title=name)
+        self._set_up(self.hooks, version, **options)
 
     def _set_up(self, hooks, version, args=(), settings=None, env=None, terminal="tmux"):
         account = self.account

@@ -40,7 +40,6 @@ class World(ExitStack):
         """
         account = account or self.operator
         home = self._engram_home(account, name) if loop == "marker" else account.home / ".claude"
-        options.setdefault("hooks", self.hooks)
         agent = Claude(self, name, account, home, loop=loop, **options)
         self.agents.append(agent)
         agent.configure(**{"name": name} if loop == "marker" else {})
