@@ -7,9 +7,11 @@ from console.actions import (
     aspirations,
     attach,
     end,
+    goal,
     plain,
     presence,
     prompt,
+    ralph,
     recall,
     resume,
     revive,
@@ -101,4 +103,16 @@ ENDING_A_PLAIN_LOOP = (
     on(requests.PlanEnd, plain.plan_end)
     | on(requests.StopLoop, with_viewer(plain.stop_loop))
     | on(requests.EndLoop, plain.dismiss)
+)
+ENDING_A_GOAL = (
+    on(requests.PlanEnd, goal.plan_end)
+    | on(requests.StopLoop, with_viewer(goal.clear_goal))
+    | on(requests.EndLoop, goal.dismiss)
+)
+RALPH = (
+    on(requests.PlanRevive, ralph.plan_revive)
+    | on(requests.Revive, with_viewer(ralph.revive))
+    | on(requests.PlanEnd, ralph.plan_end)
+    | on(requests.EndLoop, ralph.end_loop)
+    | on(requests.UndoEnd, ralph.undo_end)
 )

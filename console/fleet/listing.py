@@ -60,6 +60,8 @@ def _is_claimed(plain: AgentStatus, claims: Mapping[tuple[str, str], AgentStatus
         return False
     if claimant.verdict.state is not State.OFF or session is None:
         return True
+    if plain.goal:
+        return False
     arms = [(job.prompt, job.created) for job in session.jobs]
     if session.wake:
         arms.append((session.wake.prompt, session.wake.armed_at))

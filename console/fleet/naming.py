@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 
+from console.model.goal import GoalKind
 from console.model.observation import Observation
 from console.model.settings import AgentSettings
 from console.model.text import safe_line
@@ -79,7 +80,7 @@ def unique_names(agents: Agents) -> dict[str, str]:
 
 def other_names(agent: AgentSettings, seen: Observation) -> tuple[str, ...]:
     """What a release called a plain loop: its folder and the start of its session's id, which /clear changes."""
-    if seen.kind != PLAIN_LOOP or not seen.member:
+    if seen.kind not in (PLAIN_LOOP, *GoalKind) or not seen.member:
         return ()
     names = [seen.name]
     if session := seen.session:

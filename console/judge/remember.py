@@ -76,7 +76,7 @@ def _of_plain_loop(memory: Memory, session: Session) -> Memory:
     end = memory.end
     over_at = memory.over_at
     if session.status is Status.PRESENT:
-        is_over = session.has_ended or memory.stopped_at > session.last_arm
+        is_over = session.is_over or memory.stopped_at > session.last_arm
         over_at = (over_at or session.last_at or 0) if is_over else 0
     elif session.status is Status.ABSENT and over_at:
         end = end or End(over_at)

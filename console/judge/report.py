@@ -102,7 +102,8 @@ def _stop_hook(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[S
         return
     forgotten = [each for each in agent.deaths if each.cause == Cause.NO_REARM]
     dark = _seconds(forgotten, since)
-    if agent.is_mended_unattended and (len(forgotten) > 1 or dark >= WORTH_SAYING):
+    is_guarded = agent.is_mended_unattended and not agent.status.goal
+    if is_guarded and (len(forgotten) > 1 or dark >= WORTH_SAYING):
         evidence = f"died {_times(len(forgotten))} of no-rearm, dark for {span(dark)}"
         change = "install the hook: engram-console loop hook --install"
         yield Suggestion(agent.name, evidence, change, dark + len(forgotten) * WORTH_SAYING)

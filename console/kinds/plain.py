@@ -2,7 +2,7 @@
 
 from console.actions.context import Handlers
 from console.judge.alerting.unattended import left_to_a_person
-from console.judge.kinds.plain import RULES
+from console.judge.kinds.goal import PLAIN_RULES
 from console.kinds.kind import HAS_IT, NO_GATE, NO_STEWARD, NO_UNDO, LoopKind, Support
 from console.sources.claude.plain import PLAIN_LOOP, PlainSource
 from console.sources.past import CLAUDE_CODE_PAST
@@ -26,7 +26,7 @@ KIND = LoopKind(
     name=PLAIN_LOOP,
     comes_and_goes=True,
     source=PlainSource,
-    rules=RULES,
+    rules=PLAIN_RULES,
     records=lambda _: CLAUDE_CODE_RECORDS,
     past=CLAUDE_CODE_PAST,
     support=Support(

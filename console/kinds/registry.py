@@ -2,7 +2,7 @@
 
 from console.judge.alerting import unattended
 from console.judge.judging import judge_by
-from console.kinds import aspirations, codex, codex_goal, engram, plain, run
+from console.kinds import aspirations, codex, codex_goal, engram, goal, plain, ralph, run
 from console.kinds.kind import LoopKind
 from console.model.memory import Memory
 from console.model.observation import Observation
@@ -17,6 +17,8 @@ KINDS: dict[str, LoopKind] = {
         run.KIND,
         aspirations.KIND,
         plain.KIND,
+        goal.KIND,
+        ralph.KIND,
         engram.KIND,
         codex.KIND,
         codex_goal.KIND,

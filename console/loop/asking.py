@@ -54,7 +54,9 @@ def guard_plain_loop(payload: Document, now: float, note: GuardNote, *, has_run_
 
 
 def _is_of_another_kind(session: Session, payload: Document, *, has_run_a_marker: bool) -> bool:
-    """Such a loop is ended in its own files, so its last turn rightly arms nothing."""
+    """Such a loop is ended in its own files, or kept going by its own hook, so its turn rightly arms nothing."""
+    if session.goal and session.goal.is_open:
+        return True
     project = os.environ.get("CLAUDE_PROJECT_DIR") or payload.get("cwd")
     if AspirationsSource.claims(str(project)):
         return True

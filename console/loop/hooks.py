@@ -12,6 +12,7 @@ from contextlib import suppress
 from console.host.small_files import read_object, write_json
 from console.loop.guard_note import GuardNote, lists_a_wake
 from console.loop.hook_table import HookCall
+from console.model.check_in import GOAL_WAKE
 from console.model.home_files import ACTIVITY_FILE, LAST_MESSAGE_FILE, MARKER_FILE, OWNER_FILE, SESSION_MARKER, SESSIONS
 
 _KEPT_FOR = 7 * 24 * 3600
@@ -62,7 +63,7 @@ class Hook:
         return None
 
     def _at_prompt(self) -> dict[str, object] | None:
-        is_tagged = "loop-wake" in self._prompt
+        is_tagged = "loop-wake" in self._prompt and GOAL_WAKE not in self._prompt
         if is_tagged or self._prompt.split(None, 1)[:1] == ["/loop"]:
             GuardNote(self._transcript, self._now).expect_a_loop()
         if not (is_tagged and self._has_a_marker):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from console.model.goal import Goal, GoalKind, GoalOutcome, Halt
 from console.model.session import ApiError, Ending, Job, Origin, Task
 from console.model.verdict import Cause, Verdict
 
@@ -234,6 +235,44 @@ class WrapperStarted(Stamped, frozen=True):
 class RoundPlanned(Stamped, frozen=True):
     due: float
     reason: str  # for a wait that is not the usual one
+
+
+# Goals, which a Stop hook pursues
+
+
+class GoalSet(Spoken, frozen=True):
+    kind: GoalKind
+    text: str
+
+
+class GoalUnmet(Spoken, frozen=True):
+    """Its hook has begun another round."""
+
+    kind: GoalKind
+    text: str
+    reason: str = ""
+    next_round: int = 0  # where the hook says
+
+
+class GoalHalted(Spoken, frozen=True):
+    halt: Halt
+
+
+class GoalEnded(Spoken, frozen=True):
+    kind: GoalKind
+    outcome: GoalOutcome
+    text: str = ""
+    reason: str = ""
+
+
+class GoalKnown(Event, frozen=True):
+    """How a goal stood before the records that we read."""
+
+    goal: Goal
+
+
+class ConversationCleared(Spoken, frozen=True):
+    """By /clear."""
 
 
 # Background tasks

@@ -4,6 +4,7 @@ from console.model.aspirations import AspirationsState
 from console.model.base import Frozen, Problem, Status
 from console.model.codex import Bridge, CodexGoal, CodexThreadState
 from console.model.engram import Home, Marker, Ownership, Presence
+from console.model.goal import RalphFile
 from console.model.prompt import Prompt
 from console.model.quota import Quota
 from console.model.run import Run
@@ -47,6 +48,7 @@ class Observation(Frozen, frozen=True):
     codex_goal: CodexGoal | None = None
     aspirations: AspirationsState | None = None
     run: Run | None = None
+    ralph: RalphFile | None = None
     session: Session | None = None
     registry: Status | None = None  # None if its client keeps no registry of processes
     clients: tuple[Client, ...] = ()  # those that name the loop's session

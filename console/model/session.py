@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from console.model.base import Frozen, Status, Time
+from console.model.goal import Goal
 from console.model.progress import Stagnation
 from console.model.terminal import Launch
 
@@ -198,6 +199,7 @@ class Session(Frozen, frozen=True):
     fatal_turn: Turn | None = None  # the first to end with nothing left to wake the session
     wake: Wake | None = None  # the newest, whatever became of it
     jobs: tuple[Job, ...] = ()
+    goal: Goal | None = None  # the newest, whatever became of it
     tasks: tuple[Task, ...] = ()  # with no recorded end
     finished: tuple[Task, ...] = ()
     fires: tuple[Time, ...] = ()  # the newest few, oldest first
@@ -237,6 +239,11 @@ class Session(Frozen, frozen=True):
 
     @property
     def last_arm(self) -> float:
+        """When it last scheduled something, or a goal was set or sent it on."""
+        return max(self._last_scheduled, self.goal.active_at if self.goal else 0)
+
+    @property
+    def _last_scheduled(self) -> float:
         """When a wake was last armed, a job made, or /loop typed."""
         return max([self.wake.armed_at if self.wake else 0, self.loop_asked or 0, *(job.created for job in self.jobs)])
 
@@ -257,6 +264,24 @@ class Session(Frozen, frozen=True):
             or wake.outcome is WakeOutcome.STOPPED
             or (wake.is_one_off and wake.outcome is not WakeOutcome.PENDING)
         )
+
+    @property
+    def shown_goal(self) -> Goal | None:
+        """The goal that makes this a loop of its kind. Once it has ended, a wake or a job may be the session's loop."""
+        goal = self.goal
+        if goal is None or goal.is_open:
+            return goal
+        if self._last_scheduled > goal.outcome_at or any(job.recurring for job in self.jobs):
+            return None
+        wake = self.wake
+        ran_beside_it = wake is not None and (wake.outcome is WakeOutcome.PENDING or wake.outcome_at > goal.set_at)
+        return None if ran_beside_it and not self.has_ended else goal
+
+    @property
+    def is_over(self) -> bool:
+        """For a loop with no marker, of whichever kind."""
+        goal = self.shown_goal
+        return goal.is_over if goal else self.has_ended
 
 
 class Life(StrEnum):

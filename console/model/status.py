@@ -6,6 +6,7 @@ from enum import StrEnum
 from console.model.base import Frozen
 from console.model.engram import Gate
 from console.model.forum import Standing
+from console.model.goal import Goal
 from console.model.history import History
 from console.model.keys import Action
 from console.model.memory import Memory
@@ -91,6 +92,12 @@ class AgentStatus(Frozen, frozen=True):
     def host(self) -> str:
         """Where its home is, as ssh knows it. Empty for this host."""
         return self.home_key.partition(":")[0]
+
+    @property
+    def goal(self) -> Goal | None:
+        """Of a loop whose kind is `goal` or `ralph`."""
+        session = self.seen.session
+        return session.goal if session and session.goal and session.goal.kind == self.seen.kind else None
 
     def is_called(self, names: Collection[str]) -> bool:
         """`names` are case-folded."""

@@ -10,6 +10,7 @@ from console.model.activity import OtherSession
 from console.model.alerts import AgentAlert
 from console.model.encoding import storable_values
 from console.model.engram import Config, Marker
+from console.model.goal import Goal, RalphFile
 from console.model.session import Wake
 from console.model.status import AgentStatus
 from console.model.times import iso
@@ -133,6 +134,17 @@ def _marker_document(marker: Marker, now: float) -> Document:
     }
 
 
+def _goal_document(goal: Goal, file: RalphFile | None) -> Document:
+    return {
+        "text": goal.text,
+        "status": goal.outcome,
+        "set_at": stamp(goal.set_at),
+        "round": goal.round,
+        "max_rounds": file.most_rounds if file and file.most_rounds else None,
+        "reason": goal.reason or None,
+    }
+
+
 def _wake_document(wake: Wake | None) -> Document:
     if wake is None:
         return {"source": "none", "due": None}
@@ -151,6 +163,7 @@ def agent_document(status: AgentStatus, now: float) -> Document:
         "prompt": seen.prompt and prompt_document(seen.prompt),
         "findings": [{"code": finding.code, "summary": finding.summary} for finding in status.findings],
         "marker": _marker_document(seen.marker, now) if seen.marker else None,
+        "goal": _goal_document(status.goal, seen.ralph) if status.goal else None,
         "wake": _wake_document(status.wake),
         "presence": presence_document(status, now),
         "tasks": [{"id": task.id, "kind": task.kind, "description": task.description} for task in status.tasks],

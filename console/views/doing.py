@@ -44,6 +44,12 @@ _TROUBLES = {
     Cause.WAKE_OVERDUE: "its wake is overdue",
     Cause.NO_REENTRY: "did not re-enter its loop",
 }
+_TROUBLES_OF_A_GOAL = {
+    Cause.NO_REARM: "stopped short of its goal",
+    Cause.WAKE_LOST: "resumed, and not working",
+    Cause.WAKE_CANCELLED: "interrupted",
+    Cause.WAKE_MISSED: "its retry never came",
+}
 _ORDINALS = {2: "second", 3: "third", 4: "fourth", 5: "fifth"}
 _LONGEST = 200
 
@@ -69,6 +75,8 @@ def _trouble(status: AgentStatus, cause: Cause, now: float) -> Line:
         if asked:
             return text(("asks: ", tone), asked)
     words = _TROUBLES.get(cause, cause.replace("-", " "))
+    if status.goal:
+        words = _TROUBLES_OF_A_GOAL.get(cause, words)
     words += _detail(status, cause, now) + _repetition(status, now)
     return text((words, Tone.STRONG if tone is Tone.BAD else tone))
 

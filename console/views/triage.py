@@ -188,7 +188,7 @@ def _timeline_lines(status: AgentStatus, history: History, now: float, when: Cal
 
 def prevention(status: AgentStatus, history: History) -> list[str]:
     times = sum(each.cause == Cause.NO_REARM for each in history.troubles)
-    if status.verdict.cause is not Cause.NO_REARM or times < 2:
+    if status.verdict.cause is not Cause.NO_REARM or times < 2 or status.goal:
         return []
     lines = [
         f"It has forgotten to arm a wake {times} times. A Stop hook sends such a turn back to arm one.",

@@ -17,6 +17,7 @@ class Message(NamedTuple):
     text: str
     is_wake: bool = False  # it is automatic, and not a person's own words
     replaces: tuple[str, ...] = ()  # the loop's own prompts: one that is found unsent is nobody's draft
+    command: str = ""  # a slash command of ours, of which the text is the argument; only a keyboard can give one
 
 
 class Route(NamedTuple):

@@ -29,6 +29,8 @@ def messenger_for(context: ActionContext, message: Message) -> Messenger:
         return Terminal(context) if needs_erasing else Mailbox(context)
     if reach.pane:
         return Terminal(context)
+    if message.command:
+        raise Refusal(f"{message.command} must be typed, and its client is not in a tmux pane")
     if not reach.mailbox:
         raise NoChannel(
             "its client is not in a tmux pane, and our hooks are not known to run in it",

@@ -51,6 +51,8 @@ class Meter:
             self._turn_tokens += self._put_in_its_slice(event.at, self._tokens.add(event))
         elif type(event) is events.CallBegan:
             self._efforts.add(event.effort)
+        elif type(event) is events.GoalUnmet and event.at >= self._since:
+            self._wakes += 1
         elif type(event) is events.WakeArmed:
             self._says_no_op = event.no_op
         elif type(event) is events.LetGo and event.cost and event.at >= self._since:

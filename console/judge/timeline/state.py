@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from console.judge.timeline.progress import Progress, with_turn
 from console.judge.timeline.tokens import TokenCount
 from console.model.events import CallBegan
+from console.model.goal import Goal
 from console.model.session import (
     Ending,
     Failures,
@@ -113,6 +114,7 @@ class LoopState:
     last_at: float = 0
     last_offset: int = 0
     turns_begun: int = 0
+    goal: Goal | None = None
     turn: Turn | None = None
     fatal_turn: Turn | None = None  # the first to end with nothing left to wake the session
     open_calls: dict[str, CallBegan] = field(default_factory=dict)
@@ -165,6 +167,8 @@ def inherit(state: LoopState, before: Session) -> None:
     schedule.loop_typed_at = before.loop_typed_at
     if before.loop_asked:
         schedule.typed_loop = before.loop_prompt
+    if before.goal:
+        state.goal = replace(before.goal, offset=0, outcome_offset=0, halt=None)
     state.tasks.running = {task.id: replace(task, offset=0) for task in before.tasks if task.id}
     state.tally.fires.extend(before.fires)
     state.tally.failures = before.failures
@@ -217,6 +221,7 @@ def as_session(state: LoopState, name: str, path: str) -> Session:
         turn=_with_present_step(state),
         fatal_turn=state.fatal_turn,
         wake=wake,
+        goal=state.goal,
         jobs=tuple(schedule.jobs.values()),
         loop_prompt=schedule.loop_prompt,
         loop_asked=schedule.loop_asked,

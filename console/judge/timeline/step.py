@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from console.judge.timeline import jobs, rounds, tally, tasks, turns, wakes
+from console.judge.timeline import goals, jobs, rounds, tally, tasks, turns, wakes
 from console.judge.timeline.state import LoopState
 from console.model import events
 from console.model.events import Event, Spoken, Stamped
@@ -87,6 +87,12 @@ _STEPS = (
     | _on(events.FairiesCounted, tasks.fairies_counted)
     | _on(events.Queued, tasks.queued)
     | _on(events.QueueServed, tasks.queue_served)
+    | _on(events.GoalKnown, goals.goal_known)
+    | _on(events.GoalSet, goals.goal_set)
+    | _on(events.GoalUnmet, goals.goal_unmet)
+    | _on(events.GoalHalted, goals.goal_halted)
+    | _on(events.GoalEnded, goals.goal_ended)
+    | _on(events.ConversationCleared, goals.conversation_cleared)
     | _on(events.Described, _described)
     | _on(events.Copied, _copied)
     | _on(events.HandedOn, _handed_on)

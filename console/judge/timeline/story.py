@@ -10,6 +10,7 @@ from console.judge.timeline.incidents import is_trouble
 from console.judge.timeline.state import LoopState
 from console.model import events
 from console.model.events import Event
+from console.model.goal import Goal
 from console.model.history import ENDINGS, OPENINGS, WOKEN_BY_A_NOTICE, LineKind, Span, StoryLine, TrackRecord
 from console.model.session import Ending, Origin, Task, TaskKind, Turn, Wake, WakeOutcome, WakeSource
 from console.model.text import safe_line
@@ -45,7 +46,7 @@ _TASK_LINES = {
 def _ending_words(turn: Turn, state: LoopState) -> str:
     words = "turn interrupted" if turn.ending is Ending.INTERRUPTED else "turn ended"
     has_job = any(job.due for job in state.schedule.jobs.values())
-    if not (state.schedule.pending or has_job or turn.origin in (Origin.ROUND, Origin.UNSTATED)):
+    if not (state.schedule.pending or has_job or state.goal or turn.origin in (Origin.ROUND, Origin.UNSTATED)):
         words += ", no wake armed"
     return f"{words}: {safe_line(turn.words, 120)}" if turn.words else words
 
@@ -65,6 +66,7 @@ class Story:
         self._ending: int | None = None  # the number of the line that ends the present turn, so far
         self._ended_at: tuple[Ending | None, int] = (None, 0)
         self._wake: Wake | None = None
+        self._goal: Goal | None = None
         self._job_dues: list[float] = []
         self._tasks: dict[str, Task] = {}
 
@@ -78,6 +80,7 @@ class Story:
             self._tell_ending(event, state.turn, state)
         self._tell_wake(event, state.schedule.wake)
         self._tell_tasks(event, state)
+        self._tell_goal(event, state.goal)
         self._job_dues = [job.due for job in state.schedule.jobs.values() if job.due]
         if type(event) is events.SessionRenewed:
             self._path = event.path
@@ -155,6 +158,21 @@ class Story:
             self._add(event, LineKind.ARM, f"{words}: {wake.reason}" if wake.reason else words, wake.due)
         else:
             self._add(event, LineKind.ARM, "the client lists a wake", wake.due)
+
+    def _tell_goal(self, event: Event, goal: Goal | None) -> None:
+        before = self._goal
+        self._goal = goal
+        if goal is None or goal is before:
+            return
+        reason = f": {safe_line(goal.reason, 120)}" if goal.reason else ""
+        if not goal.is_open and (before is None or before.is_open):
+            self._add(event, LineKind.STOP, f"its goal ended, {goal.outcome}{reason}")
+        elif type(event) is events.GoalSet:
+            self._add(event, LineKind.MARKER, f"goal set: {safe_line(goal.text, 120)}")
+        elif type(event) is events.GoalUnmet:
+            self._add(event, LineKind.MARKER, f"not done, so round {goal.round:,} began{reason}")
+        elif type(event) is events.GoalHalted:
+            self._add(event, LineKind.CANCEL, f"the client said: {safe_line(event.halt.words, 120)}")
 
     def _tell_tasks(self, event: Event, state: LoopState) -> None:
         for task in state.tasks.finished if self._tasks else ():

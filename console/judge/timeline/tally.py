@@ -5,10 +5,15 @@ from console.model import events
 from console.model.session import SCHEDULED, STORM_FIRES, STORM_WINDOW, Failures, Turn
 
 
-def count_fire(tally: Tally, at: float) -> None:
-    tally.fires.append(at)
+def count_wake(tally: Tally, at: float) -> None:
+    """For the budget, a goal's round is one too."""
     if tally.tokens and at >= tally.tokens.since:
         tally.wakes += 1
+
+
+def count_fire(tally: Tally, at: float) -> None:
+    tally.fires.append(at)
+    count_wake(tally, at)
     is_storm = len(tally.fires) > STORM_FIRES and at - tally.fires[-STORM_FIRES - 1] < STORM_WINDOW
     if not is_storm:
         tally.storm_began = None

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from console.judge.timeline import jobs, progress, tally, tasks, wakes
+from console.judge.timeline import goals, jobs, progress, tally, tasks, wakes
 from console.judge.timeline.state import LoopState
 from console.model import events
 from console.model.check_in import CHECK_IN
@@ -81,6 +81,7 @@ def _take_its_origin(state: LoopState, event: events.TurnBegan) -> None:
 def turn_began(state: LoopState, event: events.TurnBegan) -> None:
     job_prompt = _cron_fired(state, event) if event.origin is Origin.CRON else ""
     _take_its_origin(state, event)
+    goals.turn_began(state, event)
     if event.origin in SCHEDULED:
         tally.count_fire(state.tally, event.at)
     progress.turn_began(state.progress, state.turn, event.origin)
@@ -216,6 +217,7 @@ def turn_sent_on(state: LoopState, _: events.TurnSentOn) -> None:
 
 def hooks_passed(state: LoopState, event: events.HooksPassed) -> None:
     """This ends a turn whose last reply gave no reason for stopping."""
+    goals.hooks_passed(state, event)
     if state.turn and state.turn.ending is None and state.turn.replied:
         turn_ended(state, events.TurnEnded(event.at, event.offset, Ending.CLOSED))
 

@@ -1,17 +1,21 @@
-"""Loops with no marker, found in a Claude Code config directory: /loop, or any session with a wake or a cron job."""
+"""Loops with no marker, found in a Claude Code config directory: a session with a wake, a cron job or a goal."""
 
 import os
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from console.host.files import Found, Look
 from console.host.host import Host
 from console.model.activity import OtherSession
 from console.model.base import Status
+from console.model.goal import Goal, GoalKind, RalphFile
 from console.model.observation import Blindness, Observation
 from console.model.session import Client, Life, Session, WakeOutcome
 from console.model.settings import Target
 from console.model.text import is_loop_command, safe_line
 from console.model.times import DAY
+from console.sources.claude import ralph
 from console.sources.claude.sessions.chain import SessionChain
 from console.sources.claude.sessions.let_go import loops_let_go
 from console.sources.claude.sessions.sessions import Sessions
@@ -30,6 +34,11 @@ class _Loop(NamedTuple):
     name: str = ""
     count_since: float = 0
     own_name: str = ""
+    goal: Goal | None = None  # as at the last look, if that made it a loop of another kind
+
+    @property
+    def kind(self) -> str:
+        return self.goal.kind.value if self.goal else PLAIN_LOOP
 
 
 class _Reading(NamedTuple):
@@ -38,6 +47,7 @@ class _Reading(NamedTuple):
     loop: _Loop
     session: Session
     clients: list[Client]
+    ralph: RalphFile | None
 
 
 class PlainSource:
@@ -47,6 +57,7 @@ class PlainSource:
         # A clean exit deletes the registry entry, and that death must be seen.
         self._loops = {member: _Loop(member) for member in target.remembered}
         self._has_searched = False
+        self._clients: list[Client] = []  # the whole registry, at this look
         self._shelf = Shelf()
         self.others: list[Client] = []  # at the last look, the running clients whose session was no loop
 
@@ -68,24 +79,26 @@ class PlainSource:
         if blind:
             return [Observation(default_name(root), PLAIN_LOOP, root, blind=blind)]
 
+        self._clients = registry.value or []
         shared_problems = look.take_problems()
         chains, shelved = self._find_loops(look)
         loops = {member: self._loops[member] for member in shelved}
         found = []
         for member in sorted(chains):
-            reading = self._read(look, member, chains[member], registry)
+            reading = self._read(look, member, chains[member])
             if reading is None:
                 continue
             loops[member] = reading.loop
             found.append(
                 Observation(
                     reading.loop.name or _name(member, "", reading.clients),
-                    PLAIN_LOOP,
+                    reading.loop.kind,
                     root,
                     member=member,
                     found_by_sweep=True,
                     problems=shared_problems + look.take_problems(),
                     session=reading.session,
+                    ralph=reading.ralph,
                     registry=registry.status,
                     clients=tuple(reading.clients),
                     own_name=reading.loop.own_name,
@@ -93,7 +106,7 @@ class PlainSource:
             )
         self._sessions.forget_unused()
         self._loops = loops
-        self.others = _outside_loops(registry.value or [], found)
+        self.others = _outside_loops(self._clients, found)
         self._shelve_finished(look, found)
         return sorted([*found, *shelved.values()], key=lambda seen: seen.member)
 
@@ -101,13 +114,14 @@ class PlainSource:
         for seen in found:
             session = seen.session
             is_left = all(client.life is Life.GONE for client in seen.clients)
-            if is_left and session and session.status is Status.PRESENT and session.has_ended:
+            if is_left and session and session.status is Status.PRESENT and session.is_over:
                 self._shelf.put(look, seen, session.path)
 
     def _still_shelved(self, look: Look, in_use: set[str]) -> dict[str, Observation]:
         """Without those whose session a client has taken up again, under any of its ids."""
         shelved = self._shelf.unchanged(look)
         taken_up = [member for member in shelved if member in in_use or self._loops[member].session in in_use]
+        taken_up += [member for member, seen in shelved.items() if ralph.has_its_file_again(seen)]
         self._shelf.take_off(taken_up)
         return {member: seen for member, seen in shelved.items() if member not in taken_up}
 
@@ -151,7 +165,7 @@ class PlainSource:
 
     def _candidates(self, look: Look) -> list[str]:
         """The sessions that may be loops. Transcripts are searched once; after that the registry shows each client."""
-        sessions = self._sessions.recent(look)
+        sessions = self._sessions.recent(look) + ralph.sessions_named(look, self._clients)
         if not self._has_searched and not look.shallow:
             self._has_searched = True
             sessions += loops_let_go(look, self._target.home, since=look.now - DAY)
@@ -165,26 +179,43 @@ class PlainSource:
         # What it armed under an earlier id counts, and so does a durable job that fires in it.
         if len(chain.ids) > 1 or session.fires or any(job.durable for job in session.jobs):
             session = self._sessions.follow(look, chain.path, chain.clients, jobs=True)
+        if session.goal or ralph.state_file_of(look, session, chain.clients, self._clients):
+            return chain.live is not None or _quiet_for(session, look.now) < DAY
         if chain.live:
             return _is_running_loop(session)
         return _was_killed_as_loop(session) and _quiet_for(session, look.now) < DAY
 
-    def _read(
-        self, look: Look, member: str, chain: SessionChain | None, registry: Found[list[Client]]
-    ) -> _Reading | None:
+    def _read(self, look: Look, member: str, chain: SessionChain | None) -> _Reading | None:
         """None for a loop that is no longer listed."""
         loop = self._loops.get(member) or _Loop(member)
+        file = None
         if chain:
             loop = self._updated(look, member, loop, chain)
-            session = self._follow(look, loop, chain)
+            session, file = self._with_its_goal(look, loop, chain)
             clients = chain.clients
             if not clients and _ended_long_ago(session, look.now):
                 return None
         else:
             session = Session(loop.session, f"{self._target.home}/projects/*/{loop.session}.jsonl", Status.ABSENT)
-            clients = [client for client in registry.value or () if client.session == loop.session]
+            clients = [client for client in self._clients if client.session == loop.session]
+        if session.status is Status.PRESENT:
+            loop = loop._replace(goal=session.shown_goal)
         loop = loop._replace(own_name=_own_name(session, clients) or loop.own_name)
-        return _Reading(loop, session, clients)
+        return _Reading(loop, session, clients, file)
+
+    def _with_its_goal(self, look: Look, loop: _Loop, chain: SessionChain) -> tuple[Session, RalphFile | None]:
+        """A goal's budget starts when it is set, so what the session spent before then is left out."""
+        known = loop.goal
+        session = self._follow(look, chain, max(loop.count_since, known.set_at if known else 0))
+        if session.status is not Status.PRESENT:
+            return session, None
+        if session.goal is None and known and known.kind is GoalKind.RALPH:  # only its file has shown it so far
+            session = replace(session, goal=known)
+        file = ralph.state_file_of(look, session, chain.clients, self._clients)
+        goal = ralph.goal_of(session, file)
+        if goal and goal.is_open and session.spend and session.spend.since < goal.set_at:
+            session = self._follow(look, chain, goal.set_at)
+        return (session if goal is session.goal else replace(session, goal=goal)), file
 
     def _updated(self, look: Look, member: str, loop: _Loop, chain: SessionChain) -> _Loop:
         """A name is given once, from the folder that the loop began in. A budget starts again with each new client."""
@@ -196,8 +227,8 @@ class PlainSource:
             return loop._replace(count_since=live.started)
         return loop
 
-    def _follow(self, look: Look, loop: _Loop, chain: SessionChain) -> Session:
-        count_since = loop.count_since if self._target.metered else None
+    def _follow(self, look: Look, chain: SessionChain, budget_began: float) -> Session:
+        count_since = budget_began if self._target.metered else None
         session = self._sessions.follow(look, chain.path, chain.clients, count_since, jobs=True)
         if session.status is Status.PRESENT and session.last_at is None and not session.predecessors:
             return Session(session.id, session.path, Status.INVALID)  # it was emptied
@@ -231,7 +262,7 @@ def _quiet_for(session: Session, now: float) -> float:
 
 def _ended_long_ago(session: Session, now: float) -> bool:
     last_sign = max(session.last_at or 0, session.left_at or 0)
-    return session.status is Status.PRESENT and session.has_ended and now - last_sign > FINISHED_STAYS
+    return session.status is Status.PRESENT and session.is_over and now - last_sign > FINISHED_STAYS
 
 
 def _outside_loops(clients: list[Client], loops: list[Observation]) -> list[Client]:

@@ -62,6 +62,8 @@ class MessagesApi(ScriptedApi):
         self.title = title
         self.suggestion = "run the tests"
         self.side_requests = []
+        self.checks = deque()  # answers to the client's checks of a goal; after them comes `check`
+        self.check = say('{"ok": false, "reason": "Two shards are left."}')
         self.subagents = {}  # by prompt, the replies still to give
 
     @property
@@ -97,6 +99,8 @@ class MessagesApi(ScriptedApi):
             return say(self.suggestion)
         if "<summary>" in request.prompt and "summary of the conversation" in request.prompt:
             return say("<summary>The loop goes on.</summary>")
+        if not request.tools and "stop-condition" in str(request.body.get("system")):
+            return self.checks.popleft() if self.checks else self.check
         if not request.tools:
             return say(json.dumps({"title": self.title}))
         for prompt, script in self.subagents.items():

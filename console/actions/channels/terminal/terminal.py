@@ -32,6 +32,11 @@ def _went_unanswered(status: AgentStatus) -> bool:
     return turn is not None and not turn.replied and turn.ending is None
 
 
+def _spelled(message: Message) -> str:
+    text = as_message(message.text)
+    return f"{message.command} {text}" if message.command else text
+
+
 class Terminal:
     """A Messenger and an Interrupter."""
 
@@ -53,7 +58,7 @@ class Terminal:
         return place_of(client, self._keyboard.pane)
 
     def route(self, message: Message) -> Route:
-        text = as_message(message.text)
+        text = _spelled(message)
         if not text:
             raise Refusal("the message is empty")
         notes: list[str] = []
@@ -74,7 +79,7 @@ class Terminal:
             if leftover := self._leftover(message):
                 self._keyboard.erase(leftover)
         keyboard = self._keyboard
-        keyboard.send(as_message(message.text), still_wanted)
+        keyboard.send(_spelled(message), still_wanted)
         return Sent(keyboard.status, place_of(keyboard.client, keyboard.pane), self._context.host.now())
 
     def holds_leftover(self, message: Message) -> bool:

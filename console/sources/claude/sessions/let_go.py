@@ -6,9 +6,10 @@ from contextlib import suppress
 from console.host import lines
 from console.host.files import MEGABYTE, Look, opened
 from console.sources.claude.sessions.paths import project_folders, session_of
+from console.sources.claude.transcript import goals
 
-_REACH = MEGABYTE  # a loop's last arm or fire is nearer than this to its transcript's end
-_SIGNS = (b'"scheduledFor":', b'"scheduled_task_fire"', b'"nextFireAt":', b'"humanSchedule":')
+_REACH = MEGABYTE  # a loop's last arm, fire or check is nearer than this to its transcript's end
+_SIGNS = (b'"scheduledFor":', b'"scheduled_task_fire"', b'"nextFireAt":', b'"humanSchedule":', *goals.SIGNS)
 
 
 def _written_since(folder: str, since: float) -> list[str]:

@@ -215,4 +215,4 @@ def _linked(session: Session, earlier: list[str], inherited: Session | None, cli
 def _without_what_is_copied(original: Session, before_original: Session | None) -> Session:
     """A copy repeats its original's turns, so they must not also be inherited."""
     before = before_original or Session("", "")
-    return replace(original, fires=before.fires, spend=before.spend, failures=None)
+    return replace(original, fires=before.fires, spend=before.spend, goal=before.goal, failures=None)

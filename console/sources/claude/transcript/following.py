@@ -16,6 +16,7 @@ from console.model.progress import SEVERAL_WAKES
 from console.model.session import Session
 from console.model.times import DAY
 from console.sources.claude.transcript import records
+from console.sources.claude.transcript.earlier_goal import goal_before
 from console.sources.claude.transcript.reach import FAR, NEAR, last_arm, lead_up, offset_at, oldest_job, oldest_launch
 from console.sources.claude.transcript.reader import TranscriptReader
 
@@ -26,7 +27,7 @@ class Needs(NamedTuple):
     """What a reader wants beyond the last few turns. What one reader has asked for stays, when another does not."""
 
     tasks_since: float | None = None  # every task launched after this time
-    jobs: bool = False
+    jobs: bool = False  # every cron job, and any goal
     count_since: float | None = None
     inherited: Session | None = None  # the session that this one replaced
     zone: tzinfo | None = None  # the client's, where that is not ours
@@ -56,6 +57,8 @@ class Transcript:
         self._has_tasks = False
         self._has_jobs = False
         self._has_searched_all = False
+        self._has_sought_a_goal = False
+        self._has_an_earlier_goal = False
         self._is_legible = False
         self._has_skipped_a_line = False
         self._begin(0)
@@ -105,6 +108,8 @@ class Transcript:
 
     def _read_from(self, descriptor: int, info: os.stat_result, start: int) -> None:
         self._begin(start)
+        if self._has_an_earlier_goal and start:
+            self._state.goal = goal_before(descriptor, start, _floor(descriptor, start, FAR))
         self._bookmark.move_to(descriptor, info, start)
         self._advance(descriptor, info)
 
@@ -151,6 +156,17 @@ class Transcript:
             self._read_from(descriptor, info, min(start, self._start_for_basis(descriptor)))
         elif start < self._start:
             self._read_from(descriptor, info, start)
+        if needs.jobs and not shallow:
+            self._seek_an_earlier_goal(descriptor, info)
+
+    def _seek_an_earlier_goal(self, descriptor: int, info: os.stat_result) -> None:
+        """A loop that wakes would have had its goal checked in the last turns, which have been read."""
+        if self._has_sought_a_goal or not self._start or (self._state.schedule.pending and not self._state.goal):
+            return
+        self._has_sought_a_goal = True
+        if goal_before(descriptor, self._start, _floor(descriptor, self._start, FAR)):
+            self._has_an_earlier_goal = True
+            self._read_from(descriptor, info, self._start)
 
     def _start_for_basis(self, descriptor: int) -> int:
         if self._basis.inherited and self._basis.inherited.tasks:

@@ -12,8 +12,17 @@ from console.model.text import count
 from console.model.times import HOUR, parse_iso
 from console.sources.claude.sessions.paths import find_transcript, session_of, written
 from console.sources.claude.transcript import records
+from console.sources.claude.transcript.earlier_goal import goal_before
 from console.sources.claude.transcript.ends import closing, opening, records_from
-from console.sources.claude.transcript.reach import DISORDER, last_arm, lead_up, offset_at, oldest_job, oldest_launch
+from console.sources.claude.transcript.reach import (
+    DISORDER,
+    FAR,
+    last_arm,
+    lead_up,
+    offset_at,
+    oldest_job,
+    oldest_launch,
+)
 from console.sources.claude.transcript.reader import TranscriptReader
 from console.sources.claude.transcript.records import Record
 from console.sources.claude.transcript.subagent_history import SubagentReader
@@ -78,6 +87,14 @@ def _tell_standing_jobs(descriptor: int, start: int, end: int, request: HistoryR
         request.tell(events.JobsKnown(at, start, jobs))
 
 
+def _tell_standing_goal(descriptor: int, start: int, request: HistoryRequest) -> None:
+    if request.session.goal is None:
+        return
+    goal = goal_before(descriptor, start, lines.line_start(descriptor, max(start - FAR, 0)))
+    if goal:
+        request.tell(events.GoalKnown(goal.active_at, start, goal))
+
+
 def _tell_file(path: str, before: str | None, request: HistoryRequest, reader: TranscriptReader) -> Iterator[float]:
     """Yields the share that is done."""
     is_copy = _copy_test(path, before)
@@ -86,6 +103,7 @@ def _tell_file(path: str, before: str | None, request: HistoryRequest, reader: T
         start = _start_for(descriptor, info.st_size, request)
         if before is None:
             _tell_standing_jobs(descriptor, start, info.st_size, request)
+        _tell_standing_goal(descriptor, start, request)
         told = start
         for offset, _, data in lines.forwards(descriptor, start, info.st_size):
             record = records.decode(data)

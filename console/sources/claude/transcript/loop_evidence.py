@@ -2,6 +2,7 @@
 
 from console.host import lines
 from console.host.files import as_dict, opened
+from console.model.check_in import GOAL_WAKE
 from console.model.home_files import MARKER_FILE
 from console.model.mail import unwrapped
 from console.model.session import Origin, Session
@@ -62,7 +63,7 @@ def _opens_a_tagged_turn(record: Record) -> bool:
     origin = records.opener(record)
     if origin is None or (origin not in (Origin.WAKE, Origin.CRON) and is_headless(record)):
         return False
-    return leads_with_tag(unwrapped(record.text))
+    return leads_with_tag(unwrapped(record.text)) and GOAL_WAKE not in record.text
 
 
 def wrote_marker_at(path: str, time: float) -> bool:
@@ -95,7 +96,9 @@ def _names_the_marker(block: Block) -> bool:
 
 
 def runs_plain_loop(session: Session) -> bool:
-    """Whether /loop paces it. The client stands a `<<name>>` in for a /loop that has no prompt of its own."""
+    """Whether /loop or a goal keeps it going. The client stands a `<<name>>` in for a /loop that has no prompt."""
+    if session.goal and not session.goal.is_over:
+        return True
     if session.loop_asked or any(job.began_loop for job in session.jobs):
         return True
     prompt = session.wake.prompt if session.wake else ""

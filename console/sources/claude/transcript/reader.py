@@ -17,7 +17,7 @@ from console.model.times import MINUTE, as_time, parse_iso
 from console.model.verdict import Cause
 from console.model.work import Deed
 from console.sources.arguments import argument_of
-from console.sources.claude.transcript import records, results
+from console.sources.claude.transcript import goals, records, results
 from console.sources.claude.transcript.deeds import deeds_of
 from console.sources.claude.transcript.effort import only_looks
 from console.sources.claude.transcript.errors import api_error, hook_refusal
@@ -57,6 +57,8 @@ class TranscriptReader:
         self._turn_began = 0.0
         self._has_worked = False  # in this turn
         self._last_queued: object = None
+        self._last_prompt = ""
+        self._feedback: str | None = None  # with which a Stop hook has just sent the turn on
         self._prompt_awaited = False  # a fire record has begun the turn
         self._fire_announced = False  # by a record that does not say what fired
 
@@ -115,6 +117,7 @@ class TranscriptReader:
         self._fire_announced = False
         self._has_worked = False
         self._turn_began = self._at
+        self._last_prompt = event.prompt
         self._last_sign = self._at
         self._tell(event)
 
@@ -164,9 +167,14 @@ class TranscriptReader:
                 self._tell(events.WakeCancelled(self._at, self._offset))
             self._tell(events.TurnEnded(self._at, self._offset, Ending.INTERRUPTED))
         elif text.startswith(records.HOOK_FEEDBACK):
+            self._feedback = text.removeprefix(records.HOOK_FEEDBACK).removeprefix(":")
             self._tell(events.TurnSentOn(self._at, self._offset))
             if CHECK_IN in text:
                 self._tell(events.AskedToArm(self._at, self._offset))
+        elif text.startswith(records.CLEAR):
+            self._tell(events.ConversationCleared(self._at, self._offset))
+        elif record.is_meta and (began := goals.from_command_output(text, self._last_prompt, self._at, self._offset)):
+            self._tell(began)
         else:
             self._tell(events.Noted(self._at, self._offset))
 
@@ -177,6 +185,7 @@ class TranscriptReader:
             self._tell(events.Noted(self._at, self._offset))
             return
         self._prompt_awaited = False
+        self._feedback = None
         if self._fire_announced:
             self._begin(events.TurnBegan(self._at, self._offset, Origin.CRON))
         if has_failed:
@@ -271,8 +280,8 @@ class TranscriptReader:
             counts = (record.pending_background_agent_count, record.pending_workflow_count)
             self._tell(events.FairiesCounted(at, offset, sum(as_int(count) or 0 for count in counts)))
             self._tell(events.TurnEnded(at, offset, Ending.CLOSED))
-        elif record.subtype == "stop_hook_summary" and not record.hook_errors:
-            self._tell(events.HooksPassed(at, offset))
+        elif record.subtype == "stop_hook_summary" and not record.hook_errors and self._feedback is None:
+            self._tell(events.HooksPassed(at, offset))  # a goal's check sends the turn on, and lists no error
         elif record.subtype == "scheduled_task_fire":
             self._fire(record)
         elif record.subtype == "compact_boundary":
@@ -287,6 +296,8 @@ class TranscriptReader:
         elif record.subtype == "local_command" and record.wakeup_source:
             self._prompt_awaited = False
             self._tell(events.PromptWentNowhere(at, offset, None))
+        elif record.subtype == "informational":
+            self._tell(goals.from_notice(records.unpack(record.content), at, offset) or events.Noted(at, offset))
         else:
             self._tell(events.Noted(at, offset))
 
@@ -316,6 +327,12 @@ class TranscriptReader:
                 return events.PersonWrote(at, offset)
             case "queued_command":
                 return events.TasksReported(at, offset, records.task_news(attachment.get("prompt")))
+            case "goal_status":
+                return goals.from_status(attachment, at, offset)
+            case "hook_system_message":
+                return goals.from_hook_message(attachment, self._feedback or "", at, offset)
+            case "hook_success":
+                return goals.from_hook_success(attachment, at, offset)
             case "hook_blocking_error" if attachment.get("hookEvent") == "Stop":
                 command = str(as_dict(attachment.get("blockingError")).get("command"))
                 return events.AskedToArm(at, offset) if _GUARDS.search(command) else None

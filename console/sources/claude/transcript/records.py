@@ -22,6 +22,8 @@ NOTICE = "<task-notification>"
 INTERRUPT = "[Request interrupted by user"
 HOOK_FEEDBACK = "Stop hook feedback"
 COMMAND_CAVEAT = "<local-command-caveat>"
+CLEAR = "<command-name>/clear<"
+_GOAL_SET = "<local-command-stdout>Goal set: "
 _NO_TURN = (
     INTERRUPT,
     HOOK_FEEDBACK,
@@ -237,6 +239,8 @@ def opener(record: Record) -> Origin | None:
 
 def as_typed(text: str) -> str:
     """A prompt as it was typed or scheduled. The client records a slash command in tags."""
+    if text.startswith(_GOAL_SET):  # its turn is opened by what the command printed
+        return f"/goal {text.removeprefix(_GOAL_SET).removesuffix('</local-command-stdout>')}"
     if not text.startswith("<command-") or not (name := re.search("<command-name>([^<]*)</command-name>", text)):
         return text
     arguments = re.search("<command-args>(.*)</command-args>", text, re.DOTALL)
