@@ -7,13 +7,15 @@ import msgspec
 
 from console.demo.scribe import put
 from console.host.confinement import own_confinement
-from console.loop.run.pace import next_round
+from console.host.files import Look
+from console.judge.gate import gate
+from console.loop.run.pace import DEFERRING, next_round
 from console.model import events
 from console.model.run import Leaving, RunPlan
 from console.model.session import ApiError, Ending
 from console.sources.run import records
 from console.sources.run.environment import KeptEnvironment
-from console.sources.run.folder import LOG_FILE, OUTPUT_FILE, START_FILE
+from console.sources.run.folder import LOG_FILE, OUTPUT_FILE, START_FILE, presence_of
 from console.sources.run.start import RunStart, WrapperProcess
 
 _STARTING_TAKES = 0.01
@@ -25,7 +27,9 @@ class RunScribe:
         self.plan = plan
         self.rounds_done = 0
         self._now = now
+        self._engram_home = f"{plan.folder}/.engram"
         self._began = 0.0
+        self._deferred_until = 0.0
         self._failures = 0
         self._calls = 0
 
@@ -43,12 +47,23 @@ class RunScribe:
             plan=self.plan,
             is_whole=True,
             process=WrapperProcess(pid, process_start, domain="", boot=""),
-            engram_home=f"{self.plan.folder}/.engram",
+            engram_home=self._engram_home,
             environment=KeptEnvironment(),
             confinement=own_confinement(),
         )
         put(f"{self.folder}/{START_FILE}", msgspec.to_builtins(start), now)
         self.add(records.Started(now, self.rounds_done))
+
+    def may_begin(self, due: float) -> bool:
+        """Whether a round is due, and the gate lets it go ahead. A wait for the gate is recorded."""
+        now = self._now()
+        if now < due:
+            return False
+        seconds = gate(*presence_of(Look(now), self.folder, self._engram_home), now).defer_seconds
+        if seconds and now >= self._deferred_until:
+            self._deferred_until = now + seconds
+            self.add(records.Planned(now, self._deferred_until, DEFERRING))
+        return not seconds
 
     def began(self) -> None:
         self.add(records.Began(self._now(), self.rounds_done + 1))

@@ -2,6 +2,7 @@
 
 from console.demo.loops import Chat, EngramAgent, PlainLoop
 from console.demo.others import AspirationsAgent, CodexAgent
+from console.demo.runs import BROKEN_OPTION, RunAgent
 from console.demo.script import Beat, Scenario, Stage
 from console.fleet.operating.operator import Operator
 from console.model.action import StewardPass
@@ -342,11 +343,36 @@ def adaptive(stage: Stage) -> list[Beat]:
     ]
 
 
+def failing_run(stage: Stage) -> list[Beat]:
+    tests = stage.cast(RunAgent(stage.world, "tests", every=60))
+    failing = {"tests": "stuck/round-failed"}
+    return [
+        Beat(0, "engram-console run repeats claude -p, with a minute between rounds. Each is a row.", {"tests": WELL}),
+        Beat(
+            10,
+            "Someone deletes a file that its command needs. Each failed round doubles the wait.",
+            {"tests": f"{WELL}|late"},
+            lambda: setattr(tests, "error", BROKEN_OPTION),
+        ),
+        Beat(34, "Three rounds in a row have failed. Press v for its output, and t for its story.", failing),
+        Beat(48, "The file is back. Press r for a round at once, or let the wait run out.", {}, tests.mend),
+        Beat(64, "A round has succeeded, so it is back at its own pace.", {"tests": WELL}),
+        Beat(
+            72,
+            "Its wrapper is killed, and that is called at once. Press r to start it again.",
+            {"tests": "dead/process-gone"},
+            tests.kill,
+        ),
+        Beat(88, f"{ANYWAY} It has the same command, and no more rights.", {"tests": WELL}, press=_revive),
+    ]
+
+
 SCENARIOS = {
     "fleet": Scenario("A mixed fleet on an ordinary day, until one dies (the default)", 10, fleet),
     "healthy": Scenario("A healthy loop: sleep, wake, work, arm", 20, healthy),
     "forgotten-rearm": Scenario("The commonest death, its triage and its revival", 10, forgotten_rearm),
     "crash": Scenario("A crash, and the one key that mends it", 10, crash),
+    "failing-run": Scenario("A command that `run` repeats begins to fail", 20, failing_run),
     "presence": Scenario("A person steps in, and the loop defers", 20, presence),
     "fairy-wait": Scenario("No wake is armed, and a fairy will bring it back", 20, fairy_wait),
     "monitor-dies": Scenario("A monitor dies in silence", 20, monitor_dies),

@@ -45,6 +45,7 @@ class World:
         self.lock = threading.RLock()
         self.processes: dict[int, Script | None] = {}
         self.terminals: dict[int, Terminal] = {}
+        self.detached: dict[str, Callable[[], None]] = {}  # by folder: what a start with no terminal does there
         self.timer: Timer | None = None
         self.debt: dict[str, int] = {}
         self.quota_resets = 0.0
@@ -146,6 +147,10 @@ class _Panes(Panes):
 
     def press_control(self, pane: Pane, key: str) -> None:
         self.paste(pane, key)
+
+    def start_in_no_pane(self, folder: str, command: tuple[str, ...]) -> None:
+        with self._world.lock:
+            self._world.detached[folder]()
 
     def runnable(self, folder: str, programs: tuple[str, ...]) -> str:
         return programs[0]

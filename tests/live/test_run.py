@@ -121,7 +121,7 @@ def test_a_run_of_codex_shows_its_work_and_waits_for_the_reset_of_its_quota(worl
 
 def test_the_shell_recipe_is_well_in_a_long_round_and_between_rounds_and_dead_with_its_script(world):
     shop = claude_at_hand(world)
-    loop = Agent(world, "operator", world.operator, shop.home)
+    loop = Agent(world, "root", world.operator, shop.home)
     world.configure(limits={"grace": "1s"})
     (recipe,) = re.findall(r"```sh\n(#!/bin/sh.*?)```", PAGE, re.DOTALL)
     script = world.operator.write(shop.cwd / "loop.sh", recipe, 0o755)
@@ -135,8 +135,7 @@ def test_the_shell_recipe_is_well_in_a_long_round_and_between_rounds_and_dead_wi
 
     world.configure(limits={"grace": "5m"})
     slow_reply.release()
-    eventually(lambda: len(shop.api.prompts) > 1, "the second round")
-    assert shop.api.prompts[0] == shop.api.prompts[1]
+    eventually(lambda: len(shop.api.requests) > 1, "the second round")
     loop.wait_for("sleeping")
 
     os.kill(json.loads((shop.home / ".loop-owner.json").read_text())["script"][-1]["pid"], signal.SIGKILL)

@@ -5,6 +5,7 @@ from console.model.text import count
 from console.model.times import HOUR
 from console.sources.run.records import Planned
 
+DEFERRING = "a person is present"  # why a round that is due waits on
 AFTER_A_RESET = 5  # seconds, since the API's clock is not ours
 _MOST_DOUBLINGS = 20
 

@@ -7,7 +7,7 @@ import time
 from console.host.files import Look
 from console.judge.gate import gate
 from console.loop.run.logbook import Logbook
-from console.loop.run.pace import next_round
+from console.loop.run.pace import DEFERRING, next_round
 from console.loop.run.round import Round
 from console.loop.run.secrets import Secrets
 from console.loop.run.signals import Signals
@@ -20,7 +20,6 @@ from console.sources.run.folder import Ask, presence_of
 from console.sources.run.start import RunStart
 
 _TICK = 0.2
-_DEFERRING = "a person is present"
 
 
 class Wrapper:
@@ -95,10 +94,10 @@ class Wrapper:
             seconds = gate(*presence_of(Look(now), self._logbook.folder, self._start.engram_home), now).defer_seconds
             if not seconds:
                 return
-            if self._next.reason != _DEFERRING:
-                self._say(f"The next round waits, as {_DEFERRING}. `engram-console mode auto` lets it go ahead.")
-            if self._next.reason != _DEFERRING or now >= self._next.due:
-                self._next = records.Planned(now, now + seconds, _DEFERRING)
+            if self._next.reason != DEFERRING:
+                self._say(f"The next round waits, as {DEFERRING}. `engram-console mode auto` lets it go ahead.")
+            if self._next.reason != DEFERRING or now >= self._next.due:
+                self._next = records.Planned(now, now + seconds, DEFERRING)
                 self._logbook.add(self._next)
             self._logbook.restore()
             time.sleep(_TICK)
