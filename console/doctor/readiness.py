@@ -7,6 +7,7 @@ from console.fleet.coverage import read_coverage
 from console.fleet.fleet import Fleet
 from console.fleet.operating.operator import Operator
 from console.fleet.tested_channels import PING, last_passed, note_names
+from console.kinds.registry import kind_of
 from console.model.action import FindStopHook, Outcome
 from console.model.base import Status
 from console.model.engram import Mode, Pacer
@@ -97,7 +98,7 @@ class Readiness:
             return
         if typing.done:
             yield Answer(True, "it could be revived")
-        elif status.client and status.client.alive:
+        elif (status.client and status.client.alive) or status.seen.codex_thread:
             yield Answer(False, f"it could not be revived: {typing.message}", _fix_for_reviving(status, typing))
         if resuming.done:
             yield Answer(True, ", ".join(("it could be resumed after a crash", *resuming.details)))
@@ -108,6 +109,8 @@ class Readiness:
 
     def _stop_hook(self, status: AgentStatus) -> Iterator[Answer]:
         marker = status.seen.marker
+        if FindStopHook not in kind_of(status.seen).load_handlers():
+            return
         if status.seen.found_by_sweep:
             if Operator(self._fleet).ask(status, FindStopHook()).done:
                 yield Answer(True, "the Stop hook guards it")

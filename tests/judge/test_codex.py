@@ -215,6 +215,12 @@ def test_a_dead_or_silent_bridge_is_down_whatever_it_claims(ada, codex):
     assert state_of(ada.judged()) == "dead/bridge-down"
 
 
+def test_a_budget_holds_between_turns(ada, codex):
+    codex.rollout((-150, STARTED), (-140, DONE), (-50, STARTED), (-40, DONE))
+    assert state_of(ada.judged(max_wakes=2)) == "sleeping"
+    assert state_of(ada.judged(max_wakes=1)) == "runaway/over-budget"
+
+
 def test_a_trouble_mode_is_stuck(ada, codex):
     codex.says(mode="wake_failed")
     assert state_of(ada.judged()) == "stuck/bridge-trouble"

@@ -23,7 +23,7 @@ from console.model.verdict import Cause, State
 from console.sources.codex.daemon import ThreadStatus
 
 WAKE_LINE = f"{WAKE_TAG} Automatic message: your loop had stopped. This is neither an answer nor an approval. Carry on."
-_USE_THE_DAEMON = "put its -c options in Codex's config.toml, and resume it with a plain `codex resume`"
+_USE_THE_DAEMON = "run it in Codex's daemon: resume it with a plain `codex resume`, with any -c options in config.toml"
 _TURN_WAIT = 20
 _FAILURE_WAIT = 2  # a rejected key fails the new turn within this
 _NOT_BY_A_TURN = (Cause.BRIDGE_DOWN, Cause.BRIDGE_TROUBLE, Cause.OVER_BUDGET, Cause.CLIENT_STOPPED)
@@ -126,9 +126,12 @@ def _begin_a_turn(context: ActionContext, begin: Callable[[DaemonThread], None])
 
 
 def try_reaching(context: ActionContext, _: TryTyping) -> Outcome:
-    if not way_in(context):
-        with reached(context) as thread:
-            thread.status()
+    try:
+        if not way_in(context):
+            with reached(context) as thread:
+                thread.status()
+    except Refusal as error:
+        return refused(str(error), _USE_THE_DAEMON)
     return Outcome("a revive would go through Codex's daemon")
 
 

@@ -189,7 +189,7 @@ def api_error(case: Case) -> Verdict | None:
         wake = Wake(WakeSource.TIMER, case.now)
     failure = errors.failed_turn(case, wake)
     if failure and failure.state is State.DEAD:
-        return codex.on_codex(failure, remedy=codex.if_reachable(case, Action.REVIVE))
+        return codex.on_codex(failure, remedy=Action.REVIVE)
     return failure and codex.on_codex(failure)
 
 
@@ -277,10 +277,10 @@ RULES = RuleSet(
         engram.marker_is_back,
         no_marker,
         codex.spinning,
-        runaway.over_budget,
         client_gone,
         codex.client_stopped,
         _with_bridge(bridge_state),
+        runaway.has_overspent,
         codex.open_prompt,
         codex.unanswered_call,
         codex.compacting_in_circles,
@@ -298,4 +298,5 @@ RULES = RuleSet(
     as_it_was=as_it_was,
     events=events,
     sight=sight,
+    out_of_reach=codex.out_of_reach,
 )

@@ -65,6 +65,14 @@ def unreadable(case: Case, goal: CodexGoal) -> Verdict | None:
     return make_verdict(State.UNKNOWN, Cause.UNREADABLE, None, evidence, summary=summary, advice=advice)
 
 
+def over_budget(case: Case, goal: CodexGoal) -> Verdict | None:
+    """It holds through the instant between two turns."""
+    overspent = runaway.has_overspent(case)
+    if overspent is None or case.loop.open_turn:
+        return overspent
+    return overspent if goal.status is GoalStatus.ACTIVE and case.loop.just_now(case.loop.last_turn_at) else None
+
+
 def hung_turn(case: Case) -> Verdict | None:
     return codex.hung_turn(case, _THEN_REVIVE)
 
@@ -148,11 +156,10 @@ def as_it_was(seen: Observation, at: float) -> Observation | None:
     goal = seen.codex_goal
     if goal is None:
         return None
+    is_in_a_turn = seen.session and seen.session.turn and seen.session.turn.ending is None
     if at < goal.created - WRITE_LAG:
         goal = replace(goal, status=GoalStatus.CLEARED)
-    elif at < goal.updated or (
-        not goal.updated and seen.session and seen.session.turn and not seen.session.turn.ending
-    ):
+    elif at < goal.updated or (is_in_a_turn and not goal.updated):  # a cleared goal leaves no dates
         goal = replace(goal, status=GoalStatus.ACTIVE, updated=goal.created)
     is_held = any(client.alive for client in seen.clients)
     thread = CodexThreadState(pid=1) if is_held else CodexThreadState(unheld=True, cut_short=True)
@@ -199,7 +206,7 @@ RULES = RuleSet(
         _with_goal(over),
         _with_goal(unreadable),
         codex.spinning,
-        runaway.over_budget,
+        _with_goal(over_budget),
         codex.client_stopped,
         codex.open_prompt,
         codex.unanswered_call,
@@ -222,4 +229,5 @@ RULES = RuleSet(
     events=events,
     handoff=handoff,
     sight=sight,
+    out_of_reach=codex.out_of_reach,
 )

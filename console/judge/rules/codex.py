@@ -9,6 +9,7 @@ from console.model.codex import CodexThreadState, Daemon
 from console.model.keys import Action
 from console.model.observation import Observation
 from console.model.session import ApiError, Fault
+from console.model.status import AgentStatus
 from console.model.text import safe_line
 from console.model.times import clock
 from console.model.verdict import Cause, Confidence, State, Verdict
@@ -32,8 +33,12 @@ def can_be_reached(seen: Observation) -> bool:
     return thread.unheld or (thread.daemon is Daemon.RUNNING and not thread.outside_daemon)
 
 
-def if_reachable(case: Case, action: Action) -> Action | None:
-    return action if can_be_reached(case.seen) else None
+def out_of_reach(status: AgentStatus) -> tuple[Action, ...]:
+    if can_be_reached(status.seen):
+        return ()
+    talking = (Action.SAY, Action.INTERRUPT, Action.ANSWER)
+    only_needs_its_timer = status.verdict.cause is Cause.NO_REARM
+    return talking if only_needs_its_timer else (*talking, Action.REVIVE)
 
 
 def on_codex(verdict: Verdict, advice: str = "", remedy: Action | None = None, doubt: str = "") -> Verdict:
@@ -111,8 +116,7 @@ def hung_turn(case: Case, afterwards: str) -> Verdict | None:
     hung = turns.hung_turn(case)
     if hung is None:
         return None
-    how = "Interrupt it." if can_be_reached(case.seen) else "Press Esc in its terminal."
-    return on_codex(hung, f"{how} {afterwards}", if_reachable(case, Action.INTERRUPT), _process_doubt(case))
+    return on_codex(hung, f"Interrupt it. {afterwards}", Action.INTERRUPT, _process_doubt(case))
 
 
 def spinning(case: Case) -> Verdict | None:
@@ -123,7 +127,7 @@ def spinning(case: Case) -> Verdict | None:
 def compacting_in_circles(case: Case) -> Verdict | None:
     circles = nowhere.compacting_in_circles(case)
     advice = "Interrupt it, and then have it read less at once."
-    return circles and on_codex(circles, advice, if_reachable(case, Action.INTERRUPT))
+    return circles and on_codex(circles, advice, Action.INTERRUPT)
 
 
 def working(case: Case) -> Verdict | None:
@@ -146,9 +150,8 @@ def error_for_a_person(case: Case, error: ApiError, since: float, offset: int, a
     if error.fault not in _NEEDS_PERSON and not error.needs_person:
         return None
     cause, advice = _NEEDS_PERSON.get(error.fault, _REFUSED)
-    remedy = if_reachable(case, Action.REVIVE)
     return make_verdict(
-        State.BLOCKED, cause, since, evidence, detail=said, advice=f"{advice} {afterwards}", remedy=remedy
+        State.BLOCKED, cause, since, evidence, detail=said, advice=f"{advice} {afterwards}", remedy=Action.REVIVE
     )
 
 

@@ -40,8 +40,14 @@ def _overspent(case: Case, spend: Spend, used: int, most: int | None, noun: str)
 
 
 def over_budget(case: Case) -> Verdict | None:
+    overspent = has_overspent(case)
+    return overspent if overspent and _can_still_spend(case) else None
+
+
+def has_overspent(case: Case) -> Verdict | None:
+    """For a kind that knows by itself that its loop can spend more."""
     session = case.loop.session
-    if session is None or session.spend is None or not _can_still_spend(case):
+    if session is None or session.spend is None:
         return None
     spend = session.spend
     too_many_wakes = _overspent(case, spend, spend.wakes, case.agent.max_wakes, "wake")

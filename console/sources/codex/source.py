@@ -23,6 +23,7 @@ CODEX_GOAL = "codex-goal"  # its kind
 STAYS = 7 * DAY  # how long a goal is listed after it ended, or after it stopped where we never saw it
 _SIGNS = (goals.FILE, "thread-writer-locks", "app-server-daemon", "installation_id")
 _LAST_WORDS_WITHIN = MEGABYTE // 4
+_ROLLOUT_COMES_WITHIN = 60
 _WINDS_DOWN_WITHIN = 3600
 
 
@@ -122,6 +123,8 @@ class CodexGoalSource:
         home = self._target.home
         path = self._rollouts.get(thread)
         if path is None:
+            if look.now - goal.created < _ROLLOUT_COMES_WITHIN:
+                look.expire_in(1)
             absent = Session(thread, f"{home}/sessions/*/rollout-*-{thread}.jsonl", Status.ABSENT)
             return SeenThread(absent, CodexThreadState(home))
         if goal.status.is_over and thread not in self._followed:
