@@ -72,7 +72,7 @@ def _agent_lines(agent: AgentReport, since: float) -> list[Line]:
     if not (done or words):
         return []
     lines = [text((agent.name, Tone.STRONG), f": {done}" if done else muted(": no commit or edit is recorded"))]
-    lines += _newest("goal", [safe_line(goal.text) for goal in work.goals])
+    lines += _newest("goal", [safe_line(goal.text) or "(its words are not recorded)" for goal in work.goals])
     lines += _newest("pull", [f"{_verb(each)} {each.url or f'#{each.number}'}" for each in work.pull_requests])
     lines += _newest("commit", [f"{commit.sha[:7]} {commit.subject}".strip() for commit in work.commits])
     if work.files:

@@ -3,6 +3,7 @@
 import json
 
 from tests.builders import PROMPT, fleet_of
+from tests.judge.test_goals import GOAL, reached, set_goal, status_record
 
 URL = "https://git.example.org/team/app/pull/41"
 
@@ -95,3 +96,12 @@ def test_crashes_stand_out_however_soon_a_person_came(ada):
     said = " ".join(ada.run("report").stdout.split())
     assert "Nothing stands out" not in said
     assert "its client went 6 times" in said
+
+
+def test_a_goal_that_was_reached_counts_and_one_that_was_cleared_does_not(ada):
+    ada.target = ada.client
+    session = set_goal(ada.session(in_engram=False), -3000)
+    set_goal(status_record(session, -2000, met=True, sentinel=True), -1000)
+    reached(session, -500).live()
+    assert [goal["text"] for goal in work(ada)["goals"]] == [GOAL]
+    assert "1 goal reached" in ada.run("report").stdout

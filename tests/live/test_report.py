@@ -9,6 +9,7 @@ from tests.live.harness.replies import arm, bash, call, say, subagent
 from tests.live.harness.responses_api import ask_approval, shell
 from tests.live.harness.waiting import eventually
 from tests.live.test_claude_sessions import change_session
+from tests.live.test_run import claude_at_hand
 
 
 def replies(world, pattern):
@@ -107,3 +108,16 @@ def test_the_work_of_a_codex_agent_is_read_from_its_rollout(world):
     assert work["files"] == [str(cody.cwd / "a.txt")]
     assert [each["subject"] for each in work["commits"]] == ["One"]
     assert work["closing_words"] == "It is committed."
+
+
+def test_the_work_of_a_runs_rounds_is_kept_in_its_log(world):
+    shop = claude_at_hand(world)
+    make_a_repository(shop)
+    shop.api.then(call("Write", file_path=str(shop.cwd / "a.txt"), content="a"), bash("git add . && git commit -m One"))
+    shop.pane.run("engram-console", "run", "--rounds", "1", "--", "claude", "-p", "Go.", "--allowedTools", "Bash,Write")
+    eventually(
+        lambda: [each for each in world.status()["agents"] if each["verdict"]["state"] == "off"], "its end", costly=True
+    )
+    work = figures(world)["work"]
+    assert [each["subject"] for each in work["commits"]] == ["One"]
+    assert work["files"] == [str(shop.cwd / "a.txt")]

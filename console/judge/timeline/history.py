@@ -30,10 +30,10 @@ class Historian:
         self._incidents = Incidents(automatic_tries(inquiry.status.memory, inquiry.entries))
         self._recent: deque[Span] = deque(maxlen=MOST_RECENT_SPANS)
         self._prevented = PreventedDeaths(since)
-        observers: list[Observer] = [self.meter, self._prevented]
+        observers: list[Observer] = [self.meter]
         if self._story:
             observers.append(self._story)
-        self.past = PastJudge(inquiry, new_state(zone=zone), self._take_span, observers)
+        self.past = PastJudge(inquiry, new_state(zone=zone), self._take_span, observers, [self._prevented, self.work])
 
     def _take_span(self, span: Span) -> None:
         self._incidents.add(span)

@@ -72,12 +72,19 @@ class PastJudge:
     """Give it a loop's events in the order of their records, then call `finish`. Each span is told once it is over."""
 
     def __init__(
-        self, inquiry: Inquiry, state: LoopState, tell: Callable[[Span], None], observers: Sequence[Observer] = ()
+        self,
+        inquiry: Inquiry,
+        state: LoopState,
+        tell: Callable[[Span], None],
+        observers: Sequence[Observer] = (),
+        light_observers: Sequence[Observer] = (),
     ) -> None:
+        """`light_observers` are spared the replies and calls of a working turn, which are most of a history."""
         self._inquiry = inquiry
         self._state = state
         self._tell = tell
         self._observers = observers
+        self._light_observers = light_observers
         self._circumstances = Circumstances(inquiry.status.seen, inquiry.status.memory)
         self._outside = deque(outside_events(inquiry.status, inquiry.entries))
         self._witnessed: events.Witnessed | None = None  # a trouble that holds until something shows that it is over
@@ -150,6 +157,8 @@ class PastJudge:
         if event.at <= self._inquiry.now:  # a time in the future is a wrong clock
             self._judge_until(event.at)
         self._step(event)
+        for observer in self._light_observers:
+            observer.take(event, self._state)
         self._circumstances.take(event, self._state)
         self._follow_witness(event)
         if type(event) is events.LoopDeclared and event.is_new:

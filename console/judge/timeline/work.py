@@ -2,6 +2,9 @@
 
 from collections import Counter
 
+from console.judge.timeline.state import LoopState
+from console.model.events import Event, GoalEnded
+from console.model.goal import GoalOutcome
 from console.model.work import Commit, Deed, FileChange, PullRequest, ReachedGoal, Work
 
 MOST_KEPT = 5000  # of each sort
@@ -17,7 +20,12 @@ class WorkLog:
         self._pull_requests: dict[tuple[int, str, bool], PullRequest] = {}
         self._files: Counter[str] = Counter()
 
-    def take(self, deed: Deed) -> None:
+    def take(self, event: Event, state: LoopState) -> None:
+        if type(event) is GoalEnded and event.outcome is GoalOutcome.REACHED:
+            known = state.goal.text if state.goal and state.goal.kind is event.kind else ""
+            self.add(ReachedGoal(event.at, event.text or known))
+
+    def add(self, deed: Deed) -> None:
         if deed.at < self._since:
             return
         if isinstance(deed, FileChange):

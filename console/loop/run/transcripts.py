@@ -4,7 +4,9 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from console.host import lines
@@ -13,18 +15,22 @@ from console.host.files import opened
 from console.loop.run.clients import HeldSession
 from console.loop.run.secrets import Secrets
 from console.model import events
-from console.model.events import Event
+from console.model.events import Event, TokensUsed
 from console.model.session import ApiError
 from console.model.text import last_paragraphs
+from console.model.work import Deed
 from console.sources.claude.transcript.reach import offset_at
-from console.sources.claude.transcript.reader import TRANSCRIPT
-from console.sources.claude.transcript.records import subagents_tokens
+from console.sources.claude.transcript.reader import TranscriptReader
+from console.sources.claude.transcript.subagent_history import SubagentReader
 from console.sources.codex import places
-from console.sources.codex.reader import ROLLOUT
+from console.sources.codex.reader import RolloutReader
 from console.sources.run import records
 from console.sources.turn_log import LONGEST_TEXT
 
-_FORMATS = {records.ClientName.CLAUDE_CODE: TRANSCRIPT, records.ClientName.CODEX: ROLLOUT}
+_READERS: dict[records.ClientName, type[TranscriptReader | RolloutReader]] = {
+    records.ClientName.CLAUDE_CODE: TranscriptReader,
+    records.ClientName.CODEX: RolloutReader,
+}
 _ROUNDING = 0.002  # a client's times are in milliseconds
 
 
@@ -51,27 +57,37 @@ def _first_needed(path: str, client: records.ClientName, began: float) -> int:
     return 0
 
 
+class _News(NamedTuple):
+    events: list[Event]
+    tokens_of_subagents: list[TokensUsed]
+    deeds: list[Deed]
+
+
 class _ClientTranscript:
     def __init__(self, path: str, client: records.ClientName, began: float) -> None:
-        self._events: list[Event] = []
-        self._reader = _FORMATS[client].new_reader(self._events.append)
+        self._news = _News([], [], [])
+        self._reader = _READERS[client](self._news.events.append, tell_of_a_deed=self._news.deeds.append)
         self._file = _GrowingFile(path, _first_needed(path, client, began))
         self._subagents_folder = Path(path.removesuffix(".jsonl"), "subagents")
-        self._subagents: dict[Path, _GrowingFile] = {}
+        self._subagents: dict[Path, tuple[_GrowingFile, SubagentReader]] = {}
 
-    def new_events(self) -> list[Event]:
-        self._events.clear()
+    def news(self) -> _News:
+        for told in self._news:
+            told.clear()
         for offset, data in self._file.new_lines():
             self._reader.read(data, offset)
-        return self._events
+        self._find_subagents()
+        for file, reader in self._subagents.values():
+            for offset, data in file.new_lines():
+                reader.read(data, offset)
+        return self._news
 
-    def new_tokens_of_subagents(self) -> Iterator[events.TokensUsed]:
+    def _find_subagents(self) -> None:
         with suppress(OSError):
             for path in self._subagents_folder.rglob("agent-*.jsonl"):
                 if path not in self._subagents:
-                    self._subagents[path] = _GrowingFile(str(path))
-        for file in self._subagents.values():
-            yield from filter(None, (subagents_tokens(data, offset) for offset, data in file.new_lines()))
+                    reader = SubagentReader(self._news.tokens_of_subagents.append, self._news.deeds.append)
+                    self._subagents[path] = (_GrowingFile(str(path)), reader)
 
 
 class RoundTranscripts:
@@ -106,16 +122,20 @@ class RoundTranscripts:
             self._followed[session] = _ClientTranscript(path, session.client, self._began)
             yield records.Joined(time.time(), session.client, session.id, path)
 
-    def _work_in(self, transcript: _ClientTranscript) -> Iterator[records.Told]:
-        for event in filter(self._is_of_this_round, transcript.new_events()):
+    def _work_in(self, transcript: _ClientTranscript) -> Iterator[records.Record]:
+        news = transcript.news()
+        for event in filter(self._is_of_this_round, news.events):
             if isinstance(event, events.TurnEnded):
                 self._note_ending(event)
             elif type(event) in records.WORK_EVENTS.values():
                 yield self._told(event)
-        for used in filter(self._is_of_this_round, transcript.new_tokens_of_subagents()):
+        for used in filter(self._is_of_this_round, news.tokens_of_subagents):
             yield self._told(_without_context(used), by_subagent=True)
+        for deed in filter(self._is_of_this_round, news.deeds):
+            hidden = self._secrets.hidden_throughout(msgspec.to_builtins(deed))
+            yield records.Did(min(deed.at, time.time()), msgspec.convert(hidden, type(deed)))
 
-    def _is_of_this_round(self, event: Event) -> bool:
+    def _is_of_this_round(self, event: Event | Deed) -> bool:
         return event.at >= self._began - _ROUNDING
 
     def _note_ending(self, ending: events.TurnEnded) -> None:

@@ -2,22 +2,11 @@
 
 from console.host.files import Document, as_dict, as_list
 from console.model.text import safe_line
-from console.model.times import parse_iso
 from console.model.work import Deed, FileChange
-from console.sources.codex.calls import parsed
 from console.sources.git_output import deeds_announced
 
-_SIGNS = (b'"FileChange"', b'"CommandExecution"', b'"patch_apply_end"')
 
-
-def deeds_in(line: bytes) -> list[Deed]:
-    if not any(sign in line for sign in _SIGNS):
-        return []
-    record = parsed(line)
-    return _deeds_of(as_dict(record.get("payload")), parse_iso(record.get("timestamp")) or 0)
-
-
-def _deeds_of(payload: Document, at: float) -> list[Deed]:
+def deeds_of(payload: Document, at: float) -> list[Deed]:
     item = as_dict(payload.get("item")) if payload.get("type") == "item_completed" else {}
     if item.get("type") == "CommandExecution":
         command = " ".join(map(str, as_list(item.get("command"))))

@@ -7,7 +7,6 @@ from console.model.base import Refusal
 from console.model.codex import GoalStatus
 from console.model.work import ReachedGoal
 from console.sources.codex import places
-from console.sources.codex.deeds import deeds_in
 from console.sources.codex.reader import RolloutReader
 from console.sources.evidence import unreadable
 from console.sources.history_request import HistoryRequest
@@ -32,13 +31,15 @@ def tell_history(request: HistoryRequest) -> None:
 def _tell_records(request: HistoryRequest, descriptor: int, size: int) -> None:
     start = max(places.turn_before(descriptor, size, request.since), places.own_records(descriptor, size))
     has_a_goal = request.seen.codex_goal is not None
-    reader = RolloutReader(request.tell, has_a_goal=has_a_goal, tokens_before=places.tokens_before(descriptor, start))
+    reader = RolloutReader(
+        request.tell,
+        has_a_goal=has_a_goal,
+        tokens_before=places.tokens_before(descriptor, start),
+        tell_of_a_deed=request.extras.tell_of_a_deed if request.extras else None,
+    )
     reported = start
     for offset, _, data in lines.forwards(descriptor, start, size):
         reader.read(data, offset)
-        if request.extras:
-            for deed in deeds_in(data):
-                request.extras.tell_of_a_deed(deed)
         if offset - reported > _PROGRESS_EVERY:
             reported = offset
             request.progress((offset - start) / (size - start))

@@ -11,8 +11,10 @@ from console.model.events import Effort, Event, Tokens
 from console.model.session import Ending, Origin
 from console.model.text import paragraphs, safe_line
 from console.model.times import parse_iso
+from console.model.work import Deed
 from console.sources.arguments import argument_of
 from console.sources.codex.calls import arguments_of, effort_of, has_failed, parsed, possible_approval
+from console.sources.codex.deeds import deeds_of
 from console.sources.codex.errors import api_error
 from console.sources.codex.places import opens_a_turn, running_total
 from console.sources.turn_log import RecordFormat
@@ -38,8 +40,10 @@ class RolloutReader:
         has_a_goal: bool = False,
         may_begin_in_a_turn: bool = False,
         tokens_before: int | None = None,
+        tell_of_a_deed: Callable[[Deed], None] | None = None,
     ) -> None:
         self._tell = tell
+        self._tell_of_a_deed = tell_of_a_deed
         self._has_a_goal = has_a_goal
         self._may_begin_in_a_turn = may_begin_in_a_turn
         self._at = 0.0
@@ -77,6 +81,9 @@ class RolloutReader:
         if self._is_in_a_turn:
             self._tell(events.Noted(at, offset))
             self._take(kind, payload)
+        if self._tell_of_a_deed:
+            for deed in deeds_of(payload, at):
+                self._tell_of_a_deed(deed)
 
     def _origin(self, opening: Document) -> Origin:
         """Codex marks a goal's own turns. A bridge's turn looks just like a person's."""

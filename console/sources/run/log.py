@@ -113,7 +113,7 @@ def tell_history(request: HistoryRequest) -> list[str]:
         if not (isinstance(event, events.ClientCame) and event.at >= present_start):
             request.tell(event)
 
-    reader = LogReader(tell, request.extras.tell_of_a_subagent if request.extras else lambda _: None)
+    reader = LogReader(tell, *request.extras) if request.extras else LogReader(tell, lambda _: None)
     request.tell(events.SessionRenewed(0, 0, path, is_same_conversation=True))
     try:
         with opened(path) as (descriptor, info):

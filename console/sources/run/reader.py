@@ -9,19 +9,24 @@ from console.model.events import Event
 from console.model.run import RunEnd, RunProgress
 from console.model.session import Ending, Origin
 from console.model.text import safe_line
+from console.model.work import Deed
 from console.sources.run import records
 from console.sources.turn_log import RecordFormat
 
 
 class LogReader:
     def __init__(
-        self, tell: Callable[[Event], None], tell_of_a_subagent: Callable[[events.TokensUsed], None] | None = None
+        self,
+        tell: Callable[[Event], None],
+        tell_of_a_subagent: Callable[[events.TokensUsed], None] | None = None,
+        tell_of_a_deed: Callable[[Deed], None] = lambda _: None,
     ) -> None:
         """Without `tell_of_a_subagent`, their tokens are told with the rest."""
         self.progress = RunProgress()
         self.damaged_lines = 0
         self._tell = tell
         self._tell_of_a_subagent = tell_of_a_subagent or tell
+        self._tell_of_a_deed = tell_of_a_deed
         self._round_began = 0.0
 
     def read(self, data: bytes, offset: int) -> None:
@@ -37,6 +42,8 @@ class LogReader:
                 self.progress = replace(self.progress, client_session=safe_line(record.session))
             case records.Told():
                 self._told(record, offset)
+            case records.Did():
+                self._tell_of_a_deed(replace(record.deed, at=record.at))
             case records.Heard():
                 self._tell(events.Noted(record.at, offset))
             case records.Ended():

@@ -11,6 +11,7 @@ from console.model.base import Frozen
 from console.model.run import Leaving
 from console.model.session import ApiError, Ending
 from console.model.times import LAST_MOMENT
+from console.model.work import Deed
 
 Moment = Annotated[float, msgspec.Meta(gt=0, lt=LAST_MOMENT)]
 
@@ -53,6 +54,12 @@ class Told(Record, frozen=True, tag="told"):
     by_subagent: bool = False
 
 
+class Did(Record, frozen=True, tag="did"):
+    """A client of the round got something done."""
+
+    deed: Deed
+
+
 class Heard(Record, frozen=True, tag="heard"):
     """The command has printed something."""
 
@@ -70,7 +77,7 @@ class Left(Record, frozen=True, tag="left"):
     why: str
 
 
-AnyRecord = Started | Planned | Began | Joined | Told | Heard | Ended | Left
+AnyRecord = Started | Planned | Began | Joined | Told | Did | Heard | Ended | Left
 
 # What a round takes over from its clients. When its turn begins and ends, and what wakes it, is the wrapper's to say.
 _WORK: tuple[type[events.Event], ...] = (
