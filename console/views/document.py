@@ -8,9 +8,9 @@ import msgspec
 from console.judge.gate import gate
 from console.model.activity import OtherSession
 from console.model.alerts import AgentAlert
+from console.model.codex import CodexGoal
 from console.model.encoding import storable_values
 from console.model.engram import Config, Marker
-from console.model.goal import Goal, RalphFile
 from console.model.session import Wake
 from console.model.status import AgentStatus
 from console.model.times import iso
@@ -134,7 +134,19 @@ def _marker_document(marker: Marker, now: float) -> Document:
     }
 
 
-def _goal_document(goal: Goal, file: RalphFile | None) -> Document:
+def _codex_goal_document(goal: CodexGoal) -> Document:
+    """Codex counts no rounds, and runs no check."""
+    known = {"text": goal.objective, "status": goal.status, "set_at": stamp(goal.created)}
+    return known | dict.fromkeys(("round", "max_rounds", "reason"))
+
+
+def _goal_document(status: AgentStatus) -> Document | None:
+    if status.seen.codex_goal:
+        return _codex_goal_document(status.seen.codex_goal)
+    goal = status.goal
+    file = status.seen.ralph
+    if goal is None:
+        return None
     return {
         "text": goal.text,
         "status": goal.outcome,
@@ -163,7 +175,7 @@ def agent_document(status: AgentStatus, now: float) -> Document:
         "prompt": seen.prompt and prompt_document(seen.prompt),
         "findings": [{"code": finding.code, "summary": finding.summary} for finding in status.findings],
         "marker": _marker_document(seen.marker, now) if seen.marker else None,
-        "goal": _goal_document(status.goal, seen.ralph) if status.goal else None,
+        "goal": _goal_document(status),
         "wake": _wake_document(status.wake),
         "presence": presence_document(status, now),
         "tasks": [{"id": task.id, "kind": task.kind, "description": task.description} for task in status.tasks],

@@ -33,6 +33,7 @@ def test_a_goal_is_found_with_no_settings(ada, home, monkeypatch):
     (agent,) = json.loads(run("status", "--json").stdout)["agents"]
     assert agent["kind"] == "codex-goal"
     assert agent["name"] == "shards-beef"
+    assert agent["goal"]["text"] == "Migrate all shards"
     assert agent["verdict"]["state"] == "working"
 
 
