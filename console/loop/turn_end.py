@@ -4,7 +4,7 @@ import time
 
 from msgspec.structs import replace
 
-from console.host.files import Document, Look
+from console.host.files import Document, Look, as_dict
 from console.host.processes import Processes
 from console.loop.guard_note import lists_a_wake
 from console.model.base import Status
@@ -51,9 +51,17 @@ def _ended(session: Session, payload: Document) -> Session:
     wake = session.wake
     if wake is None or wake.outcome is not WakeOutcome.PENDING or wake.source is WakeSource.FALLBACK:
         return session
-    if "session_crons" not in payload or lists_a_wake(payload):
+    if _may_hold_a_wake(payload):
         return session
     return replace(session, wake=replace(wake, outcome=WakeOutcome.UNLISTED))
+
+
+def _may_hold_a_wake(payload: Document) -> bool:
+    """2.1.293 lists its wake like any job that fires once. The clients that mark it also say when each job fires."""
+    listed = payload.get("session_crons")
+    if not isinstance(listed, list) or lists_a_wake(payload):
+        return True
+    return any(job.get("recurring") is False and "next_fire_at" not in job for job in map(as_dict, listed))
 
 
 def _activity(session: Session, payload: Document) -> Activity:

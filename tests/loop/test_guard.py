@@ -45,6 +45,13 @@ def test_a_plain_loop_is_asked_and_told_how_to_end_for_good(ada, woken):
     assert state_of(ada.judged()) == "dead/no-rearm"
 
 
+def test_a_wake_that_an_older_client_lists_without_marking_it_is_left_alone(ada, woken):
+    answered(woken.arm(-10, 900, LOOP), -9)
+    once = {"id": "c1", "schedule": "26 10 * * *", "recurring": False, "prompt": LOOP}
+    assert stop(ada, woken, session_crons=[once]) == {}
+    assert stop(ada, woken, session_crons=[])["decision"] == "block"
+
+
 def test_a_loop_is_asked_in_its_first_turn_even_after_an_earlier_one_was_stopped(ada, woken):
     woken.call(-99, "ScheduleWakeup", {"stop": True}, {"stopped": True})
     assert stop(ada, answered(woken, -98)) == {}
