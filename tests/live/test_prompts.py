@@ -174,8 +174,9 @@ def test_a_question_in_parts_and_a_plan_are_answered_by_command_and_by_key(world
     prompt_with(ada, "touch planned")  # leaving plan mode granted nothing more
 
 
-def test_an_agent_cannot_answer_its_own_prompt_but_its_operator_can_through_sudo(world):
-    ada = hooked(world, account=world.sudo_user())
+@pytest.mark.parametrize(("hooks", "terminal"), [(True, "plain"), (False, "tmux")], ids=["by the hook", "by the pane"])
+def test_an_agent_cannot_answer_its_own_prompt_but_its_operator_can_through_sudo(world, hooks, terminal):
+    ada = world.claude(hooks=hooks, terminal=terminal, account=world.sudo_user())
     own = "engram-console answer 1 --showing 'touch mine' --home $ENGRAM_HOME"
     script = ada.account.write(
         ada.cwd / "later.sh",
