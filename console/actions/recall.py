@@ -10,11 +10,26 @@ from console.judge.timeline.past import Inquiry
 from console.model.action import Outcome, ReadRecord, Recall, Recount
 from console.model.base import Refusal, Status
 from console.model.history import History, LineKind, StoryLine
+from console.model.observation import Observation
 from console.sources.claude.sessions.jobs import client_zone
 from console.sources.evidence import line_numbers, record_at
 from console.sources.history_request import Extras, HistoryRequest
 
 _NO_TRANSCRIPT = "No transcript of it can be read, so its wakes and tokens are unknown, and past deaths may be too."
+
+
+def _presence_events(seen: Observation) -> Iterator[StoryLine]:
+    if not (seen.marker and seen.presence and seen.engram):
+        return
+    if activity := seen.presence.activity:
+        path = f"{seen.home}/last-user-activity"
+        until = activity + seen.engram.config.cooldown
+        yield StoryLine(activity, LineKind.PRESENCE, "last human activity", path, line=1, until=until)
+    override = seen.presence.override
+    if override and override.since:
+        path = f"{seen.home}/presence-mode.json"
+        words = f"{override.mode} override"
+        yield StoryLine(override.since, LineKind.PRESENCE, words, path, line=1, until=override.expires)
 
 
 def _other_events(context: ActionContext) -> Iterator[StoryLine]:
@@ -29,16 +44,7 @@ def _other_events(context: ActionContext) -> Iterator[StoryLine]:
     if seen.engram and seen.engram.slept:
         path = f"{seen.home}/sessions/last-sleep-success.json"
         yield StoryLine(seen.engram.slept, LineKind.MARKER, "sleep completed", path, line=1)
-    if seen.marker and seen.presence and seen.engram:
-        if activity := seen.presence.activity:
-            path = f"{seen.home}/last-user-activity"
-            until = activity + seen.engram.config.cooldown
-            yield StoryLine(activity, LineKind.PRESENCE, "last human activity", path, line=1, until=until)
-        if (override := seen.presence.override) and override.since:
-            path = f"{seen.home}/presence-mode.json"
-            yield StoryLine(
-                override.since, LineKind.PRESENCE, f"{override.mode} override", path, line=1, until=override.expires
-            )
+    yield from _presence_events(seen)
     yield from context.rules.events(seen)
     for client in seen.clients:
         if client.started:

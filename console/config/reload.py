@@ -24,13 +24,15 @@ class SettingsFollower:
 
     def __init__(self, homes: tuple[str, ...], names: tuple[str, ...]) -> None:
         self.trouble = ""  # why the file as it now stands is not in force
-        self._homes, self._names = homes, names
+        self._homes = homes
+        self._names = names
         self._read = self._last = _stamp()
         self._discovered = time.monotonic()
 
     def poll(self, settings: Settings, current: Roster) -> tuple[Settings, Roster]:
         """What should be in force now. A file is read once it has stood still for a poll: an editor saves in steps."""
-        stamp, last = _stamp(), self._last
+        stamp = _stamp()
+        last = self._last
         self._last = stamp
         if stamp != self._read and stamp == last:
             settings, current = self._reread(settings, current, present=stamp is not None)

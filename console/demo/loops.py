@@ -27,13 +27,18 @@ def settings_for(name: str, home: str) -> AgentSettings:
 class EngramAgent(Client):
     def __init__(self, world: World, name: str, topic: str, pace: int = 900, *, on_call: bool = False) -> None:
         super().__init__(world, name)
-        self.home, self.topic, self.pace, self.on_call = f"{self.login}/.engram", topic, pace, on_call
-        self.settings, self.period = settings_for(name, self.home), pace + TURN + 1
+        self.home = f"{self.login}/.engram"
+        self.topic = topic
+        self.pace = pace
+        self.on_call = on_call
+        self.settings = settings_for(name, self.home)
+        self.period = pace + TURN + 1
         self.prompt = loop.wake_prompt("Carry on from the marker.")
         self.errand: tuple[str, float, bool] | None = (
             None  # a fairy to send: its name, its length, and whether to arm too
         )
-        self.uses_monitors, self._awaiting = True, False
+        self.uses_monitors = True
+        self._awaiting = False
         self._expires: dict[str, float] = {}
         self.wedged: set[str] = set()
         self._scripts: dict[str, int] = {}
@@ -77,7 +82,8 @@ class EngramAgent(Client):
         self._awaiting = False
         self._start_monitors(restart=True)
         self._item += 1
-        chores, numbers = CHORES[self.topic], {"n": self._item, "m": self._item + 1}
+        chores = CHORES[self.topic]
+        numbers = {"n": self._item, "m": self._item + 1}
         chore = chores[self._item % len(chores)]
         self.scribe.says(chore.plan.format(**numbers))
         for tool, given in chore.quick:
@@ -98,7 +104,8 @@ class EngramAgent(Client):
         self._set("state", state)
         heartbeat = not self.on_call
         if errand := self.errand:
-            self.errand, (name, seconds, heartbeat) = None, errand
+            self.errand = None
+            (name, seconds, heartbeat) = errand
             self.send_fairy(name, seconds)
             self._awaiting = not heartbeat
         with suppress(Refusal):
@@ -131,7 +138,8 @@ class EngramAgent(Client):
                 self.world.play(self._poll(known.name, known.cursor, task))
 
     def _poll(self, name: str, cursor: str, task: str) -> Routine:
-        pid, expires = self._scripts[name], self._expires[name]
+        pid = self._scripts[name]
+        expires = self._expires[name]
         while pid in self.world.processes and self.world.time < expires:
             if name not in self.wedged:
                 put(f"{self.home}/{cursor}1207", "41", self.world.time)
@@ -163,7 +171,9 @@ class PlainLoop(Client):
     def __init__(self, world: World, name: str, signal: float) -> None:
         super().__init__(world, name)
         self.settings = AgentSettings(home=f"{self.login}/.claude")
-        self.prompt, self.signal, self.quiet_ticks = "/loop watch the release build", signal, 0
+        self.prompt = "/loop watch the release build"
+        self.signal = signal
+        self.quiet_ticks = 0
         self.title = name
         self.changing = True
         self._stage = 0

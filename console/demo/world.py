@@ -41,7 +41,9 @@ class Terminal(Protocol):
 
 class World:
     def __init__(self, root: str, now: float, seed: int) -> None:
-        self.root, self.time, self.random = root, now, random.Random(seed)
+        self.root = root
+        self.time = now
+        self.random = random.Random(seed)
         self.lock = threading.RLock()
         self.processes: dict[int, Script | None] = {}
         self.terminals: dict[int, Terminal] = {}

@@ -4,7 +4,9 @@ import os
 import tempfile
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from console.fleet.fleet import Fleet
 from console.host.files import reason
@@ -20,8 +22,7 @@ _UNFIT = {
 }
 
 
-@dataclass(frozen=True)
-class Coverage:
+class Coverage(Struct, frozen=True):
     """What the running watchers said at one moment."""
 
     watchers: int = 0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from msgspec.structs import replace
 
 from console.fleet.routes import ProbedHome
-from console.judge.findings.collaboration import together
+from console.judge.findings.collaboration import standings
 from console.model.activity import OtherSession
 from console.model.forum import Board
 from console.model.session import Session
@@ -53,15 +53,19 @@ def _session_of(status: AgentStatus) -> tuple[str, str]:
 
 def _is_claimed(plain: AgentStatus, claims: Mapping[tuple[str, str], AgentStatus]) -> bool:
     """A home that has no loop, or is not known to be that session's, cannot hide one that it runs by itself."""
-    claimant, session = claims.get(_session_of(plain)), plain.seen.session
+    claimant = claims.get(_session_of(plain))
+    session = plain.seen.session
     if claimant is None:
         return False
     if claimant.seen.ownership.guessed and session and _paces_itself(session):
         return False
     if claimant.verdict.state is not State.OFF or session is None:
         return True
-    if plain.goal:
-        return False
+    return not plain.goal and _armed_only_for(claimant, session)
+
+
+def _armed_only_for(claimant: AgentStatus, session: Session) -> bool:
+    """Whether all that the session has armed belongs to this loop, which has ended."""
     arms = [(job.prompt, job.created) for job in session.jobs]
     if session.wake:
         arms.append((session.wake.prompt, session.wake.armed_at))
@@ -93,7 +97,7 @@ def with_forum(
 ) -> list[AgentStatus]:
     """With what the forum adds."""
     by_key = {status.key: status for status in statuses}
-    for status, standing, found in together(statuses, board):
+    for status, standing, found in standings(statuses, board):
         silence = settings_of(status).silence
         heard = tuple(finding for finding in found if finding.code not in silence)
         by_key[status.key] = replace(status, standing=standing, findings=status.findings + heard)

@@ -40,7 +40,8 @@ def _standard_names(agents: Agents) -> dict[str, str]:
     for key, agent in agents.items():
         if taken[names[key]] > 1 and (where := _where(*agent)) != names[key]:
             names[key] += f"@{where}"
-    taken, numbers = Counter(names.values()), Counter[str]()
+    taken = Counter(names.values())
+    numbers = Counter[str]()
     for key in sorted(key for key, name in names.items() if taken[name] > 1):
         numbers[names[key]] += 1
         names[key] += f"-{numbers[names[key]]}"
@@ -68,7 +69,8 @@ def unique_names(agents: Agents) -> dict[str, str]:
         if seen.own_name:
             wanted.setdefault(given_name(agent, seen).casefold(), {})[key] = (agent, seen)
     for namesakes in wanted.values():
-        keeper, hosts = _keeper_of_name(namesakes), Counter(agent.host for agent, _ in namesakes.values())
+        keeper = _keeper_of_name(namesakes)
+        hosts = Counter(agent.host for agent, _ in namesakes.values())
         for key, (agent, seen) in namesakes.items():
             own = given_name(agent, seen)
             longer = f"{own}@{agent.host}" if agent.host and hosts[agent.host] == 1 else f"{own}-{seen.member[:4]}"

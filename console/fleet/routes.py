@@ -41,7 +41,9 @@ class ProbedHome:
 class Routes:
     def __init__(self, host: Host, receive: Callable[[ProbedHome, Update], None], *, read_only: bool) -> None:
         self.homes: dict[str, ProbedHome] = {}  # by key; replaced whole, so it can be read with no lock
-        self._host, self._receive, self._read_only = host, receive, read_only
+        self._host = host
+        self._receive = receive
+        self._read_only = read_only
         self._probes: dict[Route, tuple[Probe, list[Target]]] = {}
 
     @property
@@ -56,7 +58,9 @@ class Routes:
         groups: dict[Route, list[AgentSettings]] = {}
         for agent in agents:
             groups.setdefault(None if is_local(agent) else (agent.host, agent.user, agent.probe), []).append(agent)
-        before, probes, homes = self.probes, {}, {}
+        before = self.probes
+        probes = {}
+        homes = {}
         for route, members in groups.items():
             targets = [self._target(agent, settings) for agent in members]
             probe, old_targets = self._probes.get(route, (None, []))
@@ -66,8 +70,10 @@ class Routes:
             for agent in members:
                 key = identity(agent)
                 home = homes[key] = self.homes.get(key) or ProbedHome(key, agent, probe)
-                home.agent, home.probe = agent, probe
-        self._probes, self.homes = probes, homes
+                home.agent = agent
+                home.probe = probe
+        self._probes = probes
+        self.homes = homes
         after = self.probes
         return [probe for probe in after if probe not in before], [probe for probe in before if probe not in after]
 

@@ -1,9 +1,9 @@
 """When each alert channel was last seen to work, in a `watch --test` or a real delivery."""
 
-import hashlib
 from collections.abc import Iterable
 
 from console.journal.journal import Journal
+from console.model.encoding import sha256
 from console.model.settings import AlertSettings
 
 EXEC = "alerts.exec"
@@ -19,11 +19,7 @@ def note_names(settings: AlertSettings) -> dict[str, str]:
     targets = {EXEC: "\0".join(settings.exec)}
     targets |= {notify_name(number): address for number, address in enumerate(settings.notify, 1)}
     targets[PING] = settings.ping or ""
-    return {
-        name: f"channel:{hashlib.sha256(ascii(target).encode()).hexdigest()[:16]}"
-        for name, target in targets.items()
-        if target
-    }
+    return {name: f"channel:{sha256(ascii(target).encode())[:16]}" for name, target in targets.items() if target}
 
 
 def record_pass(journal: Journal, settings: AlertSettings, channels: Iterable[str], now: float) -> bool:

@@ -23,3 +23,9 @@ def as_json(value: object) -> bytes:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:
         return msgspec.json.encode(storable_values(msgspec.to_builtins(value)))
+
+
+def sha256(data: bytes) -> str:
+    import hashlib  # here, since most runs never need it, and it takes a megabyte
+
+    return hashlib.sha256(data).hexdigest()

@@ -108,7 +108,8 @@ class LocalProbe:
 
     def look_now(self, deliver: Deliver) -> None:
         """Look at every home on the caller's thread, started or not."""
-        self._deliver, self._homes = deliver, self._homes or self._open()
+        self._deliver = deliver
+        self._homes = self._homes or self._open()
         self._host.processes.scan()
         for home in self._homes:
             self._look(home, shallow=False)
@@ -218,7 +219,7 @@ class LocalProbe:
             return set()
         if (host_sleep := self._sleep.last()) != self._host_sleep:
             self._host_sleep = host_sleep
-            self._sent.clear()  # the next update carries the nap, even if no agent has changed
+            self._sent.clear()  # the next update carries the host's sleep, even if no agent has changed
             return set(self._homes)
         if (pauses := pauses_so_far()) != self._pauses:
             self._pauses = pauses

@@ -8,7 +8,7 @@ from contextlib import suppress
 _PRELOAD = (
     "console.actions.handlers", "console.config.discovery", "cronsim", "psutil", "yaml", "zoneinfo", "urllib.request",
     "encodings.idna", "encodings.utf_8_sig", "encodings.utf_16", "encodings.utf_16_le", "encodings.utf_16_be",
-    "encodings.utf_32", "encodings.utf_32_le", "encodings.utf_32_be", "console.model.secrets",
+    "encodings.utf_32", "encodings.utf_32_le", "encodings.utf_32_be", "console.model.secrets", "hashlib",
     "sqlite3", "tempfile", "websockets.sync.client", "console.actions.run.handlers",
 )  # fmt: skip
 

@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from console.host import lines
@@ -39,8 +39,7 @@ class RecordFormat(NamedTuple):
     opens_a_turn: Callable[[bytes], bool]
 
 
-@dataclass
-class _LoggedTurn:
+class _LoggedTurn(Struct):
     turn: Turn
     tokens: int = 0
     prompt: str = ""

@@ -14,7 +14,9 @@ from console.host.processes import Processes
 from console.loop.run import logbook
 from console.model.run import Leaving, RunPlan, command_failure
 from console.model.session import ApiError, Fault
+from console.sources import shelf
 from console.sources.run import records
+from console.sources.run.folder import Ask
 from tests.builders import HOSTILE, codes, configure, fleet_of, rulings, run, state_of
 
 FAILURE = command_failure("it exited with status 2: no rule to make target")
@@ -168,6 +170,21 @@ def test_an_end_stands_though_the_wrapper_is_killed_before_it_can_obey(story):
     run("end", "--yes")
     assert state_of(story.killed().judged()) == "off"
     assert "its run is over" in run("revive", "--yes").stderr
+
+
+def test_a_finished_run_is_not_read_again_until_it_is_started_again(story, monkeypatch):
+    monkeypatch.setattr(shelf, "SETTLED", -1)
+    story.started(-100).round(-100)
+    run("end", "--yes")
+    story.killed()
+    with fleet_of(follow=False) as fleet:
+        (finished,) = fleet.statuses()
+        fleet.step()
+        assert fleet.statuses()[0] is finished
+        (story.folder / Ask.END).unlink()
+        story.started(-5).at(-5).began()
+        fleet.step()
+        assert rulings(fleet) == {"tests": "working"}
 
 
 def test_its_activity_has_a_row_for_each_round(story):

@@ -37,7 +37,7 @@ def _finding(baton: Baton, ours: dict[str, AgentStatus], board: Board) -> Findin
     return None
 
 
-def together(statuses: list[AgentStatus], board: Board) -> Iterator[tuple[AgentStatus, Standing, list[Finding]]]:
+def standings(statuses: list[AgentStatus], board: Board) -> Iterator[tuple[AgentStatus, Standing, list[Finding]]]:
     """For each agent that the forum knows: its standing there, and what that shows."""
     ours = {name.lower(): status for status in statuses for name in (status.seen.name, status.name)}
     for status in statuses:

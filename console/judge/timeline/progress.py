@@ -1,7 +1,6 @@
 """The steps that see whether a loop gets anywhere. They go by what its turns do, and never by what the words mean."""
 
-from dataclasses import dataclass, field
-
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from console.model.events import CallBegan, Effort
@@ -15,8 +14,7 @@ _MOST_CALLS_REMEMBERED = 5000
 _NOTHING = Stagnation()
 
 
-@dataclass(slots=True)
-class Progress:
+class Progress(Struct):
     stagnation: Stagnation = _NOTHING
     last_wakes_words: str = ""
     # The rest is of the present turn.

@@ -1,9 +1,9 @@
 """What a loop's events add up to so far."""
 
 from collections import deque
-from dataclasses import dataclass, field
 from datetime import tzinfo
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from console.judge.timeline.progress import Progress, with_turn
@@ -28,8 +28,7 @@ from console.model.session import (
 CLOSING_TEXTS = 3  # a question may be followed by a call, and by a remark on its result
 
 
-@dataclass(slots=True)
-class Schedule:
+class Schedule(Struct):
     """The wake and the cron jobs."""
 
     zone: tzinfo | None = None  # the client's; None for our own
@@ -67,8 +66,7 @@ class Schedule:
         return self.wake.prompt
 
 
-@dataclass(slots=True)
-class Tasks:
+class Tasks(Struct):
     """Fairies, monitors and background commands."""
 
     running: dict[str, Task] = field(default_factory=dict)
@@ -87,8 +85,7 @@ class Tasks:
         return tuple(self.running.values())
 
 
-@dataclass(slots=True)
-class Tally:
+class Tally(Struct):
     """What adds up over the turns."""
 
     tokens: TokenCount | None = None  # None: the agent has no budget, so nothing is counted
@@ -104,8 +101,7 @@ class Tally:
     is_in_untagged_wake: bool = False
 
 
-@dataclass(slots=True)
-class LoopState:
+class LoopState(Struct):
     schedule: Schedule = field(default_factory=Schedule)
     tasks: Tasks = field(default_factory=Tasks)
     tally: Tally = field(default_factory=Tally)

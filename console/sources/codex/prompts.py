@@ -1,6 +1,5 @@
 """What Codex's daemon asks of a person, as a prompt, with the reply that each option stands for."""
 
-import hashlib
 import json
 import os
 import shlex
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from console.host.files import Document, as_dict, as_int, as_list
 from console.host.rpc import Rpc
+from console.model.encoding import sha256
 from console.model.prompt import Option, Prompt
 from console.model.text import printable, safe_line
 from console.sources.codex.calls import changed_files
@@ -48,7 +48,7 @@ def pending_request(daemon: Rpc, thread: str, rollout: str) -> Request:
 def _request(message: Document, rollout: str) -> Request:
     params = as_dict(message.get("params"))
     prompt, choices = _offer(str(message.get("method")), params, rollout)
-    identity = hashlib.sha256(json.dumps([message.get("id"), params], sort_keys=True).encode()).hexdigest()[:16]
+    identity = sha256(json.dumps([message.get("id"), params], sort_keys=True).encode())[:16]
     options = tuple(Option(number, each.label, each.lasting) for number, each in enumerate(choices, 1))
     prompt = Prompt(
         prompt.text if options else f"{prompt.text}\n\n{_NOT_FROM_HERE}",

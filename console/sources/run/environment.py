@@ -1,11 +1,11 @@
 """What is kept of a wrapper's environment. Any variable may restrict its command, and any value may be a secret."""
 
-import hashlib
 import os
 import re
 from collections.abc import Collection, Mapping
 
 from console.model.base import Frozen, Refusal
+from console.model.encoding import sha256
 from console.model.text import masked
 
 _NAMES_A_SECRET = re.compile(r"(KEY|TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIAL|AUTH)S?(_|$)", re.IGNORECASE)
@@ -47,7 +47,7 @@ def _may_be_stored(name: str, value: str) -> bool:
 
 
 def _check(salt: str, name: str, value: str) -> str:
-    return hashlib.sha256(os.fsencode(f"{salt}{name}={value}")).hexdigest()[:4]
+    return sha256(os.fsencode(f"{salt}{name}={value}"))[:4]
 
 
 def keep(environment: Mapping[str, str]) -> KeptEnvironment:

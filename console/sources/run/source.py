@@ -1,6 +1,7 @@
 """One look at a user's folder of runs."""
 
 import glob
+import math
 import os
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from console.model.text import last_paragraphs, safe_line
 from console.sources.run.folder import DISMISSED_FILE, LOG_FILE, OUTPUT_FILE, RUNS, START_FILE, Ask, presence_of
 from console.sources.run.log import RunLog
 from console.sources.run.start import RunStart, read_start
-from console.sources.shelf import FINISHED_STAYS
+from console.sources.shelf import FINISHED_STAYS, Shelf
 
 RUN = "run"  # its kind
 LONGEST_OUTPUT = 4000
@@ -29,6 +30,7 @@ class RunSource:
         self._target = target
         self._processes = host.processes
         self._logs: dict[str, RunLog] = {}  # by member
+        self._shelf = Shelf()
 
     @staticmethod
     def claims(home: str) -> bool:
@@ -44,15 +46,22 @@ class RunSource:
         if listing.status is Status.UNREADABLE:
             blind = Blindness(f"{safe_line(home, 1000)} cannot be read: {listing.why}")
             return [Observation(RUNS, RUN, home, blind=blind)]
-        members = [name for name in listing.value or () if os.path.isdir(f"{home}/{name}")]
-        self._logs = {member: log for member, log in self._logs.items() if member in members}
-        found = []
-        for member in members:
-            seen = self._read(look, member)
-            problems = look.take_problems()
-            if seen:
-                found.append(replace(seen, problems=problems))
-        return found
+        shelved = self._shelf.unchanged(look)
+        members = [name for name in listing.value or () if name in shelved or os.path.isdir(f"{home}/{name}")]
+        unfinished = set(members) - shelved.keys()
+        self._logs = {member: log for member, log in self._logs.items() if member in unfinished}
+        found = (shelved.get(member) or self._read_afresh(look, member) for member in members)
+        return [seen for seen in found if seen and look.now - _finished_at(seen) <= FINISHED_STAYS]
+
+    def _read_afresh(self, look: Look, member: str) -> Observation | None:
+        seen = self._read(look, member)
+        problems = look.take_problems()
+        if seen is None:
+            return None
+        seen = replace(seen, problems=problems)
+        if _finished_at(seen) < math.inf:
+            self._shelf.put(look, seen, f"{self._target.home}/{member}/")
+        return seen
 
     def _read(self, look: Look, member: str) -> Observation | None:
         """None for a run that is not listed."""
@@ -68,7 +77,7 @@ class RunSource:
             return seen
         return self._with_its_start(look, seen, run, found.value)
 
-    def _with_its_start(self, look: Look, seen: Observation, run: Run, start: RunStart) -> Observation | None:
+    def _with_its_start(self, look: Look, seen: Observation, run: Run, start: RunStart) -> Observation:
         folder = os.path.dirname(run.path)
         wrapper = self._wrapper(look, run.path, start)  # before its log, in which one that has gone says why
         log = self._log_of(seen.member, start)
@@ -77,8 +86,6 @@ class RunSource:
         if progress.end and progress.end.at < start.at:  # the new wrapper has yet to write its first line
             progress = replace(progress, end=None)
         run = replace(run, plan=_as_shown(start.plan), progress=progress, output=_output(look, folder))
-        if not wrapper.alive and _ended_long_ago(run, session, look.now):
-            return None
         presence, config = presence_of(look, folder, start.engram_home)
         return replace(
             seen,
@@ -128,10 +135,11 @@ def _output(look: Look, folder: str) -> str:
     return last_paragraphs(look.read(f"{folder}/{OUTPUT_FILE}", saved_text).value or "", LONGEST_OUTPUT)
 
 
-def _ended_long_ago(run: Run, session: Session, now: float) -> bool:
-    """One that ran out while it failed stays until a person has ended it."""
-    end = run.progress.end
-    ended = run.end_asked
-    if end and end.is_over and not (end.how is Leaving.RAN_OUT and session.failures):
-        ended = end.at
-    return ended is not None and now - ended > FINISHED_STAYS
+def _finished_at(seen: Observation) -> float:
+    """Infinite while it goes on. One that ran out while it failed is not finished until a person has ended it."""
+    if seen.run is None or seen.session is None or any(wrapper.alive for wrapper in seen.clients):
+        return math.inf
+    end = seen.run.progress.end
+    if end and end.is_over and not (end.how is Leaving.RAN_OUT and seen.session.failures):
+        return end.at
+    return seen.run.end_asked or math.inf

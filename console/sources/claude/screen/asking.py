@@ -1,6 +1,5 @@
 """What a waiting client asks, where our hook does not hold the request. It is read from the pane."""
 
-import hashlib
 import os
 import re
 from concurrent.futures import Future, wait
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from console.host import background
 from console.host.panes import Panes
 from console.model.base import Refusal
+from console.model.encoding import sha256
 from console.model.prompt import Prompt
 from console.model.session import Client
 from console.model.text import excerpt, masked
@@ -54,7 +54,7 @@ def _call(dialog: Dialog) -> str:
 def identified(prompt: Prompt, client: Client) -> Prompt:
     """Its identity has when the client began to wait, and not where the cursor is."""
     facts = f"{client.pid} {client.activity_at} {''.join(prompt.text.split()).replace('❯', '')}"
-    return replace(prompt, identity=hashlib.sha256(facts.encode()).hexdigest()[:16], summary=summary(prompt))
+    return replace(prompt, identity=sha256(facts.encode())[:16], summary=summary(prompt))
 
 
 class _Reading(NamedTuple):

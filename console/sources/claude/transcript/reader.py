@@ -249,8 +249,10 @@ class TranscriptReader:
             self._tell_of_any_wait(call, data)
         self._last_sign = self._at
         self._tell(events.CallEnded(self._at, self._offset, name, has_failed))
-        if call is None:
-            return
+        if call:
+            self._tell_what_came_of(call, record, has_failed=has_failed)
+
+    def _tell_what_came_of(self, call: Call, record: Record, *, has_failed: bool) -> None:
         if self._tell_of_a_deed:
             for deed in deeds_of(call.tool, call.input, record.tool_use_result, self._at, has_failed=has_failed):
                 self._tell_of_a_deed(deed)
@@ -277,9 +279,7 @@ class TranscriptReader:
         at = self._at
         offset = self._offset
         if record.subtype == "turn_duration":
-            counts = (record.pending_background_agent_count, record.pending_workflow_count)
-            self._tell(events.FairiesCounted(at, offset, sum(as_int(count) or 0 for count in counts)))
-            self._tell(events.TurnEnded(at, offset, Ending.CLOSED))
+            self._turn_closed(record)
         elif record.subtype == "stop_hook_summary" and not record.hook_errors and self._feedback is None:
             self._tell(events.HooksPassed(at, offset))  # a goal's check sends the turn on, and lists no error
         elif record.subtype == "scheduled_task_fire":
@@ -290,7 +290,19 @@ class TranscriptReader:
             attempts = (as_int(record.retry_attempt) or 0, as_int(record.max_retries) or 0)
             self._tell(events.Noted(at, offset))
             self._tell(events.Requested(at, offset, True, *attempts))
-        elif record.prevent_continuation is True:
+        else:
+            self._notice(record)
+
+    def _turn_closed(self, record: Record) -> None:
+        counts = (record.pending_background_agent_count, record.pending_workflow_count)
+        self._tell(events.FairiesCounted(self._at, self._offset, sum(as_int(count) or 0 for count in counts)))
+        self._tell(events.TurnEnded(self._at, self._offset, Ending.CLOSED))
+
+    def _notice(self, record: Record) -> None:
+        """A system record that the client shows to a person."""
+        at = self._at
+        offset = self._offset
+        if record.prevent_continuation is True:
             self._prompt_awaited = False
             self._tell(events.PromptWentNowhere(at, offset, hook_refusal(record)))
         elif record.subtype == "local_command" and record.wakeup_source:

@@ -212,11 +212,26 @@ def _origin_of_notice(text: str) -> Origin:
     return Origin.REVIVE if leads_with_tag(unwrapped(text)) else Origin.NOTICE
 
 
+def _may_be_a_prompt(record: Record) -> bool:
+    if record.type != "user" or record.turn_companion or record.queue_transcript_only or record.is_compact_summary:
+        return False
+    return record.message is not None and all(block.type != "tool_result" for block in record.blocks)
+
+
+def _origin_by_sender(record: Record) -> Origin | None:
+    if record.turn_origin == "scheduled":
+        return Origin.CRON
+    sender = record.turn_origin or as_dict(record.origin).get("kind")
+    if record.is_meta:  # a goal, a channel or a peer; with no sender named, it may be only a note to the model
+        return Origin.UNKNOWN if sender else None
+    if sender == "sdk" or (sender is None and str(record.entrypoint).startswith("sdk")):
+        return Origin.SCRIPT
+    return Origin.HUMAN if sender in (None, "human") else Origin.UNKNOWN
+
+
 def opener(record: Record) -> Origin | None:
     """What a user record opens a turn for, or None if it opens none."""
-    if record.type != "user" or record.turn_companion or record.queue_transcript_only or record.is_compact_summary:
-        return None
-    if record.message is None or any(block.type == "tool_result" for block in record.blocks):
+    if not _may_be_a_prompt(record):
         return None
     if record.wakeup_source:  # despite its name, `schedule_wakeup` is a cron job
         return Origin.WAKE if record.wakeup_source == "loop_wakeup" else Origin.CRON
@@ -227,14 +242,7 @@ def opener(record: Record) -> Origin | None:
         return _origin_of_notice(text)
     if leads_with_tag(text):
         return Origin.WAKE if record.is_meta or record.turn_origin == "scheduled" else Origin.REVIVE
-    if record.turn_origin == "scheduled":
-        return Origin.CRON
-    sender = record.turn_origin or as_dict(record.origin).get("kind")
-    if record.is_meta:  # a goal, a channel or a peer; with no sender named, it may be only a note to the model
-        return Origin.UNKNOWN if sender else None
-    if sender == "sdk" or (sender is None and str(record.entrypoint).startswith("sdk")):
-        return Origin.SCRIPT
-    return Origin.HUMAN if sender in (None, "human") else Origin.UNKNOWN
+    return _origin_by_sender(record)
 
 
 def as_typed(text: str) -> str:

@@ -64,7 +64,8 @@ class Subagent:
             except (OSError, ValueError):
                 return self._last_at
             self._last_at = closing(self.path, self._timed_to).at or self._last_at
-            self._timed_size, self._timed_to = self._size, whole_to
+            self._timed_size = self._size
+            self._timed_to = whole_to
         return self._last_at
 
     def add_tokens_to(self, count: TokenCount) -> None:
@@ -95,16 +96,19 @@ class Subagents:
         everything = abs(look.now - self._all_checked) > CHECK_OLD_EVERY
         if everything:
             self._all_checked = look.now
-        lively = awaited | {each.run_id for each in self._known.values() if look.now - each.written < HOUR}
-        known_runs = {each.run_id for each in self._known.values()}
         self._list(look, self._folder, "")
-        for run_id in look.names(f"{self._folder}/workflows").value or ():
-            if everything or run_id in lively or run_id not in known_runs:
-                self._list(look, f"{self._folder}/workflows/{run_id}", run_id)
+        self._list_workflows(look, awaited, everything=everything)
         for each in self._known.values():
             if everything or not each.written or look.now - each.written < HOUR or each.id in awaited:
                 each.check()
         return list(self._known.values())
+
+    def _list_workflows(self, look: Look, awaited: set[str], *, everything: bool) -> None:
+        lively = awaited | {each.run_id for each in self._known.values() if look.now - each.written < HOUR}
+        known_runs = {each.run_id for each in self._known.values()}
+        for run_id in look.names(f"{self._folder}/workflows").value or ():
+            if everything or run_id in lively or run_id not in known_runs:
+                self._list(look, f"{self._folder}/workflows/{run_id}", run_id)
 
     def _list(self, look: Look, folder: str, run_id: str) -> None:
         for name in look.names(folder, "agent-").value or ():
@@ -131,17 +135,20 @@ def _descendants(task: Task, subagents: list[Subagent]) -> Iterator[Subagent]:
         parents = {each.id for each in children}
 
 
+def _family(task: Task, subagents: list[Subagent], *, has_a_file: bool) -> list[Subagent]:
+    if task.workflow and not has_a_file:
+        return [each for each in subagents if each.run_id and task.run_id in ("", each.run_id)]
+    if not task.id:  # the client counts it, and we never saw its launch
+        return subagents
+    return list(_descendants(task, subagents))
+
+
 def with_progress(task: Task, subagents: list[Subagent]) -> Task:
     """A fairy is at work while it, or any agent below it, writes."""
     if task.kind is not TaskKind.FAIRY:
         return task
     own = next((each for each in subagents if each.id == task.id), None)
-    if own is None and task.workflow:
-        family = [each for each in subagents if each.run_id and task.run_id in ("", each.run_id)]
-    elif not task.id:  # the client counts it, and we never saw its launch
-        family = subagents
-    else:
-        family = list(_descendants(task, subagents))
+    family = _family(task, subagents, has_a_file=own is not None)
     times = (task.active_at, own.last_at() if own else None, newest_record(family, task.started))
     task = replace(task, active_at=max(filter(None, times), default=None))
     if own is None:
