@@ -12,7 +12,7 @@ from contextlib import suppress
 from console.host.small_files import read_object, write_json
 from console.loop.guard_note import GuardNote, lists_a_wake
 from console.loop.hook_table import HookCall
-from console.model.check_in import GOAL_WAKE
+from console.model.check_in import GOAL_WAKE, is_our_own_wake
 from console.model.home_files import ACTIVITY_FILE, LAST_MESSAGE_FILE, MARKER_FILE, OWNER_FILE, SESSION_MARKER, SESSIONS
 
 _KEPT_FOR = 7 * 24 * 3600
@@ -67,6 +67,8 @@ class Hook:
         if is_tagged or self._prompt.split(None, 1)[:1] == ["/loop"]:
             GuardNote(self._transcript, self._now).expect_a_loop()
         if not (is_tagged and self._has_a_marker):
+            return None
+        if is_our_own_wake(self._prompt) and not self._is_the_recorded_owner():
             return None
         from console.loop.guard import Guard
 

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from console.actions.wake_lines import CHECK_IN_LINE, LINE
 from console.host import files
 from console.host.host import this_host
 from console.model.settings import Target
@@ -254,3 +255,10 @@ def test_a_look_opens_no_marker_or_transcript_of_a_session_that_is_over(ada, mon
 
     eventually(opens_none_of_them)
     assert str(loop.path) in opened
+
+
+@pytest.mark.parametrize("line", [LINE, CHECK_IN_LINE])
+def test_a_plain_loop_that_we_revive_does_not_take_over_the_marker(ada, line):
+    ada.forgetful()
+    plain_loop(ada).typed(-20, line).arm(-19, 600, "/loop check").ended(-19).live()
+    assert listed(ada) == {"engram": "dead", "claude": "sleeping"}

@@ -2,9 +2,8 @@
 
 from console.host import lines
 from console.host.files import as_dict, opened
-from console.model.check_in import GOAL_WAKE
+from console.model.check_in import is_our_own_wake
 from console.model.home_files import MARKER_FILE
-from console.model.mail import unwrapped
 from console.model.session import Origin, Session
 from console.model.text import has_tag, is_loop_command, leads_with_tag
 from console.model.times import parse_iso
@@ -63,7 +62,7 @@ def _opens_a_tagged_turn(record: Record) -> bool:
     origin = records.opener(record)
     if origin is None or (origin not in (Origin.WAKE, Origin.CRON) and is_headless(record)):
         return False
-    return leads_with_tag(unwrapped(record.text)) and GOAL_WAKE not in record.text
+    return leads_with_tag(record.text) and not is_our_own_wake(record.text)
 
 
 def wrote_marker_at(path: str, time: float) -> bool:
