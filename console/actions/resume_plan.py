@@ -10,6 +10,7 @@ from console.actions import rights
 from console.actions.context import ActionContext
 from console.actions.last_start import LastStart, last_start, root_of
 from console.host import writing
+from console.judge.shutdown import was_ended_by_a_shutdown
 from console.model.base import Refusal, Status
 from console.model.session import Session
 from console.model.status import AgentStatus
@@ -158,7 +159,7 @@ def _notes(status: AgentStatus, arguments: rights.Arguments) -> Iterator[str]:
         yield f"Left out, as their values are not stored: {', '.join(harmless)}."
     if session.successor or any(client.background for client in status.seen.clients):
         yield "It ran in the background. Do not open that job again, or the loop may run twice."
-    if session.clean_exit:
+    if session.clean_exit and not was_ended_by_a_shutdown(status.seen, status.memory):
         yield "Its last client did not crash: it was exited, or its terminal was closed."
 
 

@@ -66,6 +66,7 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
     """Watch with no screen, and alert when an agent needs a person."""
     from console.alerts.channels import channels
     from console.alerts.in_force import Flags
+    from console.alerts.shutting_down import note_shutdown
     from console.alerts.watcher import Watcher
 
     try:
@@ -91,3 +92,4 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
                     _check_for_agents(fleet)
             while not stop_signals:
                 time.sleep(1)
+            note_shutdown(fleet, stop_signals)

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from console.judge.shutdown import remember_shutdown
 from console.model.base import Status
 from console.model.codex import CodexGoal, GoalStatus
 from console.model.engram import Marker
@@ -13,7 +14,7 @@ from console.model.session import Session
 def remember(memory: Memory, seen: Observation, before: Observation | None, now: float) -> Memory:
     """`before` is this process's previous observation of the agent, if it has watched without a break."""
     if seen.blind:
-        return memory
+        return remember_shutdown(memory, seen, before, now)
     if seen.marker:
         memory = _of_marker_loop(memory, seen, seen.marker, now)
     elif seen.codex_goal:
@@ -25,7 +26,7 @@ def remember(memory: Memory, seen: Observation, before: Observation | None, now:
     has_just_gone = before is not None and _has_a_client(before) and not _has_a_client(seen)
     if has_just_gone and now - (memory.client_gone or 0) > 10:
         memory = replace(memory, client_gone=now)
-    return memory
+    return remember_shutdown(memory, seen, before, now)
 
 
 def _has_a_client(seen: Observation) -> bool:

@@ -117,14 +117,11 @@ def _unattended_mending(agent: AgentReport, settings: AgentSettings, since: floa
         return
     evidence = f"{count(len(waited), 'death')} waited {span(dark)} for a person"
     if not settings.auto_revive:
-        launch = " and launch" if crashes and not settings.launch else ""
-        yield Suggestion(agent.name, evidence, f"set auto_revive{launch} for it, and run engram-console watch", dark)
-    elif crashes and not settings.launch:
-        dark = _seconds(crashes, since)
-        evidence = f"its client went {_times(len(crashes))}, dark for {span(dark)}"
-        yield Suggestion(agent.name, evidence, "set launch for it, so that the watcher can resume it", dark)
+        yield Suggestion(agent.name, evidence, "set auto_revive for it, and run engram-console watch", dark)
     else:
-        yield Suggestion(agent.name, evidence, "see with engram-console doctor that a watcher covers it", dark)
+        yield Suggestion(
+            agent.name, evidence, "see with engram-console doctor that a watcher covers it, and could resume it", dark
+        )
 
 
 def _recurring_deaths(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[Suggestion]:

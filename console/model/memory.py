@@ -37,6 +37,13 @@ class ReadUpTo(Frozen, frozen=True):
     at: Time
 
 
+class Shutdown(Frozen, frozen=True):
+    """A sign that the host was going down while the agent's client ran."""
+
+    at: Time
+    boot: str  # the one that seemed to be ending
+
+
 class Memory(Frozen, frozen=True):
     declared: bool = False  # a loop was there at the last look
     end: End | None = None
@@ -56,3 +63,4 @@ class Memory(Frozen, frozen=True):
     lacks_lasting_files: bool = field(default=False, name="bare")  # its home was, while its loop was declared
     in_trouble: SeenInTrouble | None = None
     read_up_to: ReadUpTo | None = None
+    shutdown: Shutdown | None = None

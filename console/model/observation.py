@@ -57,4 +57,6 @@ class Observation(Frozen, frozen=True):
     quota: Quota | None = None  # its account's, where its client states one
     own_name: str = ""  # what a person named its session
     lacks_lasting_files: bool = False  # an ENGRAM home with none of the files that outlast a loop
+    boot: str = ""  # tells this run of its host from the next
+    host_is_going_down: bool = False  # asked only in the look that finds a client gone
     skew: float = 0  # its host's clock minus ours; every time here is already on ours

@@ -5,6 +5,7 @@ All that leaves here is masked. Actions work on what was really seen, so that th
 
 import os
 import threading
+from collections.abc import Iterable
 from contextlib import ExitStack
 from functools import partial
 
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 from console.actions.context import ActionContext
 from console.actions.own_processes import check_not_its_own
 from console.host import background
+from console.host.boots import is_going_down, this_boot
 from console.host.files import Look
 from console.host.host import Host
 from console.judge.remember import remember
@@ -64,6 +66,10 @@ def _member_of(agents: tuple[Observation, ...], member: str) -> Observation:
     if seen is None:
         raise Refusal("that agent is no longer there")
     return seen
+
+
+def _with_a_client(agents: Iterable[Observation]) -> set[str]:
+    return {seen.member for seen in agents if any(client.alive for client in seen.clients)}
 
 
 def _asking(client: Client, prompt: Prompt | None) -> Client:
@@ -124,7 +130,7 @@ class HomeReader:
 
     def _read(self, look: Look) -> tuple[Observation, ...]:
         source = self._current_source()
-        agents = tuple(self._completed(look, seen) for seen in source.observe(look))
+        agents = self._with_boot([self._completed(look, seen) for seen in source.observe(look)])
         if isinstance(source, PlainSource):
             others = tuple(as_other_session(_asking(each, self._prompt_of(look, each))) for each in source.others)
             self.sessions = masked_throughout(others)
@@ -133,6 +139,12 @@ class HomeReader:
             return agents
         self._source = None  # what it had read may not be what comes back
         return blinded(self.target.home, self.agents or agents, blindness)
+
+    def _with_boot(self, agents: list[Observation]) -> tuple[Observation, ...]:
+        """The system is asked whether it is going down only when a client has just gone."""
+        has_lost_a_client = bool(_with_a_client(self.agents or ()) - _with_a_client(agents))
+        going_down = has_lost_a_client and bool(is_going_down())
+        return tuple(replace(seen, boot=this_boot(), host_is_going_down=going_down) for seen in agents)
 
     def _current_source(self) -> Source:
         """A home can turn into one of another sort. One that no source claims, as in a restore, stays what it was."""

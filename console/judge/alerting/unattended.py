@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from console.judge.shutdown import was_ended_by_a_shutdown
 from console.model.base import Status
 from console.model.keys import Action
 from console.model.memory import Memory
@@ -66,7 +67,8 @@ def may_only_check_in(status: AgentStatus) -> bool:
 def _why_the_stop_stands(status: AgentStatus, session: Session) -> str:
     """Empty if nothing shows that the stop was meant, or that trying again is useless."""
     stop = _why_it_stopped(status)
-    if session.clean_exit or (session.left_at and not session.handed_at):
+    was_let_go = session.clean_exit or (session.left_at and not session.handed_at)
+    if was_let_go and not was_ended_by_a_shutdown(status.seen, status.memory):
         return "its client was exited, or its terminal was closed"
     if stop.cause is Cause.WAKE_CANCELLED or stop.state is State.OFF:
         return "its wake was cancelled, perhaps on purpose"

@@ -11,6 +11,7 @@ from console.judge.case import Case, RuleSet, Sight, make_verdict
 from console.judge.doing import open_call, retrying
 from console.judge.findings import checks, stagnation
 from console.judge.rules import blindness, errors, nowhere, process, runaway
+from console.judge.shutdown import went_with_its_host
 from console.judge.situation import SLOW_WRITE
 from console.model.base import Evidence, Status
 from console.model.history import LineKind, StoryLine
@@ -305,7 +306,7 @@ def as_it_was(seen: Observation, _: float) -> Observation:
 
 def left_to_a_person(status: AgentStatus) -> str:
     end = status.seen.run.progress.end if status.seen.run else None
-    if end:
+    if end and not went_with_its_host(status.seen, status.memory, end.at):
         return "its wrapper was told to leave, by a signal or the closing of its terminal"
     before = status.before_its_client_went
     if before and before.state is State.BLOCKED and before.cause is not Cause.USAGE_LIMIT:

@@ -2,6 +2,7 @@
 
 from console.judge.case import Case, make_verdict
 from console.judge.doing import open_call
+from console.judge.shutdown import was_ended_by_a_shutdown, was_exited
 from console.model.base import Evidence, Status
 from console.model.session import (
     Life,
@@ -9,7 +10,6 @@ from console.model.session import (
 )
 from console.model.verdict import Cause, State, Verdict
 
-EXIT_TAKES = 2
 OWN_DIALOG = 10  # a person's own command opens one, and /background shows one while it works
 
 
@@ -56,7 +56,6 @@ def waiting_on_person(case: Case) -> Verdict | None:
 
 
 def _how_it_left(case: Case) -> str:
-    """At /exit a client records that it drops its wake or its jobs. On a signal it does not."""
     session = case.loop.session
     if case.seen.clients:  # only a client that has no time to leave stays in the registry
         return "It crashed or was killed."
@@ -64,8 +63,10 @@ def _how_it_left(case: Case) -> str:
         return "It was moved to the background, where no client holds it now."
     if session is None or session.left_at is None:
         return "It left no record of why."
-    if session.dropped_at and session.left_at - session.dropped_at < EXIT_TAKES:
+    if was_exited(session):
         return "Someone exited it."
+    if was_ended_by_a_shutdown(case.seen, case.memory):
+        return "Its host was shut down."
     if session.wake and session.wake.outcome is WakeOutcome.PENDING:
         return "Its terminal was closed, or a signal such as a shutdown's stopped it."
     return "It was exited, its terminal was closed, or a signal stopped it."
