@@ -10,6 +10,7 @@ from console.views.tones import muted, text
 from widgets.dialogs.actions import ActionDialogs
 from widgets.parts import chrome
 from widgets.parts.marks import FOR_MANY, felled_with
+from widgets.screens.activity import ActivityScreen
 from widgets.screens.base import ConsoleScreen
 from widgets.screens.main import MainScreen
 from widgets.screens.triage import TriageScreen
@@ -26,6 +27,7 @@ class KeyAction:
         self._screen = screen
         self._main = main
         self._context = screen.context
+        self._activity = screen.activity if isinstance(screen, MainScreen | ActivityScreen) else None
         self._marked: list[AgentStatus] = []
         if screen is main and action in FOR_MANY:
             self._marked = self._context.marks.among(self._context.fleet.statuses())
@@ -74,6 +76,8 @@ class KeyAction:
                 self._mark_alike()
             case Action.TRIAGE:
                 await self._show_triage()
+            case Action.ACTIVITY:
+                await self._toggle_activity()
             case Action.REPORT:
                 await self._show_report()
             case Action.DETAILS:
@@ -100,8 +104,9 @@ class KeyAction:
         self._context.start(f"running {self._action}", partial(dialog, dialogs), dialogs.about)
 
     def _peek(self) -> None:
-        if self._screen is self._main and self._main.activity.has_room_for_pane:
-            self._main.swap_pane()
+        if self._activity and self._activity.has_room_for_pane:
+            self._activity.shows_pane = not self._activity.shows_pane
+            self._screen.repaint()
         else:
             self._start_dialog(ActionDialogs.peek)
 
@@ -124,13 +129,20 @@ class KeyAction:
         if self._status:
             await self._context.app.push_screen(TriageScreen(self._context, self._status))
 
+    async def _toggle_activity(self) -> None:
+        if isinstance(self._screen, ActivityScreen):
+            self._screen.action_back()
+        elif self._status:
+            await self._context.app.push_screen(ActivityScreen(self._context, self._status))
+
     async def _show_report(self) -> None:
         from widgets.screens.report import ReportScreen
 
         await self._context.app.push_screen(ReportScreen(self._context))
 
     async def _show_details(self) -> None:
-        if self._main.activity.shows_pane and self._main.panels.chosen is None:
+        is_on_a_panel = self._screen is self._main and self._main.panels.chosen is not None
+        if self._activity and self._activity.shows_pane and not is_on_a_panel:
             self._start_dialog(ActionDialogs.peek)
         else:
             await self._main.show_details()

@@ -51,7 +51,9 @@ def fleet(stage: Stage) -> list[Beat]:
     stage.earlier(0, lambda: wren.next_wake("ask"))
     stage.earlier(0, lambda: ada.next_wake("forget"))
     return [
-        Beat(0, "Seven loops of four kinds, an hour into their day. ↑ ↓ select one; ? explains the rest.", {}),
+        Beat(
+            0, "Seven loops of four kinds, an hour into their day. ↑ ↓ select one; ? explains the rest.", {"ada": WELL}
+        ),
         Beat(
             6,
             "wren has stopped at a permission prompt. Press y to read the prompt, and answer it here.",

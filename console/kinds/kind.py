@@ -55,7 +55,7 @@ class Support:
                 return HAS_IT  # every kind must
             case Action.MUTE | Action.DETAILS | Action.EVENTS | Action.SESSIONS | Action.FILTER:
                 return HAS_IT  # the console does these by itself
-            case Action.HELP | Action.QUIT | Action.MARK | Action.ALIKE:
+            case Action.HELP | Action.QUIT | Action.MARK | Action.ALIKE | Action.ACTIVITY:
                 return HAS_IT
             case _:
                 assert_never(action)

@@ -28,6 +28,7 @@ class Action(StrEnum):
     REVIVE = "revive", "r", "Wake a dead loop, and first resume its client if that is gone", True
     ATTACH = "attach", "o", "Go to its terminal, in tmux", True
     PEEK = "peek", "v", "Read what its terminal shows, live; again for its activity"
+    ACTIVITY = "activity", "A", "Follow its recent turns and calls, on the whole screen"
     ANSWER = "answer", "y", "Read the prompt that it waits at, and choose an option", True
     SAY = "say", "w", "Send it a message of your own", True
     INTERRUPT = "interrupt", "i", "Stop its running turn with Esc, which also cancels its wake", True

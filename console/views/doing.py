@@ -52,6 +52,7 @@ _TROUBLES_OF_A_GOAL = {
 }
 _ORDINALS = {2: "second", 3: "third", 4: "fourth", 5: "fifth"}
 _LONGEST = 200
+_NEARLY_FULL = 0.85
 
 
 def last_words(status: AgentStatus) -> str:
@@ -140,17 +141,15 @@ def thousands(tokens: int) -> str:
 
 
 def context(status: AgentStatus) -> Line:
-    """A share where the ceiling is known, and otherwise the tokens: we do not guess a model's window."""
+    """In tokens, as many clients state no window. It is a warning where one is known, and is nearly full."""
     session = status.seen.session
     if session is None or not session.context_tokens:
         return ()
     tokens = session.context_tokens
+    is_nearly_full = status.drowsiness is not None and status.drowsiness.top
     if session.context_window:
-        return text(muted(f"{tokens / session.context_window:.0%}"))
-    level = status.drowsiness
-    if level:
-        return text((f"{level.share:.0%}", Tone.WARN if level.top else Tone.MUTED))
-    return text(muted(thousands(tokens)))
+        is_nearly_full = tokens >= _NEARLY_FULL * session.context_window
+    return text((thousands(tokens), Tone.WARN if is_nearly_full else Tone.MUTED))
 
 
 def session_state(session: OtherSession) -> str:

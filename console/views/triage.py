@@ -68,6 +68,9 @@ def ruled_out(status: AgentStatus) -> Iterator[str]:
 def _ruled_out_by_client(status: AgentStatus) -> Iterator[str]:
     if status.client is None:
         return
+    if status.seen.run:
+        yield f"A crash: its wrapper is running, as pid {status.client.pid}."
+        return
     if status.verdict.cause is not Cause.WAKE_LOST:
         yield f"A crash: the client is running, as pid {status.client.pid}."
     if status.client.activity != "waiting":
@@ -94,7 +97,7 @@ def _ruled_out_by_home(status: AgentStatus) -> Iterator[str]:
 
 def _ruled_out_by_tasks(status: AgentStatus) -> Iterator[str]:
     session = status.seen.session
-    if session is None or session.turn is None or status.verdict.state is not State.DEAD:
+    if session is None or session.turn is None or status.verdict.state is not State.DEAD or status.seen.run:
         return
     if all(task.kind is not TaskKind.FAIRY for task in status.tasks):
         yield "A fairy wait: none is running."

@@ -3,6 +3,8 @@
 import pytest
 
 from console.demo.show import Show
+from console.views import doing
+from console.views.tones import plain
 from tests.screen.conftest import NOW
 from tests.screen.driving import click, drive, press, rows, shown, until
 from widgets.app import ConsoleApp
@@ -81,3 +83,22 @@ def test_sessions_with_no_loop_are_not_met_with_advice_to_pass_a_home(console, l
         assert "--home" not in shown(pilot.app)
 
     drive(console(login), story)
+
+
+def test_a_small_terminal_offers_the_activity_and_the_report_and_the_demo_opens_on_an_agent_with_turns():
+    with Show(None, at=NOW) as show:
+
+        async def story(pilot):
+            assert "R report" in rows(pilot.app)[-1]
+            assert "calls" not in shown(pilot.app)
+            await click(pilot, "A activity", "calls")
+            await press(pilot, "v", "ada's session, idle")
+            await press(pilot, "A", "Steward")
+
+        drive(ConsoleApp(show.fleet, show.extension), story, size=(80, 24))
+
+
+def test_every_context_is_in_tokens_whether_or_not_its_window_is_known():
+    with Show(None, at=NOW) as show:
+        cells = {status.seen.kind: plain(doing.context(status)) for status in show.fleet.statuses()}
+    assert [cells[kind][-1] for kind in ("engram", "codex", "claude")] == ["k"] * 3

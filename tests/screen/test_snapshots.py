@@ -107,8 +107,13 @@ def test_mixed_fleet(picture):
 
 @pytest.mark.parametrize(
     ("size", "steps"),
-    [(SMALL, [("g", "/srv/notes")]), (LARGE, []), (LARGE, [("j v", "Do you want to proceed?")])],
-    ids=["sessions", "activity", "pane"],
+    [
+        (SMALL, [("g", "/srv/notes")]),
+        (LARGE, []),
+        (LARGE, [("j v", "Do you want to proceed?")]),
+        (SMALL, [("A", "calls")]),
+    ],
+    ids=["sessions", "activity", "pane", "whole-screen"],
 )
 def test_what_the_demos_agents_are_doing(picture, size, steps):
     with Show(None, at=NOW, settings=Settings()) as show:

@@ -97,6 +97,14 @@ def triage_help(shortcuts: list[Shortcut]) -> list[Line]:
     ]
 
 
+def activity_help(shortcuts: list[Shortcut]) -> list[Line]:
+    return [
+        text("A row for each recent turn: when it began, what opened it, its calls, its tokens and how it ended."),
+        text("The newest turn is opened to its calls and words. ▶ marks a call that runs, and × one that failed."),
+        *_keys(shortcuts, {}),
+    ]
+
+
 def report_help(shortcuts: list[Shortcut]) -> list[Line]:
     return [
         text("How a period went for each agent, from its own files and the journal. What needs you comes first."),

@@ -52,17 +52,18 @@ class PanelColumn(Lines):
             self.chosen = self._panel_at_row[event.y]
             self.post_message(self.Opened())
 
-    def repaint(self, status: AgentStatus | None, now: float, width: int, height: int) -> None:
+    def repaint(self, status: AgentStatus | None, now: float, width: int, height: int, hint: Line) -> None:
+        """The hint stands in the bottom of the frame."""
         if not height:
             return
         panels = panels_of(status)
         contents: list[list[Line]] = [panel_lines(panel, status, now) if status else [()] for panel in panels]
-        inputs = (panels, contents, width, height, self.chosen)
+        inputs = (panels, contents, width, height, self.chosen, hint)
         if inputs != self._built_from:
             self._built_from = inputs
-            self._draw(panels, contents, width, height)
+            self.show([*self._rows(panels, contents, width, height), _bottom_rule(width, hint)])
 
-    def _draw(self, panels: SixPanels, contents: list[list[Line]], width: int, height: int) -> None:
+    def _rows(self, panels: SixPanels, contents: list[list[Line]], width: int, height: int) -> list[Line]:
         framed = height >= FRAMED_PANELS
         inner = width - 4 if framed else width - 4 - TITLE_WIDTH
         if not framed:  # one long line says more than a short one
@@ -77,7 +78,7 @@ class PanelColumn(Lines):
             block = draw_panel(place, panel, body, width)
             rows += block
             self._panel_at_row += [place] * len(block)
-        self.show([*rows, _rule("╰", "╯", width)])
+        return rows
 
     def _title(self, place: int, panel: Panel) -> Line:
         return text((f"▸ {panel.title}", Tone.KEY) if place == self.chosen else (panel.title, Tone.STRONG))
@@ -100,6 +101,10 @@ def _run_together(lines: list[Line], most: int) -> list[Line]:
     """At most that many lines: the last takes in those that would be left out."""
     rest = tuple(span for line in lines[most - 1 :] for span in (muted(" · "), *line))
     return [*lines[: most - 1], rest[1:]] if len(lines) > most else lines
+
+
+def _bottom_rule(width: int, hint: Line) -> Line:
+    return _rule("╰", "╯", width, text(" ", *hint, " ") if hint else ())
 
 
 def _rule(left: str, right: str, width: int, heading: Line = ()) -> Line:

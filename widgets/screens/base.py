@@ -8,6 +8,8 @@ from console.views.tones import Line
 from widgets.context import ScreenContext
 from widgets.keymap import key_name
 
+BACK = Shortcut("back", "escape", "back", "Back to the fleet")
+
 
 class ConsoleScreen(Screen[None]):
     OWN_KEYS: tuple[Shortcut, ...] = ()  # each is named for a Textual action of the screen's

@@ -141,10 +141,6 @@ class MainScreen(ConsoleScreen):
         self._finished.unfolded = unfolded
         self.repaint()
 
-    def swap_pane(self) -> None:
-        self.activity.shows_pane = not self.activity.shows_pane
-        self.repaint()
-
     def action_step(self, rows: int) -> None:
         self.table.action_step(rows)
 
@@ -221,7 +217,8 @@ class MainScreen(ConsoleScreen):
         self._header.show([header])
         self._show_verdict(now, width)
         with contained("drawing the panels"):
-            self.panels.repaint(self.subject, now, self._room.panel_width, self._room.panels)
+            hint = () if self.activity.display else self.context.keys.button(Action.ACTIVITY)
+            self.panels.repaint(self.subject, now, self._room.panel_width, self._room.panels, hint)
         with contained("drawing the activity"):
             self.activity.repaint(self.subject, now)
         with contained("asking for agents' pasts"):
@@ -304,7 +301,7 @@ class MainScreen(ConsoleScreen):
             self._footer.list_keys(self.own_keys(), [help_key, quit_key], width, news)
         else:
             offered = keys_for_selected(self.context, self.subject, everyone)
-            self._footer.list_keys(offered, [help_key, quit_key], width, news)
+            self._footer.list_keys(offered, [self.context.keys.actions[Action.REPORT], help_key, quit_key], width, news)
 
     def _arrange(self) -> None:
         """Shares out the screen's room, if what that depends on has changed."""

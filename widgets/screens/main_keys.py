@@ -11,7 +11,7 @@ UNMARK = Shortcut("unmark", "escape", "unmark", "")
 
 # The footer drops keys from the end when it runs out of room. An action that is not named here comes last.
 _FIRST = (Action.TRIAGE, Action.USER, Action.AUTO, Action.CLEAR, Action.END, Action.UNDO, Action.STEWARD)
-_SHOWN_ELSEWHERE = (Action.HELP, Action.QUIT, Action.SESSIONS)
+_SHOWN_ELSEWHERE = (Action.REPORT, Action.HELP, Action.QUIT, Action.SESSIONS)
 
 
 def keys_for_marked(context: ScreenContext, marked: list[AgentStatus]) -> list[Shortcut]:

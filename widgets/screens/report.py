@@ -17,11 +17,10 @@ from widgets.dialogs.pages import report_help
 from widgets.drawing.lines import Lines, Page, progress_line
 from widgets.parts import chrome
 from widgets.parts.footer import Footer
-from widgets.screens.base import ConsoleScreen
+from widgets.screens.base import BACK, ConsoleScreen
 from widgets.tasks import contained, off_thread
 
 PERIODS = (HOUR, 6 * HOUR, 12 * HOUR, DAY, 3 * DAY, 7 * DAY, 30 * DAY)
-_BACK = Shortcut("back", "escape", "back", "Back to the fleet")
 
 
 class ReportScreen(ConsoleScreen):
@@ -31,7 +30,7 @@ class ReportScreen(ConsoleScreen):
         Shortcut("period(1)", "-", "more time", "Report on a longer period"),
         Shortcut("export", "x", "export", "Save the report as Markdown"),
         Shortcut("period(-1)", "=", "", ""),
-        _BACK,
+        BACK,
         Shortcut("back", "q", "", ""),
     )
     LEFT_OUT = tuple(action for action in Action if action not in (Action.HELP, Action.EVENTS, Action.QUIT))
@@ -107,8 +106,8 @@ class ReportScreen(ConsoleScreen):
             self._title.styles.height = len(self._title.lines)
             self._draw_page(width - 2)
         with contained("drawing the footer"):
-            own = [key for key in self.own_keys() if key.name != _BACK.name]
-            self._footer.list_keys(own, [self.context.keys.actions[Action.HELP], _BACK], width)
+            own = [key for key in self.own_keys() if key.name != BACK.name]
+            self._footer.list_keys(own, [self.context.keys.actions[Action.HELP], BACK], width)
 
     def _draw_page(self, width: int) -> None:
         if self.progress is not None:

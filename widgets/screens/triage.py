@@ -21,10 +21,8 @@ from widgets.drawing.fitting import hanging
 from widgets.drawing.lines import UNDRAWABLE, Lines, Page, Rows, progress_line
 from widgets.parts import chrome
 from widgets.parts.footer import Footer
-from widgets.screens.base import ConsoleScreen
+from widgets.screens.base import BACK, ConsoleScreen
 from widgets.tasks import contained, off_thread
-
-_BACK = Shortcut("back", "escape", "back", "Back to the fleet")
 
 
 class EventList(Rows):
@@ -62,10 +60,19 @@ class TriageScreen(ConsoleScreen):
         Shortcut("zoom(0.5)", "+", "zoom in", "Show less time"),
         Shortcut("zoom(2)", "-", "zoom out", "Show more time"),
         Shortcut("zoom(0.5)", "=", "", ""),
-        _BACK,
+        BACK,
         Shortcut("back", "q", "", ""),
     )
-    LEFT_OUT = (Action.TRIAGE, Action.REPORT, Action.DETAILS, Action.FILTER, Action.SESSIONS, Action.MARK, Action.ALIKE)
+    LEFT_OUT = (
+        Action.TRIAGE,
+        Action.REPORT,
+        Action.DETAILS,
+        Action.FILTER,
+        Action.SESSIONS,
+        Action.MARK,
+        Action.ALIKE,
+        Action.ACTIVITY,
+    )
 
     def __init__(self, context: ScreenContext, status: AgentStatus) -> None:
         super().__init__(context)
@@ -186,8 +193,8 @@ class TriageScreen(ConsoleScreen):
             "evidence": self.history.evidence or self.status.verdict.evidence,
             "incidents": triage.earlier_incidents(self.history),
         }
-        own = [key for key in self.own_keys() if useful.get(key.name, True) and key.name != _BACK.name]
-        self._footer.list_keys([*fixes, *own], [actions[Action.HELP], _BACK], width, self.context.progress_line())
+        own = [key for key in self.own_keys() if useful.get(key.name, True) and key.name != BACK.name]
+        self._footer.list_keys([*fixes, *own], [actions[Action.HELP], BACK], width, self.context.progress_line())
 
     def _drawing(self, now: float) -> list[Line]:
         width = self._lanes.size.width

@@ -2,8 +2,7 @@
 
 from console.model.status import AgentStatus, TurnState
 from console.model.text import count
-from console.model.times import clock, span
-from console.views.panels import wake
+from console.model.times import clock, countdown, span
 from console.views.panels.panel import Panel
 from console.views.tones import Line, Tone, dotted, muted, text
 
@@ -46,7 +45,9 @@ def _rounds(status: AgentStatus, now: float) -> list[Line]:
 
 def _next_round(status: AgentStatus, now: float) -> list[Line]:
     if status.wake:
-        return wake.PANEL.fill(status, now)
+        left = status.wake.due - now
+        when = f"in {countdown(left)}" if left >= 0 else "due now"
+        return [dotted(when, f"at {clock(status.wake.due, now)}"), text(muted(status.wake.reason))]
     run = status.seen.run
     if status.turn is TurnState.WORKING and run and run.plan and not run.end_asked:
         return [text(f"{span(run.plan.every)} after this one")]
