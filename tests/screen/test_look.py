@@ -43,9 +43,10 @@ def test_the_footer_has_what_applies_and_an_engram_agents_keys_at_80_columns(con
     async def story(pilot):
         assert (
             rows(pilot.app)[-1].strip()
-            == "r revive  t triage  u user  a auto  c clear  e end  s steward  ? help  q quit"
+            == "r revive  t triage  u user  a auto  c clear  e end  R report  ? help  q quit"
         )
         await press(pilot, "j", "wren is")
+        assert "s steward" in rows(pilot.app)[-1]
         assert [name for name in ("revive", "clear", "undo") if name in rows(pilot.app)[-1]] == []
 
     drive(console(ada, wren), story, (80, 24))
@@ -56,7 +57,8 @@ def test_a_read_only_footer_offers_nothing_that_writes(console, ada):
 
     async def story(pilot):
         assert (
-            rows(pilot.app)[-1].strip() == "t triage  v peek  ⏎ details  R report  l events  / filter  ? help  q quit"
+            rows(pilot.app)[-1].strip()
+            == "t triage  v peek  A activity  ⏎ details  l events  / filter  R report  ? help  q quit"
         )
 
     drive(console(ada, read_only=True), story)
