@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from console.actions import (
     aspirations,
+    aspirations_restart,
     attach,
     end,
     goal,
@@ -98,6 +99,10 @@ ASPIRATIONS = (
     on(requests.TryWriting, aspirations.try_writing)
     | on(requests.PlanEnd, aspirations.plan_stop)
     | on(requests.EndLoop, aspirations.stop)
+    | on(requests.PlanRevive, aspirations_restart.plan_restart)
+    | on(requests.Revive, with_viewer(aspirations_restart.restart))
+    | on(requests.TryTyping, aspirations_restart.try_typing)
+    | on(requests.TryResuming, resume.try_resuming)
 )
 ENDING_A_PLAIN_LOOP = (
     on(requests.PlanEnd, plain.plan_end)

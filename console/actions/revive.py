@@ -11,7 +11,7 @@ from console.actions.context import ActionContext
 from console.actions.plans import hold_to, last_turn, plan_for, said_last, turn_began
 from console.actions.resume_plan import Start, by_hand, prepare
 from console.actions.waiting import wait_for
-from console.actions.wake_lines import line_for, wake_for
+from console.actions.wake_lines import wake_for
 from console.model.action import Outcome, PlanRevive, Result, Revive, TryTyping, refused
 from console.model.base import Refusal
 from console.model.masking import masked_command
@@ -48,7 +48,7 @@ def _planned_wake(context: ActionContext, wake: Message) -> Outcome:
     try:
         route = messenger_for(context, wake).route(wake)
     except Refusal as error:
-        return refused(f"nothing was typed: {error}", f"At its idle prompt, type: {line_for(context.status)}")
+        return refused(f"nothing was typed: {error}", f"At its idle prompt, type: {wake.line}")
     plan = plan_for(context.status, route.text)
     return Outcome(f"This line will be {route.how}:", details=(plan.text, *route.notes, *said_last(plan)), plan=plan)
 
@@ -80,11 +80,12 @@ def _left_to_a_person(start: Start) -> Outcome:
     )
 
 
-def _planned(context: ActionContext, request: PlanRevive | Revive, *, is_read: bool) -> tuple[Outcome, Start | None]:
+def _planned(
+    context: ActionContext, request: PlanRevive | Revive, wake: Message, *, is_read: bool
+) -> tuple[Outcome, Start | None]:
     """`is_read` says that a person sees the plan before it is carried out, and so may accept its doubts."""
     status = context.status
     _check_needs_it(status)
-    wake = wake_for(status, unattended=request.unattended)
     if status.turn is not TurnState.GONE:
         return _planned_wake(context, wake), None
     if request.resume is None:
@@ -96,20 +97,27 @@ def _planned(context: ActionContext, request: PlanRevive | Revive, *, is_read: b
         return refused(f"its client is gone, and was not resumed: {error}"), None
     if start.doubts and not is_read:
         return _left_to_a_person(start), None
-    return _planned_resume(start, plan_for(status, wake.text)), start
+    return _planned_resume(start, plan_for(status, wake.line)), start
 
 
 def plan_revive(context: ActionContext, request: PlanRevive) -> Outcome:
-    planned, _ = _planned(context, request, is_read=not request.unattended)
+    return plan_with(context, request, wake_for(context.status, unattended=request.unattended))
+
+
+def plan_with(context: ActionContext, request: PlanRevive, wake: Message) -> Outcome:
+    planned, _ = _planned(context, request, wake, is_read=not request.unattended)
     return planned
 
 
 def revive(context: ActionContext, request: Revive) -> Outcome:
-    planned, start = _planned(context, request, is_read=request.agreed is not None and not request.unattended)
+    return revive_with(context, request, wake_for(context.status, unattended=request.unattended))
+
+
+def revive_with(context: ActionContext, request: Revive, wake: Message) -> Outcome:
+    planned, start = _planned(context, request, wake, is_read=request.agreed is not None and not request.unattended)
     if planned.plan is None:
         return planned
     hold_to(request.agreed, planned.plan)
-    wake = wake_for(context.status, unattended=request.unattended)
     if start is None:
         return _wake(context, wake)
     pane = resume.resume(context, start)
@@ -147,8 +155,11 @@ def _wake(context: ActionContext, wake: Message) -> Outcome:
 
 
 def try_typing(context: ActionContext, _: TryTyping) -> Outcome:
+    return try_sending(context, wake_for(context.status))
+
+
+def try_sending(context: ActionContext, wake: Message) -> Outcome:
     """A refusal's detail, if it has one, is the fix."""
-    wake = wake_for(context.status)
     try:
         messenger = messenger_for(context, wake)
     except NoChannel as error:

@@ -96,6 +96,9 @@ class Readiness:
         if typing is None or resuming is None:
             yield Answer(None, f"a loop of kind {status.seen.kind} cannot be revived from here")
             return
+        if kind_of(status.seen).left_to_a_person is None:
+            yield Answer(None, f"a death would wait for you; the watcher mends no loop of kind {status.seen.kind}")
+            return
         if typing.done:
             yield Answer(True, "it could be revived")
         elif (status.client and status.client.alive) or status.seen.codex_thread:

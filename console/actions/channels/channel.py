@@ -19,6 +19,10 @@ class Message(NamedTuple):
     replaces: tuple[str, ...] = ()  # the loop's own prompts: one that is found unsent is nobody's draft
     command: str = ""  # a slash command of ours, of which the text is the argument; only a keyboard can give one
 
+    @property
+    def line(self) -> str:
+        return f"{self.command} {self.text}" if self.command else self.text
+
 
 class Route(NamedTuple):
     """How a message would get there."""

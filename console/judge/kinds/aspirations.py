@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from console.judge import reach
 from console.judge.case import Case, Rule, RuleSet, make_verdict
 from console.judge.findings import checks
 from console.judge.kinds import aspirations_notes
@@ -28,6 +29,7 @@ from console.model.aspirations import DEADMAN_PROMPT, DIARY, STOP_REQUEST, Aspir
 from console.model.base import Evidence
 from console.model.keys import Action
 from console.model.session import Life, Task, Wake, WakeSource
+from console.model.status import AgentStatus, TurnState
 from console.model.times import HOUR, MINUTE, span
 from console.model.verdict import Cause, State, Verdict
 
@@ -105,8 +107,16 @@ def not_running(case: Case, files: AspirationsState) -> Verdict | None:
         return make_verdict(State.STOPPING, None, began, state, summary=stop_stage(files))
     if files.recovered and files.recovered + HOUR > (files.state_at or 0):  # or else it has run and stopped since
         notice = _file(files, "recovery-notice", files.recovery)
-        advice = f"Type /start {case.seen.name} in Claude Code."
-        return make_verdict(State.DEAD, Cause.RECOVERED, files.recovered, notice, detail=files.recovery, advice=advice)
+        advice = restart_advice(case.seen)
+        return make_verdict(
+            State.DEAD,
+            Cause.RECOVERED,
+            files.recovered,
+            notice,
+            detail=files.recovery,
+            advice=advice,
+            remedy=Action.REVIVE,
+        )
     summary = f"It is idle, in {files.mode or 'reader'} mode." if files.state else "It has never been started here."
     return make_verdict(State.OFF, None, files.state_at, summary=summary, detail=files.stop.reason)
 
@@ -131,7 +141,6 @@ def runner_gone(case: Case, files: AspirationsState) -> Verdict | None:
         summary="The runner's process is gone, and its state still says RUNNING.",
         detail=_blocked_recovery(case, files),
         advice=restart_advice(case.seen),
-        remedy=None,
     )
 
 
@@ -191,7 +200,7 @@ def hung_compaction(case: Case, files: AspirationsState) -> Verdict | None:
         Cause.HUNG_COMPACTION,
         files.compacting,
         evidence,
-        advice=f"Restart it. {restart_advice(case.seen)}",
+        advice=f"End its client. {restart_advice(case.seen)}",
     )
 
 
@@ -230,7 +239,6 @@ def crashed(case: Case, files: AspirationsState) -> Verdict | None:
         evidence,
         summary=summary,
         advice=restart_advice(case.seen),
-        remedy=Action.ATTACH,
         doubt="Its transcript does not show the error from here. Its terminal does.",
     )
 
@@ -238,7 +246,7 @@ def crashed(case: Case, files: AspirationsState) -> Verdict | None:
 def _with_restart_advice(case: Case, failure: Verdict) -> Verdict:
     if failure.state is not State.DEAD:
         return failure
-    return replace(failure, advice=restart_advice(case.seen), remedy=Action.ATTACH)
+    return replace(failure, advice=restart_advice(case.seen), remedy=Action.REVIVE)
 
 
 def silent(case: Case, files: AspirationsState) -> Verdict | None:
@@ -254,7 +262,14 @@ def silent(case: Case, files: AspirationsState) -> Verdict | None:
     )
     doubt = "A long goal can be this quiet. Its terminal shows whether a turn is running."
     return make_verdict(
-        State.DEAD, Cause.SILENT, last, evidence, detail=detail, advice=restart_advice(case.seen), doubt=doubt
+        State.DEAD,
+        Cause.SILENT,
+        last,
+        evidence,
+        detail=detail,
+        advice=restart_advice(case.seen),
+        remedy=Action.REVIVE,
+        doubt=doubt,
     )
 
 
@@ -286,7 +301,6 @@ def turn_ended(case: Case, files: AspirationsState) -> Verdict | None:
         evidence,
         summary=summary,
         advice=restart_advice(case.seen),
-        remedy=Action.ATTACH,
     )
 
 
@@ -307,6 +321,16 @@ def next_wake(case: Case) -> Wake | None:
 def _tasks(case: Case) -> tuple[Task, ...]:
     listed = case.seen.aspirations.tasks if case.seen.aspirations else ()
     return tuple(task for task in listed if not (task.expires and case.passed(task.expires)))
+
+
+def _out_of_reach(status: AgentStatus) -> tuple[Action, ...]:
+    """A mailbox cannot carry the commands that restart it."""
+    actions = reach.out_of_reach(status)
+    has_a_pane = status.seen.reach is None or status.seen.reach.pane
+    has_a_client = status.client is not None or status.turn is TurnState.GONE
+    if (has_a_pane and has_a_client) or Action.REVIVE in actions:
+        return actions
+    return (*actions, Action.REVIVE)
 
 
 RULES = RuleSet(
@@ -333,4 +357,5 @@ RULES = RuleSet(
     events=aspirations_notes.events,
     handoff=aspirations_notes.handoff,
     sight=aspirations_notes.sight,
+    out_of_reach=_out_of_reach,
 )

@@ -15,10 +15,17 @@ def is_april_release(seen: Observation) -> bool:
     return bool(seen.aspirations and seen.aspirations.is_april_release(seen.home))
 
 
-def restart_advice(seen: Observation) -> str:
+def restart_commands(seen: Observation) -> tuple[str, ...]:
+    """A runner that died leaves the state RUNNING, which a plain /start refuses."""
+    if seen.aspirations and seen.aspirations.state != "RUNNING":
+        return (f"/start {seen.name}",)
     if is_april_release(seen):
-        return f"Type /stop {seen.name}, then /start {seen.name}, in Claude Code."
-    return f"Type /start {seen.name} --recover in Claude Code."
+        return (f"/stop {seen.name}", f"/start {seen.name}")
+    return (f"/start {seen.name} --recover",)
+
+
+def restart_advice(seen: Observation) -> str:
+    return f"Revive it, which types {', then '.join(restart_commands(seen))} in Claude Code."
 
 
 def unless_future(case: Case, at: float | None) -> float | None:

@@ -11,6 +11,7 @@ from console.host.host import Host
 from console.model.aspirations import AspirationsState, Thresholds
 from console.model.base import Problem, Status
 from console.model.observation import Blindness, Observation
+from console.model.session import Life
 from console.model.settings import Target
 from console.model.text import safe_line
 from console.model.times import MINUTE, as_time
@@ -122,7 +123,8 @@ class AspirationsSource:
             clients = [client for client in found.value or () if client.session == session_id]
             count_since = (aspirations.runner.started or 0) if self._target.metered else None
             session = self._sessions.follow(look, path, clients, count_since)
-            if clients:  # the runner may be on another machine or harness, so a missing entry proves nothing
+            # The runner may be on another machine or harness, so a missing entry alone proves nothing.
+            if clients or aspirations.runner.life is Life.GONE or (session.left_at and not session.successor):
                 registry = found.status
         problems = look.take_problems()
         state_file = f"{aspirations.folder}/agent-state"
