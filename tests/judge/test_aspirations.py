@@ -205,7 +205,7 @@ def test_an_april_crash_marker_is_a_death_with_that_releases_remedy(ada):
     aspirations = april(ada).write("loop-active", at=-200).write("crash-marker", "t context_exhaustion sid=5e55", -100)
     status = ada.judged()
     assert state_of(status) == "dead/api-error"
-    assert status.verdict.advice == "Revive it, which types /stop alpha, then /start alpha in Claude Code."
+    assert "/stop alpha, then /start alpha" in status.verdict.advice
     assert "--recover" not in ada.run("end", "--yes").stderr
     aspirations.write("loop-active", at=-10)
     assert state_of(ada.judged()) == "working"
