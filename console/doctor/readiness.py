@@ -152,6 +152,9 @@ class Readiness:
         if marker and marker.declared and marker.end_at and marker.end_at < self.morning:
             fix = "if it should go on, have it move end_at in its marker"
             yield Answer(False, f"its loop ends at {self._at(marker.end_at)}", fix)
+        plan = status.seen.run.plan if status.seen.run else None
+        if plan and plan.until and plan.until < self.morning:
+            yield Answer(None, f"it stops at {self._at(plan.until)}, as its --until says")
 
     def _quota(self, status: AgentStatus) -> Iterator[Answer]:
         for finding in status.findings:

@@ -76,6 +76,8 @@ def _trouble(status: AgentStatus, cause: Cause, now: float) -> Line:
         if asked:
             return text(("asks: ", tone), asked)
     words = _TROUBLES.get(cause, cause.replace("-", " "))
+    if status.seen.run:
+        words = words.replace("its client", "its wrapper")
     if status.goal:
         words = _TROUBLES_OF_A_GOAL.get(cause, words)
     words += _detail(status, cause, now) + _repetition(status, now)

@@ -15,6 +15,8 @@ from tests.live.harness.claude import Claude
 from tests.live.harness.codex import set_up_codex
 from tests.live.harness.replies import BAD_KEY, SERVER_ERROR, bash, hang, say, subagent
 from tests.live.harness.waiting import eventually
+from tests.live.test_host_restart import boot
+from tests.live.test_mending import export_in_profile
 
 PAGE = (Path(__file__).parents[2] / "docs/own-loop.md").read_text()
 REPLY = 1050  # the tokens of each scripted one
@@ -98,6 +100,29 @@ def test_a_run_of_claude_fails_with_its_clients_causes_is_mended_and_finishes(wo
     assert shop.pane.shows("Nothing is left to fix.")
     assert run.status()["verdict"]["summary"] == "It has run its 5 rounds."
     watcher.wait_for_alert("recovered")
+
+
+def test_a_run_that_continues_one_session_comes_back_with_its_host_and_a_sandboxed_one_does_not(world):
+    shop = claude_at_hand(world)
+    world.operator.env["ANTHROPIC_BASE_URL"] = shop.api.url
+    export_in_profile(world.operator)
+    world.configure(auto_revive=2)
+    watcher = world.watch()
+    options = ("engram-console", "run", "--every", "1h", "--name")
+    shop.pane.run(*options, "tests", "--", "claude", "-p", "--continue", "Fix a test.")
+    world.operator.open_pane("boxed").run("unshare", "--net", *options, "boxed", "--", "true")
+    eventually(lambda: sum(event.state == "sleeping" for event in world.journal()) == 2, "both first rounds")
+
+    world.operator.tmux("kill-server")
+    watcher.stop()
+    eventually(lambda: not running("--every"), "the wrappers to leave")
+    watcher = boot(world)
+    eventually(lambda: "would be without the namespace net" in watcher.log(), "the refusal")
+    eventually(lambda: len(shop.api.requests) == 2, "the second round")
+    the_run(world).wait_for("sleeping")
+    assert shop.api.requests[1].texts.count("Fix a test.") == 2
+    report = json.loads(world.run("report", "--json", "--agent", "tests").stdout)
+    assert report["fleet"]["tokens"]["total"] == 2 * REPLY
 
 
 def test_a_run_of_codex_shows_its_work_and_waits_for_the_reset_of_its_quota(world):

@@ -17,7 +17,7 @@ from console.model.session import ApiError, Fault
 from console.sources import shelf
 from console.sources.run import records
 from console.sources.run.folder import Ask
-from tests.builders import HOSTILE, codes, configure, fleet_of, rulings, run, state_of
+from tests.builders import HOSTILE, PROGRAM, codes, configure, fleet_of, install, rulings, run, state_of
 
 FAILURE = command_failure("it exited with status 2: no rule to make target")
 OUTAGE = ApiError(Fault.OTHER, "API Error: 529 Overloaded")
@@ -185,6 +185,20 @@ def test_a_finished_run_is_not_read_again_until_it_is_started_again(story, monke
         story.started(-5).at(-5).began()
         fleet.step()
         assert rulings(fleet) == {"tests": "working"}
+
+
+def test_it_is_seen_and_ended_through_a_probe(story):
+    story.started(-100).round(-100, FAILURE)
+    install("ssh.py", "ssh")
+    configure(f'discover = false\n[[agents]]\nhome = "{story.folder.parent}"\nhost = "build"\nprobe = ["{PROGRAM}"]')
+    assert state_of(story.judged()) == "late/round-failed"
+    story.killed()
+    assert "it is now off" in run("end", "--yes").stdout
+
+
+def test_doctor_says_when_it_stops_before_morning(tmp_path, spawn):
+    Story(tmp_path, spawn, until=time.time() + 600).started(-100).round(-100)
+    assert "as its --until says" in run("doctor", "--until", "8h").stdout
 
 
 def test_its_activity_has_a_row_for_each_round(story):

@@ -184,6 +184,14 @@ def test_a_wrapper_whose_files_are_deleted_writes_them_again(runs):
     assert "is under way" in run("run", "--name", "tests", "true").stderr
 
 
+def test_the_rounds_go_on_when_its_log_cannot_be_written(runs):
+    log = runs.home / "tests/log.jsonl"
+    wrapper = runs.script(f"ln -s nowhere link && mv -f link {log}; echo ran", "--rounds", 2, "--every", 0)
+    printed, said = wrapper.communicate()
+    assert printed == "ran\nran\n"
+    assert said.count("The run goes on") == 1
+
+
 def test_no_secret_is_stored_though_the_terminal_gets_all(runs):
     secrets = {"DEPLOY_PASSWORD": "correct horse", "UNREMARKABLE": "battery staple"}
     body = f'echo "$DEPLOY_PASSWORD" {TOKEN}; exit 1'

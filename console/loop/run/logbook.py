@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 import msgspec
 
 from console.host import lines, writing
+from console.host.background import describe
 from console.host.files import MEGABYTE, Look, opened
 from console.host.processes import Processes
 from console.model.base import Refusal
@@ -98,14 +99,14 @@ class Logbook:
         if not added:
             return
         self.restore()
-        with self._going_on_regardless():
+        with self.going_on_regardless():
             writing.append(self._log, _as_lines(added))
         for record in added:
             if isinstance(record, records.Began | records.Planned):
                 self._standing[1:] = [record]
 
     def show(self, output: str) -> None:
-        with self._going_on_regardless():
+        with self.going_on_regardless():
             writing.write(f"{self.folder}/{OUTPUT_FILE}", output.encode(), like=writing.PRIVATE)
 
     def is_asked(self, ask: Ask) -> bool:
@@ -113,13 +114,13 @@ class Logbook:
 
     def take(self, ask: Ask) -> bool:
         """Whether this was asked. It then no longer is."""
-        with self._going_on_regardless():
+        with self.going_on_regardless():
             return self.is_asked(ask) and writing.remove(f"{self.folder}/{ask}")
         return False
 
     def restore(self) -> None:
         """Writes again what someone has deleted, so that the run stays in sight."""
-        with self._going_on_regardless():
+        with self.going_on_regardless():
             if not os.path.isdir(self.folder):
                 self.lock = _lock(self.folder)
             if not os.path.lexists(f"{self.folder}/{START_FILE}"):
@@ -136,7 +137,7 @@ class Logbook:
         """Call between rounds."""
         if self._log_size() <= LARGEST_LOG:
             return
-        with self._going_on_regardless(), writing.explained(f"read {self._log}"):
+        with self.going_on_regardless(), writing.explained(f"read {self._log}"):
             with opened(self._log) as (descriptor, info):
                 rounds = lines.backwards(descriptor, info.st_size // 2, needle=records.tag_of(records.Began))
                 first_kept, _ = next(rounds, (0, b""))
@@ -144,12 +145,14 @@ class Logbook:
             writing.write(self._log, kept)
 
     @contextmanager
-    def _going_on_regardless(self) -> Iterator[None]:
+    def going_on_regardless(self) -> Iterator[None]:
+        """For what serves only the console. Not even a fault of ours in that may cost the command its round."""
         try:
             yield
-        except Refusal as error:
+        except Exception as error:
+            why = str(error) if isinstance(error, Refusal) else f"following the run failed ({describe(error)})"
             if not self._has_warned:
-                print(f"engram-console: {error}. The run goes on, but the console may misjudge it.", file=sys.stderr)
+                print(f"engram-console: {why}. The run goes on, but the console may misjudge it.", file=sys.stderr)
             self._has_warned = True
 
 

@@ -97,7 +97,8 @@ class Round:
         clients = ClientFinder(process.pid, self._began)
         self._signals.family = family
         self._follow(process, clients)
-        clients.search()
+        with self._logbook.going_on_regardless():
+            clients.search()
         family.stop(self._signals.ending or signal.SIGTERM, lambda: self._signals.is_urgent)
         self._signals.family = None
         process.wait()
@@ -121,7 +122,8 @@ class Round:
             self._has_timed_out = self._plan.timeout is not None and now - started > self._plan.timeout
             if self._was_cut_short or self._has_timed_out:
                 return
-            clients.watch()
+            with self._logbook.going_on_regardless():
+                clients.watch()
             if now - told_at > _TELL_EVERY:
                 told_at = now
                 self._logbook.restore()
@@ -130,10 +132,11 @@ class Round:
             time.sleep(_TICK)
 
     def _log_work(self, clients: ClientFinder) -> None:
-        news = self._transcripts.news(list(clients.found))
-        if news:
-            self._logbook.add(*news)
-            self._logged_at = time.monotonic()
+        with self._logbook.going_on_regardless():
+            news = self._transcripts.news(list(clients.found))
+            if news:
+                self._logbook.add(*news)
+                self._logged_at = time.monotonic()
 
     def _log_output(self) -> None:
         if self._output.length == self._shown_length:
