@@ -72,9 +72,13 @@ class RalphFile(Frozen, frozen=True):
     why: str = ""  # it cannot be used
     session_id: str = ""  # older plugins name none
     prompt: str = ""
-    started: Time = 0
+    started: Time = 0  # where it says
     written: Time = 0
     round: int = 1
     most_rounds: int = 0  # 0 is no limit
     promise: str = ""
     is_active: bool = True
+
+    @property
+    def there_since(self) -> float:
+        return self.started or self.written

@@ -72,6 +72,12 @@ def test_its_file_still_says_active_after_every_death(ada, session, verdict):
     assert state_of(ada.judged()) == verdict
 
 
+def test_empty_rounds_in_which_it_waits_for_a_subagent_are_no_trouble(ada, session):
+    capped(session.fairy(-400, "a1", "reviewer"))
+    session.live("busy")
+    assert state_of(ada.judged()) == "on-call"
+
+
 def test_clear_strands_it_and_the_watcher_leaves_that_alone(ada, session):
     session.user(-300, "[Request interrupted by user]").live().clear(-200).live(cwd=str(ada.login / "work"))
     status = ada.judged()
@@ -93,6 +99,12 @@ def test_once_its_file_is_gone_the_hooks_last_words_say_how_it_ended(ada, sessio
     hook_said(session.ended(-300), -300, "hook_success", **output).live()
     assert state_of(ada.judged()) == verdict
     assert words in ada.judged().verdict.summary
+
+
+def test_it_is_not_called_cancelled_while_the_hook_that_deleted_its_file_runs(ada, session, file):
+    session.reply(-1, {"type": "text", "text": "<promise>DONE</promise>"}, "end_turn").live("busy")
+    file.unlink()
+    assert state_of(ada.judged()) == "stopping"
 
 
 def test_another_session_in_its_folder_is_no_loop(ada, session):

@@ -19,6 +19,13 @@ from console.model.text import safe_line
 from console.model.verdict import Code, Finding, State, Verdict
 
 
+def idled_for_a_task(case: Case) -> Verdict | None:
+    """Ralph's hook sends on an agent that only waits, until the client stops that. A task's notice restarts it."""
+    if goals.got_nowhere(case) is None:
+        return None
+    return waits.fairy_wait(case) or plain.task_wait(case)
+
+
 def long_wait(case: Case, verdict: Verdict) -> Iterator[Finding]:
     if verdict.state is not State.ON_CALL or case.loop.running(TaskKind.FAIRY):
         return
@@ -29,7 +36,7 @@ def long_wait(case: Case, verdict: Verdict) -> Iterator[Finding]:
 
 def _as_it_was(seen: Observation, at: float) -> Observation:
     file = seen.ralph
-    if file is None or seen.session is None or at < file.started:
+    if file is None or seen.session is None or at < file.there_since:
         return replace(seen, ralph=None)
     return replace(seen, session=replace(seen.session, goal=with_ralph_file(seen.session.goal, file)))
 
@@ -84,6 +91,7 @@ _WITH_A_GOAL = RuleSet(
         goals.api_error,
         goals.check_is_retried,
         goals.woken_anyway,
+        idled_for_a_task,
         goals.got_nowhere,
         goals.interrupted,
         goals.waits_for_a_task,

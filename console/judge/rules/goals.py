@@ -48,11 +48,14 @@ def _how_it_ended(goal: Goal) -> str:
 
 
 def _is_in_its_last_round(case: Case) -> bool:
+    """Ralph's hook deletes its file a moment before the transcript says why."""
     goal = _goal(case)
-    turn = case.loop.open_turn
-    if turn is None or goal.outcome is not GoalOutcome.CLEARED:
+    turn = case.loop.last_turn
+    if turn is None or goal.outcome is not GoalOutcome.CLEARED or turn.started > goal.outcome_at:
         return False
-    return turn.started <= goal.outcome_at and turn.ending is None
+    if turn.ending is Ending.ANSWERED and case.loop.client_just_stirred:
+        return True
+    return case.loop.recorded_turn is not None
 
 
 def over(case: Case) -> Verdict | None:
@@ -80,7 +83,8 @@ def over(case: Case) -> Verdict | None:
 def last_round(case: Case) -> Verdict | None:
     if not _is_in_its_last_round(case):
         return None
-    summary = f"{_how_it_ended(_goal(case))} The running turn is its last."
+    why = "Its state file is gone" if _goal(case).kind is GoalKind.RALPH else "Its goal was cleared"
+    summary = f"{why}, so the running turn is its last."
     return make_verdict(State.STOPPING, None, None, case.loop.at_last_turn("the turn's newest record"), summary=summary)
 
 
@@ -221,7 +225,7 @@ def interrupted(case: Case) -> Verdict | None:
 
 
 def waits_for_a_task(case: Case) -> Verdict | None:
-    """The client puts off a goal's check while a task runs. Ralph's hook does not wait, so no task excuses its stop."""
+    """The client puts off a goal's check while a task runs. Ralph's hook should have sent the turn on."""
     loop = case.loop
     if _goal(case).kind is GoalKind.RALPH or _halt(case):
         return None

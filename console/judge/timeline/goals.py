@@ -112,13 +112,14 @@ def with_ralph_file(recorded: Goal | None, file: RalphFile) -> Goal | None:
     """The goal of a session whose state file is there. While it is, the loop is not over, whatever the records say."""
     if recorded and recorded.is_open and recorded.kind is GoalKind.GOAL:
         return recorded
-    is_this_loop = recorded and recorded.kind is GoalKind.RALPH and recorded.active_at >= file.started - _SAME_MOMENT
-    goal = recorded if recorded and is_this_loop else Goal(GoalKind.RALPH, "", file.started)
+    goal = Goal(GoalKind.RALPH, "", file.there_since)
+    if recorded and recorded.kind is GoalKind.RALPH and recorded.active_at >= file.there_since - _SAME_MOMENT:
+        goal = recorded
     if goal.outcome is not GoalOutcome.STRANDED:
         goal = replace(goal, outcome=GoalOutcome.OPEN, outcome_at=0, outcome_offset=0, reason="")
     if file.status is not Status.PRESENT:
         return goal
-    return replace(goal, text=file.prompt, set_at=file.started, round=file.round)
+    return replace(goal, text=file.prompt, set_at=file.started or goal.set_at, round=file.round)
 
 
 def without_ralph_file(session: Session) -> Goal | None:

@@ -166,10 +166,11 @@ class Story:
             return
         reason = f": {safe_line(goal.reason, 120)}" if goal.reason else ""
         if not goal.is_open and (before is None or before.is_open):
-            self._add(event, LineKind.STOP, f"its goal ended, {goal.outcome}{reason}")
+            self._add(event, LineKind.STOP, f"goal {goal.outcome}{reason}")
         elif type(event) is events.GoalSet:
             self._add(event, LineKind.MARKER, f"goal set: {safe_line(goal.text, 120)}")
         elif type(event) is events.GoalUnmet:
+            self._fired += 1
             self._add(event, LineKind.MARKER, f"not done, so round {goal.round:,} began{reason}")
         elif type(event) is events.GoalHalted:
             self._add(event, LineKind.CANCEL, f"the client said: {safe_line(event.halt.words, 120)}")
@@ -191,7 +192,9 @@ class Story:
 
     def lines(self) -> list[StoryLine]:
         """The newest, and those around each incident."""
-        kept = dict([*(each for lines in self._around for each in lines), *self._newest])
+        kept = dict(self._newest)
+        oldest = min(kept, default=0)  # a later line that is missing from the newest was taken back
+        kept.update(each for lines in self._around for each in lines if each[0] < oldest)
         return _with_their_ends([kept[number] for number in sorted(kept)])
 
     def left_out(self) -> int:

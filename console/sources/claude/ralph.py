@@ -76,8 +76,7 @@ def read_state_file(look: Look, folder: str) -> RalphFile | None:
     if found.status is Status.ABSENT:
         return None
     file = found.value or RalphFile(path, found.status, found.why)
-    written = found.written or 0
-    return replace(file, written=written, started=file.started or written)
+    return replace(file, written=found.written or 0)
 
 
 def sessions_named(look: Look, clients: list[Client]) -> list[str]:
@@ -96,10 +95,10 @@ def _belongs_to(file: RalphFile, session: Session, everyone: list[Client]) -> bo
     if file.session_id:
         return file.session_id in (session.id, *session.predecessors)
     goal = session.goal
-    if goal and goal.kind is GoalKind.RALPH and (not goal.is_over or goal.active_at >= file.started):
+    if goal and goal.kind is GoalKind.RALPH and (not goal.is_over or goal.active_at >= file.there_since):
         return True
     in_its_folder = {client.session for client in everyone if f"{client.cwd}/{STATE_FILE}" == file.path}
-    return in_its_folder == {session.id} and (session.last_at or 0) >= file.started
+    return in_its_folder == {session.id} and (session.last_at or 0) >= file.there_since
 
 
 def state_file_of(look: Look, session: Session, clients: list[Client], everyone: list[Client]) -> RalphFile | None:
