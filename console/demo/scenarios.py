@@ -1,5 +1,6 @@
 """The scenarios. A test plays each one, and holds every caption to its promise."""
 
+from console.demo.goals import GoalAgent
 from console.demo.loops import Chat, EngramAgent, PlainLoop
 from console.demo.others import AspirationsAgent, CodexAgent
 from console.demo.runs import BROKEN_OPTION, RunAgent
@@ -369,11 +370,40 @@ def failing_run(stage: Stage) -> list[Beat]:
     ]
 
 
+def dying_goal(stage: Stage) -> list[Beat]:
+    shards = stage.cast(GoalAgent(stage.world, "shards", 20))
+    return [
+        Beat(0, "This session has a /goal. Each time it tries to stop, a check sends it on.", {"shards": "working"}),
+        Beat(
+            8,
+            "The panels show its round and the last check's reason. The next check will fail.",
+            {"shards": "working|dead"},
+            shards.after_this_round(shards.miss_a_check),
+        ),
+        Beat(21, "Its turn has simply ended, and the goal is still set. Press r.", {"shards": "dead/no-rearm"}),
+        Beat(
+            38,
+            f"{ANYWAY} It goes on, but its API key is about to expire.",
+            {"shards": "working|blocked"},
+            shards.after_this_round(shards.lose_key),
+            press=_revive,
+        ),
+        Beat(
+            52,
+            "The client cleared the goal, with a record that looks like success. With a new key, press r.",
+            {"shards": "blocked/auth"},
+        ),
+        Beat(72, f"{ANYWAY} That set the same goal again.", {"shards": "working|off"}, press=_revive),
+        Beat(110, "The goal is reached, so the loop is over. Press R to see it in the report.", {"shards": "off"}),
+    ]
+
+
 SCENARIOS = {
     "fleet": Scenario("A mixed fleet on an ordinary day, until one dies (the default)", 10, fleet),
     "healthy": Scenario("A healthy loop: sleep, wake, work, arm", 20, healthy),
     "forgotten-rearm": Scenario("The commonest death, its triage and its revival", 10, forgotten_rearm),
     "crash": Scenario("A crash, and the one key that mends it", 10, crash),
+    "dying-goal": Scenario("A /goal dies twice, and is reached in the end", 20, dying_goal),
     "failing-run": Scenario("A command that `run` repeats begins to fail", 20, failing_run),
     "presence": Scenario("A person steps in, and the loop defers", 20, presence),
     "fairy-wait": Scenario("No wake is armed, and a fairy will bring it back", 20, fairy_wait),
