@@ -15,7 +15,7 @@ def times_asked(ada):
 
 
 @pytest.mark.slow
-def test_a_plain_loop_is_saved_once_then_declines_and_is_left_to_a_person(world):
+def test_a_plain_loop_is_asked_once_may_decline_and_is_asked_again_after_our_own_wake(world):
     ada = world.claude(loop="plain", start=False, hooks=True, terminal="plain")
     ada.turn(say("Hello."), prompt="Hello.")
     assert times_asked(ada) == 0
@@ -31,9 +31,16 @@ def test_a_plain_loop_is_saved_once_then_declines_and_is_left_to_a_person(world)
     assert json.loads(world.run("report", "--json").stdout)["fleet"]["deaths_prevented"] == 1
 
     ada.turn(say("No news."), prompt="Any news?")
+    assert times_asked(ada) == 2
+
+    ada.api.then(say("I am back."), arm(), say("Armed."))
+    assert "mailbox" in ada.command("revive", "--yes").stdout
+    ada.wait_for("sleeping")
+    assert times_asked(ada) == 3
+
     ada.turn(call("ScheduleWakeup", stop=True), say("Stopped."), prompt="End the loop.")
     ada.wait_for("off")
-    assert times_asked(ada) == 2
+    assert times_asked(ada) == 3
 
 
 def test_a_running_client_gains_the_guard_at_install_and_loses_it_at_uninstall(world):

@@ -13,6 +13,7 @@ import pytest
 from tests.builders import Server
 from tests.live.harness.claude import Claude
 from tests.live.harness.isolation import SCRATCH
+from tests.live.harness.programs import PRODUCT
 from tests.live.harness.replies import bash
 from tests.live.harness.waiting import eventually
 
@@ -124,3 +125,14 @@ def test_systemd_keeps_the_watcher_running_and_a_resumed_client_outlives_it(worl
     assert not lingers.exists()
     eventually(lambda: not our_processes(), "our processes to end", 10)
     ada.wait_for("sleeping")
+
+
+def test_a_unit_that_the_user_wrote_is_used_and_never_changed(world):
+    world._leave_root()
+    manager = world.systemd(world.operator)
+    theirs = f"[Service]\nExecStart={PRODUCT} watch --hold 9\n[Install]\nWantedBy=default.target\n"
+    manager.write_unit(UNIT, theirs)
+    assert "Restarted your own service" in world.run("setup", "--yes").stdout
+    assert "Left your own service" in world.run("setup", "--undo").stdout
+    assert (manager.units / UNIT).read_text() == theirs
+    assert manager.show(UNIT, "ActiveState") == "active"
