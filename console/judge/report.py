@@ -32,6 +32,14 @@ _PREVENTION = {
 }
 
 
+def _why_unseen(status: AgentStatus, failure: str) -> tuple[str, ...]:
+    if status.verdict.state is State.UNKNOWN:
+        return (f"It cannot be seen. {status.verdict.summary}",)
+    if failure:
+        return (f"Its past could not be read: {failure.rstrip('.')}. Only the journal and its state count.",)
+    return ()
+
+
 def agent_report(
     status: AgentStatus, history: History, since: float, until: float, failure: str, *, is_mended_unattended: bool
 ) -> AgentReport:
@@ -42,11 +50,6 @@ def agent_report(
     in_trouble = sum(
         max(min(each.ended, ended) - max(each.began, began), 0) for each in deaths + holdups for began, ended in runs
     )
-    caveats = list(history.caveats)
-    if status.verdict.state is State.UNKNOWN:
-        caveats.insert(0, f"It cannot be seen. {status.verdict.summary}")
-    elif failure:
-        caveats.insert(0, f"Its past could not be read: {failure.rstrip('.')}. Only the journal and its state count.")
     lacks_past = history.usage is None and status.verdict.state is not State.OFF
     return AgentReport(
         status=status,
@@ -58,7 +61,7 @@ def agent_report(
         held_up=_seconds(holdups, since),
         usage=history.usage,
         work=history.work,
-        caveats=tuple(caveats),
+        caveats=(*_why_unseen(status, failure), *history.caveats),
         is_mended_unattended=is_mended_unattended,
         unseen=bool(failure) or lacks_past or status.verdict.state is State.UNKNOWN,
     )

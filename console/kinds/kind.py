@@ -1,8 +1,9 @@
 """All that the console needs to know of a kind of loop. No field has a default, so mypy names what a kind lacks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import assert_never
+
+from msgspec import Struct
 
 from console.actions.context import Handlers
 from console.judge.alerting.unattended import LeftToAPerson
@@ -20,8 +21,7 @@ NO_UNDO = "cannot be brought back once ended; start it again"
 NO_STEWARD = "has no ENGRAM home, so it has no steward"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Support:
+class Support(Struct, frozen=True, kw_only=True):
     """For each action, HAS_IT or why not, in words that complete "a loop of this kind …"."""
 
     attach: str
@@ -61,8 +61,7 @@ class Support:
                 assert_never(action)
 
 
-@dataclass(frozen=True, kw_only=True)
-class LoopKind:
+class LoopKind(Struct, frozen=True, kw_only=True):
     name: str  # as in `status --json`, and in its observations
     comes_and_goes: bool  # once off it is finished, and no agent at rest: it is folded away, and later let go
     source: type[Source]  # reads the homes that hold such loops; kinds may share one

@@ -83,6 +83,7 @@ class HomeReader:
         self.agents: tuple[Observation, ...] | None = None  # as last seen, and not masked
         self.sessions: tuple[OtherSession, ...] = ()
         self._masked_agents: dict[str, tuple[Observation, Observation]] = {}  # member -> as seen, and as masked
+        self._completions: dict[str, tuple[Observation, Observation]] = {}  # member -> as read, and as completed
         self.last_look = Look(0)
         self.lock = threading.RLock()
         self._host = host
@@ -130,7 +131,7 @@ class HomeReader:
 
     def _read(self, look: Look) -> tuple[Observation, ...]:
         source = self._current_source()
-        agents = self._with_boot([self._completed(look, seen) for seen in source.observe(look)])
+        agents = self._with_boot(self._all_completed(look, source.observe(look)))
         if isinstance(source, PlainSource):
             others = tuple(as_other_session(_asking(each, self._prompt_of(look, each))) for each in source.others)
             self.sessions = masked_throughout(others)
@@ -154,6 +155,17 @@ class HomeReader:
             self._source = source_type(target, self._host)
             self._source_type = source_type
         return self._source
+
+    def _all_completed(self, look: Look, agents: list[Observation]) -> list[Observation]:
+        """A source hands over the very same observation for a finished loop. No new quota reading is added to that."""
+        before = self._completions
+        self._completions = {}
+        for seen in agents:
+            known = before.get(seen.member)
+            if known is None or known[0] is not seen:
+                known = (seen, self._completed(look, seen))
+            self._completions[seen.member] = known
+        return [completed for _, completed in self._completions.values()]
 
     def _completed(self, look: Look, seen: Observation) -> Observation:
         prompts = [self._prompt_of(look, client) for client in seen.clients]
