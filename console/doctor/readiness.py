@@ -68,7 +68,7 @@ class Readiness:
     def _watcher(self, status: AgentStatus) -> Answer:
         if not self._coverage.covers(status):
             why = self._coverage.alert_of(status, self._now).reason.partition(";")[0]
-            fix = "set alerts.notify or alerts.exec, and keep `engram-console watch` running, as docs/alerts.md shows"
+            fix = "run `engram-console setup`, which sets an alert channel and keeps `engram-console watch` running"
             return Answer(False, f"you may not be alerted: {why}", fix)
         if status.memory.muted_until > self._now:
             words = f"its alerts are muted until {self._at(status.memory.muted_until)}"
@@ -84,7 +84,7 @@ class Readiness:
         notes = self._coverage.channels.get(status.key) or note_names(self._fleet.settings.alerts)
         passed = last_passed(self._fleet.journal, {name: note for name, note in notes.items() if name != PING})
         if not passed:
-            return Answer(False, "there is no alert channel", "set alerts.notify or alerts.exec in the settings")
+            return Answer(False, "there is no alert channel", "run `engram-console setup --notify URL`")
         at, name = max((at or 0, name) for name, at in passed.items())
         if not at:
             fix = "run `engram-console watch --test`, with the watcher's own --exec if it has one"
