@@ -85,6 +85,7 @@ def test_a_short_alert_is_left_as_it_is(asker):
     st.lists(st.text().map(lambda text: text * 20)),
     st.builds(Room, st.integers(60, 2000), st.sampled_from([0, 20, 250]), st.booleans(), st.just(0)),
 )
+@pytest.mark.slow
 def test_any_text_fits_any_room(title, lines, room):
     title, text = fitted({"event": "report", "title": title, "text": "\n".join(lines)}, room)
     shared = title if room.title_counts or not room.title else ""
@@ -119,6 +120,7 @@ def test_a_command_that_hangs_is_killed_before_later_news_goes(tmp_path, monkeyp
     assert left == ["alert"]
 
 
+@pytest.mark.slow
 def test_apprise_hangs_up_before_later_news_goes(server, monkeypatch):
     heard = []
 

@@ -12,6 +12,8 @@ from console.fleet.coverage import read_coverage
 from tests.builders import PROGRAM, configure, eventually, fleet_of
 from widgets.parts.chrome import header
 
+pytestmark = pytest.mark.slow
+
 ONCE = [("alert", "ada"), ("recovered", "ada")]
 
 
@@ -60,7 +62,6 @@ def test_watchers_of_different_agents_do_not_silence_each_other(ada, wren, watch
     assert "watcher on" in header_of(ada, wren)
 
 
-@pytest.mark.slow
 def test_a_stopped_watcher_loses_its_claim_and_sends_nothing_twice_when_it_continues(ada, watch):
     session = ada.healthy()
     stopped = watch.of(ada)
@@ -76,7 +77,6 @@ def test_a_stopped_watcher_loses_its_claim_and_sends_nothing_twice_when_it_conti
     assert watch.sent() == ONCE
 
 
-@pytest.mark.slow
 def test_a_second_death_while_the_watcher_is_stopped_is_alerted(ada, watch):
     session = ada.forgetful()
     watcher = watch.of(ada)

@@ -14,6 +14,8 @@ from console.model.times import parse_iso
 from console.model.verdict import Cause, State
 from tests.alerts.bench import Bench, HangsError, down
 
+pytestmark = pytest.mark.slow
+
 NIGHTS = 1000
 LOOKS = 28
 NAMES = ("ada", "wren")

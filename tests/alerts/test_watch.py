@@ -18,6 +18,8 @@ from console.journal.journal import Journal
 from console.model.base import Refusal
 from tests.builders import HOSTILE, configure, eventually, run
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-ant-api03-abcdefghijklmnop"
 
 
@@ -87,7 +89,6 @@ def test_output_that_nobody_reads_stops_neither_an_alert_nor_the_exit(ada, watch
     os.close(writer)
 
 
-@pytest.mark.slow
 def test_a_locked_journal_neither_stops_an_alert_nor_repeats_it_after_a_restart(ada, watch):
     session = ada.healthy()
     first = watch.of(ada)

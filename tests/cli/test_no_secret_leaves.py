@@ -81,6 +81,7 @@ def test_nothing_that_leaves_an_agents_side_has_it(show, ada):
 @pytest.mark.parametrize(
     "command", ["status", "status --json", "report", "report --json", "report --markdown", "doctor"]
 )
+@pytest.mark.slow
 def test_no_command_about_the_fleet_prints_it(show, command):
     done = run(*command.split(), *(f"--home={home}" for home in homes_in(show)))
     assert "moss" in done.stdout
@@ -88,6 +89,7 @@ def test_no_command_about_the_fleet_prints_it(show, command):
 
 
 @pytest.mark.parametrize("command", ["triage", "triage --json", "triage --markdown", "peek", "peek --json"])
+@pytest.mark.slow
 def test_no_command_about_one_agent_prints_it(ada, command):
     ada.forgetful()
     plant_in(ada.login)

@@ -13,6 +13,7 @@ from tests.builders import rulings, run, tree
 
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.slow
 def test_every_caption_is_shown_and_what_it_promises_is_true(name, seed):
     shown = []
     with Show(name, seed) as show:
@@ -55,6 +56,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("name", "fault"), FAULTS)
+@pytest.mark.slow
 def test_an_injected_fault_gets_its_verdict(name, fault):
     with Show(None) as show:
         show.advance(1500)

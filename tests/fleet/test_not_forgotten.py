@@ -8,6 +8,8 @@ import pytest
 
 from tests.builders import PROGRAM, configure, eventually, fleet_of, install, rulings, run
 
+pytestmark = pytest.mark.slow
+
 
 def becomes(fleet, *wanted):
     eventually(lambda: sorted(rulings(fleet).values()) == sorted(wanted))

@@ -15,6 +15,8 @@ from console.fleet.operating.operator import Operator
 from console.model.action import PlanRevive
 from tests.builders import PROGRAM, Aspirations, configure, eventually, fleet_of, install, linux_only, rulings, run
 
+pytestmark = pytest.mark.slow
+
 
 def becomes(fleet, **wanted):
     eventually(lambda: rulings(fleet) == wanted)

@@ -53,6 +53,7 @@ def test_no_thread_is_started_but_through_the_supervisor():
 
 
 @pytest.mark.parametrize("task", OF_A_WATCHER)
+@pytest.mark.slow
 def test_after_an_exception_in_any_task_a_watcher_alerts_the_next_death(agents, spawn, tmp_path, task):
     faulty, alerts = Faulty(agents, tmp_path, task, "raises"), tmp_path / "alerts"
     alerts.touch()
@@ -72,6 +73,7 @@ def test_after_an_exception_the_screen_says_so_and_calls_the_next_death(agents, 
 
 
 @pytest.mark.parametrize("task", OF_LOOKING)
+@pytest.mark.slow
 def test_with_any_task_wedged_no_dead_agent_stays_well(agents, spawn, tmp_path, task):
     faulty, metrics = Faulty(agents, tmp_path, task, "wedges"), tmp_path / "metrics"
     spawn(*faulty.program, "watch", "--metrics-file", str(metrics))

@@ -14,6 +14,7 @@ def last_answer(*options):
     return run("doctor", *options).stdout.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_with_no_loop_the_answer_is_never_yes(ada, spawn):
     assert last_answer() == "Can I go to bed? Not yet: no loop is being watched."
     spawn(PROGRAM, "watch", "--exec", "true", "--home", ada.home)
@@ -23,6 +24,7 @@ def test_with_no_loop_the_answer_is_never_yes(ada, spawn):
     assert ada.run("doctor", "--strict").returncode == 1
 
 
+@pytest.mark.slow
 def test_a_loop_that_the_settings_leave_out_is_named_until_a_watcher_covers_it(ada, agents, spawn, monkeypatch):
     wren = agents("wren")
     wren.healthy()

@@ -85,6 +85,7 @@ main()
 
 
 @pytest.mark.parametrize("name", DEEDS)
+@pytest.mark.slow
 def test_kill_9_at_any_step_leaves_each_file_old_or_new_and_never_half(agents, tmp_path, name):
     for step in range(30):
         ada = agents(f"ada{step}")

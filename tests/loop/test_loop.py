@@ -12,6 +12,8 @@ import pytest
 
 from tests.builders import PROGRAM, PROMPT, configure, eventually, run
 
+pytestmark = pytest.mark.slow
+
 WAKE = [{"id": "w", "loop": True, "prompt": PROMPT, "next_fire_at": 1}]
 
 

@@ -88,6 +88,7 @@ def spoiled(data, path, original):
 
 @pytest.mark.parametrize("name", ["moss", "finch", "alpha", "release-bot"])
 @given(data=st.data())
+@pytest.mark.slow
 def test_any_bytes_in_any_file(show, name, data):
     home = next(player.settings.home for player in show.stage.players if player.name == name)
     files = sorted(path for path in Path(show.world.root, name).rglob("*") if path.is_file())

@@ -71,6 +71,7 @@ def mash(app, seed):
     drive(app, story)
 
 
+@pytest.mark.slow
 def test_no_keys_crash_the_console(console, ada, cast):
     ada.forgetful()
     wren = cast("wren")
@@ -78,10 +79,12 @@ def test_no_keys_crash_the_console(console, ada, cast):
     mash(console(ada, wren), seed=1)
 
 
+@pytest.mark.slow
 def test_no_keys_crash_a_console_without_agents(console):
     mash(console(), seed=2)
 
 
+@pytest.mark.slow
 def test_no_keys_crash_the_demo():
     with Show(None, at=NOW) as show:
         mash(ConsoleApp(show.fleet, show.extension), seed=3)

@@ -15,6 +15,7 @@ from widgets.app import ConsoleApp
     ("setting", "pressed"),
     [("d", "d"), ("x", "x"), ("+", "plus"), ("shift+x", "X"), ("ctrl+q", "ctrl+q"), ("ctrl+alt+f5", "alt+ctrl+f5")],
 )
+@pytest.mark.slow
 def test_a_chosen_key_wins_on_both_screens(console, ada, setting, pressed):
     ada.healthy()
     configure(f'keys = {{ auto = "{setting}" }}')
@@ -27,6 +28,7 @@ def test_a_chosen_key_wins_on_both_screens(console, ada, setting, pressed):
     drive(console(ada), story)
 
 
+@pytest.mark.slow
 def test_a_chosen_key_wins_over_the_demos():
     with Show("healthy", at=NOW, settings=Settings(keys={"mute": "f"})) as show:
 

@@ -25,6 +25,8 @@ from console.probe.interface import Order
 from console.probe.reader import HomeReader
 from tests.builders import PROGRAM, STANDINS, Tmux, configure, eventually, install
 
+pytestmark = pytest.mark.slow
+
 
 class Terminal:
     """A dead loop whose client runs in a pane."""
