@@ -6,7 +6,7 @@ import pytest
 
 from console.kinds.registry import next_try
 from console.model.settings import AgentSettings
-from tests.builders import state_of
+from tests.builders import PROGRAM, configure, install, run, state_of
 
 STATE = """---
 active: true
@@ -171,3 +171,14 @@ def test_a_second_end_takes_it_off_the_list(ada, session):
     assert ada.status()["verdict"]["state"] == "off"
     ada.run("end", "--yes")
     assert json.loads(ada.run("status", "--json").stdout)["agents"] == []
+
+
+def test_it_is_seen_and_ended_through_a_probe(ada, session, file):
+    session.failed(-300, "server_error", "API Error: 500").live()
+    install("ssh.py", "ssh")
+    configure(f'[[agents]]\nhome = "{ada.client}"\nhost = "build"\nprobe = ["{PROGRAM}"]')
+    (agent,) = json.loads(run("status", "--json").stdout)["agents"]
+    assert agent["verdict"]["cause"] == "api-error"
+    assert agent["goal"]["max_rounds"] == 30
+    assert run("end", "--yes").returncode == 0
+    assert not file.exists()
