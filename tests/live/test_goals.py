@@ -9,6 +9,7 @@ import pytest
 
 from tests.live.harness.replies import BAD_KEY, RATE_LIMITED, SERVER_ERROR, bash, hang, say
 from tests.live.harness.waiting import eventually
+from tests.live.test_report import figures
 
 GOAL = "all shards migrated"
 MET = say('{"ok": true, "reason": "All nine are there."}')
@@ -49,6 +50,7 @@ def test_a_goal_works_is_paused_is_revived_loses_its_key_and_is_reached(world):
     succeeds(ada, "revive", "--yes")
     assert ada.wait_for("off")["goal"]["status"] == "reached"
     assert ada.status()["goal"]["text"] == GOAL
+    assert [each["text"] for each in figures(world)["work"]["goals"]] == [GOAL]
     assert not any("No wake is armed" in prompt for prompt in ada.api.prompts)
 
 
@@ -131,6 +133,7 @@ def test_a_ralph_loop_works_dies_twice_is_mended_finishes_and_is_ended(world):
     ada.api.then(say("<promise>DONE</promise>"))
     succeeds(ada, "revive", "--yes")
     assert ada.wait_for("off")["goal"]["status"] == "reached"
+    assert len(figures(world)["work"]["goals"]) == 1
 
     last_round = hang()
     start_ralph(ada, say("Some pass."), last_round)
