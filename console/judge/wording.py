@@ -166,7 +166,8 @@ WORDS: dict[tuple[State, Cause | None], Words] = {
     ),
     (State.STUCK, Cause.USAGE_LIMIT): Words(
         "Round after round hits its usage limit.",
-        "Wait for the reset, or raise the limit.",
+        "Wait for the reset or raise the limit, or end the loop until then.",
+        Action.END,
     ),
     (State.STUCK, Cause.ROUND_FAILED): Words(
         "Round after round of its command fails.",

@@ -3,9 +3,12 @@
 import os
 import threading
 import time
+from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import IO
 
+from console.host.background import run_once
 from console.loop.run.secrets import Secrets
 from console.model.text import last_paragraphs, masked
 from console.sources.run.source import LONGEST_OUTPUT
@@ -22,13 +25,11 @@ class Output:
         self._secrets = secrets
         self._end = b""
         self._lock = threading.Lock()
-        self._threads: list[threading.Thread] = []
+        self._relays: list[Future[None]] = []
         self._passing_on = 0  # how many of them are in a write
 
     def relay(self, pipe: IO[bytes], descriptor: int) -> None:
-        thread = threading.Thread(target=self._relay, args=(pipe, descriptor), daemon=True)
-        thread.start()
-        self._threads.append(thread)
+        self._relays.append(run_once("passing on a round's output", partial(self._relay, pipe, descriptor)))
 
     def _relay(self, pipe: IO[bytes], descriptor: int) -> None:
         with pipe:
@@ -43,7 +44,7 @@ class Output:
 
     def is_drained(self, since: float) -> bool:
         """Whether all that the command wrote before it ended, at that monotonic time, has been passed on."""
-        if not any(thread.is_alive() for thread in self._threads):
+        if all(relay.done() for relay in self._relays):
             return True
         return time.monotonic() - since > _DRAINING and not self._passing_on
 
