@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -55,6 +57,14 @@ def scratch(tmp_path, monkeypatch):
     time.tzset()
 
 
+def _wait_until_it_can_be_read(child):
+    """Linux lets Popen return a moment before /proc has the new program's arguments and environment."""
+    environment = Path(f"/proc/{child.pid}/environ")
+    with suppress(OSError):
+        while child.poll() is None and not environment.read_bytes():
+            time.sleep(0.001)
+
+
 @pytest.fixture
 def spawn():
     """Starts processes, and stops them after the test."""
@@ -63,6 +73,7 @@ def spawn():
     def start(*argv, **options):
         quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
         children.append(subprocess.Popen(argv or ("sleep", "600"), **quiet | options))
+        _wait_until_it_can_be_read(children[-1])
         return children[-1]
 
     yield start

@@ -9,7 +9,7 @@ import pytest
 
 from tests.builders import PROGRAM, configure, eventually, install, linux_only, run
 
-pytestmark = linux_only  # macOS refuses such names
+pytestmark = [linux_only, pytest.mark.slow]  # macOS refuses such names
 ODD = os.fsdecode(b"caf\xe9\xff")
 
 

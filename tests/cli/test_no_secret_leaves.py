@@ -3,11 +3,15 @@
 import json
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import yaml
 
 from console.config.settings import state_folder
+from console.demo.goals import GoalAgent
+from console.demo.runs import RunAgent
+from console.demo.scenarios import SCENARIOS
 from console.demo.show import Show
 from console.kinds.registry import KINDS
 from console.model.action import Peek, ReadRecord, ReadTurns, Recall, Recount
@@ -45,10 +49,26 @@ def plant_in(folder):
             path.write_text(json.dumps(planted(yaml.safe_load(path.read_text()))))
 
 
+def with_more_kinds(stage):
+    stage.cast(GoalAgent(stage.world, "shards", 400))
+    stage.cast(RunAgent(stage.world, "nightly", 600))
+    return SCENARIOS["fleet"].write(stage)
+
+
+def ralph_home(ada):
+    folder = ada.login / "work"
+    ada.write(folder / ".claude/ralph-loop.local.md", f"---\niteration: 2\nsession_id: 5e55\n---\nDeploy with {LEAK}")
+    session = ada.session(in_engram=False, name="5e55")
+    session.scribe._cwd = str(folder)
+    session.typed(-3000, f"/ralph-loop Deploy with {LEAK}").live("busy")
+    return str(ada.client)
+
+
 @pytest.fixture(scope="module")
 def show():
-    """The demo has loops of every kind, in most states."""
-    with Show(None, at=int(time.time()) - 300) as running:
+    """The demo has loops of most kinds, in most states."""
+    scenarios = {"all": SCENARIOS["fleet"]._replace(write=with_more_kinds)}
+    with patch.dict(SCENARIOS, scenarios), Show("all", at=int(time.time()) - 300) as running:
         running.advance(300)
         running.fleet.close()
         for player in running.stage.players:
@@ -64,7 +84,7 @@ def test_nothing_that_leaves_an_agents_side_has_it(show, ada):
     codex = CodexHome(ada).goal("blocked", objective=f"Deploy with {LEAK}")
     codex.began(-60).called(-55, f"deploy {LEAK}").failed(-50, message=f"Bad {LEAK}")
     kinds_with_a_mask = set()
-    for home in (*homes_in(show), str(codex.path)):
+    for home in (*homes_in(show), str(codex.path), ralph_home(ada)):
         reader = HomeReader(Target(home, metered=True), show.world.host)
         for seen in reader.look():
             requests = [Recall(), Recount(0), Peek()]

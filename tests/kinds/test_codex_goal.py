@@ -12,7 +12,7 @@ from console.model.settings import AgentSettings
 from tests.builders import eventually, fleet_of, linux_only, rulings, run, state_of, tree
 from tests.codex_home import THREAD, CodexHome
 
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.slow]
 DAY = 86400
 WAITING = [{"result": {"thread": {"status": {"type": "active", "activeFlags": ["waitingOnApproval"]}}}}]
 
