@@ -9,6 +9,7 @@ from console.model.action import FindPane, Outcome, refused
 from console.model.base import Refusal
 from console.model.session import Client
 from console.model.status import TurnState
+from console.sources.claude.folders import root_of_entry
 from console.sources.claude.sessions.paths import SESSION_ID
 
 
@@ -32,7 +33,7 @@ def job_command(context: ActionContext, client: Client) -> tuple[str, ...]:
     check_owner(client.path)
     invocation = context.host.processes.invocation(client.pid)
     program = invocation.program if invocation else ""
-    places = (f"HOME={os.path.expanduser('~')}", *config_variable(client.path.rpartition("/sessions/")[0]))
+    places = (f"HOME={os.path.expanduser('~')}", *config_variable(root_of_entry(client.path)))
     return (
         "env",
         *places,

@@ -6,6 +6,7 @@ from console.actions.context import ActionContext
 from console.host.files import Look
 from console.model.session import Client, Session
 from console.model.terminal import Launch
+from console.sources.claude.folders import root_of_transcript
 from console.sources.claude.sessions.launch import recorded_launch
 from console.sources.claude.sessions.registry import Registry
 
@@ -20,7 +21,7 @@ class LastStart(NamedTuple):
 
 
 def root_of(session: Session) -> str:
-    return session.path.rpartition("/projects/")[0]
+    return root_of_transcript(session.path)
 
 
 def registered_clients(context: ActionContext, session: Session) -> list[Client]:

@@ -15,6 +15,7 @@ from console.model.prompt import Prompt, View
 from console.model.session import Activity
 from console.model.times import iso
 from console.sources.claude.permission.held import held_for
+from console.sources.claude.reach import runs_our_hooks
 
 _EVENTS_SHOWN = 20
 _HOOK_STARTS_WITHIN = 2  # seconds after the client says that it waits
@@ -94,4 +95,5 @@ def answer(context: ActionContext, request: Answer) -> Outcome:
     if held:
         raise Refusal("nothing was sent: the prompt has changed since it was shown; read it again")
     instead = "choose one option" if has_pane else "answer it in its own terminal"
-    raise Refusal(f"nothing was sent: no hook of ours holds this prompt, so {instead}; see `loop hook --install`")
+    remark = "" if runs_our_hooks(client, "PermissionRequest") else "; see `loop hook --install`"
+    raise Refusal(f"nothing was sent: no hook of ours holds this prompt, so {instead}{remark}")

@@ -22,7 +22,7 @@ from console.model.masking import masked_command
 from console.model.session import Activity, Client, Life
 from console.model.status import AgentStatus, TurnState
 from console.model.terminal import Launch
-from console.sources.claude.sessions.start import record_path
+from console.sources.claude.folders import record_path
 
 _START_WAIT = 60
 _EXIT_WAIT = 10

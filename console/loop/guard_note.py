@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from console.host.small_files import read_object, write_json
 from console.model.text import leads_with_tag
-from console.sources.claude.sessions.start import record_path
+from console.sources.claude.folders import record_path, root_of_transcript
 
 # In a transcript's own structure: the result of an arm, a wake carried into a new session, and a typed /loop.
 _SIGNS = (b'"scheduledFor"', b"<command-name>/loop<")
@@ -27,9 +27,9 @@ class GuardNote:
     def __init__(self, transcript: str, now: float) -> None:
         self._transcript = transcript
         self._now = now
-        root, found, within = transcript.rpartition("/projects/")
-        name = os.path.basename(within).removesuffix(".jsonl")
-        self._path = record_path(root, f"{name}.guard") if found else ""  # it is pruned as the starts are
+        root = root_of_transcript(transcript)
+        name = os.path.basename(transcript).removesuffix(".jsonl")
+        self._path = record_path(root, f"{name}.guard") if root else ""  # it is pruned as the starts are
         self._kept = read_object(self._path)
 
     @property

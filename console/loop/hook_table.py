@@ -6,6 +6,8 @@ They run in every session, so this module imports next to nothing, and a functio
 import os
 from collections.abc import Callable
 
+from console.sources.claude.folders import root_of_transcript
+
 REWAKE = 2  # the exit code with which an `asyncRewake` hook starts a turn. Its standard error is the message
 
 
@@ -15,6 +17,9 @@ class HookCall:
     def __init__(self, payload: dict[str, object], now: float, find_home: Callable[[], str], *, named: bool) -> None:
         self.payload = payload
         self.now = now
+        self.root = root_of_transcript(str(payload.get("transcript_path")))
+        pid = os.environ.get("CLAUDE_PID", "")
+        self.client = int(pid) if pid.isdecimal() else None  # its pid
         self.headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")  # `claude -p`, or the SDK
         self.find_home = find_home  # it may give up root, and the environment with it
         self.home_is_named = named

@@ -9,51 +9,52 @@ import sys
 
 from console.host.small_files import read_object, write_json
 from console.loop.hook_table import REWAKE, HookCall
-from console.sources.claude.mailbox_file import mailbox_path
-from console.sources.claude.sessions.start import record_path
+from console.sources.claude.folders import mailbox_path, record_path
 
 _LEFT_BEHIND = 600  # seconds after which a message's sender must have been killed
 
 
-def _place(call: HookCall) -> tuple[str, str, int] | None:
-    """The client's folder, its session and its pid. None for `claude -p`, which has no mailbox."""
-    root, found, _ = str(call.payload.get("transcript_path")).rpartition("/projects/")
+def _session(call: HookCall) -> str:
+    """Empty if it can have no mailbox, as under `claude -p`."""
     session = str(call.payload.get("session_id"))
-    pid = os.environ.get("CLAUDE_PID", "")
-    if call.headless or not (found and pid.isdecimal() and session.replace("-", "").isalnum()):
-        return None
-    return root, session, int(pid)
+    if call.headless or not call.root or not session.replace("-", "").isalnum():
+        return ""
+    return session
 
 
 def watch(call: HookCall) -> None:
     """Asks the client to watch the mailbox. It forgets that at each new session, and when the agent changes folder."""
-    place = _place(call)
-    if place is None:
+    session = _session(call)
+    if not session:
         return
-    path = mailbox_path(*place)
+    path = mailbox_path(call.root, session, _token(call, session))
     folder = os.path.dirname(path)
     os.makedirs(folder, 0o700, exist_ok=True)
     print(json.dumps({"hookSpecificOutput": {"hookEventName": call.payload["hook_event_name"], "watchPaths": [path]}}))
-    _record(*place)
     for entry in os.scandir(folder):
         if call.now - entry.stat().st_mtime > _LEFT_BEHIND:
             os.unlink(entry.path)
 
 
-def _record(root: str, session: str, pid: int) -> None:
-    """In the record of this client's start, so that a sender knows of the mailbox, and nothing more is left behind."""
-    path = record_path(root, session)
+def _token(call: HookCall, session: str) -> str:
+    """A sender finds it in the record of the client's start, which each SessionStart writes afresh.
+
+    A client goes deaf once the folder has been removed, and listens again only when it is given a new path.
+    """
+    path = record_path(call.root, session)
     start = read_object(path)
-    if start.get("pid") == pid and not start.get("has_mailbox"):
-        write_json(path, start | {"has_mailbox": True}, os.path.getmtime(path))
+    token = str(start.get("mailbox") or os.urandom(8).hex())
+    if start and start.get("pid") == call.client:
+        write_json(path, start | {"mailbox": token}, os.path.getmtime(path))
+    return token
 
 
 def deliver(call: HookCall) -> int | None:
     """It also runs when the file goes, and for any file that another hook watches."""
-    place = _place(call)
-    if place is None or call.payload.get("file_path") != mailbox_path(*place):
+    session = _session(call)
+    path = str(call.payload.get("file_path"))
+    if not session or path != mailbox_path(call.root, session, path.rpartition(".")[2]):
         return None
-    path = mailbox_path(*place)
     taken = f"{path}.taken.{os.getpid()}"
     try:
         os.rename(path, taken)  # the sender withdraws by removing it, so only one of us can succeed

@@ -17,7 +17,8 @@ from console.host import sockets
 from console.host.descent import descends_from
 from console.host.small_files import read_object
 from console.loop.hook_table import HookCall
-from console.sources.claude.permission.request import Dialog, socket_folder
+from console.sources.claude.folders import socket_folder
+from console.sources.claude.permission.request import Dialog
 
 _LOOK_EVERY = 0.2  # seconds
 _DIALOG_OPENS_WITHIN = 2
@@ -27,22 +28,20 @@ _SUBAGENT_DIALOG_OPENS_WITHIN = 0.2
 
 def hold(call: HookCall) -> None:
     """Returns when a decision has been printed, the dialog has closed, or the client has gone."""
-    root, found, _ = str(call.payload.get("transcript_path")).rpartition("/projects/")
-    client = os.environ.get("CLAUDE_PID", "")
-    if call.headless or not found or not client.isdigit():
+    if call.headless or not call.root or call.client is None:
         return
-    entry_path = f"{root}/sessions/{client}.json"
+    entry_path = f"{call.root}/sessions/{call.client}.json"
     patience = _SUBAGENT_DIALOG_OPENS_WITHIN if call.payload.get("agent_id") else _DIALOG_OPENS_WITHIN
     entry = _entry_once_waiting(entry_path, patience)
     if entry is None:
         return
     for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(ending, lambda *_: sys.exit(0))
-    folder = socket_folder(root)
+    folder = socket_folder(call.root)
     os.umask(0o077)
     os.makedirs(folder, exist_ok=True)
     _clear_away_dead_sockets(folder)
-    _Holder(call, int(client), folder, Dialog(call.payload, entry_path, entry, call.now)).serve()
+    _Holder(call, call.client, folder, Dialog(call.payload, entry_path, entry, call.now)).serve()
 
 
 def _entry_once_waiting(path: str, patience: float) -> dict[str, object] | None:

@@ -8,7 +8,8 @@ import os
 import time
 
 from console.host.invocation import invocation_of
-from console.sources.claude.sessions.start import describe, job_arguments, job_path, record_path
+from console.sources.claude.folders import record_path, root_of_transcript
+from console.sources.claude.sessions.start import describe, job_arguments, job_path
 
 _KEPT_FOR = 30 * 24 * 3600  # seconds since its transcript was last written; the client keeps one as long
 _PRUNED_EVERY = 24 * 3600
@@ -21,8 +22,8 @@ def record_start(payload: dict[str, object]) -> None:
     """
     session = str(payload.get("session_id"))
     transcript = str(payload.get("transcript_path"))
-    root, found, _ = transcript.rpartition("/projects/")
-    if not (found and session.replace("-", "").isalnum()):
+    root = root_of_transcript(transcript)
+    if not (root and session.replace("-", "").isalnum()):
         return
     path = record_path(root, session)
     try:

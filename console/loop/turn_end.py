@@ -10,6 +10,7 @@ from console.loop.guard_note import lists_a_wake
 from console.model.base import Status
 from console.model.observation import Observation
 from console.model.session import Activity, Client, Ending, Life, Session, TaskKind, WakeOutcome, WakeSource
+from console.sources.claude.folders import root_of_transcript
 from console.sources.claude.sessions.paths import session_of
 from console.sources.claude.sessions.sessions import Sessions
 
@@ -19,7 +20,7 @@ _FLUSH_WAIT = 1  # the client buffers its transcript, so a turn's last records c
 def seen_at_rest(payload: Document, now: float) -> Observation:
     """It has the session and its client, and nothing of a kind of loop."""
     path = str(payload.get("transcript_path") or "")
-    root = path.rpartition("/projects/")[0]
+    root = root_of_transcript(path)
     name = session_of(path)
     look = Look(now)
     sessions = Sessions(Processes())

@@ -91,6 +91,7 @@ class CallEnded(Spoken, frozen=True):
 class TurnEnded(Spoken, frozen=True):
     ending: Ending
     error: ApiError | None = None
+    by_refusal: bool = False  # what interrupted it was a person's no at a prompt
 
 
 class TurnSentOn(Spoken, frozen=True):

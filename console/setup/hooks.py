@@ -13,11 +13,10 @@ from console.host.files import Document, as_list, json_object, read, saved_text
 from console.host.small_files import read_object
 from console.model.base import Refusal, Status
 from console.setup import hook_settings
+from console.setup.json_text import rewritten
 from console.setup.program import this_program
+from console.sources.claude.folders import our_folder
 from console.sources.claude.quota_file import QUOTA_FILE, client_folder
-
-_OUR_FOLDER = "engram-console"  # in the client's folder. The hooks keep their notes there
-_BEFORE = f"{_OUR_FOLDER}/before-install.json"  # what a removal could not tell from the settings alone
 
 
 class Change(NamedTuple):
@@ -29,19 +28,26 @@ class Change(NamedTuple):
 class _SettingsFile(NamedTuple):
     path: str  # with links followed, so that one into a dotfiles repository stays a link
     text: str | None  # None if there is no file
+    encoding: str
     settings: Document
 
-    def save(self, settings: Document) -> None:
-        """Keeps the file's indent and line endings."""
-        old = self.text or "\n"
-        indent = re.search(r'^[ \t]+(?=")', old, re.MULTILINE)
-        text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False, allow_nan=False)
-        if old.endswith("\n"):
-            text += "\n"
-        if "\r\n" in old:
-            text = text.replace("\n", "\r\n")
+    def save(self, text: str, encoding: str = "utf-8") -> None:
         access = writing.PRIVATE if self.text is None else None
-        writing.write(self.path, text.encode(errors="backslashreplace"), like=access)
+        writing.write(self.path, text.encode(encoding, errors="backslashreplace"), like=access)
+
+    def text_with(self, settings: Document) -> str:
+        json.dumps(settings, allow_nan=False)  # the client reads no NaN
+        text = self.text or ""
+        return rewritten(text if text.strip() else "{}\n", settings)
+
+
+def _text_and_encoding(data: bytes) -> tuple[str, str]:
+    return saved_text(data), json.detect_encoding(data)
+
+
+def _note_path() -> str:
+    """The note has what a removal could not tell from the settings alone."""
+    return f"{our_folder(client_folder())}/before-install.json"
 
 
 def settings_path() -> str:
@@ -59,12 +65,12 @@ def _opened() -> Iterator[_SettingsFile]:
     """Settings that cannot be read or merged become a Refusal."""
     path = os.path.realpath(settings_path())
     with writing.locked(os.path.dirname(path)):
-        found = read(path, saved_text)
+        found = read(path, _text_and_encoding)
         try:
             if found.status not in (Status.PRESENT, Status.ABSENT):
                 raise ValueError(found.why)
-            is_blank = not (found.value or "").strip()
-            yield _SettingsFile(path, found.value, {} if is_blank else json_object(found.value or ""))
+            text, encoding = found.value or (None, "utf-8")
+            yield _SettingsFile(path, text, encoding, json_object(text) if text and text.strip() else {})
         except (ValueError, RecursionError) as error:
             raise Refusal(f"{settings_path()} was left as it is: {error}") from None
 
@@ -78,18 +84,16 @@ def install(home: str | None = None) -> Change:
         if not hook_settings.has_our_hooks(file.settings):
             _note_what_was_there(file)
         if after != file.settings:
-            file.save(after)
+            file.save(file.text_with(after))
     return Change(settings_path(), after != file.settings, _warnings(after))
 
 
 def _note_what_was_there(file: _SettingsFile) -> None:
-    path = f"{client_folder()}/{_BEFORE}"
-    theirs = hook_settings.look_alikes(file.settings)
-    if file.text is not None and not theirs:
-        writing.remove(path)
-        return
-    _make_folder_of(path)
-    writing.write(path, json.dumps({"no_file": file.text is None, "theirs": theirs}).encode(), like=writing.PRIVATE)
+    note: Document = {"theirs": hook_settings.look_alikes(file.settings), "encoding": file.encoding}
+    if not file.settings:  # a file with settings may hold a secret, so it is not copied
+        note["empty_file"] = file.text
+    _make_folder_of(_note_path())
+    writing.write(_note_path(), json.dumps(note).encode(), like=writing.PRIVATE)
 
 
 def _warnings(settings: Document) -> list[str]:
@@ -106,20 +110,28 @@ def uninstall() -> Change:
     if not os.path.exists(settings_path()):
         return Change(settings_path(), False, [])
     with _opened() as file:
-        before = read_object(f"{client_folder()}/{_BEFORE}")
+        before = read_object(_note_path())
         theirs = as_list(before.get("theirs"))
         if not hook_settings.has_our_hooks(file.settings):  # so the rule did not come with them
             theirs = [hook_settings.ALLOW_RULE]
         after = hook_settings.without_ours(file.settings, theirs)
         if after == file.settings:
             return Change(settings_path(), False, _leftovers(after))
-        if before.get("no_file") and not after:
-            writing.remove(file.path)
-        else:
-            file.save(after)
-    shutil.rmtree(f"{client_folder()}/{_OUR_FOLDER}", ignore_errors=True)
+        _give_back(file, after, before)
+    shutil.rmtree(our_folder(client_folder()), ignore_errors=True)
     writing.remove(f"{client_folder()}/{QUOTA_FILE}")
     return Change(settings_path(), True, _leftovers(after))
+
+
+def _give_back(file: _SettingsFile, settings: Document, before: Document) -> None:
+    """`before` is the note of the installation."""
+    encoding = str(before["encoding"]) if before.get("encoding") in ("utf-8-sig", "utf-16") else "utf-8"
+    if settings or "empty_file" not in before:
+        file.save(file.text_with(settings), encoding)
+    elif before["empty_file"] is None:
+        writing.remove(file.path)
+    else:
+        file.save(str(before["empty_file"]), encoding)
 
 
 def _leftovers(settings: Document) -> list[str]:

@@ -10,6 +10,7 @@ from tests.live.harness.waiting import eventually
 from tests.live.test_background import send_to_the_background
 from tests.live.test_claude_sessions import change_session
 from tests.live.test_mending import LINE, done, export_in_profile, refusal, revive
+from tests.live.test_prompts import prompt_with
 from tests.live.test_unattended import CHECK_IN
 
 PLAIN_LINE = f"{LINE} The loop's prompt is: {PLAIN_PROMPT}"
@@ -89,6 +90,15 @@ def test_after_esc_in_mid_turn_only_a_typed_prompt_revives_and_no_key_is_offered
     cancel_its_wake(ada)
     revive(ada, PLAIN_LINE)
 
+    cancel_its_wake(ada)
+    ada.wake(bash("touch a"))  # a no at a prompt ends the turn too, but the client does not hold the model back
+    prompt = prompt_with(ada, "touch a")
+    done(ada, "answer", len(prompt["options"]), "--id", prompt["id"])
+    assert ada.wait_for("dead")["verdict"]["key"] == "r"
+    asked = len(ada.records())
+    revive(ada, PLAIN_LINE)
+    assert "You were stopped" not in json.dumps(ada.records()[asked:])
+
 
 def test_in_tmux_a_wake_goes_by_the_mailbox_and_words_or_a_wake_after_esc_by_the_pane(world):
     ada = world.claude(hooks=True, loop="plain")
@@ -116,15 +126,18 @@ def test_a_message_that_is_not_taken_is_withdrawn_and_never_arrives(world):
     hook["command"] = f"touch {ada.cwd}/ran # loop hook"
     ada.account.write(path, json.dumps(settings))
 
+    start = json.loads((mailboxes(ada).parent / f"starts/{ada.session_id}.json").read_text())
+    mailbox = mailboxes(ada) / f"{ada.session_id}.{start['mailbox']}"
+
     def follows_the_new_settings():
-        (mailbox := mailboxes(ada) / f"{ada.session_id}.{ada.pid}").touch()
+        mailbox.touch()
         return (ada.cwd / "ran").exists() and not mailbox.unlink()
 
     eventually(follows_the_new_settings, "the client to read its settings", costly=True)
     assert "so it was withdrawn" in refusal(ada, "revive", "--yes")
     assert list(mailboxes(ada).iterdir()) == []
 
-    ada.account.write(path, working)
+    ada.account.write(path, "\ufeff" + working)  # as some editors save it
     eventually(lambda: ada.command("revive", "--yes").returncode == 0, "a revive", costly=True)
     ada.wait_for("sleeping")
     assert ada.api.prompts.count(LINE) == 1
@@ -184,6 +197,13 @@ def test_with_no_channel_doctors_fix_gives_it_one(world):
         return ada.status()["verdict"]["key"]
 
     eventually(has_a_mailbox, "the client to run the new hooks", costly=True)
+    assert "through its mailbox" in revive(ada, PLAIN_LINE)
+
+    assert world.run("loop", "hook", "--uninstall").returncode == 0  # this removes the folder that the client watches
+    cancel_its_wake(ada)
+    assert ada.status()["verdict"]["key"] is None
+    assert world.run("loop", "hook", "--install").returncode == 0
+    eventually(has_a_mailbox, "the client to run the hooks again", costly=True)
     assert "through its mailbox" in revive(ada, PLAIN_LINE)
 
 

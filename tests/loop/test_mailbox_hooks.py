@@ -63,5 +63,11 @@ def test_a_message_whose_sender_and_client_were_killed_goes_at_a_later_start(hoo
     assert not mailbox.exists()
 
 
+def test_each_start_of_a_session_has_the_client_watch_a_new_path(hook, mailbox):
+    assert json.loads(hook("SessionStart", source="compact").stdout)["hookSpecificOutput"]["watchPaths"] != [
+        str(mailbox)
+    ]
+
+
 def test_a_scripts_client_is_given_no_mailbox(hook):
     assert hook("SessionStart", entrypoint="sdk-cli").stdout == ""

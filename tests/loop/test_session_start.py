@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from console.loop.session_start import record_start
+from console.sources.claude.folders import record_path
 from console.sources.claude.sessions.launch import recorded_launch
-from console.sources.claude.sessions.start import record_path
 from tests.builders import eventually
 
 

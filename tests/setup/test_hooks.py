@@ -171,6 +171,46 @@ def test_uninstalling_gives_back_the_settings_as_they_were(path, theirs):
     assert path.read_text() == text
 
 
+BY_HAND = """\
+{
+  "env": { "GREETING": "h\\u00e9llo", "LIMIT": "1" },
+
+  "cleanupPeriodDays": 1e2,
+  "permissions": {"allow": ["Bash(make:*)", "Read"], "deny" : []},
+  "hooks": {
+    "Stop": [
+      { "hooks": [{ "type": "command", "command": "notify-send done" }] }
+    ]
+  },
+  "model": "sonnet",
+  "model": "opus"
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [BY_HAND.encode(), BY_HAND.replace("\n", "\r\n").encode("utf-8-sig"), BY_HAND.encode("utf-16"), b"", b"{\n}\n"],
+    ids=["by hand", "BOM and CRLF", "UTF-16", "blank", "no settings"],
+)
+def test_a_file_comes_back_byte_for_byte_however_it_was_saved(path, saved):
+    path.write_bytes(saved)
+    install()
+    assert "FileChanged" in json.loads(path.read_bytes())["hooks"]
+    uninstall()
+    assert path.read_bytes() == saved
+
+
+def test_their_layout_stays_and_so_does_an_edit_made_while_we_were_installed(path):
+    path.write_text(BY_HAND)
+    install()
+    assert '["Bash(make:*)", "Read", "Bash(engram-console loop:*)"], "deny" : []' in path.read_text()
+    assert '\n    "FileChanged": [\n      {\n        "hooks": [\n' in path.read_text()
+    path.write_text(path.read_text().replace("opus", "haiku"))
+    uninstall()
+    assert path.read_text() == BY_HAND.replace("opus", "haiku")
+
+
 def test_a_file_that_we_made_goes_unless_something_has_been_added_to_it(path):
     install()
     uninstall()

@@ -175,8 +175,6 @@ def _close(state: LoopState, turn: Turn, event: Event, ending: Ending, error: Ap
     state.turn = turn
     tally.count_ending(state.tally, turn)
     state.progress.is_a_heartbeat = bool(state.tasks.running or state.tally.no_ops)
-    if ending is Ending.INTERRUPTED:
-        state.was_interrupted = True
     if state.since_last_arm.was_asked and ending is Ending.ANSWERED:
         state.since_last_arm = replace(state.since_last_arm, declined=True)
     return turn
@@ -205,6 +203,8 @@ def turn_ended(state: LoopState, event: events.TurnEnded) -> None:
     if turn is None or not _may_go_on(turn):
         return
     turn = _close(state, turn, event, event.ending, event.error)
+    if event.ending is Ending.INTERRUPTED and not event.by_refusal:
+        state.was_interrupted = True
     if _will_be_retried(state, turn):
         wakes.fall_back(state.schedule, event)
     _see_what_is_left(state, turn)

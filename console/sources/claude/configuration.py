@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from console.host.files import Document, Look, as_dict
-from console.sources.claude.sessions.options import Option, is_inline
+from console.host.files import Document, as_dict, as_list, json_object, read, saved_text
+from console.model.terminal import Launch
+from console.sources.claude.sessions.options import Option, is_inline, parse
 
 _MANAGED = ("/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json")
 
@@ -17,8 +18,9 @@ def is_usual_root(root: str) -> bool:
 
 
 def _document(source: str) -> Document:
+    """The client reads its settings with a byte-order mark too."""
     if not is_inline(source):
-        return Look(0).json(os.path.expanduser(source)).value or {}
+        return read(os.path.expanduser(source), lambda data: json_object(saved_text(data))).value or {}
     with suppress(ValueError):
         return as_dict(json.loads(source))
     return {}
@@ -39,14 +41,26 @@ def _settings_sources(root: str, folder: str, options: list[Option]) -> Iterator
     yield from _MANAGED
 
 
-def settings_in_force(root: str, folder: str, options: list[Option]) -> list[Document]:
+def _settings_in_force(root: str, folder: str, options: list[Option]) -> list[Document]:
     """For a client with these options. A later one overrides an earlier."""
     return [_document(source) for source in _settings_sources(root, folder, options)]
 
 
+def hook_commands(root: str, folder: str, launch: Launch | None) -> dict[str, str]:
+    """For each event, the commands that such a client runs, one on a line. A plugin's hooks are not read."""
+    commands: dict[str, str] = {}
+    is_disabled = False
+    for settings in _settings_in_force(root, folder, parse(launch.options) if launch else []):
+        is_disabled = bool(settings.get("disableAllHooks", is_disabled))
+        for event, groups in as_dict(settings.get("hooks")).items():
+            hooks = [as_dict(hook) for group in as_list(groups) for hook in as_list(as_dict(group).get("hooks"))]
+            commands[event] = commands.get(event, "") + "".join(f"{hook.get('command')}\n" for hook in hooks)
+    return {} if is_disabled else commands
+
+
 def variables_in_settings(root: str, folder: str, options: list[Option]) -> set[str]:
     """The names of those that a client with these options sets for itself."""
-    return {name for settings in settings_in_force(root, folder, options) for name in as_dict(settings.get("env"))}
+    return {name for settings in _settings_in_force(root, folder, options) for name in as_dict(settings.get("env"))}
 
 
 def is_trusted(root: str, folder: str) -> bool:

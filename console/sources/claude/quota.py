@@ -3,6 +3,7 @@
 from console.host.files import Document, Look, as_dict, as_list, read, strict_json
 from console.model.quota import Quota
 from console.model.times import as_time
+from console.sources.claude.folders import root_of_transcript
 from console.sources.claude.quota_file import QUOTA_FILE, WINDOWS
 from console.sources.quota import Reading, quota_from, stated_window
 
@@ -35,7 +36,7 @@ class TappedQuota:
         self._quota: Quota | None = None
 
     def read(self, look: Look, transcript: str) -> Quota | None:
-        folder = transcript.rpartition("/projects/")[0]
+        folder = root_of_transcript(transcript)
         if not folder:
             return None
         if self._read_for != (look, folder):

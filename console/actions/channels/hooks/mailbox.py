@@ -22,8 +22,7 @@ from console.model.mail import FROM_THE_OPERATOR
 from console.model.session import Activity, Client
 from console.model.status import AgentStatus
 from console.model.text import printable
-from console.sources.claude.mailbox_file import mailbox_path
-from console.sources.claude.reach import root_of_client
+from console.sources.claude.reach import mailbox_of
 
 _TAKE_WAIT = 8  # it takes under a second, on a host that is not overloaded
 _KNOCK_EVERY = 2  # a client that has only just begun to watch misses a file that was there already
@@ -50,7 +49,9 @@ class Mailbox:
     def __init__(self, context: ActionContext) -> None:
         self._context = context
         self._client = reachable_client(context.status)
-        self._path = mailbox_path(root_of_client(self._client), self._client.session, self._client.pid)
+        self._path = mailbox_of(self._client)
+        if not self._path:
+            raise NotTaken("nothing was sent: its mailbox has just changed; try again")
 
     def route(self, message: Message) -> Route:
         _check_takes_mail(same_client(self._context.status, self._client))

@@ -10,7 +10,7 @@ from console.host import sockets
 from console.host.files import Look, raise_if_out_of_resources
 from console.model.base import Frozen
 from console.model.session import Activity, Client
-from console.sources.claude.permission.request import socket_folder
+from console.sources.claude.folders import root_of_entry, socket_folder
 
 
 class Greeting(Frozen, frozen=True):
@@ -31,7 +31,7 @@ def held_for(client: Client, look: Look | None = None) -> list[Held]:
     """The oldest first. Only the client's own user, and root, can see any."""
     if client.activity is not Activity.WAITING:
         return []
-    folder = socket_folder(client.path.rpartition("/sessions/")[0])
+    folder = socket_folder(root_of_entry(client.path))
     prefix = f"{client.pid}-"
     if look:
         look.watch(f"{folder}/{prefix}")

@@ -12,11 +12,6 @@ from console.host.small_files import as_object, read_end, read_object
 _TAIL = 1 << 20  # bytes of a transcript
 
 
-def socket_folder(root: str) -> str:
-    """The name of each socket there begins with its client's pid and a dash."""
-    return f"{root}/engram-console/prompts"
-
-
 class Dialog:
     """The client does not tell a hook that a person has said yes, so this is worked out from its files."""
 

@@ -12,8 +12,9 @@ from console.host.files import MEGABYTE, Look, as_dict, opened
 from console.host.processes import Processes
 from console.model.session import Client
 from console.model.terminal import Launch
+from console.sources.claude.folders import record_path
 from console.sources.claude.sessions.paths import SESSION_ID, written
-from console.sources.claude.sessions.start import describe, job_arguments, job_path, record_path
+from console.sources.claude.sessions.start import describe, job_arguments, job_path
 
 _MODE_SOUGHT_IN = 64 * MEGABYTE
 

@@ -20,11 +20,6 @@ _STEERING = r"""ANTHROPIC_\w+ | AWS_\w+ | GOOGLE_APPLICATION_CREDENTIALS | CLOUD
 _MATTERS_OF_TASTE = r"_MODEL|_PAGER|_NONESSENTIAL_TRAFFIC|_TERMINAL_TITLE|_MOUSE|_FEEDBACK_SURVEY|_THINKING"
 
 
-def record_path(root: str, session: str) -> str:
-    """It is in the client's own folder, where an agent that may write could as well change the client's settings."""
-    return f"{root}/engram-console/starts/{session}.json"
-
-
 def job_path(root: str, job: str) -> str:
     return f"{root}/jobs/{job}/state.json"
 

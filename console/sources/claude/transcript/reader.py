@@ -165,7 +165,8 @@ class TranscriptReader:
         if text.startswith(records.INTERRUPT):
             if record.interrupted_message_id and record.is_before(2, 1, 319):  # these record no cancel
                 self._tell(events.WakeCancelled(self._at, self._offset))
-            self._tell(events.TurnEnded(self._at, self._offset, Ending.INTERRUPTED))
+            by_refusal = "for tool use" in text and not record.interrupted_message_id
+            self._tell(events.TurnEnded(self._at, self._offset, Ending.INTERRUPTED, by_refusal=by_refusal))
         elif text.startswith(records.HOOK_FEEDBACK):
             self._feedback = text.removeprefix(records.HOOK_FEEDBACK).removeprefix(":")
             self._tell(events.TurnSentOn(self._at, self._offset))
