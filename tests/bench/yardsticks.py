@@ -12,7 +12,7 @@ from statistics import median
 
 from tests.bench.fleets import MB, append_call
 from tests.bench.footprint import rest
-from tests.bench.programs import Command, console, watcher
+from tests.bench.programs import Command, Program, console
 from tests.builders import PROGRAM
 
 CCUSAGE = "20.0.24"
@@ -70,7 +70,7 @@ def triage(fixtures):
 
 
 def _installed_hooks(session, environment):
-    """Each event's command, as the client runs it in this session. One with a matcher runs only for what it matches."""
+    """Each event's command, as the client runs it in this session."""
     settings = Path(environment["HOME"], ".claude/settings.json")
     Command([PROGRAM, "loop", "hook", "--install"], environment).output()
     for event, groups in json.loads(settings.read_text())["hooks"].items():
@@ -83,7 +83,10 @@ def _installed_hooks(session, environment):
             "prompt": "Hello.",
             "session_crons": [],
         }
-        yield event, Command(["sh", "-c", groups[0]["hooks"][0]["command"]], environment, json.dumps(payload))
+        # This one would go on to wait beside the client's dialog. Under `claude -p` it ends once it has started.
+        headless = {"CLAUDE_CODE_ENTRYPOINT": "sdk-cli"} if event == "PermissionRequest" else {}
+        argv = ["sh", "-c", groups[0]["hooks"][0]["command"]]
+        yield event, Command(argv, environment | headless, json.dumps(payload))
 
 
 def hooks(fixtures):
@@ -126,7 +129,8 @@ def crowd(fixtures):
     with ExitStack() as stack:
         running = {}
         for name, loop in loops.items():
-            running[name] = stack.enter_context(watcher(fixtures, [loop.agent.target]).open())
+            watcher = Program([PROGRAM, "watch", "--exec", "true"], fixtures.operator([loop.agent.target]), ())
+            running[name] = stack.enter_context(watcher.open())
             running[name].wait("sending alerts for")
         now = time.time() - loops["ended"].agent.now
         for session in to_end:

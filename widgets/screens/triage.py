@@ -24,6 +24,8 @@ from widgets.parts.footer import Footer
 from widgets.screens.base import BACK, ConsoleScreen
 from widgets.tasks import contained, off_thread
 
+_PROGRESS_STEPS = 20  # drawing takes the interpreter from the thread that reads
+
 
 class EventList(Rows):
     events: list[StoryLine] = []
@@ -124,8 +126,10 @@ class TriageScreen(ConsoleScreen):
     def _advanced(self, share: float) -> None:
         if self._gone:
             raise Refusal("the screen was closed")
+        is_a_step = int(share * _PROGRESS_STEPS) != int((self.progress or 0) * _PROGRESS_STEPS)
         self.progress = share
-        self.context.request_repaint()
+        if is_a_step:
+            self.context.request_repaint()
 
     def _read_history(self) -> None:
         async def read() -> None:
