@@ -5,12 +5,18 @@ import pwd
 from contextlib import suppress
 
 # The owner may not be allowed to read our installation, so whatever an action imports late is loaded first.
-_PRELOAD = (
-    "console.actions.handlers", "console.config.discovery", "cronsim", "psutil", "yaml", "zoneinfo", "urllib.request",
-    "encodings.idna", "encodings.utf_8_sig", "encodings.utf_16", "encodings.utf_16_le", "encodings.utf_16_be",
-    "encodings.utf_32", "encodings.utf_32_le", "encodings.utf_32_be", "console.model.secrets", "hashlib",
-    "sqlite3", "tempfile", "websockets.sync.client", "console.actions.run.handlers",
-)  # fmt: skip
+_LOADED_LATE = """
+    console.actions.handlers console.actions.run.handlers console.config.discovery console.model.secrets
+    console.sources.claude.permission.calls console.sources.claude.permission.held console.sources.claude.screen.pane
+    cronsim psutil websockets.sync.client yaml hashlib html shutil sqlite3 tempfile urllib.request zoneinfo
+    encodings.ascii encodings.idna encodings.utf_8_sig encodings.utf_16 encodings.utf_16_le encodings.utf_16_be
+    encodings.utf_32 encodings.utf_32_le encodings.utf_32_be
+"""
+
+
+def load_all_that_actions_need() -> None:
+    for module in _LOADED_LATE.split():
+        __import__(module)
 
 
 def become_owner(home: str) -> None:
@@ -18,8 +24,7 @@ def become_owner(home: str) -> None:
     info = os.stat(home)
     if os.geteuid() or not info.st_uid:
         return
-    for module in _PRELOAD:
-        __import__(module)
+    load_all_that_actions_need()
     name = str(info.st_uid)
     group = info.st_gid
     login = os.path.dirname(home)
