@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, closing
+from copy import copy
 
 from tests.builders import STANDINS
 
@@ -38,6 +39,13 @@ class CodexHome(ExitStack):
             row = (thread, "g1", objective, status, budget, 5000, 60, *times)
             database.execute("REPLACE INTO thread_goals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         return self
+
+    def subagent(self, thread, parent=THREAD):
+        """Its rollout takes the same records as its parent's."""
+        child = copy(self)
+        child.rollout = self.path / f"sessions/2026/11/04/rollout-2026-11-04T08-00-00-{THREAD[:-4]}{thread}.jsonl"
+        self.agent.write(child.rollout)
+        return child.record(-3500, "session_meta", parent_thread_id=THREAD[:-4] + parent[-4:])
 
     def record(self, at, kind, **payload):
         with self.rollout.open("a") as file:

@@ -64,7 +64,7 @@ def _aspirations(request: HistoryRequest) -> list[str]:
 def _codex(request: HistoryRequest) -> list[str]:
     codex_history.tell_history(request)
     return [
-        "Codex does not record what began a turn, so each counts as a wake. Other threads' tokens are left out.",
+        "Codex does not record what began a turn, so each counts as a wake.",
         "Without the journal, a past death is a silence longer than its cadence, and a past prompt is not seen.",
     ]
 
@@ -72,7 +72,6 @@ def _codex(request: HistoryRequest) -> list[str]:
 def _codex_goal(request: HistoryRequest) -> list[str]:
     codex_history.tell_history(request)
     return [
-        "Each turn that the goal began counts as a wake. The tokens of its subagents' threads are left out.",
         "Without the journal, a past prompt is not seen, and neither is an earlier goal of the same thread.",
     ]
 

@@ -189,6 +189,26 @@ def test_a_fork_does_not_count_the_turns_that_it_copied(ada, home):
     assert json.loads(ada.run("report", "--json").stdout)["fleet"]["tokens"]["total"] == 700
 
 
+def test_its_subagents_and_theirs_count_in_its_budget_and_in_the_report(ada, home):
+    home.goal().began(-300).used(-290, 100, 100).start_daemon()
+    home.subagent("aaaa").began(-200).used(-190, 2000, 2000).used(-180, 2000, 2000)
+    home.subagent("bbbb", parent="aaaa").began(-100).used(-90, 30_000, 30_000)
+    home.subagent("cccc", parent="dddd").began(-100).used(-90, 400_000, 400_000)
+    assert state_of(ada.judged(max_tokens=32_100)) == "working"
+    assert state_of(ada.judged(max_tokens=32_099)) == "runaway/over-budget"
+    tokens = json.loads(ada.run("report", "--json").stdout)["fleet"]["tokens"]
+    assert tokens["total"] == 32_100
+    assert tokens["subagents"] == 32_000
+
+
+def test_a_long_wait_for_a_subagent_that_writes_is_no_hang(ada, home):
+    home.goal().began(-3590).record(-3500, "response_item", type="function_call", name="wait_agent", call_id="c1")
+    home.start_daemon()
+    assert state_of(ada.judged()) == "stuck/hung-turn"
+    home.subagent("aaaa").began(-3490).called(-5)
+    assert state_of(ada.judged()) == "working"
+
+
 def test_the_report_and_triage_tell_of_a_death_that_nobody_watched(ada, home):
     home.goal(at=-600).began(-3590).failed(-3000).began(-600).start_daemon()
     (agent,) = json.loads(ada.run("report", "--json").stdout)["agents"]

@@ -35,10 +35,13 @@ def test_a_goal_dies_in_each_way_is_revived_and_is_reached(world):
     eventually(lambda: goal.api.prompts[-1] == "The second.", "the message")
     goal.wait_for("blocked", "question")
 
-    assert "revived" in revive(goal, mark_goal("complete"), say("All shards are migrated.")).stdout
+    goal.api.for_subagents.append(say("The shards are sound."))
+    last_turn = (*spawn_and_wait("Audit the shards."), mark_goal("complete"), say("All shards are migrated."))
+    assert "revived" in revive(goal, *last_turn).stdout
     assert goal.wait_for("off")["activity"]["last_words"] == "All shards are migrated."
     (told,) = json.loads(world.run("report", "--json").stdout)["agents"]
-    assert told["tokens"]["total"] == 6 * 1050
+    assert told["tokens"]["total"] == 9 * 1050
+    assert told["tokens"]["subagents"] == 1050
     assert len(told["work"]["goals"]) == 1
     assert goal.command("end", "--yes").returncode == 0
     assert goal.status() is None

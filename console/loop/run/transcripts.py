@@ -24,6 +24,7 @@ from console.sources.claude.transcript.reader import TranscriptReader
 from console.sources.claude.transcript.subagent_history import SubagentReader
 from console.sources.codex import places
 from console.sources.codex.reader import RolloutReader
+from console.sources.codex.subagents import SubagentWork, parent_of
 from console.sources.run import records
 from console.sources.turn_log import LONGEST_TEXT
 
@@ -53,7 +54,7 @@ def _first_needed(path: str, client: records.ClientName, began: float) -> int:
     with suppress(OSError), opened(path) as (descriptor, info):
         if client is records.ClientName.CLAUDE_CODE:
             return offset_at(descriptor, info.st_size, began)
-        return max(places.turn_before(descriptor, info.st_size, began), places.own_records(descriptor, info.st_size))
+        return places.own_turn_before(descriptor, info.st_size, began)
     return 0
 
 
@@ -63,31 +64,46 @@ class _News(NamedTuple):
     deeds: list[Deed]
 
 
+class _ClaudeSubagents:
+    def __init__(self, transcript: str, news: _News) -> None:
+        self._folder = Path(transcript.removesuffix(".jsonl"), "subagents")
+        self._news = news
+        self._followed: dict[Path, tuple[_GrowingFile, SubagentReader]] = {}
+
+    def read(self) -> None:
+        self._find()
+        for file, reader in self._followed.values():
+            for offset, data in file.new_lines():
+                reader.read(data, offset)
+
+    def _find(self) -> None:
+        with suppress(OSError):
+            for path in self._folder.rglob("agent-*.jsonl"):
+                if path not in self._followed:
+                    reader = SubagentReader(self._news.tokens_of_subagents.append, self._news.deeds.append)
+                    self._followed[path] = (_GrowingFile(str(path)), reader)
+
+
+def _subagents(path: str, client: records.ClientName, began: float, news: _News) -> _ClaudeSubagents | SubagentWork:
+    if client is records.ClientName.CLAUDE_CODE:
+        return _ClaudeSubagents(path, news)
+    return SubagentWork(path, began, news.tokens_of_subagents.append, news.deeds.append)
+
+
 class _ClientTranscript:
     def __init__(self, path: str, client: records.ClientName, began: float) -> None:
         self._news = _News([], [], [])
         self._reader = _READERS[client](self._news.events.append, tell_of_a_deed=self._news.deeds.append)
         self._file = _GrowingFile(path, _first_needed(path, client, began))
-        self._subagents_folder = Path(path.removesuffix(".jsonl"), "subagents")
-        self._subagents: dict[Path, tuple[_GrowingFile, SubagentReader]] = {}
+        self._subagents = _subagents(path, client, began, self._news)
 
     def news(self) -> _News:
         for told in self._news:
             told.clear()
         for offset, data in self._file.new_lines():
             self._reader.read(data, offset)
-        self._find_subagents()
-        for file, reader in self._subagents.values():
-            for offset, data in file.new_lines():
-                reader.read(data, offset)
+        self._subagents.read()
         return self._news
-
-    def _find_subagents(self) -> None:
-        with suppress(OSError):
-            for path in self._subagents_folder.rglob("agent-*.jsonl"):
-                if path not in self._subagents:
-                    reader = SubagentReader(self._news.tokens_of_subagents.append, self._news.deeds.append)
-                    self._subagents[path] = (_GrowingFile(str(path)), reader)
 
 
 class RoundTranscripts:
@@ -95,6 +111,7 @@ class RoundTranscripts:
         self._began = began
         self._secrets = secrets
         self._followed: dict[HeldSession, _ClientTranscript] = {}
+        self._subagents: set[HeldSession] = set()  # whose work comes with their parents'
         self._last_ending: events.TurnEnded | None = None
 
     @property
@@ -117,8 +134,15 @@ class RoundTranscripts:
 
     def _join(self, session: HeldSession) -> Iterator[records.Joined]:
         """A client writes its transcript only some time after it has announced itself."""
-        path = None if session in self._followed else session.find_transcript()
-        if path:
+        if session in self._followed or session in self._subagents:
+            return
+        path = session.find_transcript()
+        if path is None:
+            return
+        parent = parent_of(path) if session.client is records.ClientName.CODEX else ""
+        if parent:
+            self._subagents.add(session)
+        elif parent is not None:
             self._followed[session] = _ClientTranscript(path, session.client, self._began)
             yield records.Joined(time.time(), session.client, session.id, path)
 

@@ -8,6 +8,7 @@ from console.model.codex import GoalStatus
 from console.model.work import ReachedGoal
 from console.sources.codex import places
 from console.sources.codex.reader import RolloutReader
+from console.sources.codex.subagents import SubagentWork
 from console.sources.evidence import unreadable
 from console.sources.history_request import HistoryRequest
 
@@ -23,13 +24,16 @@ def tell_history(request: HistoryRequest) -> None:
             _tell_records(request, descriptor, info.st_size)
     except OSError as error:
         raise Refusal(unreadable(path, error)) from None
+    if request.extras is None:
+        return
+    SubagentWork(path, request.since, *request.extras).read()
     goal = request.seen.codex_goal
-    if request.extras and goal and goal.status is GoalStatus.COMPLETE:  # only its database records that
+    if goal and goal.status is GoalStatus.COMPLETE:  # only its database records that
         request.extras.tell_of_a_deed(ReachedGoal(goal.updated, goal.objective))
 
 
 def _tell_records(request: HistoryRequest, descriptor: int, size: int) -> None:
-    start = max(places.turn_before(descriptor, size, request.since), places.own_records(descriptor, size))
+    start = places.own_turn_before(descriptor, size, request.since)
     has_a_goal = request.seen.codex_goal is not None
     reader = RolloutReader(
         request.tell,

@@ -93,6 +93,11 @@ def turn_before(descriptor: int, size: int, since: float) -> int:
     return next((found for found, _ in lines.backwards(descriptor, offset, floor, b'"task_started"')), floor)
 
 
+def own_turn_before(descriptor: int, size: int, since: float) -> int:
+    """The same, but never among the records that a fork copied."""
+    return max(turn_before(descriptor, size, since), own_records(descriptor, size))
+
+
 def tokens_before(descriptor: int, offset: int) -> int | None:
     """The thread's running total of tokens at that place."""
     floor = lines.line_start(descriptor, max(offset - MEGABYTE, 0))

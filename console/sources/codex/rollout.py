@@ -1,5 +1,6 @@
 """Finding a Codex thread's rollout, and following it."""
 
+import os
 from contextlib import suppress
 from functools import partial
 
@@ -8,6 +9,7 @@ from console.host.appended import Bookmark
 from console.host.files import Document, Look, failure, opened, reason
 from console.judge.timeline.state import as_session, new_state
 from console.judge.timeline.step import step
+from console.judge.timeline.tokens import TokenCount
 from console.model.codex import Approval
 from console.model.events import Described
 from console.model.session import Session
@@ -20,18 +22,37 @@ ARCHIVE = "archived_sessions"
 _ID_LENGTH = 36
 
 
-def find_rollouts(codex_home: str) -> dict[str, str]:
-    """By thread. Not by glob, which takes a folder that it could not list for an empty one."""
-    look = Look(0)
-    days = [f"{codex_home}/sessions"]
+def thread_in(rollout: str) -> str:
+    return rollout.removesuffix(".jsonl")[-_ID_LENGTH:]
+
+
+def _names(folder: str, prefix: str = "") -> list[str]:
+    """Not by glob, which takes a folder that it could not list for an empty one."""
+    return [f"{folder}/{name}" for name in Look(0).names(folder, prefix).value or ()]
+
+
+def _days(codex_home: str) -> list[str]:
+    folders = [f"{codex_home}/sessions"]
     for _ in ("year", "month", "day"):
-        days = [f"{folder}/{name}" for folder in days for name in look.names(folder).value or ()]
-    found = {}
-    for folder in (f"{codex_home}/{ARCHIVE}", *days):
-        for name in look.names(folder, "rollout-").value or ():
-            if name.endswith(".jsonl"):
-                found[name.removesuffix(".jsonl")[-_ID_LENGTH:]] = f"{folder}/{name}"
-    return found
+        folders = [inner for folder in folders for inner in _names(folder)]
+    return folders
+
+
+def _rollouts_in(folders: list[str]) -> list[str]:
+    return [path for folder in folders for path in _names(folder, "rollout-") if path.endswith(".jsonl")]
+
+
+def find_rollouts(codex_home: str) -> dict[str, str]:
+    """By thread."""
+    return {thread_in(path): path for path in _rollouts_in([f"{codex_home}/{ARCHIVE}", *_days(codex_home)])}
+
+
+def rollouts_from(rollout: str) -> list[str]:
+    """Those of the threads that began on the same day as this one, or later."""
+    its_day = os.path.dirname(rollout)
+    if os.path.basename(its_day) == ARCHIVE:
+        return _rollouts_in([its_day])
+    return _rollouts_in([day for day in _days(home_of(rollout)) if day >= its_day])
 
 
 def home_of(rollout: str) -> str:
@@ -79,6 +100,11 @@ class Rollout:
     @property
     def approval(self) -> Approval | None:
         return self._reader.approval
+
+    @property
+    def token_count(self) -> TokenCount | None:
+        """Its subagents add to this. It is a new one whenever the count starts again."""
+        return self._state.tally.tokens
 
     def read(self, look: Look, path: str, thread: str, count_since: float | None) -> Session:
         """Wakes and tokens are counted from `count_since` on, unless it is None."""

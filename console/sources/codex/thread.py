@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from console.host.files import Look
 from console.host.processes import Processes
+from console.judge.timeline.tokens import TokenCount
 from console.model.base import Refusal
 from console.model.codex import CodexThreadState, Daemon
 from console.model.prompt import Prompt
@@ -16,6 +17,7 @@ from console.sources.codex.daemon import DaemonProcess, ThreadStatus
 from console.sources.codex.holder import Holder, find_holder, opener
 from console.sources.codex.prompts import Request, pending_request
 from console.sources.codex.rollout import Rollout, home_of
+from console.sources.codex.subagents import Descendants, SubagentWork
 
 _PATIENCE = 1  # a daemon that is slower than this holds up no look
 _PROMPT_OPENS_WITHIN = 5
@@ -42,8 +44,30 @@ class CodexThread:
         self._asked: _Asked | None = None
         self._outside_daemon: bool | None = None
         self._lost_in_a_crash = False
+        self._count: TokenCount | None = None  # which `_subagent_work` adds to
+        self._subagent_work: SubagentWork | None = None
+        self._descendants: Descendants | None = None
 
     def read(self, look: Look, path: str, thread: str, count_since: float | None) -> SeenThread:
+        seen = self._read_its_own(look, path, thread, count_since)
+        return seen._replace(session=seen.session and self._with_subagents(look, seen.session))
+
+    def _with_subagents(self, look: Look, session: Session) -> Session:
+        """They are sought only for a budget, or while it waits for them, since their work is then its sign of life."""
+        count = self._rollout.token_count
+        if count and session.spend:
+            if count is not self._count or self._subagent_work is None:
+                self._count = count
+                self._subagent_work = SubagentWork(session.path, count.since, count.add_from_a_subagent)
+            self._subagent_work.read()
+            session = replace(session, spend=replace(session.spend, tokens=count.total))
+        if session.turn and session.turn.tool == _WAITS_FOR_SUBAGENTS:
+            look.expire_in(_ASK_EVERY)
+            self._descendants = self._descendants or Descendants(session.path)
+            session = replace(session, subagent_at=self._descendants.last_written())
+        return session
+
+    def _read_its_own(self, look: Look, path: str, thread: str, count_since: float | None) -> SeenThread:
         home = home_of(path)
         session = self._rollout.read(look, path, thread, count_since)
         shared = daemon.find_daemon(look, self._processes, home)
