@@ -57,10 +57,12 @@ def resolved(agent: AgentSettings) -> AgentSettings:
         return agent
     login = os.path.expanduser(f"~{agent.user or ''}")
     if agent.home == USUAL_HOME:  # where we cannot read what the agent declares, its probe does
-        home = declared_home(login) if os.access(login, os.X_OK) else agent.home
+        home = declared_home(login) if is_local(agent) or os.access(login, os.X_OK) else agent.home
     else:
         home = login + agent.home[1:] if agent.home.startswith("~/") else os.path.expanduser(agent.home)
-    return agent if home.startswith("~") else replace(agent, home=os.path.realpath(home))
+    if not home.startswith("~"):
+        return replace(agent, home=os.path.realpath(home))
+    return replace(agent, home=home) if is_local(agent) else agent  # here, a bare ~ would be read as our own
 
 
 def identity(agent: AgentSettings) -> str:

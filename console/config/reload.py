@@ -4,7 +4,7 @@ import os
 import time
 
 from console.config.discovery import Roster, configured_homes, identity, roster
-from console.config.settings import load_settings, runs_folder, settings_path
+from console.config.settings import load_settings, settings_path
 from console.model.base import Refusal
 from console.model.settings import Settings
 
@@ -28,6 +28,7 @@ class SettingsFollower:
         self._names = names
         self._read = self._last = _stamp()
         self._discovered = time.monotonic()
+        self._come_since: set[str] = set()  # homes that were absent at the start
 
     def poll(self, settings: Settings, current: Roster) -> tuple[Settings, Roster]:
         """What should be in force now. A file is read once it has stood still for a poll: an editor saves in steps."""
@@ -43,10 +44,10 @@ class SettingsFollower:
         return settings, current
 
     def _is_time_to_discover(self, current: Roster) -> bool:
-        """The first `run` makes the folder of runs, and must be seen as soon as any later one."""
-        runs = os.path.realpath(runs_folder())
-        is_new = os.path.isdir(runs) and any(each.home == runs for each in current.absent if each not in current.agents)
-        return is_new or time.monotonic() - self._discovered > DISCOVER_EVERY
+        """A first run or a first goal makes its home, and must be seen as soon as any later one."""
+        before = self._come_since
+        self._come_since = {each.home for each in current.absent if os.path.isdir(each.home)}
+        return self._come_since != before or time.monotonic() - self._discovered > DISCOVER_EVERY
 
     def _reread(self, settings: Settings, current: Roster, *, present: bool) -> tuple[Settings, Roster]:
         try:

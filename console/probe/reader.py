@@ -100,7 +100,8 @@ class HomeReader:
             from console.config.discovery import declared_home
 
             home = declared_home(os.path.expanduser("~"))
-        return os.path.realpath(os.path.expanduser(home))
+        home = os.path.expanduser(home)
+        return home if home.startswith("~") else os.path.realpath(home)  # ~ stays if there is no such user
 
     def look(self, *, shallow: bool = False) -> tuple[Observation, ...]:
         with self.lock:

@@ -1,5 +1,8 @@
 """Which agents are watched, and whose settings each one gets."""
 
+import json
+import os
+
 import pytest
 
 from console.config.discovery import Roster
@@ -101,3 +104,11 @@ def test_a_running_watcher_takes_up_a_setting_for_all_and_the_end_of_discovery(h
         eventually(lambda: tries(fleet) == {"ada": 3, "billing": 3})
         configure('discover = false\n[[agents]]\nhome = "~/.engram"')
         eventually(lambda: tries(fleet) == {"ada": None})
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="anyone else would ask sudo")
+def test_a_user_with_no_folder_is_never_given_the_operators_home(here):
+    configure('discover = false\n[[agents]]\nuser = "nobody-1"\n[[agents]]\nuser = "nobody-2"')
+    agents = json.loads(run("status", "--json").stdout)["agents"]
+    states = {agent["name"]: agent["verdict"]["state"] for agent in agents}
+    assert states == {"nobody-1": "unknown", "nobody-2": "unknown"}
