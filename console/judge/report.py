@@ -183,7 +183,9 @@ def _slower_pace(agent: AgentReport, _: AgentSettings, since: float) -> Iterator
     if is_several(usage.repeating_wakes) and usage.repeated_question:  # it needs an answer, whatever its pace
         return
     change = "let a monitor wake it when there is work, or end it"
-    if usage.cadence and usage.cadence < 0.8 * HEARTBEAT_TOP:
+    if agent.status.goal or agent.status.seen.codex_goal:  # it has no pace to slow
+        change = "read its last words, and tell it what it lacks or end it"
+    elif usage.cadence and usage.cadence < 0.8 * HEARTBEAT_TOP:
         change = f"try {span(HEARTBEAT_TOP)} between wakes, not {span(usage.cadence)}"
     evidence = f"{usage.empty_wakes:,} of {usage.wakes:,} wakes did nothing"
     yield Suggestion(agent.name, evidence, change, usage.empty_wakes * EMPTY_WAKE_WEIGHT)

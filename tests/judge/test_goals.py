@@ -6,6 +6,7 @@ import pytest
 
 from console.kinds.registry import next_try
 from console.model.settings import AgentSettings
+from console.sources.claude.rounds import note_round
 from console.sources.claude.transcript.reach import NEAR
 from tests.builders import codes, state_of
 
@@ -149,6 +150,28 @@ def test_a_failed_check_is_woken_once(ada, session):
     assert unattended(ada).at is not None
     session.typed(-200, "<loop-wake> Carry on.").ended(-190).live()
     assert "woken once" in unattended(ada).why_not
+
+
+def test_rounds_that_fail_or_do_nothing_are_in_the_report(ada, session):
+    for at in range(-880, -700, 30):
+        unmet(session.call(at, "Bash", {"command": "make"}, "Error: no such folder"), at + 1)
+    session.live("busy")
+    assert codes(ada.judged()) == {"calls-failing"}
+    for at in range(-700, 0, 30):
+        unmet(session.call(at, "Bash", {"command": "ls"}, {}), at + 1)
+    report = json.loads(ada.run("report", "--json").stdout)
+    assert report["fleet"]["empty_wakes"] == 25
+    said = json.dumps(report["suggestions"])
+    assert "every call failed at 6 wakes in a row" in said
+    assert "tell it what it lacks" in said
+
+
+def test_a_round_of_a_run_is_no_loop_of_its_own_until_a_person_takes_it_up(ada, session):
+    session.live("busy")
+    note_round(str(ada.client), "5e55")
+    assert json.loads(ada.run("status", "--json").stdout)["agents"] == []
+    session.typed(60, "I will take it from here.")
+    assert ada.status()["kind"] == "goal"
 
 
 def test_it_waits_for_a_background_command_and_is_remarked_on_if_that_lasts(ada, session):

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.live.harness.replies import BAD_KEY, RATE_LIMITED, SERVER_ERROR, bash, hang, say
+from tests.live.harness.replies import BAD_KEY, MET, RATE_LIMITED, SERVER_ERROR, bash, hang, say
 from tests.live.harness.waiting import eventually
 from tests.live.test_report import figures
 
 GOAL = "all shards migrated"
-MET = say('{"ok": true, "reason": "All nine are there."}')
 RALPH_HOOK = Path(__file__).parents[1] / "standins/ralph_hook.py"
 
 

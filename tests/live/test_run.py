@@ -13,7 +13,7 @@ from tests.live.harness import responses_api
 from tests.live.harness.agent import Agent
 from tests.live.harness.claude import Claude
 from tests.live.harness.codex import set_up_codex
-from tests.live.harness.replies import BAD_KEY, SERVER_ERROR, bash, hang, say, subagent
+from tests.live.harness.replies import BAD_KEY, MET, SERVER_ERROR, bash, hang, say, subagent
 from tests.live.harness.waiting import eventually
 from tests.live.test_host_restart import boot
 from tests.live.test_mending import export_in_profile
@@ -82,7 +82,9 @@ def test_a_run_of_claude_fails_with_its_clients_causes_is_mended_and_finishes(wo
     run = the_run(world)
     watcher = world.watch()
     shop.api.outage(SERVER_ERROR)
-    shop.pane.type("engram-console run --name tests --every 1h --rounds 5 -- claude -p 'Fix a test.'; echo exit $?\r")
+    shop.pane.type(
+        "engram-console run --name tests --every 1h --rounds 5 -- claude -p '/goal all pass'; echo exit $?\r"
+    )
     for _ in range(2):
         run.wait_for("late", "api-error")
         assert run.command("revive", "--yes").returncode == 0
@@ -94,12 +96,14 @@ def test_a_run_of_claude_fails_with_its_clients_causes_is_mended_and_finishes(wo
     run.wait_for("blocked", "auth")
 
     shop.api.recover()
+    shop.api.checks.append(MET)
     shop.api.requests.clear()  # or it would take the same prompt for a retry, and fail that too
     run.command("revive", "--yes")
     shop.pane.wait_for("exit 0")
     assert shop.pane.shows("Nothing is left to fix.")
     assert run.status()["verdict"]["summary"] == "It has run its 5 rounds."
     watcher.wait_for_alert("recovered")
+    assert [agent["kind"] for agent in world.status()["agents"]] == ["run"]
 
 
 def test_a_run_that_continues_one_session_comes_back_with_its_host_and_a_sandboxed_one_does_not(world):
@@ -132,14 +136,17 @@ def test_a_run_of_codex_shows_its_work_and_waits_for_the_reset_of_its_quota(worl
     run = the_run(world)
     reset = (time.time() // 60 + 90) * 60
     quota = responses_api.quota_headers("primary", 40, 300, reset)
-    api.then(responses_api.shell("true"), say("Fixed one.").with_headers(quota), responses_api.usage_limit(reset))
+    api.then(*responses_api.spawn_and_wait("Find a failing test."))
+    api.then(say("Fixed one.").with_headers(quota), responses_api.usage_limit(reset))
     pane = world.operator.open_pane("shop", folder)
     pane.run("engram-console", "run", "--name", "tests", "--", "codex", "exec", "--skip-git-repo-check", "Fix a test.")
 
     status = run.wait_for("late", "usage-limit")
     assert status["wake"]["due"] == time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(reset + 5))
     assert status["activity"]["last_words"] == "Fixed one."
-    assert reported(world)["tokens"]["total"] == 2 * REPLY
+    tokens = reported(world)["tokens"]
+    assert tokens["total"] == 4 * REPLY
+    assert tokens["subagents"] == REPLY
     pane.press("C-c")
     run.wait_for("off")
 

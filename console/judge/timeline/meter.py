@@ -42,7 +42,8 @@ class Meter:
     def take(self, event: Event, state: LoopState) -> None:
         if state.turns_begun != self._turns_begun and state.turn:
             self._turns_begun = state.turns_begun
-            self._keep_longest_streaks(state)
+            if self._wake_turn:
+                self._keep_longest_streaks(state, self._wake_turn)
             self._count_last_turn()
             self._begin_turn(state.turn)
         if self._wake_turn:
@@ -51,8 +52,8 @@ class Meter:
             self._turn_tokens += self._put_in_its_slice(event.at, self._tokens.add(event))
         elif type(event) is events.CallBegan:
             self._efforts.add(event.effort)
-        elif type(event) is events.GoalUnmet and event.at >= self._since:
-            self._wakes += 1
+        elif type(event) is events.GoalUnmet:
+            self._count_round(event, state)
         elif type(event) is events.WakeArmed:
             self._says_no_op = event.no_op
         elif type(event) is events.LetGo and event.cost and event.at >= self._since:
@@ -61,10 +62,21 @@ class Meter:
     def take_from_a_subagent(self, event: events.TokensUsed) -> None:
         self._put_in_its_slice(event.at, self._tokens.add_from_a_subagent(event))
 
-    def _begin_turn(self, turn: Turn) -> None:
+    def _forget_its_work(self) -> None:
         self._turn_tokens = 0
         self._efforts.clear()
         self._says_no_op = False
+
+    def _count_round(self, check: events.GoalUnmet, state: LoopState) -> None:
+        """A goal makes its rounds inside one turn, and each counts as a wake."""
+        if state.turn and check.at >= self._since:
+            self._wakes += 1
+            self._keep_longest_streaks(state, state.turn)
+            self._count_if_empty()
+        self._forget_its_work()
+
+    def _begin_turn(self, turn: Turn) -> None:
+        self._forget_its_work()
         if turn.origin not in SCHEDULED or turn.started < self._since:
             return
         self._wake_turn = turn
@@ -78,22 +90,23 @@ class Meter:
         self._wake_turn = None
         if turn is None or turn.ending is None:
             return
-        did_nothing = Effort.CHANGES not in self._efforts and (self._says_no_op or Effort.WORKS not in self._efforts)
         if turn.error:
             self._failed_wakes += 1
-        elif turn.replied and did_nothing:
+        elif turn.replied:
+            self._count_if_empty()
+
+    def _count_if_empty(self) -> None:
+        if Effort.CHANGES not in self._efforts and (self._says_no_op or Effort.WORKS not in self._efforts):
             self._empty_wakes += 1
             self._in_empty_wakes += self._turn_tokens
 
-    def _keep_longest_streaks(self, state: LoopState) -> None:
-        if self._wake_turn is None:
-            return
+    def _keep_longest_streaks(self, state: LoopState, turn: Turn) -> None:
         stagnation = state.progress.stagnation
         if _is_longer(stagnation.failing_wakes, self._failing_wakes):
             self._failing_wakes = stagnation.failing_wakes
         if _is_longer(stagnation.repeating_wakes, self._repeating_wakes):
             self._repeating_wakes = stagnation.repeating_wakes
-            self._repeated_question = self._wake_turn.question
+            self._repeated_question = turn.question
 
     def _put_in_its_slice(self, at: float, tokens: int) -> int:
         if tokens:

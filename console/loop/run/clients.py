@@ -11,6 +11,7 @@ import psutil
 from console.host.family import Family
 from console.host.files import Look
 from console.model.times import as_time
+from console.sources.claude.rounds import forget_old_rounds, note_round
 from console.sources.claude.sessions.paths import file_info, find_transcript
 from console.sources.codex.rollout import find_rollouts
 from console.sources.run.records import ClientName
@@ -65,7 +66,14 @@ class ClientFinder:
                 self.found |= dict.fromkeys(_codex_threads(process))
         pids = dict.fromkeys([self._leader, *(process.pid for process in members)])  # a crash leaves its entry
         for pid in pids:
-            self.found |= dict.fromkeys(self._claude_sessions(pid))
+            for session in self._claude_sessions(pid):
+                if session not in self.found:
+                    note_round(session.home, session.id)
+                self.found[session] = None
+
+    def forget_old_rounds(self) -> None:
+        for home in self._claude_homes:
+            forget_old_rounds(home)
 
     def _learn_places(self, environment: dict[str, str]) -> None:
         """A script may give its clients folders of their own."""

@@ -30,6 +30,7 @@ from console.sources.run.folder import Ask
 _TICK = 0.02  # a client that fails at once is in its registry for little longer
 _TELL_EVERY = 0.5
 _SIGN_OF_LIFE_EVERY = MINUTE
+_TIDY_EVERY = 100  # rounds
 
 
 class Round:
@@ -99,6 +100,8 @@ class Round:
         self._follow(process, clients)
         with self._logbook.going_on_regardless():
             clients.search()
+            if self._number % _TIDY_EVERY == 1:
+                clients.forget_old_rounds()
         family.stop(self._signals.ending or signal.SIGTERM, lambda: self._signals.is_urgent)
         self._signals.family = None
         process.wait()

@@ -16,6 +16,7 @@ from console.model.settings import Target
 from console.model.text import is_loop_command, safe_line
 from console.model.times import DAY
 from console.sources.claude import ralph
+from console.sources.claude.rounds import is_a_round
 from console.sources.claude.sessions.chain import SessionChain
 from console.sources.claude.sessions.let_go import loops_let_go
 from console.sources.claude.sessions.sessions import Sessions
@@ -176,9 +177,13 @@ class PlainSource:
         session = self._sessions.glance(look, chain.path, Needs(jobs=True))
         if self._sessions.is_only_a_copy(look, self._target.home, session):
             return False
+        if is_a_round(self._target.home, session):
+            return False
         # What it armed under an earlier id counts, and so does a durable job that fires in it.
         if len(chain.ids) > 1 or session.fires or any(job.durable for job in session.jobs):
             session = self._sessions.follow(look, chain.path, chain.clients, jobs=True)
+        if session.status is Status.PRESENT and session.last_at is None and not session.predecessors:
+            return False  # its first record is still to be written
         if session.goal or ralph.state_file_of(look, session, chain.clients, self._clients):
             return chain.live is not None or _quiet_for(session, look.now) < DAY
         if chain.live:
@@ -194,6 +199,8 @@ class PlainSource:
             session, file = self._with_its_goal(look, loop, chain)
             clients = chain.clients
             if not clients and _ended_long_ago(session, look.now):
+                return None
+            if is_a_round(self._target.home, session):
                 return None
         else:
             session = Session(loop.session, f"{self._target.home}/projects/*/{loop.session}.jsonl", Status.ABSENT)

@@ -49,6 +49,9 @@ def say(text):
     return Reply(({"type": "text", "text": text},))
 
 
+MET = say('{"ok": true, "reason": "All nine are there."}')  # the answer to a check of a goal
+
+
 def refuse():
     """The model declines, as it does a request against its usage policy."""
     return replace(say("I cannot help with that."), stop_reason="refusal")
