@@ -171,14 +171,14 @@ class Alerter:
         if self.announce(alert, now):
             for status in alert.agents:
                 episode = self.episodes[status.key]
-                self.episodes[status.key] = rules.told(episode, now, try_promised=self._will_try(status, now))
+                self.episodes[status.key] = rules.told(episode, now, try_promised=self._plans(status, now).will_try)
 
-    def _will_try(self, status: AgentStatus, now: float) -> bool:
+    def _plans(self, status: AgentStatus, now: float) -> Mending:
         try:
-            return self._mending(status, now).will_try
+            return self._mending(status, now)
         except Exception as error:
             note_failure(f"planning to mend {status.name}", error)
-            return False
+            return Mending([])
 
     def _review_safely(
         self,
@@ -208,7 +208,7 @@ class Alerter:
         episode = rules.follow(self.episodes.get(status.key), status, now, watched=status.key in self._watched)
         if episode is None:
             return
-        if episode.try_promised and status.verdict.state.needs_person and not self._will_try(status, now):
+        if episode.try_promised and status.verdict.state.needs_person and not self._plans(status, now).will_try:
             episode = rules.left_to_a_person(episode, now)
         self.episodes[status.key] = episode
         if status.verdict.state.troubled:
@@ -228,12 +228,18 @@ class Alerter:
         alert = rules.next_alert(episode, status, settings, now)
         if alert is None:
             return []
-        if alert.due > now and alert.after_a_message:
-            self._hold(status, episode, "a person has just typed to it")
-        elif alert.due > now:
-            began = episode.changed if episode.told else episode.noticed
-            self._hold(status, episode, f"the trouble has not yet lasted {span(alert.due - began)}")
+        if alert.due > now:
+            self._hold(status, episode, self._why_held(alert, episode, now))
         return [alert]
+
+    def _why_held(self, alert: Waiting, episode: Episode, now: float) -> str:
+        """With the try that may yet make the alert needless."""
+        began = episode.changed if episode.told else episode.noticed
+        why = f"the trouble has not yet lasted {span(alert.due - began)}"
+        if alert.after_a_message:
+            why = "a person has just typed to it"
+        plans = self._plans(alert.status, now)
+        return f"{why}; {plans.lines[-1]}" if plans.will_try else why
 
     def _hold(self, status: AgentStatus, episode: Episode, reason: str) -> None:
         if episode.told and not episode.is_news:

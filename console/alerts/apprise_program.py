@@ -4,6 +4,8 @@ It is given JSON on stdin, since an address may hold a token. With no `alert` in
 """
 
 import json
+import logging
+import re
 import signal
 import sys
 from functools import partial
@@ -13,7 +15,12 @@ from console.alerts.fitting import Room, fitted
 
 REJECTED = 3  # exit codes
 UNKNOWN_ADDRESS = 4
+UNREACHABLE = 5
+FORBIDDEN = 6
+NOT_FOUND = 7
 LONGEST_LIFE = 35  # in case the watcher that would end it has gone
+# Apprise gives the cause of a failure only in its log, which may also hold the address.
+_CAUSES = {r"connection error": UNREACHABLE, r"error=40[13]\b": FORBIDDEN, r"error=404\b": NOT_FOUND}
 
 
 def main() -> int:
@@ -22,7 +29,8 @@ def main() -> int:
 
     message = json.load(sys.stdin)
     services = apprise.Apprise()
-    if not services.add(message["address"]):
+    address = message["address"]
+    if not (services.add(address) or services.add(_as_webhook(address))):
         return UNKNOWN_ADDRESS
     alert = message.get("alert")
     if alert is None:
@@ -33,8 +41,25 @@ def main() -> int:
             service.overflow_mode = apprise.OverflowMode.TRUNCATE
     tones = {"recovered": apprise.NotifyType.SUCCESS, "report": apprise.NotifyType.INFO}
     tone = tones.get(alert["event"], apprise.NotifyType.FAILURE)
-    if services.notify(text, title, tone, body_format=apprise.NotifyFormat.TEXT):
-        return 0
+    with apprise.LogCapture(level=logging.WARNING) as log:  # type: ignore[no-untyped-call]
+        if services.notify(text, title, tone, body_format=apprise.NotifyFormat.TEXT):
+            return 0
+        return _cause_in(log.getvalue())
+
+
+def _as_webhook(address: str) -> str:
+    """Apprise's way to write a web address that takes JSON. It passes on only the parameters that begin with a dash."""
+    if not address.startswith(("http://", "https://")):
+        return address
+    place, _, query = address.replace("http", "json", 1).partition("?")
+    parameters = "&".join(f"-{each}" for each in query.split("&") if each)
+    return f"{place}?{parameters}".removesuffix("?")
+
+
+def _cause_in(log: str) -> int:
+    for pattern, cause in _CAUSES.items():
+        if re.search(pattern, log, re.IGNORECASE):
+            return cause
     return REJECTED
 
 

@@ -17,7 +17,14 @@ from console.model.settings import AlertSettings
 Send = Callable[[str, threading.Event], None]  # given the alert as JSON, and an event that stops it; raises Refusal
 # Healthchecks answers 200 to a ping that it drops, with "OK (not found)" or "OK (rate limited)".
 _DROPPED_PING = re.compile(rb"OK \(([a-z ]{1,40})\)")
-_UNKNOWN_ADDRESS = "is not an address that Apprise knows, such as ntfy://HOST/TOPIC"
+UNKNOWN_ADDRESS = "is not an address that Apprise knows, such as ntfy://TOPIC or https://HOST/PATH"
+_FAILURES = {
+    apprise_program.REJECTED: "the service did not accept it",
+    apprise_program.UNKNOWN_ADDRESS: f"it {UNKNOWN_ADDRESS}",
+    apprise_program.UNREACHABLE: "no connection could be made to its host",
+    apprise_program.FORBIDDEN: "the service did not accept its token or login",
+    apprise_program.NOT_FOUND: "the service has nothing at that address (404)",
+}
 
 
 def ping(address: str) -> None:
@@ -37,16 +44,12 @@ def _run_apprise(message: dict[str, object], stop: threading.Event) -> int:
 
 def _notify(address: str, body: str, stop: threading.Event) -> None:
     code = _run_apprise({"address": address, "alert": json.loads(body)}, stop)
-    if code == apprise_program.REJECTED:
-        raise Refusal("the service did not accept it")
-    if code == apprise_program.UNKNOWN_ADDRESS:
-        raise Refusal(f"it {_UNKNOWN_ADDRESS}")
     if code:
-        raise Refusal(f"Apprise exited {code}")
+        raise Refusal(_FAILURES.get(code, f"Apprise exited {code}"))
 
 
 @cache
-def _is_unknown(address: str) -> bool:
+def is_unknown(address: str) -> bool:
     """If the check itself fails, the address is kept, and each send says what is wrong."""
     try:
         return _run_apprise({"address": address}, threading.Event()) == apprise_program.UNKNOWN_ADDRESS
@@ -61,7 +64,7 @@ def channels(settings: AlertSettings) -> dict[str, Send]:
         found[EXEC] = partial(_execute, settings.exec)
     for number, address in enumerate(settings.notify, 1):
         name = notify_name(number)
-        if _is_unknown(address):
-            raise Refusal(f"{name} {_UNKNOWN_ADDRESS}")
+        if is_unknown(address):
+            raise Refusal(f"{name} {UNKNOWN_ADDRESS}")
         found[name] = partial(_notify, address)
     return found

@@ -25,6 +25,7 @@ from console.model.times import DAY, clock
 FIRST_TRY_AFTER = 10
 MOST_AT_ONCE = 4
 TRIES_KEPT = 8  # by then the back-off is at its longest
+_UNDER_WAY = "under way"
 
 
 class _Running(NamedTuple):
@@ -62,30 +63,39 @@ class Mender:
             work = run_once(f"reviving {current.name}", partial(self._try, current, settings, now))
             self._running[status.key] = _Running(work, needs_resume(current))
 
-    def account(self, status: AgentStatus, now: float) -> Mending:
+    def account(self, status: AgentStatus, settings: AlertSettings, now: float) -> Mending:
         """What was tried, and what comes next."""
         tries = status.memory.tries[-3:]  # an earlier release may have stored them, and masked less
         lines = [f"auto_revive at {clock(each.at, now)}: {masked(each.outcome)}" for each in tries]
         if self._is_trying(status.key):
-            return Mending([*lines, "auto_revive is trying now"], will_try=True)
-        planned = self._next(status, now)
+            ended = [line for line in lines if not line.endswith(_UNDER_WAY)]
+            return Mending([*ended, "auto_revive is trying now"], will_try=True)
+        planned = self._next(status, settings, now)
         if planned is None:
             return Mending(lines)
         if planned.at is None:
             return Mending([*lines, f"auto_revive leaves it to you: {planned.why_not}"])
-        if planned.at > now:
-            return Mending([*lines, f"auto_revive tries at {clock(planned.at, now)}"], will_try=True)
-        return Mending([*lines, "auto_revive is about to try"], will_try=True)
+        if planned.at <= now:
+            return Mending([*lines, "auto_revive is about to try"], will_try=True)
+        why = f", since {planned.why_not}" if planned.why_not else ""
+        return Mending([*lines, f"auto_revive tries at {clock(planned.at, now)}{why}"], will_try=True)
 
     def _is_trying(self, key: str) -> bool:
         running = self._running.get(key)
         return running is not None and not running.work.done()
 
-    def _next(self, status: AgentStatus, now: float) -> NextTry | None:
-        return None if self._fleet.read_only else next_try(status, self._fleet.settings_of(status), now)
+    def _next(self, status: AgentStatus, settings: AlertSettings, now: float) -> NextTry | None:
+        """A person who has just typed may be mending it by hand, or may have stopped it."""
+        if self._fleet.read_only:
+            return None
+        planned = next_try(status, self._fleet.settings_of(status), now)
+        not_before = hold_after_a_message(status, settings, now)
+        if planned and planned.at is not None and planned.at < not_before:
+            return NextTry(not_before, "a person has just typed to it")
+        return planned
 
     def _is_due(self, status: AgentStatus, settings: AlertSettings, now: float) -> bool:
-        planned = self._next(status, now)
+        planned = self._next(status, settings, now)
         if planned is None:
             return False
         if planned.at is None:
@@ -93,7 +103,7 @@ class Mender:
                 self._left[status.key] = planned.why_not
                 self._say(f"{status.name}: auto_revive leaves it to a person: {planned.why_not}")
             return False
-        return now >= max(planned.at, hold_after_a_message(status, settings, now)) and not is_muted(status, now)
+        return now >= planned.at and not is_muted(status, now)
 
     def _has_room(self, status: AgentStatus) -> bool:
         """After a reboot, clients that all started at once would starve each other."""
@@ -129,7 +139,7 @@ def _before_the_try(status: AgentStatus, before: Memory) -> AgentStatus:
 def _with_try(memory: Memory, at: float) -> Memory:
     """Counted before it is made, so that a watcher which is killed in a try does not forget it."""
     recent = [each for each in memory.revives if at - each < DAY]
-    return replace(memory, revives=(*recent, at), tries=(*memory.tries, Try(at, "under way"))[-TRIES_KEPT:])
+    return replace(memory, revives=(*recent, at), tries=(*memory.tries, Try(at, _UNDER_WAY))[-TRIES_KEPT:])
 
 
 def _with_outcome(memory: Memory, at: float, outcome: Outcome) -> Memory:

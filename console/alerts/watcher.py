@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
-from console.alerts.alerter import Alerter
+from console.alerts.alerter import Alerter, Mending
 from console.alerts.backlog import Backlog, Output
 from console.alerts.commands import COMMAND_TIMEOUT
 from console.alerts.daily import DailyReporter
@@ -23,6 +23,7 @@ from console.config.settings import state_folder
 from console.fleet.fleet import Fleet
 from console.fleet.tested_channels import PING, record_pass
 from console.host import background
+from console.model.status import AgentStatus
 from console.model.text import masked
 from console.probe.local import LARGE_FLEET
 from console.views.alert_commands import Sender
@@ -43,7 +44,7 @@ class Watcher:
         self._outbox = Outbox(self._start_send, time.monotonic)
         self._in_force = SettingsInForce(flags, fleet.settings.alerts, self._outbox, say)
         self._mender = Mender(fleet, say)
-        self._alerter = Alerter(self._outbox, say, self._mender.account, Sender(os.uname().nodename, flags.homes))
+        self._alerter = Alerter(self._outbox, say, self._ask_mender, Sender(os.uname().nodename, flags.homes))
         self._lease = Lease(folder, fleet.host, self._alerter)
         self._reviewer = Reviewer(fleet, self._lease, self._alerter, self._mender)
         self._daily = DailyReporter(fleet, self._outbox, say)
@@ -107,6 +108,9 @@ class Watcher:
             if self._lease.valid:
                 self._news.tell_share(self._lease.held)
             self._news.tell_changes(self._failures(), self._lease.notice)
+
+    def _ask_mender(self, status: AgentStatus, now: float) -> Mending:
+        return self._mender.account(status, self._in_force.settings, now)
 
     def _start_send(self, name: str, send: Callable[[], None]) -> Future[None]:
         sending = background.run_once(name, send)

@@ -131,7 +131,8 @@ def nobody_found(fleet: "Fleet") -> str:
         from console.views.doing import no_loop_among
 
         return f"no agent found: {no_loop_among(sessions)}. Type /loop in one to start a loop"
-    return f"no agent found; we looked in {'; '.join(fleet.roster.looked)}. Pass --home PATH, or try the demo"
+    next_step = "Start a loop, as with /loop in Claude Code, or pass --home PATH, or try `engram-console demo`"
+    return f"no agent found; we looked in {'; '.join(fleet.roster.looked)}. {next_step}"
 
 
 def one_agent(fleet: "Fleet", scope: Scope) -> list["AgentStatus"]:

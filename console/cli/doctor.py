@@ -78,6 +78,8 @@ def doctor(scope: Scope, until: str, strict: bool) -> None:
 
     morning = coming_time(until)
     with fleet_in(scope) as fleet:
+        if scope.names and not fleet.statuses():
+            raise Refusal(nobody_found(fleet))
         failed = not _check_setup(fleet)
         readiness = Readiness(fleet, morning)
         unready = []

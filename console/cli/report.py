@@ -68,7 +68,7 @@ def _progress_bar() -> Iterator[Callable[[float], None]]:
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print Markdown.")
 @agent_options
 def report(scope: Scope, since: float, as_json: bool, as_markdown: bool) -> None:
-    """Say how a period went: time alive and dark, deaths, wakes and tokens, and what to change."""
+    """Say who needs you, what to change, what each agent did, and how much time was lost."""
     if as_json and as_markdown:
         raise click.UsageError("choose one of --json and --markdown")
     with fleet_in(scope) as fleet, _progress_bar() as progress:

@@ -11,7 +11,9 @@ from console.model.base import Refusal
 from console.model.text import safe_line
 
 _MODULES = {
+    "demo": "screen",
     "setup": "setup",
+    "doctor": "doctor",
     "status": "status",
     "triage": "triage",
     "report": "report",
@@ -26,11 +28,9 @@ _MODULES = {
     "steward": "steward",
     "watch": "watch",
     "agents": "agents",
-    "doctor": "doctor",
     "probe": "probe",
     "run": "run",
     "loop": "loop",
-    "demo": "screen",
 }
 
 
@@ -41,6 +41,12 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         module = _MODULES.get(cmd_name)
         return accept_names(getattr(import_module(f"console.cli.{module}"), cmd_name)) if module else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each first sentence is wrapped, where click would cut it off."""
+        commands = {name: self.get_command(ctx, name) for name in _MODULES}
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, each.get_short_help_str(200)) for name, each in commands.items() if each])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -64,7 +70,7 @@ class Commands(click.Group):
 @agent_options
 @click.pass_context
 def root(context: click.Context, /, scope: Scope, read_only: bool) -> None:
-    """Watch self-paced agent loops, call a death within seconds, and say why. With no command, opens the console."""
+    """Watch long-running AI agents, call a death within seconds, and say why. With no command, opens the console."""
     context.obj = scope._replace(read_only=read_only)
     if context.invoked_subcommand is None:
         from console.cli.screen import open_console

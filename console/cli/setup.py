@@ -1,9 +1,10 @@
 """`setup`: from a fresh install to a watched night, and back."""
 
+import os
 import shlex
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -21,14 +22,21 @@ _USUAL_TRIES = 3
 _CLAIM_WAIT = 10
 
 
+class _Tries(click.IntRange):
+    name = "number of tries"
+
+
 @click.command()
 @click.option("--notify", multiple=True, metavar="URL", help="Send alerts to this address, such as ntfy://TOPIC.")
 @click.option("--exec", "command", metavar="CMD", help="Run this for each alert, with the alert as JSON on stdin.")
-@click.option("--auto-revive", type=click.IntRange(0), metavar="N", help="Mend each loop alone, up to N times a day.")
+@click.option("--auto-revive", type=_Tries(0), metavar="N", help="Mend each loop alone, up to N times a day.")
 @click.option("--undo", is_flag=True, help="Take out the watcher and the hooks. The journal and the settings stay.")
 @yes_option
 def setup(notify: tuple[str, ...], command: str | None, auto_revive: int | None, undo: bool, yes: bool) -> None:
-    """Install the hooks, an alert channel and the watcher, so that loops can be left for the night."""
+    """Install the hooks, an alert channel and the watcher for the night.
+
+    At a terminal, it asks for whatever the options leave out. It shows its plan first, and can be run again.
+    """
     refuse_if_read_only()
     if outer_scope().homes or outer_scope().names:
         raise click.UsageError("setup is for every loop of this user, so it takes no --home or --agent")
@@ -56,7 +64,7 @@ def _wishes_in(notify: tuple[str, ...], command: str | None, auto_revive: int | 
 
 
 def _set_up(wishes: "Wishes", *, may_ask: bool, yes: bool) -> None:
-    from console.setup.steps import setting_up
+    from console.setup.steps import missing_programs, setting_up
 
     present = settings()
     if may_ask:
@@ -68,6 +76,8 @@ def _set_up(wishes: "Wishes", *, may_ask: bool, yes: bool) -> None:
     if may_ask:
         _confirm()
     _take(steps, "engram-console setup")
+    for remark in missing_programs():
+        click.echo(f"– {remark}")
     if not _has_a_channel(wishes, present):
         click.echo("– No alert can reach you yet. To add a channel: engram-console setup --notify URL")
     click.echo("`engram-console setup --undo` takes this out again.\n")
@@ -82,12 +92,12 @@ def _has_a_channel(wishes: "Wishes", present: Settings) -> bool:
 def _completed(wishes: "Wishes", present: Settings) -> "Wishes":
     """Asks only for what neither the options nor the settings say."""
     if not _has_a_channel(wishes, present):
-        click.echo("Alerts can go to ntfy://TOPIC, a Slack webhook, json://HOST/PATH, or any other Apprise address.")
+        click.echo("Alerts can go to ntfy://TOPIC, a Slack or other webhook, or any Apprise address.")
         address = click.prompt("Address (Enter for none)", "", show_default=False, value_proc=_typed_address)
         wishes = wishes._replace(notify=(address,) if address else ())
     if wishes.auto_revive is None and "auto_revive" not in read_document(settings_path()):
-        click.echo("The watcher can wake or resume a loop that died by accident. It never answers a prompt.")
-        tries = click.prompt("Tries a day for each loop (0 for none)", _USUAL_TRIES, type=click.IntRange(0))
+        click.echo("The watcher can revive a loop that died by accident. It never answers a prompt.")
+        tries = click.prompt("Tries a day for each loop (0 for none)", _USUAL_TRIES, type=_Tries(0))
         wishes = wishes._replace(auto_revive=tries)
     return wishes
 
@@ -117,20 +127,21 @@ def _take(steps: list["Step"], again: str) -> None:
         try:
             done, *remarks = step.take()
         except Refusal as error:
-            _say_what_is_left(steps, number, error, again)
-            sys.exit(1)
+            _stop_at(steps, number, str(error), f"{step.remedy}, and then run `{again}` again.")
+        except KeyboardInterrupt:
+            _stop_at(steps, number, "you interrupted it", f"To finish, run `{again}` again.")
         click.echo(f"✓ {safe_line(done, 1000)}")
         for remark in remarks:
             click.echo(f"  {safe_line(remark, 1000)}")
 
 
-def _say_what_is_left(steps: list["Step"], failed: int, error: Refusal, again: str) -> None:
-    lines = [f"✗ {steps[failed].plan}: {error}."]
+def _stop_at(steps: list["Step"], failed: int, why: str, next_step: str) -> NoReturn:
+    lines = [f"✗ {steps[failed].plan}: {why}."]
     lines += [f"Done: {step.plan}." for step in steps[:failed]] or ["Nothing was done before that."]
     lines += [f"Not done: {step.plan}." for step in steps[failed + 1 :]]
-    lines.append(f"{steps[failed].remedy}, and then run `{again}` again, with the same options.")
-    for line in lines:
+    for line in (*lines, next_step):
         click.echo(safe_line(line, 1000), err=True)
+    sys.exit(1)
 
 
 def _ask_the_doctor() -> None:
@@ -158,5 +169,7 @@ def _undo(*, may_ask: bool) -> None:
     _take(steps, "engram-console setup --undo")
     for pid in running_watchers():
         click.echo(f"– A watcher that setup did not start is still running, as pid {pid}.")
-    click.echo("Your loops run on. These stay, and are yours to delete:")
-    click.echo(f"  the settings, {settings_path()}\n  the journal, {state_folder()}/journal.db")
+    click.echo("Your loops run on.")
+    for what, path in (("The settings stay", settings_path()), ("The journal stays", f"{state_folder()}/journal.db")):
+        if os.path.exists(path):
+            click.echo(f"{what} in {path}, which you may delete.")

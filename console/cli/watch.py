@@ -43,6 +43,9 @@ def _check_metrics_folder(path: str) -> None:
 
 
 def _check_for_agents(fleet: "Fleet") -> None:
+    """With discovery on, it waits for a first loop."""
+    if fleet.settings.discover and not fleet.roster.is_narrowed:
+        return
     if not fleet.roster.agents or (fleet.roster.names and fleet.ready.is_set() and not fleet.statuses()):
         raise Refusal(nobody_found(fleet))
 

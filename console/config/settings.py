@@ -17,6 +17,8 @@ _KEY = re.compile(r"[!-+\--~]|(?:(?:ctrl|alt|shift)\+)*(?:[a-z0-9]|f\d\d?|enter|
 _FIRST_KEYS = {*"trouacezsml/?q", "enter"}  # any default key added since gives way to the settings
 _FIXED_KEYS = dict.fromkeys(("j", "k"), "moving the selection") | {"ctrl+p": "the command palette"}
 
+UNIT = "engram-console.service"
+
 
 def _xdg(variable: str, default: str) -> str:
     value = os.environ.get(variable, "")
@@ -25,6 +27,11 @@ def _xdg(variable: str, default: str) -> str:
 
 def settings_path() -> str:
     return f"{_xdg('XDG_CONFIG_HOME', '~/.config')}/config.toml"
+
+
+def unit_path() -> str:
+    """Of the watcher, as a systemd user service."""
+    return f"{os.path.dirname(_xdg('XDG_CONFIG_HOME', '~/.config'))}/systemd/user/{UNIT}"
 
 
 def state_folder() -> str:
@@ -121,12 +128,19 @@ def _normal(value: Any, shape: Any, key: str, hints: Document | None = None) -> 
     return value
 
 
+def _instead_of(name: str, known: list[str]) -> str:
+    """A line that is added to the end of the file lands in its last table."""
+    if name in Settings.__struct_fields__:
+        return f"move {name} to the top of the file, above the first [table]"
+    return nearest(name, known)
+
+
 def _normal_table(table: Document, shape: Any, key: str) -> Document:
     fields = {field.name: field for field in shape.fields}
     prefix = f"{key}." if key else ""
     for name in table:
         if name not in fields:
-            raise ValueError(f"{prefix}{safe_line(name, 40)} is not a setting; {nearest(name, list(fields))}")
+            raise ValueError(f"{prefix}{safe_line(name, 40)} is not a setting; {_instead_of(name, list(fields))}")
     for name, field in fields.items():
         if field.required and name not in table:
             raise ValueError(f"{prefix}{name} is missing")

@@ -108,7 +108,9 @@ class Readiness:
         else:
             yield Answer(False, f"it could not be resumed: {resuming.message}", _fix_for_resuming(status, resuming))
         if not agent.auto_revive:
-            yield Answer(None, "a death would wait for you; auto_revive lets the watcher mend it")
+            yield Answer(
+                None, "a death would wait for you; auto_revive lets the watcher mend it (`setup --auto-revive 3`)"
+            )
 
     def _stop_hook(self, status: AgentStatus) -> Iterator[Answer]:
         marker = status.seen.marker

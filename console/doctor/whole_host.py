@@ -1,5 +1,6 @@
 """What must hold for the night beyond any one agent: that no loop is overlooked, and that the host stays awake."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from contextlib import closing
@@ -7,10 +8,11 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from console.config.discovery import Roster, configured_homes, discover, identity
+from console.config.settings import unit_path
 from console.doctor.readiness import Answer
 from console.fleet.coverage import read_coverage
 from console.fleet.fleet import Fleet
-from console.host import power
+from console.host import lingering, power
 from console.journal.journal import Journal
 from console.model.base import Refusal
 from console.model.settings import AgentSettings, Settings
@@ -20,7 +22,13 @@ from console.model.verdict import State
 
 def answers_for_host(fleet: Fleet) -> list[Answer]:
     """Blocks. It has nothing to say of a server on which every loop is watched."""
-    return [*_any_loop(fleet), *_loops_left_out(fleet), *_idle_entries(fleet), *_staying_awake()]
+    return [
+        *_any_loop(fleet),
+        *_loops_left_out(fleet),
+        *_idle_entries(fleet),
+        *_outliving_a_logout(),
+        *_staying_awake(),
+    ]
 
 
 def _any_loop(fleet: Fleet) -> Iterator[Answer]:
@@ -62,6 +70,17 @@ def _uncovered(status: AgentStatus, agent: AgentSettings, settings: Settings) ->
     where = ("--user", agent.user) if agent.user else ("--home", agent.home)
     fix = f"take discover = false out of the settings, or run `engram-console agents add {shlex.join(where)}`"
     return Answer(False, words, fix)
+
+
+def _outliving_a_logout() -> Iterator[Answer]:
+    if not os.path.exists(unit_path()):
+        return
+    try:
+        if not lingering.is_on():
+            fix = f"run `{lingering.command_to_turn_on()}`"
+            yield Answer(False, "the watcher's service will stop when you log out", fix)
+    except Refusal as error:
+        yield Answer(None, f"it cannot be told whether the watcher's service outlives a logout, since {error}")
 
 
 def _staying_awake() -> Iterator[Answer]:

@@ -55,7 +55,7 @@ class Coverage(Struct, frozen=True):
             return f"it cannot be told whether a watcher covers it, since {self.doubt}"
         if self.watchers:
             return "no running watcher watches this agent"
-        return "no watcher is running; start engram-console watch"
+        return "no watcher is running; start one with engram-console setup"
 
 
 def read_coverage(fleet: Fleet) -> Coverage:

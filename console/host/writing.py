@@ -22,7 +22,9 @@ def explained(what: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        hint = "; run as the agent's user (see engram-console doctor)" if isinstance(error, PermissionError) else ""
+        hint = ""
+        if isinstance(error, PermissionError):
+            hint = "; check its folder's mode, or run as its owner (see engram-console doctor)"
         raise Refusal(f"could not {what}: {reason(error)}{hint}") from None
 
 

@@ -1,5 +1,6 @@
 """The steps of `setup`, and of `setup --undo`. Each may be taken again."""
 
+import shutil
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -22,23 +23,39 @@ class Step(NamedTuple):
 
 def setting_up(wishes: Wishes, present: Settings) -> list[Step]:
     """The test comes before the settings are written, so that a mistyped address is never kept."""
-    plan = f"Add our hooks and the quota tap to {hooks.settings_path()}"
+    plan = f"Add our hooks and status line to Claude Code, in {hooks.settings_path()}"
     steps = [Step(plan, _install_hooks, "Mend that file")]
     alerts = wishes.alerts(present.alerts)
     if alerts.notify or alerts.exec:
-        steps.append(Step("Send a test alert", partial(_send_test, alerts), "Check the address or the command"))
+        steps.append(Step("Send a test alert", partial(_send_test, alerts), _remedy_for_a_channel(present.alerts)))
     if changes := wishes.changes(present):
         plan = f"Set {_in_words(changes)} in {settings_path()}"
         steps.append(Step(plan, partial(_write_settings, changes), "Mend that file"))
     service = watcher.best_service()
-    steps.append(Step(f"Start the watcher as {service.name}", partial(watcher.start, service), "Mend that"))
+    verb = "Restart" if service.is_installed() else "Start"
+    steps.append(Step(f"{verb} the watcher as {service.name}", partial(watcher.start, service), "Mend that"))
     return steps
+
+
+def _remedy_for_a_channel(present: AlertSettings) -> str:
+    if present.notify or present.exec or present.ping:
+        return f"Check the address or the command (those that you had already are in {settings_path()})"
+    return "Check the address or the command"
+
+
+def missing_programs() -> list[str]:
+    """A remark on each. Neither is needed for the set-up itself."""
+    remarks = {
+        "claude": "Claude Code is not on your PATH. The hooks will work once you install it.",
+        "tmux": "tmux is not installed, and a crashed client cannot be resumed without it.",
+    }
+    return [remark for program, remark in remarks.items() if not shutil.which(program)]
 
 
 def undoing() -> list[Step]:
     remedy = "Mend that (`engram-console loop hook --uninstall` removes the hooks alone)"
     steps = [Step("Stop the watcher, and remove it", each.remove, remedy) for each in watcher.installed_services()]
-    plan = f"Take our hooks and the quota tap out of {hooks.settings_path()}"
+    plan = f"Take our hooks and status line out of {hooks.settings_path()}"
     return [*steps, Step(plan, _uninstall_hooks, "Mend that file")]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from console.alerts.channels import channels
+from console.alerts.channels import UNKNOWN_ADDRESS, is_unknown
 from console.host.files import Document
 from console.model.base import Refusal
 from console.model.settings import AlertSettings, Settings
@@ -38,12 +38,8 @@ class Wishes(NamedTuple):
 def checked_address(address: str) -> str:
     """Raises Refusal, which does not repeat it, as it may hold a token."""
     address = address.strip()
-    try:
-        if printable(address) != address or "\n" in address:
-            raise Refusal("")
-        channels(AlertSettings(notify=(address,)))
-    except Refusal:
-        raise Refusal("that is not an address that Apprise knows, such as ntfy://HOST/TOPIC") from None
+    if printable(address) != address or "\n" in address or is_unknown(address):
+        raise Refusal(f"that {UNKNOWN_ADDRESS}")
     return address
 
 

@@ -1,6 +1,7 @@
 """Alerts on their way through real commands, and through Apprise to loopback servers."""
 
 import json
+import socket
 import threading
 import time
 from contextlib import closing
@@ -17,8 +18,10 @@ from console.alerts.outbox import Outbox
 from console.host.background import run_once
 from console.host.processes import Processes
 from console.model.alerts import PendingAlert
+from console.model.base import Refusal
 from console.model.settings import AlertSettings
 from console.views.alerts import alert_document
+from console.views.alerts import test_document as trial_document
 from tests.builders import eventually
 
 QUESTION = "Shall I go on to prod?"
@@ -66,6 +69,35 @@ def test_an_address_that_asks_for_splitting_gets_the_whole_text(server, asker):
     texts = received_by(server, "mmost://{}/token?overflow=split", document)
     assert len(texts) > 1
     assert "".join(texts).count("本") == document["text"].count("本")
+
+
+def send_a_test_to(address):
+    (send,) = channels(AlertSettings(notify=(address,))).values()
+    send(json.dumps(trial_document(0)), threading.Event())
+
+
+@pytest.mark.slow
+def test_a_plain_web_address_is_posted_to_with_its_parameters(server):
+    send_a_test_to(f"{server.url}/hooks/loops?token=a%2Bb&room=2")
+    (request,) = server.heard
+    assert request["path"] == "/hooks/loops?token=a%2Bb&room=2"
+    assert "alerts reach you" in json.loads(request["body"])["message"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("status", "cause"), [(401, "token or login"), (404, "nothing at that"), (500, "accept it")])
+def test_a_rejected_send_says_why(server, status, cause):
+    server.replies["/hook"] = (status, "")
+    with pytest.raises(Refusal, match=cause):
+        send_a_test_to(f"{server.url}/hook")
+
+
+@pytest.mark.slow
+def test_a_host_that_cannot_be_reached_is_not_said_to_have_refused():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(Refusal, match="no connection could be made"):
+            send_a_test_to(f"ntfy://127.0.0.1:{deaf.getsockname()[1]}/loops?mode=private")
 
 
 def test_a_text_message_has_who_what_and_the_question(asker):

@@ -139,6 +139,14 @@ def test_a_recovery_follows_even_if_a_second_death_passes_within_its_hold(ada):
     assert night.at(270) + night.at(300) == [RECOVERED]
 
 
+def test_a_held_alert_says_when_auto_revive_will_try(ada):
+    ada.forgetful()
+    night = Night(ada, hold=120)
+    night.mending = Mending(["auto_revive tries at 02:00"], will_try=True)
+    assert night.at(0) == []
+    assert night.said[-1].endswith("; auto_revive tries at 02:00")
+
+
 def test_it_is_news_when_auto_revive_stops_trying(ada):
     ada.forgetful()
     night = Night(ada, hold=0, repeat=0)

@@ -1,5 +1,7 @@
 """When the watcher carries out what the rules allow."""
 
+import re
+
 import pytest
 
 from console.alerts.mending import Mender
@@ -19,3 +21,6 @@ def test_a_persons_message_holds_mending_for_the_hold_and_no_longer(ada, seconds
         mender.consider(status, Episode("dead/process-gone", ada.now - 60), AlertSettings(hold=120), ada.now)
         eventually(lambda: not mender.busy)
         assert len(fleet.status(status.key).memory.tries) == tries
+        if not tries:
+            (line,) = mender.account(status, AlertSettings(hold=120), ada.now).lines
+            assert re.fullmatch(r"auto_revive tries at .*, since a person has just typed to it", line)

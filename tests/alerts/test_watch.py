@@ -6,6 +6,7 @@ import sqlite3
 import threading
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -62,6 +63,14 @@ def test_a_passed_test_is_recorded_until_the_channel_changes(server):
     assert passed()["alerts.ping"] == pytest.approx(time.time(), abs=600)
     configure(f'[alerts]\nping = "{server.url}/another"')
     assert passed() == {"alerts.ping": None}
+
+
+def test_on_a_bare_host_it_waits_for_a_first_loop(ada, watch):
+    watch.start()
+    watch.says("no agent is left to watch")
+    ada.forgetful()
+    Path("~/.engram-home.json").expanduser().write_text(json.dumps({"schema": 1, "engram_home": str(ada.home)}))
+    watch.sends("alert", "ada")
 
 
 def test_a_command_that_times_out_leaves_no_children(tmp_path):

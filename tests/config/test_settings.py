@@ -26,6 +26,7 @@ def test_the_documented_example_reads_the_same_however_it_was_saved(encoding, ne
     ("text", "said"),
     [
         ("Theme = 'x'", "Theme is not a setting; did you mean theme?"),
+        ("[alerts]\nauto_revive = 3", "move auto_revive to the top of the file"),
         ("[limits]\ngrase = 5", "limits.grase is not a setting; did you mean grace?"),
         ("[limits]\ngrace = 'soon'", "limits.grace: expected a duration such as"),
         ("[[agents]]\n[[agents]]\nmax_wakes = 0", "agents[2].max_wakes must be a whole number above 0"),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from console.config.settings import unit_path
 from console.doctor.whole_host import answers_for_host
 from console.host import power
 from tests.builders import PROGRAM, configure, eventually, fleet_of, run
@@ -53,6 +54,24 @@ def answering(**programs):
         path = Path(os.get_exec_path()[0], name)
         path.write_text(f'#!/bin/sh\ncase "$*" in {cases} esac\n')
         path.chmod(0o755)
+
+
+@pytest.mark.parametrize(("reply", "answers"), [("echo yes", []), ("echo no", [False]), ("exit 1", [None])])
+def test_the_watchers_service_must_outlive_a_logout(ada, reply, answers):
+    ada.healthy()
+    Path(unit_path()).parent.mkdir(parents=True)
+    Path(unit_path()).touch()
+    answering(loginctl=f"*show-user*) {reply};;")
+    with fleet_of(ada, follow=False) as fleet:
+        assert [answer.ok for answer in answers_for_host(fleet) if "service" in answer.words] == answers
+
+
+def test_a_wrong_name_is_not_answered_as_if_no_loop_ran(ada):
+    ada.healthy()
+    done = ada.run("doctor", "adda")
+    assert done.returncode == 1
+    assert done.stdout == ""
+    assert "no agent is called adda; there are: ada" in done.stderr
 
 
 def linux(blocked="", sleep_target="loaded", gnome="suspend"):

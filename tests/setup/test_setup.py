@@ -4,6 +4,8 @@ import json
 import os
 import plistlib
 import shutil
+import signal
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -65,6 +67,28 @@ def test_a_step_that_fails_says_what_was_done_and_what_to_do_next():
     assert "Not done: Start the watcher" in done.stderr
     assert "run `engram-console setup` again" in done.stderr
     assert not os.path.exists(settings_path())
+
+
+def test_an_interruption_says_what_was_done_and_what_was_not(spawn, server):
+    server.delay = 20
+    setup = spawn(PROGRAM, "setup", "--yes", "--notify", server.url, stderr=subprocess.PIPE, text=True)
+    eventually(lambda: server.heard)
+    setup.send_signal(signal.SIGINT)
+    said = setup.stderr.read()
+    assert setup.wait() == 1
+    assert "Send a test alert: you interrupted it" in said
+    assert "Done: Add our hooks" in said
+    assert "Not done: Start the watcher" in said
+
+
+def test_it_names_the_programs_that_a_night_needs_and_this_host_lacks(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    (tmp_path / "bin/claude").unlink()
+    done = run("setup", "--yes")
+    assert done.returncode == 0
+    assert "Claude Code is not on your PATH" in done.stdout
+    assert "tmux is not installed" in done.stdout
+    assert settings_path() not in run("setup", "--undo").stdout
 
 
 @pytest.mark.parametrize(

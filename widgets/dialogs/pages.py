@@ -144,7 +144,8 @@ def empty_page(looked: list[str], others: list[str], offers: list[Line]) -> list
         text("We looked in:"),
         *(text(muted("  · "), place) for place in looked),
         (),
-        text("To watch one, run ", ("engram-console --home PATH", Tone.STRONG), "."),
+        text("Type ", ("/loop", Tone.STRONG), " and a task in Claude Code, and the loop will appear here."),
+        text("For one that is kept elsewhere, run ", ("engram-console --home PATH", Tone.STRONG), "."),
         (),
         *offers,
     ]

@@ -7,6 +7,7 @@ from console.actions.context import ActionContext
 from console.judge.reach import mailbox_can_wake
 from console.model.base import Refusal
 from console.model.observation import Reach
+from console.sources.claude.reach import runs_our_hooks
 
 
 class NoChannel(Refusal):
@@ -21,6 +22,13 @@ def _reach(context: ActionContext) -> Reach:
     return context.seen.reach or Reach(pane=True)
 
 
+def _no_mailbox(context: ActionContext) -> NoChannel:
+    fix = "as the agent, run `engram-console loop hook --install`, then type /compact in its terminal"
+    if runs_our_hooks(reachable_client(context.status), "FileChanged", "CwdChanged"):
+        fix = "type /compact in its terminal, so that it takes up the hooks that were installed after it started"
+    return NoChannel("its client is not in a tmux pane, and our hooks are not known to run in it", fix)
+
+
 def messenger_for(context: ActionContext, message: Message) -> Messenger:
     """A wake needs no keystroke. A person's words are typed where they can be, as only then do they count as theirs."""
     reach = _reach(context)
@@ -32,10 +40,7 @@ def messenger_for(context: ActionContext, message: Message) -> Messenger:
     if message.command:
         raise Refusal(f"{message.command} must be typed, and its client is not in a tmux pane")
     if not reach.mailbox:
-        raise NoChannel(
-            "its client is not in a tmux pane, and our hooks are not known to run in it",
-            "as the agent, run `engram-console loop hook --install`, then type /compact in its terminal",
-        )
+        raise _no_mailbox(context)
     if message.is_wake:
         raise NoChannel(
             "its turn was interrupted, so only a typed prompt can set it going, and its client is not in a tmux pane",

@@ -32,10 +32,10 @@ LeftToAPerson = Callable[[AgentStatus], str]  # why a watcher must leave this de
 
 
 class NextTry(NamedTuple):
-    """Either a time, or why there will be none."""
+    """Its time, if there will be one."""
 
     at: float | None
-    why_not: str = ""
+    why_not: str = ""  # why not sooner, or not at all
 
 
 def is_mended(status: AgentStatus) -> bool:

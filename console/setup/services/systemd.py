@@ -1,17 +1,15 @@
 """The watcher as a systemd user service."""
 
 import os
-import pwd
+from contextlib import suppress
 
-from console.config.settings import settings_path
-from console.host import writing
-from console.host.programs import output
+from console.config.settings import UNIT, unit_path
+from console.host import lingering, writing
 from console.host.small_files import read_end
 from console.host.units import Units
 from console.model.base import Refusal
 from console.setup.services.service import STOP_WAIT, carried_over, make_folder_of, watch_command
 
-UNIT = "engram-console.service"
 _OURS = "# Written by `engram-console setup`, which replaces it. Make changes with `systemctl --user edit`."
 _TURNED_LINGERING_ON = "# It also turned lingering on, so `setup --undo` turns that off."
 _TEXT = """{heading}
@@ -37,28 +35,16 @@ def _systemctl(*arguments: str) -> str:
     return Units().run(os.geteuid(), *arguments, timeout=STOP_WAIT + 10)
 
 
-def _loginctl(*arguments: str) -> str:
-    return output("loginctl", "--no-ask-password", *arguments, str(os.geteuid()), timeout=30)
-
-
 def _quoted(word: str) -> str:
     escapes = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "%": "%%"}
     return f'"{word.translate(str.maketrans(escapes))}"'
-
-
-def _lingers() -> bool:
-    try:
-        return _loginctl("show-user", "--property=Linger", "--value").strip() == "yes"
-    except Refusal:  # logind does not know a user who neither lingers nor is logged in
-        return False
 
 
 class Systemd:
     name = "a systemd user service"
 
     def __init__(self) -> None:
-        config = os.path.dirname(os.path.dirname(settings_path()))
-        self._path = f"{config}/systemd/user/{UNIT}"
+        self._path = unit_path()
 
     @staticmethod
     def is_available() -> bool:
@@ -105,15 +91,15 @@ class Systemd:
 
     def _linger(self) -> list[str]:
         """Without it, the user's manager runs only while they are logged in."""
-        if _lingers():
-            return []
+        with suppress(Refusal):
+            if lingering.is_on():
+                return []
         try:
-            _loginctl("enable-linger")
+            lingering.turn_on()
         except Refusal as error:
-            user = pwd.getpwuid(os.geteuid()).pw_name
             return [
                 f"Lingering could not be turned on ({error}).",
-                f"The watcher will stop when you log out, until you run: sudo loginctl enable-linger {user}",
+                f"The watcher will stop when you log out, until you run: {lingering.command_to_turn_on()}",
             ]
         if not self._is_the_users_own():
             self._write(turned_lingering_on=True)
@@ -137,7 +123,7 @@ class Systemd:
 
     def _stop_lingering(self) -> str:
         try:
-            _loginctl("disable-linger")
+            lingering.turn_off()
         except Refusal as error:
             return f"Lingering is still on ({error}). To turn it off: loginctl disable-linger"
         return "Turned lingering off again."
