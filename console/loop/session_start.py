@@ -13,6 +13,7 @@ from console.sources.claude.sessions.start import describe, job_arguments, job_p
 
 _KEPT_FOR = 30 * 24 * 3600  # seconds since its transcript was last written; the client keeps one as long
 _PRUNED_EVERY = 24 * 3600
+_ENTRY_WAIT = 3  # seconds
 
 
 def record_start(payload: dict[str, object]) -> None:
@@ -41,12 +42,27 @@ def _read(path: str) -> dict[str, object]:
         return dict(json.load(file))
 
 
+def _registry_entry(path: str, patience: float) -> dict[str, object]:
+    """A new client writes its entry while this hook runs, and often after it has begun."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            return _read(path)
+        except (FileNotFoundError, ValueError):
+            if time.monotonic() >= deadline:
+                raise
+        time.sleep(0.01)
+
+
 def _start_of_client(root: str) -> dict[str, object] | None:
     """None for `claude -p`, which may borrow a session, and is never the client that is resumed."""
     pid = int(os.environ["CLAUDE_PID"])
-    entry = _read(f"{root}/sessions/{pid}.json")
     invocation = invocation_of(pid)
-    if invocation is None or str(entry.get("entrypoint")).startswith("sdk"):
+    if invocation is None or os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"):
+        return None
+    is_a_client = any("claude" in word for word in (invocation.program, *invocation.arguments[:1]))
+    entry = _registry_entry(f"{root}/sessions/{pid}.json", _ENTRY_WAIT if is_a_client else 0)
+    if str(entry.get("entrypoint")).startswith("sdk"):
         return None
     job = None
     if entry.get("kind") == "bg":

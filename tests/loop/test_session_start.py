@@ -6,6 +6,7 @@ import shutil
 import stat
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import psutil
@@ -25,11 +26,13 @@ def start(tmp_path, spawn, monkeypatch):
     for folder in ("sessions", "projects/work"):
         (tmp_path / folder).mkdir(parents=True)
 
-    def started(session, *options, **entry):
+    def started(session, *options, entry_delay=0, **entry):
         argv = (program, "-c", "read line", "Start the loop", *options)
         client = spawn(*argv, stdin=subprocess.PIPE, env={"ANTHROPIC_AUTH_TOKEN": "made-up"})
         eventually(lambda: "-c" in psutil.Process(client.pid).cmdline())
-        (tmp_path / f"sessions/{client.pid}.json").write_text(json.dumps({"cwd": "/work", "startedAt": 1000} | entry))
+        text = json.dumps({"cwd": "/work", "startedAt": 1000} | entry)
+        threading.Timer(entry_delay, (tmp_path / f"sessions/{client.pid}.json").write_text, [text]).start()
+        monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "cli")
         monkeypatch.setenv("CLAUDE_PID", str(client.pid))
         transcript = f"{tmp_path}/projects/work/{session}.jsonl"
         record_start({"hook_event_name": "SessionStart", "session_id": session, "transcript_path": transcript})
@@ -45,6 +48,10 @@ def test_a_record_is_private_and_has_the_options_and_the_names_of_variables(star
     assert launch.variables == ("ANTHROPIC_AUTH_TOKEN",)
     assert "made-up" not in path.read_text()
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_a_start_is_recorded_though_the_client_registers_after_the_hook_has_begun(start):
+    assert start("one", entry_delay=0.1).exists()
 
 
 def test_a_script_that_borrows_the_session_leaves_its_record_alone(start, tmp_path):
