@@ -19,6 +19,7 @@ def viewers():
     return [each for each in psutil.process_iter(["cmdline"]) if "attach" in (each.info["cmdline"] or ())]
 
 
+@pytest.mark.both_ways
 def test_a_background_client_is_revived_answered_told_interrupted_and_ended(world):
     ada = world.claude(loop="plain")
     send_to_the_background(ada)

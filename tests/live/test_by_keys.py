@@ -1,5 +1,7 @@
 """The console in tmux, driven by keys alone against real clients."""
 
+import pytest
+
 from tests.live.harness.replies import bash, hang
 from tests.live.harness.waiting import eventually
 from tests.live.test_mending import FORGETS, LINE, export_in_profile
@@ -12,6 +14,7 @@ def act(console, key, dialog, answer, result):
     console.wait_for(result)
 
 
+@pytest.mark.both_ways
 def test_one_loop_is_mended_in_every_way(world):
     ada = world.claude(loop="plain")
     export_in_profile(ada.account)

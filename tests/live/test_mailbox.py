@@ -9,7 +9,7 @@ from tests.live.harness.replies import OVERLOADED, arm, bash, hang, say, stop_lo
 from tests.live.harness.waiting import eventually
 from tests.live.test_background import send_to_the_background
 from tests.live.test_claude_sessions import change_session
-from tests.live.test_mending import LINE, done, export_in_profile, refusal, revive
+from tests.live.test_mending import LINE, NO_GUARD, done, export_in_profile, refusal, revive
 from tests.live.test_prompts import prompt_with
 from tests.live.test_unattended import CHECK_IN
 
@@ -131,9 +131,10 @@ def test_a_message_that_is_not_taken_is_withdrawn_and_never_arrives(world):
 
     def follows_the_new_settings():
         mailbox.touch()
-        return (ada.cwd / "ran").exists() and not mailbox.unlink()
+        return (ada.cwd / "ran").exists()
 
     eventually(follows_the_new_settings, "the client to read its settings", costly=True)
+    mailbox.unlink()
     assert "so it was withdrawn" in refusal(ada, "revive", "--yes")
     assert list(mailboxes(ada).iterdir()) == []
 
@@ -144,7 +145,7 @@ def test_a_message_that_is_not_taken_is_withdrawn_and_never_arrives(world):
 
 
 def test_a_watcher_checks_in_once_and_resumes_a_client_that_had_no_pane(world):
-    ada = outside_tmux(world, settings={"hooks": {"Stop": []}}, first=[say("That is all.")])
+    ada = outside_tmux(world, settings=NO_GUARD, first=[say("That is all.")])
     export_in_profile(ada.account)
     ada.configure(auto_revive=5)
     ada.wait_for("dead", "no-rearm")
@@ -163,7 +164,7 @@ def test_a_watcher_checks_in_once_and_resumes_a_client_that_had_no_pane(world):
 
 
 def test_an_agent_that_declines_the_check_in_is_left_to_a_person(world):
-    ada = outside_tmux(world, settings={"hooks": {"Stop": []}}, first=[say("That is all."), say("I have finished.")])
+    ada = outside_tmux(world, settings=NO_GUARD, first=[say("That is all."), say("I have finished.")])
     ada.configure(auto_revive=5)
     watcher = world.watch()
     eventually(lambda: "was asked to arm a wake, and chose not to" in watcher.log(), "the watcher's decision")

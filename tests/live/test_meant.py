@@ -49,7 +49,8 @@ def test_a_mention_attaches_nothing_in_a_message_or_in_the_agents_own_prompt(wor
     ada.wait_for("dead", "wake-lost")
     done(ada, "revive", "--yes")
     ada.wait_for_turn_end()
-    assert ada.api.prompts[-1].endswith("Read \\@key.txt with \\ultracode.")
+    escape = "" if ada.hooks else "\\"  # only typed text needs one
+    assert ada.api.prompts[-1].endswith(f"Read {escape}@key.txt with {escape}ultracode.")
     assert "contents of the key file" not in json.dumps(ada.api.requests[-1].body)
     assert not attachments(ada) & {"file", "agent_mention", "workflow_keyword_request"}
 

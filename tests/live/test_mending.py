@@ -11,6 +11,7 @@ from tests.live.harness.replies import BAD_KEY, OVERLOADED, arm, bash, call, cro
 from tests.live.harness.waiting import eventually
 
 FORGETS = say("That is all.")
+NO_GUARD = {"hooks": {"Stop": []}}  # as settings, for a story that the guard would cut short
 LINE = (
     "<loop-wake> Automatic message: your loop had stopped. This is neither an answer nor an approval."
     " Carry on, and arm the next wake."
@@ -65,7 +66,7 @@ def test_a_named_session_is_revived_after_a_forgotten_rearm_an_api_error_a_bad_k
 
 
 def test_a_loop_is_revived_past_a_suggestion_in_copy_mode_and_in_a_narrow_pane(world):
-    ada = world.claude(first=[FORGETS], env={"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "true"})
+    ada = world.claude(first=[FORGETS], settings=NO_GUARD, env={"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION": "true"})
     ada.turn(FORGETS)
     ada.pane.wait_for(ada.api.suggestion)
     ada.account.tmux("copy-mode", "-t", ada.pane.id)
@@ -103,6 +104,7 @@ def test_a_hung_turn_is_interrupted_and_then_revived_on_the_older_client(world):
     revive(ada)
 
 
+@pytest.mark.both_ways
 def test_a_plain_loop_is_revived_with_its_own_prompt_and_ended_when_over_budget(world):
     ada = world.claude(loop="plain")
     ada.wake(hang())
@@ -248,7 +250,10 @@ def test_attach_opens_a_client_in_the_background_and_says_how_to_come_back(world
 def test_what_a_prompt_asks_is_its_call_and_never_a_files_contents(world, version):
     ada = world.claude(version=version)
     for reply, asked in (
-        (call("Write", file_path=str(ada.cwd / "a.py"), content="x = 1\n" * 60), "Create a.py"),
+        (
+            call("Write", file_path=str(ada.cwd / "a.py"), content="x = 1\n" * 60),
+            "Write a.py" if ada.hooks else "Create a.py",
+        ),
         (call("Read", file_path="/etc/hostname"), "Read /etc/hostname"),
     ):
         ada.wake(reply)

@@ -28,7 +28,8 @@ def crash(agent):
 
 
 def look_and_crash(agent):
-    agent.wait_for("sleeping")
+    """With the hooks, a loop that a person has just typed to is suspended."""
+    agent.wait_until(lambda status: status["verdict"]["state"] in ("sleeping", "suspended"))
     return crash(agent)
 
 
@@ -84,7 +85,7 @@ def test_a_mode_that_was_tightened_outlasts_the_option_that_it_began_with(world,
 
 
 def test_plan_mode_outlasts_a_launch_setting_and_a_second_crash(world):
-    ada = world.claude(args=["--permission-mode=acceptEdits"])
+    ada = world.claude(args=["--permission-mode=acceptEdits"], settings={"permissions": {"allow": ["ScheduleWakeup"]}})
     ada.configure(launch=["claude", "--permission-mode", "acceptEdits"])
     tighten(ada, "plan mode")
     for _ in range(2):
@@ -145,7 +146,7 @@ def test_settings_with_a_secret_are_left_to_a_person_and_keep_their_deny_list(wo
 
 
 def test_a_client_that_nothing_saw_is_left_to_a_person_or_to_its_launch_setting(world):
-    ada = world.claude(loop="plain", args=NO_ECHO)
+    ada = world.claude(loop="plain", args=NO_ECHO, hooks=False)
     session = crash(ada)
     said = refusal(ada, "revive", "--yes")
     assert "is not known" in said

@@ -21,7 +21,7 @@ def assert_nothing_is_typed(agent):
     for command in TYPING[1:] if agent.hooks else TYPING:  # with the hooks, a revive needs no keys
         refusal(agent, *command)
     assert "hello" not in agent.pane.text()
-    assert "Automatic" not in agent.pane.text()
+    assert "Automatic message" not in agent.pane.text()
     assert len(agent.api.prompts) == asked
 
 
@@ -136,7 +136,7 @@ def test_a_long_message_goes_through_a_small_pane(world, version):
     ada = world.claude(version=version)
     for width, height in ((80, 24), (80, 10), (30, 8)):
         ada.account.tmux("resize-window", "-t", ada.pane.id, "-x", width, "-y", height)
-        ada.wait_for("sleeping")
+        ada.wait_until(lambda status: status["turn"] == "idle")
         done(ada, "say", message := f"{'check the queue, ' * 40}{height}", "--yes")
         ada.wait_for_turn_end()
         assert ada.api.prompts[-1] == message

@@ -6,6 +6,7 @@ import pytest
 
 from tests.live.harness.replies import OVERLOADED, bash, cron, refuse, say
 from tests.live.harness.waiting import eventually
+from tests.live.test_mending import NO_GUARD
 
 CHECK_IN = "<loop-wake> Automatic check, not from a person"
 
@@ -19,7 +20,7 @@ def test_a_question_is_left_to_a_person_though_the_stop_hook_sent_the_turn_on(wo
 
 
 def test_a_forgotten_rearm_and_then_a_crash_are_mended(world):
-    ada = world.claude(first=[say("That is all.")])
+    ada = world.claude(first=[say("That is all.")], settings=NO_GUARD)
     ada.configure(auto_revive=5)
     ada.wait_for("dead", "no-rearm")
     watcher = world.watch(hold="10m")
@@ -81,7 +82,7 @@ def left_to_a_person(world, agent):
 
 @pytest.mark.parametrize("words", ["The work is finished.", "Antworte mit Ja, dann lege ich los."])
 def test_a_stop_that_was_meant_gets_one_check_in_and_outlasts_a_crash(world, words):
-    ada = world.claude(first=[say(words), say("I am waiting for a person.")])
+    ada = world.claude(first=[say(words), say("I am waiting for a person.")], settings=NO_GUARD)
     ada.wait_for("dead", "no-rearm")
     left_to_a_person(world, ada)
     assert words in ada.status()["verdict"]["summary"]
@@ -93,7 +94,7 @@ def test_a_stop_that_was_meant_gets_one_check_in_and_outlasts_a_crash(world, wor
 
 
 def test_nothing_is_sent_after_a_person_said_stop(world):
-    ada = world.claude(first=[say("Ready.")])
+    ada = world.claude(first=[say("Ready.")], settings=NO_GUARD)
     ada.turn(say("Stopped."), prompt="Stop, touch nothing.")
     ada.wait_for("dead", "no-rearm")
     assert "a person has written" in left_to_a_person(world, ada)["text"]

@@ -3,11 +3,15 @@
 import json
 import os
 import signal
+import time
 from contextlib import suppress
 
 import psutil
 import pytest
+from msgspec.structs import replace
 
+from console.judge.kinds.run import left_to_a_person
+from console.judge.shutdown import with_sign_of_shutdown
 from console.loop.run.pace import next_round
 from console.model.run import command_failure
 from console.model.session import ApiError, Fault
@@ -201,3 +205,14 @@ def test_no_secret_is_stored_though_the_terminal_gets_all(runs):
     stored = b"".join(filter(None, tree(runs.home).values())).decode()
     assert [secret for secret in (TOKEN, *secrets.values()) if secret in stored] == []
     assert runs.statuses()["tests"].seen.run.output == "[masked] [masked]"
+
+
+def test_a_wrapper_that_a_signal_ended_is_mended_only_if_its_host_went_down(runs):
+    wrapper = runs.script("true", "--every", "1h")
+    running = runs.wait_for("sleeping")
+    memory = with_sign_of_shutdown(running.memory, running.seen, time.time())
+    wrapper.terminate()
+    wrapper.wait()
+    ended = replace(runs.wait_for("dead/process-gone"), memory=memory)
+    assert "told to leave" in left_to_a_person(ended)
+    assert left_to_a_person(replace(ended, seen=replace(ended.seen, boot="the next one"))) == ""
