@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from console.cli.common import Scope, agent_options, all_option, yes_option
 from console.cli.several import act_on_several
+from console.fleet.listing import is_dismissed
 from console.fleet.operating.operator import Operator
 from console.model.action import Outcome
 from console.model.status import AgentStatus
@@ -31,7 +32,7 @@ def end(scope: Scope, yes: bool, undo: bool, jobs: tuple[str, ...]) -> None:
             agreed = Plan()
         outcome = operator.end(agent, agreed, jobs)
         after = operator.fleet.status(agent.key)
-        if outcome.done and after:
+        if outcome.done and after and not is_dismissed(after):
             return replace(outcome, message=f"{outcome.message}; it is now {after.verdict.state}")
         return outcome
 

@@ -174,11 +174,13 @@ def test_a_round_of_a_run_is_no_loop_of_its_own_until_a_person_takes_it_up(ada, 
     assert ada.status()["kind"] == "goal"
 
 
-def test_it_waits_for_a_background_command_and_is_remarked_on_if_that_lasts(ada, session):
+def test_it_waits_for_a_background_command_until_the_client_has_stopped_checking_in(ada, session):
     session.call(-300, "Bash", {"command": "./migrate"}, {"backgroundTaskId": "b1"}).ended(-290).live("shell")
     assert state_of(ada.judged()) == "on-call"
     assert codes(ada.judged()) == set()
     assert codes(ada.judged(after=7200)) == {"no-heartbeat"}
+    assert state_of(ada.judged(after=7200)) == "on-call"
+    assert state_of(ada.judged(after=9000)) == "stuck/no-progress"
 
 
 def test_a_goal_that_was_cleared_in_a_turn_is_stopping_until_that_ends(ada, session):

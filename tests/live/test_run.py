@@ -104,6 +104,7 @@ def test_a_run_of_claude_fails_with_its_clients_causes_is_mended_and_finishes(wo
     assert run.status()["verdict"]["summary"] == "It has run its 5 rounds."
     watcher.wait_for_alert("recovered")
     assert [agent["kind"] for agent in world.status()["agents"]] == ["run"]
+    assert len(reported(world)["work"]["goals"]) == 1
 
 
 def test_a_run_that_continues_one_session_comes_back_with_its_host_and_a_sandboxed_one_does_not(world):

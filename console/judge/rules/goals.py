@@ -7,11 +7,13 @@ from console.judge.situation import FAR_JOB
 from console.model.base import Evidence, Status
 from console.model.goal import Goal, GoalKind, GoalOutcome, Halt
 from console.model.keys import Action
-from console.model.session import Activity, Ending, Wake, WakeSource
+from console.model.session import Activity, Ending, TaskKind, Wake, WakeSource
 from console.model.text import count, safe_line
+from console.model.times import HOUR
 from console.model.verdict import Cause, State, Verdict
 
 _RETRY_JITTER = 0.2  # the client waits up to this share longer than it says
+_LAST_CHECK_IN = 2 * HOUR  # the client wakes a goal that waits after 30, 60 and 120 minutes, and then never again
 _DISMISS = "Dismiss it with end, to take it off the list."
 _REVIVE = "Revive it: any message sets it going again."
 
@@ -234,9 +236,26 @@ def waits_for_a_task(case: Case) -> Verdict | None:
     if not loop.tasks and not (loop.client and loop.client.activity is Activity.SHELL):
         return None
     task = loop.tasks[-1] if loop.tasks else None
-    summary = f"It goes on when {task.description if task else 'a background command'} reports."
     evidence = loop.at(task.offset, f"started: {task.description}") if task else None
+    awaited = f"“{task.description}”" if task else "a background command"
+    deadline = loop.last_turn_at + _LAST_CHECK_IN + case.limits.quiet_turn
+    if not loop.running(TaskKind.MONITOR) and case.lapsed(deadline):
+        return _waits_unattended(awaited, deadline, evidence)
+    summary = f"It goes on when {awaited} reports."
     return make_verdict(State.ON_CALL, None, loop.last_turn_at, evidence, summary=summary, doubt=process_doubt(case))
+
+
+def _waits_unattended(awaited: str, since: float, evidence: Evidence | None) -> Verdict:
+    return make_verdict(
+        State.STUCK,
+        Cause.NO_PROGRESS,
+        since,
+        evidence,
+        summary=f"Its goal is not checked while {awaited} runs, and the client has stopped checking in on that.",
+        advice="Revive it, so that it looks at the command again.",
+        remedy=Action.REVIVE,
+        doubt="The command may still end by itself, unless it is a server.",
+    )
 
 
 def restarted(case: Case) -> Verdict | None:

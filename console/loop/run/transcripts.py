@@ -16,9 +16,10 @@ from console.loop.run.clients import HeldSession
 from console.loop.run.secrets import Secrets
 from console.model import events
 from console.model.events import Event, TokensUsed
+from console.model.goal import GoalOutcome
 from console.model.session import ApiError
 from console.model.text import last_paragraphs
-from console.model.work import Deed
+from console.model.work import Deed, ReachedGoal
 from console.sources.claude.transcript.reach import offset_at
 from console.sources.claude.transcript.reader import TranscriptReader
 from console.sources.claude.transcript.subagent_history import SubagentReader
@@ -151,6 +152,8 @@ class RoundTranscripts:
         for event in filter(self._is_of_this_round, news.events):
             if isinstance(event, events.TurnEnded):
                 self._note_ending(event)
+            elif isinstance(event, events.GoalEnded) and event.outcome is GoalOutcome.REACHED and event.text:
+                news.deeds.append(ReachedGoal(event.at, event.text))
             elif type(event) in records.WORK_EVENTS.values():
                 yield self._told(event)
         for used in filter(self._is_of_this_round, news.tokens_of_subagents):
