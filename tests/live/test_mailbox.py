@@ -90,14 +90,22 @@ def test_after_esc_in_mid_turn_only_a_typed_prompt_revives_and_no_key_is_offered
     cancel_its_wake(ada)
     revive(ada, PLAIN_LINE)
 
+    ada.wait_for("sleeping")
+    ada.wake(bash("sleep 601"))
+    ada.pane.wait_for("sleep 601")
+    ada.pane.press("Escape")
+    ada.wait_for("dead")
+    ada.submit("/compact")
+    ada.wait_until(lambda status: status["verdict"]["key"] == "r", "a key, once it has compacted")
+    revive(ada, PLAIN_LINE)
+
     cancel_its_wake(ada)
     ada.wake(bash("touch a"))  # a no at a prompt ends the turn too, but the client does not hold the model back
     prompt = prompt_with(ada, "touch a")
     done(ada, "answer", len(prompt["options"]), "--id", prompt["id"])
     assert ada.wait_for("dead")["verdict"]["key"] == "r"
-    asked = len(ada.records())
     revive(ada, PLAIN_LINE)
-    assert "You were stopped" not in json.dumps(ada.records()[asked:])
+    assert "You were stopped" not in json.dumps(ada.records())
 
 
 def test_in_tmux_a_wake_goes_by_the_mailbox_and_words_or_a_wake_after_esc_by_the_pane(world):

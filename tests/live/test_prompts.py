@@ -108,9 +108,8 @@ def test_a_call_is_read_whole_and_allowed_refused_or_granted_for_good(world, ver
 
 def test_the_person_at_the_terminal_answers_first_and_the_hook_lets_go(world):
     ada = hooked(world, loop="plain")
-    ada.wake(
-        bash("touch a"), bash("touch a"), call("Read", file_path="/etc/passwd") + call("Read", file_path="/etc/group")
-    )
+    reads = call("Read", file_path="/etc/../etc/passwd", limit="3") + call("Read", file_path="~/../../etc/group")
+    ada.wake(bash("touch a"), bash("touch a"), reads)  # a hook is given those paths and that number tidied
     first = prompt_with(ada, "touch a")
     ada.pane.wait_for("Do you want to proceed?")
     say_yes_in_its_terminal(ada)
@@ -135,7 +134,11 @@ def test_the_person_at_the_terminal_answers_first_and_the_hook_lets_go(world):
     eventually(lambda: ada.entry()["status"] == "idle", "the turn to end")
 
     ada.wake(bash("touch d"))
-    prompt_with(ada, "touch d")
+    prompt = prompt_with(ada, "touch d")
+    client = psutil.Process(ada.pid)
+    client.suspend()
+    assert "is suspended" in ada.command("answer", 1, "--id", prompt["id"]).stderr
+    assert len(sockets_of(ada)) == 1
     ada.kill()
     eventually(lambda: not running_hooks(), "the hook to end with its client")
     assert not sockets_of(ada)

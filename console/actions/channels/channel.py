@@ -81,6 +81,12 @@ def reachable_client(status: AgentStatus) -> Client:
     return client
 
 
+def check_not_suspended(client: Client) -> None:
+    """What was handed to its hooks now would take effect whenever it is continued."""
+    if client.stopped:
+        raise Refusal("its client is suspended; type fg in its terminal")
+
+
 def same_client(status: AgentStatus, known: Client) -> Client:
     """The known client, as this later look shows it."""
     client = reachable_client(status)

@@ -236,6 +236,7 @@ def compacted(state: LoopState, event: events.Compacted) -> None:
     """It also mends a context that was too long."""
     tasks.forget_until_listed(state.tasks)
     progress.compacted(state.progress, event.at)
+    state.was_interrupted = False
     state.tally.context = None
     failures = state.tally.failures
     if failures and failures.error.fault is Fault.TOO_LONG:

@@ -10,6 +10,7 @@ from console.actions.channels.channel import (
     Route,
     Sent,
     StillWanted,
+    check_not_suspended,
     reachable_client,
     same_client,
 )
@@ -36,8 +37,7 @@ class NotTaken(Refusal):
 
 
 def _check_takes_mail(client: Client) -> None:
-    if client.stopped:
-        raise Refusal("its client is suspended; type fg in its terminal")
+    check_not_suspended(client)
     if client.activity is Activity.WAITING:
         raise Refusal(AT_A_PROMPT)
     check_owner(client.path)

@@ -1,6 +1,7 @@
 """Answering a prompt that our PermissionRequest hook holds."""
 
 from console.actions.answering import answered, check_answer
+from console.actions.channels.channel import check_not_suspended
 from console.actions.context import ActionContext
 from console.actions.waiting import wait_for
 from console.host import sockets
@@ -19,6 +20,7 @@ _CLOSED = "nothing was sent: the prompt has closed since it was shown; read it a
 
 
 def answer(context: ActionContext, client: Client, held: Held, request: Answer) -> Outcome:
+    check_not_suspended(client)
     greeting = held.greeting
     prompt = prompt_of(greeting)
     if unconfirmed := check_answer(prompt, request):

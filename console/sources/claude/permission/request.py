@@ -50,14 +50,33 @@ class Dialog:
         self._size_read = size
         lines = read_end(self._transcript, _TAIL).split(b"\n")
         records = [as_object(line) for line in lines if b'"tool_' in line or b'"call-started"' in line]
-        calls = {block.get("id") for record in records for block in _blocks(record) if self._is_its_call(block)}
-        later = (record for record in records if str(record.get("timestamp", "")) >= self._since)
-        return any(calls & _calls_moved_on(record) for record in later)
+        earlier: set[object] = set()
+        later: set[object] = set()
+        for record in records:
+            moved_on = later if str(record.get("timestamp", "")) >= self._since else earlier
+            moved_on.update(_calls_moved_on(record))
+        calls = [block for record in records for block in _blocks(record) if block.get("id") not in earlier]
+        return bool(self._likeliest(calls) & later)
 
-    def _is_its_call(self, block: dict[str, Any]) -> bool:
-        """The hook is given no id. Of two calls that are alike, either counts, which errs towards letting go."""
-        is_its_tool = block.get("name") == self._request.get("tool_name")
-        return is_its_tool and block.get("input") == self._request.get("tool_input")
+    def _likeliest(self, calls: list[dict[str, Any]]) -> set[object]:
+        """The ids of the calls that may be this request's.
+
+        The hook is given no id, and an input that the client or another hook has tidied. Of two calls that are as
+        like it, either counts, which errs towards letting go.
+        """
+        asked = self._fields(self._request.get("tool_input"))
+        of_its_tool = [call for call in calls if call.get("name") == self._request.get("tool_name")]
+        differences = {call.get("id"): len(asked ^ self._fields(call.get("input"))) for call in of_its_tool}
+        fewest = min(differences.values(), default=0)
+        return {call for call, count in differences.items() if count == fewest}
+
+    def _fields(self, given: object) -> set[tuple[str, str]]:
+        """With paths written as the client gives them to a hook."""
+        fields = {name: str(value) for name, value in given.items()} if isinstance(given, dict) else {}
+        for name, text in fields.items():
+            if name.endswith("path"):
+                fields[name] = os.path.normpath(os.path.join(str(self._request.get("cwd")), os.path.expanduser(text)))
+        return set(fields.items())
 
 
 def _blocks(record: dict[str, Any]) -> list[dict[str, Any]]:
