@@ -108,7 +108,7 @@ def _stop_hook(agent: AgentReport, _: AgentSettings, since: float) -> Iterator[S
     is_guarded = agent.is_mended_unattended and not agent.status.goal
     if is_guarded and (len(forgotten) > 1 or dark >= WORTH_SAYING):
         evidence = f"died {_times(len(forgotten))} of no-rearm, dark for {span(dark)}"
-        change = "install the hook: engram-console loop hook --install"
+        change = "install the hooks, with engram-console setup"
         yield Suggestion(agent.name, evidence, change, dark + len(forgotten) * WORTH_SAYING)
 
 
@@ -120,7 +120,7 @@ def _unattended_mending(agent: AgentReport, settings: AgentSettings, since: floa
         return
     evidence = f"{count(len(waited), 'death')} waited {span(dark)} for a person"
     if not settings.auto_revive:
-        yield Suggestion(agent.name, evidence, "set auto_revive for it, and run engram-console watch", dark)
+        yield Suggestion(agent.name, evidence, "set auto_revive, with engram-console setup --auto-revive 3", dark)
     else:
         yield Suggestion(
             agent.name, evidence, "see with engram-console doctor that a watcher covers it, and could resume it", dark

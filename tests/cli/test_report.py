@@ -214,8 +214,8 @@ def test_it_begins_with_the_changes_that_would_help_most(ada):
     session.looping(-15000, due=-14100).fired(-14100).ended(-14090).looping(-12000, due=-11100)
     asleep_until_now(session, -11100)
     assert ada.run("report").stdout.partition("What would help most\n")[2].splitlines()[:3] == [
-        "1. ada: died twice of no-rearm, dark for 1h42m; install the hook: engram-console loop hook --install.",
-        "2. ada: 2 deaths waited 1h42m for a person; set auto_revive for it, and run engram-console watch.",
+        "1. ada: died twice of no-rearm, dark for 1h42m; install the hooks, with engram-console setup.",
+        "2. ada: 2 deaths waited 1h42m for a person; set auto_revive, with engram-console setup --auto-revive 3.",
         "3. ada: 15 of 15 wakes did nothing; try 30m between wakes, not 15m.",
     ]
 
