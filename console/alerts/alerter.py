@@ -239,7 +239,7 @@ class Alerter:
         if alert.after_a_message:
             why = "a person has just typed to it"
         plans = self._plans(alert.status, now)
-        return f"{why}; {plans.lines[-1]}" if plans.will_try else why
+        return f"{plans.lines[-1]}; {why}" if plans.will_try else why
 
     def _hold(self, status: AgentStatus, episode: Episode, reason: str) -> None:
         if episode.told and not episode.is_news:

@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from console.alerts.channels import channels, ping
-from console.config.settings import state_folder
+from console.config.settings import journal_path
 from console.fleet.tested_channels import PING, record_pass
 from console.journal.journal import Journal
 from console.model.base import Refusal
@@ -34,6 +34,6 @@ def try_channels(alerts: AlertSettings) -> Trial:
         except Refusal as error:
             failures[name] = str(error)
     passed = [name for name in senders if name not in failures]
-    with closing(Journal(f"{state_folder()}/journal.db")) as journal:
+    with closing(Journal(journal_path())) as journal:
         is_recorded = not passed or (record_pass(journal, alerts, passed, time.time()) and journal.durable)
         return Trial(passed, failures, "" if is_recorded else journal.trouble)

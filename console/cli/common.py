@@ -99,7 +99,7 @@ def fleet_in(scope: Scope, *, follow: bool = False) -> Iterator["Fleet"]:
     """Without `follow`, every home has been looked at once."""
     from console.config.discovery import roster
     from console.config.reload import SettingsFollower
-    from console.config.settings import settings_path, state_folder
+    from console.config.settings import journal_path, settings_path, state_folder
     from console.fleet.fleet import Fleet
     from console.host import background
     from console.host.host import this_host
@@ -108,7 +108,7 @@ def fleet_in(scope: Scope, *, follow: bool = False) -> Iterator["Fleet"]:
     follower = SettingsFollower(scope.homes, scope.names)
     chosen = settings()
     background.log_to(f"{state_folder()}/errors.log")
-    journal = Journal(f"{state_folder()}/journal.db")
+    journal = Journal(journal_path())
     found = roster(scope.homes, chosen, settings_path(), scope.names)
     fleet = Fleet(chosen, found, journal, this_host(), read_only=scope.read_only)
     try:

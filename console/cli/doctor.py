@@ -7,48 +7,52 @@ import click
 
 from console.cli.common import Scope, agent_options, coming_time, fleet_in, nobody_found
 from console.config.settings import settings_path
+from console.doctor.check import Check, failures
 from console.model.base import Refusal
 from console.model.keys import key_warnings
 from console.model.text import safe_line
 from console.model.times import clock
 
 if TYPE_CHECKING:
-    from console.doctor.abilities import Checkup
-    from console.doctor.readiness import Answer
+    from console.doctor.readiness import Readiness
     from console.fleet.fleet import Fleet
+    from console.model.status import AgentStatus
 
 _SIGNS = {True: "✓", False: "✗", None: "–"}
 
 
-def _print_checkup(name: str, checkup: "Checkup") -> None:
-    click.echo(f"\n{name}: {safe_line(checkup.where, 1000)}")
-    for ok, words in checkup.checks:
-        click.echo(f"  {_SIGNS[ok]} {safe_line(words, 1000)}")
+def _print_checks(checks: list[Check], margin: str) -> None:
+    for check in checks:
+        click.echo(f"{margin}{_SIGNS[check.ok]} {safe_line(check.words, 1000)}")
+        if check.fix:
+            click.echo(f"{margin}  fix: {safe_line(check.fix, 1000)}")
+
+
+def _check_agent(fleet: "Fleet", status: "AgentStatus", readiness: "Readiness") -> tuple[bool, bool]:
+    """Prints what is known of it. Says whether it can be seen and acted on, and whether it is ready for the night."""
+    from console.doctor.abilities import examine
+
+    checkup = examine(fleet, status)
+    click.echo(f"\n{status.name}: {safe_line(checkup.where, 1000)}")
+    _print_checks(checkup.checks, "  ")
     for remedy in checkup.remedies:
         click.echo(f"    {safe_line(remedy, 2000)}")
-
-
-def _print_readiness(morning: str, answers: list["Answer"], ready: bool) -> None:
-    click.echo(f"  Ready for the night, until {morning}: {'yes' if ready else 'no'}")
-    _print_answers(answers)
-
-
-def _print_answers(answers: list["Answer"]) -> None:
-    for answer in answers:
-        click.echo(f"    {_SIGNS[answer.ok]} {safe_line(answer.words, 1000)}")
-        if answer.fix:
-            click.echo(f"      fix: {safe_line(answer.fix, 1000)}")
+    night = readiness.checks(status, checkup.typing, checkup.resuming)
+    is_ready = not failures(night)
+    click.echo(f"  Ready for the night, until {clock(readiness.morning, fleet.now())}: {'yes' if is_ready else 'no'}")
+    _print_checks(night, "    ")
+    return not failures(checkup.checks), is_ready
 
 
 def _check_host(fleet: "Fleet") -> list[str]:
     """Prints what is known of the host as a whole, and returns each reason to stay up."""
-    from console.doctor.whole_host import answers_for_host
+    from console.doctor.whole_host import checks_for_host
 
-    answers = answers_for_host(fleet)
-    if answers:
+    checks = checks_for_host(fleet)
+    if checks:
         click.echo("\nThis host:")
-        _print_answers(answers)
-    return [safe_line(answer.words, 1000) for answer in answers if answer.ok is False]
+        _print_checks(checks, "    ")
+    return [safe_line(check.words, 1000) for check in failures(checks)]
 
 
 def _check_setup(fleet: "Fleet") -> bool:
@@ -73,7 +77,6 @@ def doctor(scope: Scope, until: str, strict: bool) -> None:
 
     Exits 1 if an agent cannot be seen or acted on, or if a setting is wrong.
     """
-    from console.doctor.abilities import examine
     from console.doctor.readiness import Readiness
 
     morning = coming_time(until)
@@ -84,14 +87,10 @@ def doctor(scope: Scope, until: str, strict: bool) -> None:
         readiness = Readiness(fleet, morning)
         unready = []
         for status in fleet.statuses():
-            checkup = examine(fleet, status)
-            answers = readiness.answers(status, checkup.typing, checkup.resuming)
-            ready = all(answer.ok is not False for answer in answers)
-            failed |= any(check.ok is False for check in checkup.checks)
-            if not ready:
+            is_reachable, is_ready = _check_agent(fleet, status, readiness)
+            failed |= not is_reachable
+            if not is_ready:
                 unready.append(status.name)
-            _print_checkup(status.name, checkup)
-            _print_readiness(clock(morning, fleet.now()), answers, ready)
         reasons = [f"see {', '.join(unready)}"] if unready else []
         reasons += _check_host(fleet)
         answer = f"Not yet: {'; '.join(reasons)}" if reasons else "Yes"

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from console.cli.common import Scope, fleet_in, outer_scope, refuse_if_read_only, settings, yes_option
-from console.config.settings import read_document, settings_path, state_folder
+from console.cli.common import outer_scope, refuse_if_read_only, settings, yes_option
+from console.config.settings import journal_path, read_document, settings_path
 from console.model.base import Refusal
 from console.model.settings import Settings
 from console.model.text import safe_line
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from console.setup.wishes import Wishes
 
 _USUAL_TRIES = 3
-_CLAIM_WAIT = 10
 
 
 class _Tries(click.IntRange):
@@ -147,12 +146,7 @@ def _stop_at(steps: list["Step"], failed: int, why: str, next_step: str) -> NoRe
 def _ask_the_doctor() -> None:
     """Its answer is news, and no failure of the set-up."""
     from console.cli.doctor import doctor
-    from console.fleet.coverage import read_coverage
-    from console.setup.services.service import comes_true
 
-    with fleet_in(Scope()) as fleet:
-        keys = {status.key for status in fleet.statuses()}
-        comes_true(lambda: keys <= read_coverage(fleet).fitness.keys(), _CLAIM_WAIT)
     with suppress(SystemExit, Refusal):  # it refuses after its answer, if there is no loop yet
         click.get_current_context().invoke(doctor)
 
@@ -170,6 +164,6 @@ def _undo(*, may_ask: bool) -> None:
     for pid in running_watchers():
         click.echo(f"– A watcher that setup did not start is still running, as pid {pid}.")
     click.echo("Your loops run on.")
-    for what, path in (("The settings stay", settings_path()), ("The journal stays", f"{state_folder()}/journal.db")):
+    for what, path in (("The settings stay", settings_path()), ("The journal stays", journal_path())):
         if os.path.exists(path):
             click.echo(f"{what} in {path}, which you may delete.")

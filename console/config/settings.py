@@ -38,6 +38,10 @@ def state_folder() -> str:
     return _xdg("XDG_STATE_HOME", "~/.local/state")
 
 
+def journal_path() -> str:
+    return f"{state_folder()}/journal.db"
+
+
 def runs_folder() -> str:
     """Where the wrappers of `run` keep their files."""
     return f"{state_folder()}/runs"

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from console.config.discovery import is_local
+from console.doctor.check import Check, failures
 from console.doctor.grants import lines_to_reach
 from console.fleet.fleet import Fleet
 from console.fleet.operating.operator import Operator
@@ -20,11 +21,6 @@ from console.views.triage import unread
 
 # The oldest and the newest release of each client that `make test-live` runs.
 TESTED = {"Claude Code": ("2.1.293", "2.1.358"), "Codex": ("0.177.3", "0.177.3")}
-
-
-class Check(NamedTuple):
-    ok: bool | None  # None: worth knowing, and nothing to mend
-    words: str
 
 
 class Checkup(NamedTuple):
@@ -129,6 +125,5 @@ def examine(fleet: Fleet, status: AgentStatus) -> Checkup:
             resuming = operator.ask(status, TryResuming(operator.how_to_resume(status))) if writing.done else writing
             checks += [_check_of_trial("revive", typing), _check_of_trial("resume", resuming)]
     checks += _untested_versions(status)
-    failed = any(check.ok is False for check in checks)
-    remedies = _remedies(agent, status) if failed else []
+    remedies = _remedies(agent, status) if failures(checks) else []
     return Checkup(_where(agent), checks, remedies, typing, resuming)

@@ -84,6 +84,12 @@ def lines_to_reach(agent: AgentSettings, user: str | None) -> list[str]:
         program = program_for(agent)
         in_its_own_home = agent.probe[0].startswith("~/")  # where we may not be able to look
         is_installed = in_its_own_home or _everyone_may_run(program[0])
+    return _lines_to_grant(agent, user, operator, program, is_installed=is_installed)
+
+
+def _lines_to_grant(
+    agent: AgentSettings, user: str | None, operator: str, program: tuple[str, ...], *, is_installed: bool
+) -> list[str]:
     there = f" on {agent.host}" if agent.host else ""
     lines = []
     needs_shared = not is_installed or (bool(user) and not _fits_sudoers(program))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from console.config.discovery import Roster, configured_homes, discover, identity
 from console.config.settings import unit_path
-from console.doctor.readiness import Answer
+from console.doctor.check import Check
 from console.fleet.coverage import read_coverage
 from console.fleet.fleet import Fleet
 from console.host import lingering, power
@@ -20,7 +20,7 @@ from console.model.status import AgentStatus
 from console.model.verdict import State
 
 
-def answers_for_host(fleet: Fleet) -> list[Answer]:
+def checks_for_host(fleet: Fleet) -> list[Check]:
     """Blocks. It has nothing to say of a server on which every loop is watched."""
     return [
         *_any_loop(fleet),
@@ -31,18 +31,18 @@ def answers_for_host(fleet: Fleet) -> list[Answer]:
     ]
 
 
-def _any_loop(fleet: Fleet) -> Iterator[Answer]:
+def _any_loop(fleet: Fleet) -> Iterator[Check]:
     if all(status.verdict.state is State.OFF for status in fleet.statuses()):
         fix = "start a loop, as with /loop in Claude Code, or add a loop's home with `engram-console agents add`"
-        yield Answer(False, "no loop is being watched", fix)
+        yield Check(False, "no loop is being watched", fix)
 
 
-def _idle_entries(fleet: Fleet) -> Iterator[Answer]:
+def _idle_entries(fleet: Fleet) -> Iterator[Check]:
     for line in fleet.idle_entries:
-        yield Answer(False, line, "use a name that `status` shows, give the entry a home, or remove it")
+        yield Check(False, line, "use a name that `status` shows, give the entry a home, or remove it")
 
 
-def _loops_left_out(fleet: Fleet) -> Iterator[Answer]:
+def _loops_left_out(fleet: Fleet) -> Iterator[Check]:
     """Looks again at every home on this host, if the settings or the command's options left any out."""
     if fleet.settings.discover and not fleet.roster.is_narrowed:
         return
@@ -62,40 +62,40 @@ def _loops_left_out(fleet: Fleet) -> Iterator[Answer]:
                 yield _uncovered(status, wider.settings_of(status), settings)
 
 
-def _uncovered(status: AgentStatus, agent: AgentSettings, settings: Settings) -> Answer:
+def _uncovered(status: AgentStatus, agent: AgentSettings, settings: Settings) -> Check:
     has = "may have" if status.seen.blind else "has"
     words = f"{status.name} {has} a loop in {agent.home}, and no watcher covers it"
     if settings.discover or identity(agent) in map(identity, configured_homes(settings)):
-        return Answer(False, words, "keep `engram-console watch` running, with no --home or --agent")
+        return Check(False, words, "keep `engram-console watch` running, with no --home or --agent")
     where = ("--user", agent.user) if agent.user else ("--home", agent.home)
     fix = f"take discover = false out of the settings, or run `engram-console agents add {shlex.join(where)}`"
-    return Answer(False, words, fix)
+    return Check(False, words, fix)
 
 
-def _outliving_a_logout() -> Iterator[Answer]:
+def _outliving_a_logout() -> Iterator[Check]:
     if not os.path.exists(unit_path()):
         return
     try:
         if not lingering.is_on():
             fix = f"run `{lingering.command_to_turn_on()}`"
-            yield Answer(False, "the watcher's service will stop when you log out", fix)
+            yield Check(False, "the watcher's service will stop when you log out", fix)
     except Refusal as error:
-        yield Answer(None, f"it cannot be told whether the watcher's service outlives a logout, since {error}")
+        yield Check(None, f"it cannot be told whether the watcher's service outlives a logout, since {error}")
 
 
-def _staying_awake() -> Iterator[Answer]:
+def _staying_awake() -> Iterator[Check]:
     supply = power.power()
     if supply.is_unplugged:
-        yield Answer(False, "this computer runs on its battery", "plug it in")
+        yield Check(False, "this computer runs on its battery", "plug it in")
     if not (supply.has_battery or power.MACOS):  # even a desktop Mac sleeps by default
         return
     fix = f"turn automatic sleep off, or keep `{power.command_to_stay_awake()}` running; leave any lid open"
     try:
         may_sleep = power.may_sleep_when_idle()
     except Refusal as error:
-        yield Answer(None, f"it cannot be told whether this computer sleeps when idle, since {error}")
+        yield Check(None, f"it cannot be told whether this computer sleeps when idle, since {error}")
         return
     if may_sleep:
-        yield Answer(False, "this computer may sleep when idle, which would stop its loops and its watcher", fix)
+        yield Check(False, "this computer may sleep when idle, which would stop its loops and its watcher", fix)
     else:
-        yield Answer(True, "this computer stays awake when idle, so long as no lid is closed")
+        yield Check(True, "this computer stays awake when idle, so long as no lid is closed")

@@ -10,12 +10,14 @@ from msgspec.structs import replace
 
 from console.fleet.fleet import Fleet
 from console.host.files import reason
+from console.host.patience import comes_true
 from console.journal.alert_store import AlertStore, is_live, store_path
 from console.judge.alerting.alerts import MUTED
 from console.model.alerts import AgentAlert, AlertStatus, Fitness, SharedAlerts
 from console.model.base import Refusal
 from console.model.status import AgentStatus
 
+_CLAIM_WAIT = 5  # a watcher renews its claims every 2 s
 _UNFIT = {
     Fitness.STALLED: "its watcher has stopped looking or judging; read the watcher's output",
     Fitness.NO_CHANNEL: "its watcher has no alert channel; set alerts.notify or alerts.exec",
@@ -56,6 +58,18 @@ class Coverage(Struct, frozen=True):
         if self.watchers:
             return "no running watcher watches this agent"
         return "no watcher is running; start one with engram-console setup"
+
+
+def settled_coverage(fleet: Fleet) -> Coverage:
+    """Gives a running watcher time to take up a loop that has only just begun. Blocks."""
+    keys = {status.key for status in fleet.statuses()}
+
+    def is_settled() -> bool:
+        coverage = read_coverage(fleet)
+        return not coverage.watchers or keys <= coverage.fitness.keys()
+
+    comes_true(is_settled, _CLAIM_WAIT)
+    return read_coverage(fleet)
 
 
 def read_coverage(fleet: Fleet) -> Coverage:

@@ -28,6 +28,13 @@ def explained(what: str) -> Iterator[None]:
         raise Refusal(f"could not {what}: {reason(error)}{hint}") from None
 
 
+def make_folder_of(path: str) -> None:
+    """A new one is private. Raises Refusal."""
+    folder = os.path.dirname(path)
+    with explained(f"make {folder}"):
+        os.makedirs(folder, 0o700, exist_ok=True)
+
+
 @contextmanager
 def locked(folder: str) -> Iterator[None]:
     """Keeps our other processes from acting on this agent. The lock is on the folder, so it leaves no file."""

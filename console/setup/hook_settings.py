@@ -54,6 +54,15 @@ def _wrapped(command: str, keys: Document) -> str:
     return _WAKING_BEFORE + command + _WAKING_AFTER if keys.get("asyncRewake") else command + _SILENTLY
 
 
+def _point_at(hook: Document, match: re.Match[str], command: str, keys: Document) -> None:
+    """What the user has put around our command stays."""
+    if match["after"].strip() in ("", "|| true", _SILENTLY.strip()):
+        hook["command"] = _wrapped(match["before"] + command, keys)
+        hook.update(keys | hook)  # a timeout that they changed stays
+    else:
+        hook["command"] = match["before"] + command + match["after"]
+
+
 def with_hooks(settings: Document, program: list[str], home: str | None) -> Document:
     """A hook of ours that is there already is pointed at this program, and keeps its home unless one is given."""
     settings = copy.deepcopy(settings)
@@ -64,11 +73,7 @@ def with_hooks(settings: Document, program: list[str], home: str | None) -> Docu
     command = shlex.join([*program, "loop", "hook"]) + (f" --home {shlex.quote(home)}" if home else earlier or "")
     for event, keys in events.items():
         for hook, match in ours[event]:
-            if match["after"].strip() in ("", "|| true", _SILENTLY.strip()):
-                hook["command"] = _wrapped(match["before"] + command, keys)
-                hook.update(keys | hook)  # a timeout that they changed stays
-            else:
-                hook["command"] = match["before"] + command + match["after"]
+            _point_at(hook, match, command, keys)
         if not ours[event]:
             groups[event].append({"hooks": [{"type": "command", "command": _wrapped(command, keys), **keys}]})
     allowed = _part(_part(settings, "permissions", Document()), "allow", list[Any](), "permissions.")

@@ -54,12 +54,6 @@ def settings_path() -> str:
     return os.path.join(client_folder(), "settings.json")
 
 
-def _make_folder_of(path: str) -> None:
-    folder = os.path.dirname(path)
-    with writing.explained(f"make {folder}"):
-        os.makedirs(folder, 0o700, exist_ok=True)
-
-
 @contextmanager
 def _opened() -> Iterator[_SettingsFile]:
     """Settings that cannot be read or merged become a Refusal."""
@@ -77,7 +71,7 @@ def _opened() -> Iterator[_SettingsFile]:
 
 def install(home: str | None = None) -> Change:
     """Raises Refusal, with the file as it was."""
-    _make_folder_of(os.path.realpath(settings_path()))
+    writing.make_folder_of(os.path.realpath(settings_path()))
     program = this_program()
     with _opened() as file:
         after = hook_settings.with_tap(hook_settings.with_hooks(file.settings, program, home), program)
@@ -92,7 +86,7 @@ def _note_what_was_there(file: _SettingsFile) -> None:
     note: Document = {"theirs": hook_settings.look_alikes(file.settings), "encoding": file.encoding}
     if not file.settings:  # a file with settings may hold a secret, so it is not copied
         note["empty_file"] = file.text
-    _make_folder_of(_note_path())
+    writing.make_folder_of(_note_path())
     writing.write(_note_path(), json.dumps(note).encode(), like=writing.PRIVATE)
 
 

@@ -4,12 +4,13 @@ import os
 from contextlib import closing
 
 from console.config.settings import state_folder
+from console.host.patience import comes_true
 from console.host.processes import Processes
 from console.journal.alert_store import AlertStore, is_live, store_path
 from console.model.base import Refusal
 from console.setup.services.detached import Detached
 from console.setup.services.launchd import Launchd
-from console.setup.services.service import Service, comes_true
+from console.setup.services.service import Service
 from console.setup.services.systemd import Systemd
 
 _START_WAIT = 45

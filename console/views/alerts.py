@@ -111,6 +111,21 @@ def _described(status: AgentStatus, now: float, tried: list[str], sender: Sender
     }
 
 
+def message_document(event: str, title: str, lines: list[str], now: float) -> Document:
+    """The keys that all news has, as they are when it is about no agent."""
+    return {
+        "schema": SCHEMA,
+        "event": event,
+        "at": iso(now),
+        "repeat": False,
+        "test": False,
+        "title": title,
+        "text": "\n".join(lines),
+        "commands": [],
+        "agents": [],
+    }
+
+
 def alert_document(
     event: str,
     agents: list[AgentStatus],
@@ -132,17 +147,8 @@ def alert_document(
         title = f"{names}: {'still ' if repeat else ''}{verdict.state} ({verdict.cause})"
         lines = _trouble_lines(agents, now, tried, sender)
         commands = commands_for(agents, sender)
-    return {
-        "schema": SCHEMA,
-        "event": event,
-        "at": iso(now),
-        "repeat": repeat,
-        "test": False,
-        "title": title,
-        "text": "\n".join(lines),
-        "commands": commands,
-        "agents": [_described(status, now, tried.get(status.key, []), sender) for status in agents],
-    }
+    described = [_described(status, now, tried.get(status.key, []), sender) for status in agents]
+    return message_document(event, title, lines, now) | {"repeat": repeat, "commands": commands, "agents": described}
 
 
 def recovery_of(document: Document, places: list[int]) -> Document:
@@ -154,5 +160,5 @@ def recovery_of(document: Document, places: list[int]) -> Document:
 
 
 def test_document(now: float) -> Document:
-    words = {"title": "engram-console: a test alert", "text": "If you can read this, alerts reach you."}
-    return {"schema": SCHEMA, "event": "alert", "at": iso(now), "repeat": False, "test": True, **words, "agents": []}
+    lines = ["If you can read this, alerts reach you."]
+    return message_document("alert", "engram-console: a test alert", lines, now) | {"test": True}

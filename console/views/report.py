@@ -12,6 +12,7 @@ from console.model.report import AgentReport, Report
 from console.model.text import count, safe_line
 from console.model.times import clock, iso, span
 from console.model.verdict import State
+from console.views.alerts import message_document
 from console.views.document import Document
 from console.views.incidents import ending_words, look_of
 from console.views.quota import account_line, accounts
@@ -318,15 +319,5 @@ def daily_document(report: Report) -> Document:
         known = ", ".join(f"{title.lower()} {words}" for title, (words, _) in figures if words != _NONE[0])
         said = "; ".join(filter(None, [totals(agent), known]))
         lines.append(f"{agent.name} ({agent.status.verdict.state}): {said}".rstrip(": "))
-    document = report_document(report)
-    return {
-        "schema": document["schema"],
-        "event": "report",
-        "at": iso(report.until),
-        "repeat": False,
-        "test": False,
-        "title": f"Daily report: {plain(summary(report)[0])}",
-        "text": "\n".join(lines),
-        "agents": [],
-        "report": document,
-    }
+    title = f"Daily report: {plain(summary(report)[0])}"
+    return message_document("report", title, lines, report.until) | {"report": report_document(report)}

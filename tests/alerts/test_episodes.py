@@ -144,7 +144,7 @@ def test_a_held_alert_says_when_auto_revive_will_try(ada):
     night = Night(ada, hold=120)
     night.mending = Mending(["auto_revive tries at 02:00"], will_try=True)
     assert night.at(0) == []
-    assert night.said[-1].endswith("; auto_revive tries at 02:00")
+    assert "auto_revive tries at 02:00" in night.said[-1]
 
 
 def test_it_is_news_when_auto_revive_stops_trying(ada):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from console.config.settings import unit_path
-from console.doctor.whole_host import answers_for_host
+from console.doctor.whole_host import checks_for_host
 from console.host import power
 from tests.builders import PROGRAM, configure, eventually, fleet_of, run
 
@@ -63,7 +63,7 @@ def test_the_watchers_service_must_outlive_a_logout(ada, reply, answers):
     Path(unit_path()).touch()
     answering(loginctl=f"*show-user*) {reply};;")
     with fleet_of(ada, follow=False) as fleet:
-        assert [answer.ok for answer in answers_for_host(fleet) if "service" in answer.words] == answers
+        assert [answer.ok for answer in checks_for_host(fleet) if "service" in answer.words] == answers
 
 
 def test_a_wrong_name_is_not_answered_as_if_no_loop_ran(ada):
@@ -112,7 +112,7 @@ def test_a_laptop_must_be_known_to_stay_awake(ada, monkeypatch, programs, stays_
     monkeypatch.setattr(power, "MACOS", "pmset" in programs)
     monkeypatch.setattr(power, "power", lambda: power.Power(has_battery=True, is_unplugged=False))
     with fleet_of(ada, follow=False) as fleet:
-        (answer,) = answers_for_host(fleet)
+        (answer,) = checks_for_host(fleet)
     assert answer.ok is stays_awake
 
 
@@ -121,4 +121,4 @@ def test_a_laptop_must_be_plugged_in(ada, monkeypatch):
     answering(**linux(blocked="sleep"))
     monkeypatch.setattr(power, "power", lambda: power.Power(has_battery=True, is_unplugged=True))
     with fleet_of(ada, follow=False) as fleet:
-        assert [answer.fix for answer in answers_for_host(fleet) if answer.ok is False] == ["plug it in"]
+        assert [answer.fix for answer in checks_for_host(fleet) if answer.ok is False] == ["plug it in"]

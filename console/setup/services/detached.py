@@ -8,9 +8,10 @@ from contextlib import suppress
 
 from console.config.settings import state_folder
 from console.host import writing
+from console.host.patience import comes_true
 from console.host.processes import Processes
 from console.host.small_files import read_object
-from console.setup.services.service import STOP_WAIT, comes_true, log_path, make_folder_of, watch_command
+from console.setup.services.service import STOP_WAIT, log_path, watch_command
 
 # They would tie the watcher, and each client that it resumes, to the pane or the session in which `setup` was run.
 _OF_THE_CALLER = "TMUX TMUX_PANE CLAUDECODE CLAUDE_PID CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SESSION_ID INVOCATION_ID"
@@ -30,7 +31,7 @@ class Detached:
 
     def start(self) -> list[str]:
         self._stop()
-        make_folder_of(self._record)
+        writing.make_folder_of(self._record)
         environment = {name: value for name, value in os.environ.items() if name not in _OF_THE_CALLER.split()}
         writing.write(log_path(), b"", like=writing.PRIVATE)
         with writing.explained("start the watcher"), open(log_path(), "ab") as log:

@@ -4,9 +4,10 @@ import os
 import plistlib
 
 from console.host import writing
+from console.host.patience import comes_true
 from console.host.programs import output
 from console.model.base import Refusal
-from console.setup.services.service import STOP_WAIT, carried_over, comes_true, log_path, make_folder_of, watch_command
+from console.setup.services.service import STOP_WAIT, carried_over, log_path, watch_command
 
 LABEL = "local.engram-console.watch"
 
@@ -59,8 +60,8 @@ class Launchd:
             "StandardErrorPath": log_path(),
         }
         self._unload()
-        make_folder_of(log_path())
-        make_folder_of(self._path)
+        writing.make_folder_of(log_path())
+        writing.make_folder_of(self._path)
         writing.write(self._path, plistlib.dumps(job), like=writing.PRIVATE)
         _launchctl("enable", self._target)
         _launchctl("bootstrap", _domain(), self._path)

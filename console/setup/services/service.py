@@ -1,12 +1,9 @@
 """What the ways of running the watcher have in common."""
 
 import os
-import time
-from collections.abc import Callable
 from typing import Protocol
 
 from console.config.settings import state_folder
-from console.host import writing
 from console.setup.program import this_program
 
 STOP_WAIT = 90  # seconds. A watcher first finishes the alert or the resume that it has in hand
@@ -42,18 +39,3 @@ def carried_over() -> dict[str, str]:
 
 def log_path() -> str:
     return f"{state_folder()}/watcher.log"
-
-
-def make_folder_of(path: str) -> None:
-    folder = os.path.dirname(path)
-    with writing.explained(f"make {folder}"):
-        os.makedirs(folder, 0o700, exist_ok=True)
-
-
-def comes_true(condition: Callable[[], object], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.1)
-    return True

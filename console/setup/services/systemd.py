@@ -8,7 +8,7 @@ from console.host import lingering, writing
 from console.host.small_files import read_end
 from console.host.units import Units
 from console.model.base import Refusal
-from console.setup.services.service import STOP_WAIT, carried_over, make_folder_of, watch_command
+from console.setup.services.service import STOP_WAIT, carried_over, watch_command
 
 _OURS = "# Written by `engram-console setup`, which replaces it. Make changes with `systemctl --user edit`."
 _TURNED_LINGERING_ON = "# It also turned lingering on, so `setup --undo` turns that off."
@@ -86,7 +86,7 @@ class Systemd:
             environment="\n".join(f"Environment={_quoted(variable)}" for variable in variables),
             stop_wait=STOP_WAIT,
         )
-        make_folder_of(self._path)
+        writing.make_folder_of(self._path)
         writing.write(self._path, os.fsencode(text), like=writing.PRIVATE)  # a proxy's address may hold a password
 
     def _linger(self) -> list[str]:
