@@ -75,6 +75,7 @@ def test_the_first_night_as_its_page_tells_it(world, phone):
     assert len(phone.heard) == 1
     ada.launch()
     ada.turn(prompt=re.search(r"^/loop .*", page, re.MULTILINE)[0])
+    ada.wait_until(lambda status: status["alert"]["state"] == "none", "the watcher to cover it")
     answer = world.run(*doctor).stdout
     assert answer.endswith("Can I go to bed? Yes.\n"), answer
 
