@@ -51,6 +51,12 @@ def test_a_busy_session_is_well_and_shows_its_round(ada, session):
     assert agent["goal"]["max_rounds"] == 30
 
 
+def test_a_session_with_no_record_yet_is_not_called_unreadable(ada, session):
+    session.live("busy")
+    session.path.write_text("")
+    assert json.loads(ada.run("status", "--json").stdout)["agents"] == []
+
+
 def capped(session):
     session.add(-300, "system", subtype="informational", content="A hook blocked the turn from ending 9 times")
     session.add(-300, "system", subtype="turn_duration").live()
