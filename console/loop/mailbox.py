@@ -6,11 +6,13 @@ These hooks run in every session, so this imports next to nothing.
 import json
 import os
 import sys
+from contextlib import suppress
 
 from console.host.small_files import read_object, write_json
 from console.loop.hook_table import REWAKE, HookCall
 from console.sources.claude.folders import mailbox_path, record_path
 
+_MARK = ".mark"
 _LEFT_BEHIND = 600  # seconds after which a message's sender must have been killed
 
 
@@ -27,26 +29,33 @@ def watch(call: HookCall) -> None:
     session = _session(call)
     if not session:
         return
-    path = mailbox_path(call.root, session, _token(call, session))
-    folder = os.path.dirname(path)
+    folder = os.path.dirname(mailbox_path(call.root, session, ""))
     os.makedirs(folder, 0o700, exist_ok=True)
+    token = f"{call.client}x{_mark_of(folder)}"
+    path = mailbox_path(call.root, session, token)
     print(json.dumps({"hookSpecificOutput": {"hookEventName": call.payload["hook_event_name"], "watchPaths": [path]}}))
+    _record(call, session, token)
     for entry in os.scandir(folder):
-        if call.now - entry.stat().st_mtime > _LEFT_BEHIND:
+        if entry.name != _MARK and call.now - entry.stat().st_mtime > _LEFT_BEHIND:
             os.unlink(entry.path)
 
 
-def _token(call: HookCall, session: str) -> str:
-    """A sender finds it in the record of the client's start, which each SessionStart writes afresh.
+def _mark_of(folder: str) -> str:
+    """A client goes deaf once the folder has been removed, and listens again only when it is given a new path.
 
-    A client goes deaf once the folder has been removed, and listens again only when it is given a new path.
+    The hook may be installed twice, as for a user and a project. Both runs must name the same path.
     """
+    with suppress(FileExistsError):
+        os.symlink(os.urandom(8).hex(), f"{folder}/{_MARK}")  # a link is made whole, and only once
+    return os.readlink(f"{folder}/{_MARK}")
+
+
+def _record(call: HookCall, session: str, token: str) -> None:
+    """A sender finds the token in the record of the client's start."""
     path = record_path(call.root, session)
     start = read_object(path)
-    token = str(start.get("mailbox") or os.urandom(8).hex())
     if start and start.get("pid") == call.client:
         write_json(path, start | {"mailbox": token}, os.path.getmtime(path))
-    return token
 
 
 def deliver(call: HookCall) -> int | None:

@@ -54,7 +54,7 @@ def test_a_loop_is_revived_beside_a_draft_after_a_change_of_folder_and_after_cle
     cancel_its_wake(ada)
     revive(ada)
     assert ada.api.prompts.count(LINE) == 3
-    assert list(mailboxes(ada).iterdir()) == []
+    assert list(mailboxes(ada).glob("[!.]*")) == []
     assert stat.S_IMODE(mailboxes(ada).stat().st_mode) == 0o700
 
 
@@ -144,7 +144,7 @@ def test_a_message_that_is_not_taken_is_withdrawn_and_never_arrives(world):
     eventually(follows_the_new_settings, "the client to read its settings", costly=True)
     mailbox.unlink()
     assert "so it was withdrawn" in refusal(ada, "revive", "--yes")
-    assert list(mailboxes(ada).iterdir()) == []
+    assert list(mailboxes(ada).glob("[!.]*")) == []
 
     ada.account.write(path, "\ufeff" + working)  # as some editors save it
     eventually(lambda: ada.command("revive", "--yes").returncode == 0, "a revive", costly=True)
@@ -223,4 +223,4 @@ def test_the_older_client_has_a_mailbox_and_a_headless_one_has_none(world):
 
     ada.api.then(say("Just this."))
     assert ada.account.must("env", "-C", ada.cwd, "claude", "-p", "Hello.") == "Just this.\n"
-    assert list(mailboxes(ada).iterdir()) == []
+    assert list(mailboxes(ada).glob("[!.]*")) == []

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -44,7 +45,7 @@ def test_a_message_is_delivered_once_and_only_to_its_own_session(hook, mailbox):
     assert delivery.returncode == 2
     assert delivery.stderr == "Go on, 100% 日本語 $HOME"
     assert hook("FileChanged", file_path=str(mailbox)).returncode == 0
-    assert list(mailbox.parent.iterdir()) == []
+    assert list(mailbox.parent.glob("[!.]*")) == []
 
 
 @pytest.mark.parametrize("content", [letter("Too late.", lasts=-1), "", "[]"], ids=["expired", "empty", "no letter"])
@@ -63,10 +64,11 @@ def test_a_message_whose_sender_and_client_were_killed_goes_at_a_later_start(hoo
     assert not mailbox.exists()
 
 
-def test_each_start_of_a_session_has_the_client_watch_a_new_path(hook, mailbox):
-    assert json.loads(hook("SessionStart", source="compact").stdout)["hookSpecificOutput"]["watchPaths"] != [
-        str(mailbox)
-    ]
+def test_the_path_is_the_same_for_a_second_run_and_new_once_its_folder_was_removed(hook, mailbox):
+    assert str(mailbox) in hook("SessionStart").stdout
+    shutil.rmtree(mailbox.parent)
+    (path,) = json.loads(hook("SessionStart", source="compact").stdout)["hookSpecificOutput"]["watchPaths"]
+    assert path != str(mailbox)
 
 
 def test_a_scripts_client_is_given_no_mailbox(hook):

@@ -22,7 +22,7 @@ def record_path(root: str, session: str) -> str:
 
 
 def mailbox_path(root: str, session: str, token: str) -> str:
-    """A file is there only while a message waits. The token is new at each start, so no later client takes it."""
+    """A file is there only while a message waits. The token is one client's own, so no later client takes it."""
     return f"{our_folder(root)}/mailboxes/{session}.{token}"
 
 
