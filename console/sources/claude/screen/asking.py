@@ -3,7 +3,7 @@
 import os
 import re
 from concurrent.futures import Future, wait
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from console.sources.claude.screen.dialog import QUESTION_TITLE, Dialog, dialog_
 from console.sources.claude.sessions.paths import file_info
 
 PATIENCE = 1.0  # a look does not wait longer on a slow tmux
-TRIES = 4  # the registry can say `waiting` before the dialog is drawn
+TRIES = 15  # the registry can say `waiting` before the dialog is drawn, and on a busy host long before
 
 
 def summary(prompt: Prompt) -> str:
@@ -58,7 +58,7 @@ def identified(prompt: Prompt, client: Client) -> Prompt:
 
 
 class _Reading(NamedTuple):
-    prompt: Future[Prompt | Literal[False] | None]  # False: there is no pane. None: no dialog was on the screen
+    prompt: Future[Prompt | None]  # None: no dialog could be seen
     tries: int
     before: Prompt | None  # what the last reading gave, which stands until this one tells more
 
@@ -70,7 +70,7 @@ class _Reading(NamedTuple):
     def found(self) -> Prompt | None:
         if not self.has_come_back:
             return None
-        return self.prompt.result() or None
+        return self.prompt.result()
 
     @property
     def is_worth_another(self) -> bool:
@@ -115,15 +115,15 @@ class Asking:
             return _Reading(prompt, 1, last.found)
         return _Reading(prompt, last.tries + 1, last.before)
 
-    def _read(self, client: Client) -> Prompt | Literal[False] | None:
+    def _read(self, client: Client) -> Prompt | None:
         from console.sources.claude.screen.pane import Screen
 
         info = file_info(client.path)
         if info is None or info.st_uid != os.geteuid():  # root must not talk to a tmux server that an agent chose
-            return False
+            return None
         try:
             screen = Screen(self._panes.screen(self._panes.find(client.pid)))
-        except Refusal:
-            return False
+        except Refusal:  # it has no pane, or tmux was too slow this time
+            return None
         prompt = screen.prompt
         return identified(prompt, client) if prompt.options else None
