@@ -136,6 +136,8 @@ def crowd(fixtures):
         for session in to_end:
             session.call(now, "ScheduleWakeup", {"stop": True}, {"stopped": True}).ended(now).exit(now)
         running["ended"].settle()
+        append_call(loops["ended"])  # the first look after they end makes sure, once, that nothing replaced them
+        running["ended"].settle()
         cpu = rest(running, APPENDS, lambda: list(map(append_call, loops.values())))
     yield row("one appended call beside 3,000 session markers", cpu["markers"], "alone", cpu["engram"], "2×")
     yield row("one appended call beside 200 ended loops", cpu["ended"], "alone", cpu["plain"], "2×")
