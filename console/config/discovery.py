@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from console.config.declared_home import declared_home as declared_home
 from console.config.settings import runs_folder
 from console.host.files import Look
+from console.host.invocation import invocation_of
 from console.model.home_files import ACTIVITY_FILE, LAST_MESSAGE_FILE, SESSIONS
 from console.model.settings import USUAL_HOME, AgentSettings, Settings
 from console.model.text import storable
@@ -85,12 +86,29 @@ def _only_our_hooks_wrote_to(home: str) -> bool:
     return bool(names) and names <= {SESSIONS, ACTIVITY_FILE, LAST_MESSAGE_FILE}
 
 
+def _has_a_running_client(folder: str) -> bool:
+    """A backup of a folder lists the same processes, so the process itself must name this one."""
+    for name in Look(0).names(f"{folder}/sessions").value or ():
+        pid = name.removesuffix(".json")
+        client = invocation_of(int(pid)) if pid.isdecimal() else None
+        if client and client.client_folder and os.path.realpath(client.client_folder) == os.path.realpath(folder):
+            return True
+    return False
+
+
+def _other_claude_folders(login: str) -> list[str]:
+    """People keep a second account in a folder such as ~/.claude-work, and set the variable only for that client."""
+    folders = [f"{login}/{name}" for name in Look(0).names(login, ".claude").value or () if name != ".claude"]
+    return [folder for folder in folders if _has_a_running_client(folder)]
+
+
 def discover() -> Roster:
     """Every home on this host that may hold a loop, whatever the settings say."""
     login = os.path.expanduser("~")
     engram = declared_home(login)
     own = [engram, f"{login}/.claude", f"{login}/.codex", runs_folder()]
     own += filter(None, map(os.environ.get, ("CLAUDE_CONFIG_DIR", "CODEX_HOME")))
+    own += _other_claude_folders(login)
     found = [home for home in own if os.path.isdir(home)]
     if engram in found and _only_our_hooks_wrote_to(engram):
         found.remove(engram)

@@ -15,6 +15,7 @@ class Invocation:
         self.variables = {name for name, value in environment.items() if value}
         self.tmux = environment.get("TMUX", "")
         self.zone = environment.get("TZ", "")
+        self.client_folder = environment.get("CLAUDE_CONFIG_DIR", "")
         self.shell_folder = environment.get("PWD", "")
 
 

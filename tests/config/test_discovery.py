@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -112,3 +114,14 @@ def test_a_user_with_no_folder_is_never_given_the_operators_home(here):
     agents = json.loads(run("status", "--json").stdout)["agents"]
     states = {agent["name"]: agent["verdict"]["state"] for agent in agents}
     assert states == {"nobody-1": "unknown", "nobody-2": "unknown"}
+
+
+def test_a_second_accounts_folder_is_found_by_its_running_client_and_a_backup_of_it_is_not(agents, spawn):
+    ada = agents(Path.home().name)
+    shutil.rmtree(ada.home)
+    ada.client = ada.login / ".claude-work"
+    client = spawn(env=os.environ | {"CLAUDE_CONFIG_DIR": str(ada.client)})
+    ada.session(in_engram=False).looping(-60, 840, "/loop watch the build").live(pid=client.pid)
+    shutil.copytree(ada.client, ada.login / ".claude-work.bak")
+    found = json.loads(run("status", "--json").stdout)["agents"]
+    assert [agent["home"] for agent in found] == [str(ada.client)]
