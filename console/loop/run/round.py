@@ -6,7 +6,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -31,6 +32,11 @@ _TICK = 0.02  # a client that fails at once is in its registry for little longer
 _TELL_EVERY = 0.5
 _SIGN_OF_LIFE_EVERY = MINUTE
 _TIDY_EVERY = 100  # rounds
+
+
+def _tell_own_pid(descriptor: int) -> None:
+    """Runs in the new process, before the command does. The wrapper might be killed before it could tell."""
+    os.write(descriptor, b"%d" % os.getpid())
 
 
 class Round:
@@ -77,6 +83,7 @@ class Round:
             pass_fds=[self._logbook.lock],
             start_new_session=True,
         ) as its_keeper:
+            assert its_keeper.stdin
             process = subprocess.Popen(
                 self._plan.command,
                 stdin=subprocess.DEVNULL,
@@ -84,10 +91,9 @@ class Round:
                 stderr=subprocess.PIPE,
                 cwd=self._plan.folder,
                 start_new_session=True,
+                preexec_fn=partial(_tell_own_pid, its_keeper.stdin.fileno()),
             )
-            assert its_keeper.stdin and process.stdout and process.stderr
-            with suppress(BrokenPipeError):
-                its_keeper.stdin.write(str(process.pid).encode())
+            assert process.stdout and process.stderr
             self._output.relay(process.stdout, 1)
             self._output.relay(process.stderr, 2)
             yield process
