@@ -1,6 +1,7 @@
 """The agents that we watch, as the screen, the commands and the alerter see them. It only joins the parts."""
 
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -35,6 +36,7 @@ from console.model.text import count, safe_line
 from console.probe.interface import Order, Probe, Progress, Update
 from console.probe.local import LocalProbe
 
+_REST_PER_SYNC = 10  # times as long as it computed
 SETTINGS_EVERY = 1.0
 
 
@@ -286,9 +288,11 @@ class Fleet:
 
     def _keep_journal(self) -> None:
         while not self._closed.is_set():
+            began = time.thread_time()
             self._sync()
-            if self.journal.trouble:
-                self._closed.wait(TICK)
+            # A sync goes over every agent, so while a large fleet is first read it must leave time for the reading.
+            rest = min(_REST_PER_SYNC * (time.thread_time() - began), TICK)
+            self._closed.wait(TICK if self.journal.trouble else rest)
             self._recorder.has_work.wait(TICK)
 
     def _follow_settings(self, follower: SettingsFollower) -> None:

@@ -68,10 +68,9 @@ class AgentSettings(Table, frozen=True):
     @property
     def goes_by_name(self) -> bool:
         """Whether this entry has a name, and does not say where the agent, its probe or its steward is."""
-        whereabouts = AgentSettings(
-            home=self.home, user=self.user, host=self.host, probe=self.probe, steward=self.steward
-        )
-        return bool(self.name) and whereabouts == AgentSettings()
+        if not self.name or self.home or self.user or self.host:
+            return False
+        return AgentSettings(probe=self.probe, steward=self.steward) == AgentSettings()
 
     @property
     def has_budget(self) -> bool:

@@ -83,9 +83,7 @@ class Transcript:
                 if self._bookmark.holds(descriptor, info):
                     self._advance(descriptor, info)
                 else:
-                    self._forget()
-                    start = lead_up(descriptor, last_arm(descriptor, info.st_size), fires_wanted=SEVERAL_WAKES + 1)
-                    self._read_from(descriptor, info, start)
+                    self._read_afresh(descriptor, info)
                 if needs:
                     self._meet(descriptor, info, needs, shallow=look.shallow)
         except (OSError, ValueError) as error:
@@ -93,6 +91,15 @@ class Transcript:
             look.note(self.path, failure(error), reason(error))
             return Session(self.id, self.path, failure(error))
         return self._checked(look, info.st_size)
+
+    def _read_afresh(self, descriptor: int, info: os.stat_result) -> None:
+        """The last few wakes tell enough, unless they got nowhere. Then it matters for how long that has gone on."""
+        self._forget()
+        arm = last_arm(descriptor, info.st_size)
+        self._read_from(descriptor, info, lead_up(descriptor, arm, fires_wanted=3))
+        stagnation = self._state.progress.stagnation
+        if self._start and (stagnation.failing_wakes or stagnation.repeating_wakes):
+            self._read_from(descriptor, info, lead_up(descriptor, arm, fires_wanted=SEVERAL_WAKES + 1))
 
     def _checked(self, look: Look, size: int) -> Session:
         end = self._bookmark.offset
