@@ -51,7 +51,9 @@ async def press(pilot, keys, then=""):
 
 def pasts_are_drawn(main):
     fleet = main.context.fleet
-    return not any(map(fleet.pasts.is_stale, main.table.in_sight)) and all(each.past for each in main.table.in_sight)
+    return not any(map(fleet.pasts.is_stale, main.table.pages_in_sight)) and all(
+        each.past for each in main.table.pages_in_sight
+    )
 
 
 async def ready(pilot):

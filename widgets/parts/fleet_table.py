@@ -50,9 +50,12 @@ class FleetTable(Rows):
         return self.statuses[self.cursor] if self.cursor < len(self.statuses) else None
 
     @property
-    def in_sight(self) -> list[AgentStatus]:
-        first = self.scroll_offset.y
-        return self.statuses[first : first + self.size.height]
+    def pages_in_sight(self) -> list[AgentStatus]:
+        """Whole pages of rows, so that scrolling asks for more once a page, and not at each key."""
+        height = max(self.size.height, 1)
+        first_page = self.scroll_offset.y // height
+        last_page = (self.scroll_offset.y + height - 1) // height
+        return self.statuses[first_page * height : (last_page + 1) * height]
 
     def show(self, statuses: list[AgentStatus], now: float, *, complete: bool) -> None:
         """Until the list is first complete, a selection on the top row stays there: the worst may come in last."""

@@ -222,7 +222,7 @@ class MainScreen(ConsoleScreen):
         with contained("drawing the activity"):
             self.activity.repaint(self.subject, now)
         with contained("asking for agents' pasts"):
-            ask_for_pasts(self.context, self.table.in_sight)
+            ask_for_pasts(self.context, self.table.pages_in_sight)
         with contained("drawing the groups"):
             key = self.context.keys.button(Action.SESSIONS, "fold" if self._sessions.unfolded else "unfold")
             self._finished.repaint(key)
