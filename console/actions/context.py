@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from console.host.host import Host
 from console.host.panes import Pane
@@ -37,7 +37,8 @@ class ActionContext(NamedTuple):
         return self.target.home
 
 
-Handlers = dict[type[BaseRequest], Callable[[ActionContext, Any], Outcome]]
+Handler = Callable[[ActionContext, Any], Outcome]
+Handlers = dict[type[BaseRequest], Handler]
 
 
 def may_write_in(folder: str) -> Outcome:
@@ -48,3 +49,10 @@ def may_write_in(folder: str) -> Outcome:
 
 def try_writing(context: ActionContext, _: TryWriting) -> Outcome:
     return may_write_in(context.home)
+
+
+R = TypeVar("R", bound=BaseRequest)
+
+
+def on(request: type[R], handler: Callable[[ActionContext, R], Outcome]) -> Handlers:
+    return {request: handler}

@@ -1,8 +1,5 @@
 """The handler of each request, in groups from which a kind of loop puts its own together."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 from console.actions import (
     aspirations,
     aspirations_restart,
@@ -13,7 +10,6 @@ from console.actions import (
     presence,
     prompt,
     ralph,
-    recall,
     resume,
     revive,
     steward,
@@ -25,24 +21,10 @@ from console.actions.codex import goal as codex_goal
 from console.actions.codex import host_state
 from console.actions.codex import revive as codex_revive
 from console.actions.codex import talk as codex_talk
-from console.actions.context import ActionContext, Handlers, try_writing
+from console.actions.context import on, try_writing
 from console.model import action as requests
-from console.model.action import BaseRequest, Outcome
 
-R = TypeVar("R", bound=BaseRequest)
-
-
-def on(request: type[R], handler: Callable[[ActionContext, R], Outcome]) -> Handlers:
-    return {request: handler}
-
-
-READING = (
-    on(requests.Recall, recall.recall)
-    | on(requests.ReadRecord, recall.read_record)
-    | on(requests.Recount, recall.recount)
-    | on(requests.TryWriting, try_writing)
-    | on(requests.Peek, prompt.peek)
-)
+READING = on(requests.TryWriting, try_writing) | on(requests.Peek, prompt.peek)
 TALKING_TO_CLAUDE_CODE = (
     on(requests.FindPane, attach.find_pane)
     | on(requests.PeekWhole, with_viewer(prompt.peek_whole))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from console.actions.context import ActionContext
+from console.actions.context import ActionContext, on
 from console.judge.timeline.history import Historian
 from console.judge.timeline.past import Inquiry
 from console.model.action import Outcome, ReadRecord, Recall, Recount
@@ -96,3 +96,6 @@ def read_record(context: ActionContext, request: ReadRecord) -> Outcome:
     if request.path not in _readable(context):
         raise Refusal("that file is not part of this agent's story")
     return Outcome(record_at(request.path, request.offset))
+
+
+HANDLERS = on(Recall, recall) | on(ReadRecord, read_record) | on(Recount, recount)

@@ -5,9 +5,10 @@ from typing import assert_never
 
 from msgspec import Struct
 
-from console.actions.context import Handlers
+from console.actions.context import Handler, Handlers
 from console.judge.alerting.unattended import LeftToAPerson
 from console.judge.case import RuleSet
+from console.model.action import BaseRequest
 from console.model.keys import Action
 from console.model.observation import Observation
 from console.sources.past import PastSource
@@ -72,6 +73,12 @@ class LoopKind(Struct, frozen=True, kw_only=True):
     load_handlers: Callable[[], Handlers]  # called at the first action, so that the first frame does not wait for them
     left_to_a_person: LeftToAPerson | None  # None if a watcher never mends such a loop
     panels: SixPanels
+
+    def handler_of(self, request: type[BaseRequest]) -> Handler | None:
+        """Every kind's past is read in the same way. The screen reads pasts at once, and needs no action for that."""
+        from console.actions import recall
+
+        return recall.HANDLERS.get(request) or self.load_handlers().get(request)
 
     def lacks(self, action: Action) -> str:
         """Why this kind of loop has no such action. Empty if it has."""

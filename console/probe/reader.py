@@ -228,7 +228,7 @@ class HomeReader:
                 if status.seen.blind:
                     raise Refusal(status.seen.blind.why)
                 kind = kind_of(status.seen)
-                handler = kind.load_handlers().get(type(request))
+                handler = kind.handler_of(type(request))
                 if handler is None:
                     raise Refusal(kind.lacks(request.action) or f"a loop of kind {kind.name} cannot do that")
                 if request.speaks_for_a_person:

@@ -63,11 +63,11 @@ def test_it_has_its_own_actions_and_refuses_the_others(home):
 @pytest.mark.parametrize("kind", ALL, ids=lambda kind: kind.name)
 def test_a_kind_has_handlers_for_just_the_actions_that_it_offers(kind):
     offered = {request.action for request in get_args(Request) if not kind.lacks(request.action)}
-    assert {request.action for request in kind.load_handlers()} == offered
+    assert {request.action for request in get_args(Request) if kind.handler_of(request)} == offered
 
 
 def test_every_request_is_handled_for_some_kind():
-    handled = {request for kind in KINDS.values() for request in kind.load_handlers()}
+    handled = {request for kind in KINDS.values() for request in get_args(Request) if kind.handler_of(request)}
     assert handled == set(get_args(Request)) - {ReadTurns}  # which the home's reader answers itself
 
 

@@ -60,7 +60,8 @@ def _end(context: ActionContext, _: EndLoop) -> Outcome:
 
 
 def _load_handlers() -> Handlers:
-    from console.actions.handlers import READING, on
+    from console.actions.context import on
+    from console.actions.handlers import READING
 
     return READING | on(PlanEnd, lambda *_: Outcome("its pulse would go")) | on(EndLoop, _end)
 

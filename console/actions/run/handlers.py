@@ -1,6 +1,7 @@
 """The handler of each request that a run takes."""
 
-from console.actions.handlers import READING, on
+from console.actions.context import on
+from console.actions.handlers import READING
 from console.actions.run import revive, wrapper
 from console.model import action as requests
 
