@@ -12,6 +12,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.builders import Agent, Server, Tmux
+from tests.signals import let_children_heed_signals
+
+let_children_heed_signals()
 
 # The tests start the program hundreds of times, and would compile it each time.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

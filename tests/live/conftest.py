@@ -13,6 +13,9 @@ pytest.register_assert_rewrite("tests.live.harness")
 
 from tests.live.harness.isolation import run_isolated  # noqa: E402
 from tests.live.harness.world import World  # noqa: E402
+from tests.signals import let_children_heed_signals  # noqa: E402
+
+let_children_heed_signals()
 
 SCENARIO_SECONDS = 480
 

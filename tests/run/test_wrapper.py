@@ -108,10 +108,10 @@ def test_three_failures_are_trouble_until_a_round_succeeds(runs):
 )
 def test_a_signal_reaches_the_command_and_leaves_no_orphan(runs, sent, state):
     traps = "".join(f"trap 'echo {name} > got; exit' {name}; " for name in ("INT", "TERM", "HUP"))
-    wrapper = runs.script(traps + FAMILY, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    wrapper = runs.script(traps + FAMILY)
     family = runs.processes("pids", 3)
     wrapper.send_signal(sent)
-    assert wrapper.wait() in (128 + sent, -signal.SIGKILL)
+    assert wrapper.wait(60) in (128 + sent, -signal.SIGKILL)
     runs.wait_for(state)
     eventually(lambda: all(map(is_gone, family)))
     assert runs.lines("got") == ["TERM" if sent is signal.SIGKILL else sent.name.removeprefix("SIG")]

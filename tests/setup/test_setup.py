@@ -7,7 +7,6 @@ import shutil
 import signal
 import subprocess
 import tomllib
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -73,8 +72,7 @@ def test_a_step_that_fails_says_what_was_done_and_what_to_do_next():
 def test_an_interruption_says_what_was_done_and_what_was_not(spawn, server):
     server.delay = 20
     command = (PROGRAM, "setup", "--yes", "--notify", server.url)
-    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
-    setup = spawn(*command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c)
+    setup = spawn(*command, stderr=subprocess.PIPE, text=True)
     eventually(lambda: server.heard)
     setup.send_signal(signal.SIGINT)
     said = setup.stderr.read()
