@@ -4,8 +4,12 @@ import time
 from datetime import datetime
 from pathlib import Path
 
+import pytest
+
 from console.config.settings import state_folder
 from tests.builders import Aspirations, run, tree
+
+pytestmark = pytest.mark.slow
 
 
 def state(agent):

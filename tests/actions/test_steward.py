@@ -10,6 +10,8 @@ from console.model.steward import Debt
 from console.sources import steward
 from tests.builders import configure, eventually, install, tree
 
+pytestmark = pytest.mark.slow
+
 DEBT = "/api/hygiene/debt"
 HEAVY = {"debt": {"deferred_evidence": 12000}, "pressure": {"should_trigger_mop": True}}
 

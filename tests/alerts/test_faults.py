@@ -17,6 +17,8 @@ from console.host import background
 from console.model.settings import AlertSettings
 from tests.builders import configure, eventually, fleet_of, rulings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
@@ -101,7 +103,6 @@ def empty_the_settings(monkeypatch, ada, watch):
 
 
 @pytest.mark.parametrize("fault", [stall, break_the_channel, empty_the_settings])
-@pytest.mark.slow
 def test_the_ping_and_the_timestamp_stand_still_while_the_watcher_does(
     ada, watch, server, monkeypatch, tmp_path, fault
 ):

@@ -5,6 +5,8 @@ import pytest
 from console.demo.show import Show
 from console.fleet.operating.operator import Operator
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def show():

@@ -11,6 +11,8 @@ from console.probe import local
 from console.sources.engram import source as engram
 from tests.builders import PROGRAM, eventually, fleet_of, not_root, rulings
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def no_rescans(monkeypatch):

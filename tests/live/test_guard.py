@@ -31,6 +31,7 @@ def test_a_plain_loop_is_asked_once_may_decline_and_is_asked_again_after_our_own
     assert json.loads(world.run("report", "--json").stdout)["fleet"]["deaths_prevented"] == 1
 
     ada.turn(say("No news."), prompt="Any news?")
+    ada.wait_for("dead", "no-rearm")
     assert times_asked(ada) == 2
 
     ada.api.then(say("I am back."), arm(), say("Armed."))

@@ -15,6 +15,8 @@ from console.probe import protocol
 from console.probe.route import command_for
 from tests.builders import PROGRAM, configure, eventually, fleet_of, install, rulings, run, state_of
 
+pytestmark = pytest.mark.slow
+
 
 def far(*agents, host="build", near=()):
     install("ssh.py", "ssh")

@@ -9,6 +9,8 @@ from tests.screen.conftest import NOW
 from tests.screen.driving import click, drive, press, rows, shown, until
 from widgets.app import ConsoleApp
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def login(cast):

@@ -12,6 +12,8 @@ from tests.screen.driving import burst, drive, press, shown, until
 from widgets.app import ConsoleApp
 from widgets.screens.main import MainScreen
 
+pytestmark = pytest.mark.slow
+
 NOISE = (
     *["up", "down", "left", "right", "pageup", "pagedown", "home", "end", "tab", "shift+tab", "enter", "escape"] * 2,
     *["backspace", "delete", "space", "ctrl+c", "ctrl+p", "ctrl+home", "ctrl+end", "f1"],
@@ -71,7 +73,6 @@ def mash(app, seed):
     drive(app, story)
 
 
-@pytest.mark.slow
 def test_no_keys_crash_the_console(console, ada, cast):
     ada.forgetful()
     wren = cast("wren")
@@ -79,12 +80,10 @@ def test_no_keys_crash_the_console(console, ada, cast):
     mash(console(ada, wren), seed=1)
 
 
-@pytest.mark.slow
 def test_no_keys_crash_a_console_without_agents(console):
     mash(console(), seed=2)
 
 
-@pytest.mark.slow
 def test_no_keys_crash_the_demo():
     with Show(None, at=NOW) as show:
         mash(ConsoleApp(show.fleet, show.extension), seed=3)

@@ -13,6 +13,8 @@ from tests.screen.driving import drive, press, rows, shown
 from widgets import alarms
 from widgets.parts import activity, chrome, footer
 
+pytestmark = pytest.mark.slow
+
 
 def broken(*_, **__):
     raise RuntimeError("injected")
@@ -30,7 +32,6 @@ def broken(*_, **__):
         (alarms.Alarms, "announce"),
     ],
 )
-@pytest.mark.slow
 def test_a_fault_in_one_part_is_shown_and_the_next_death_is_still_called(console, ada, cast, monkeypatch, owner, name):
     session = ada.healthy()
     wren = cast("wren")
@@ -100,7 +101,6 @@ def test_an_action_that_hangs_does_not_hold_the_screen(console, ada, monkeypatch
 
 
 @pytest.mark.parametrize(("keys", "words"), [("w", "Your message"), ("ctrl+p", "Attach (o)")])
-@pytest.mark.slow
 def test_a_terminal_of_a_few_columns_crashes_nothing(console, ada, monkeypatch, keys, words):
     monkeypatch.setattr(Operator, "obstacle", lambda *_, **__: "")
     ada.healthy()

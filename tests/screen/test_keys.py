@@ -4,6 +4,8 @@ import json
 import threading
 from pathlib import Path
 
+import pytest
+
 from console.config.settings import state_folder
 from console.demo.show import Show
 from console.sources.claude.transcript import history
@@ -12,6 +14,8 @@ from tests.screen.conftest import NOW
 from tests.screen.driving import click, drive, press, shown, toasts, until
 from widgets.app import ConsoleApp
 from widgets.screens.main import MainScreen
+
+pytestmark = pytest.mark.slow
 
 
 def test_presence_keys(console, ada):

@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from console.demo.show import Show
 from console.fleet.operating.operator import Operator
 from console.model.action import Outcome, refused
@@ -10,6 +12,8 @@ from tests.builders import rulings
 from tests.screen.conftest import NOW
 from tests.screen.driving import drive, press, rows, shown, until
 from widgets.app import ConsoleApp
+
+pytestmark = pytest.mark.slow
 
 
 def has_marker(agent):

@@ -13,6 +13,8 @@ from widgets.app import ConsoleApp
 from widgets.dialogs import base as dialogs
 from widgets.dialogs.prompts import PromptDialog
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def blocked():

@@ -3,7 +3,10 @@
 import os
 
 from console.host.files import Look
+from console.host.host import this_host
 from console.model.session import WakeOutcome
+from console.model.settings import Target
+from console.probe.reader import HomeReader
 from console.sources.claude.transcript import following as transcript
 from console.sources.claude.transcript.following import Needs, Transcript
 from tests.builders import PROMPT, codes, state_of
@@ -167,3 +170,15 @@ def test_a_durable_job_from_another_session_paces_the_loop(ada):
     ada.session().fired(-20, job="d1").ended(-10).live(cwd=str(ada.login / "work"))
     assert state_of(ada.judged()) == "sleeping"
     assert ada.judged().wake.source == "cron"
+
+
+def test_a_crash_after_a_turn_too_quick_for_the_registry_is_still_a_crash(ada):
+    ada.marker()
+    session = ada.session().looping(-600, due=-60).live()
+    session.cycle(-60)
+    reader = HomeReader(Target(str(ada.target)), this_host())
+    reader.look()
+    session.process.kill()
+    session.process.wait()
+    (seen,) = reader.look()
+    assert not seen.session.clean_exit

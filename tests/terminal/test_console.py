@@ -8,6 +8,8 @@ import pytest
 
 from tests.builders import HOSTILE, PROGRAM, configure, eventually
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_changed_file_and_a_killed_process_both_reach_the_screen(ada, tmux):
     session = ada.healthy()

@@ -26,6 +26,7 @@ class Holders:
         self.are_all_known = False  # every entry of the registry could be read
         self._by_session: dict[str, list[Client]] = {}
         self._last: dict[str, Client] = {}  # of each session that is followed, even if its entry is deleted
+        self._turn_seen: dict[str, float] = {}  # the start of each one's last turn, when a client was last seen alive
 
     def update(self, registry: Found[list[Client]]) -> None:
         self.are_all_known = registry.status is Status.PRESENT
@@ -60,12 +61,13 @@ class Holders:
         """Its entries while a client lives. Otherwise, the client whose crash was the last thing to happen to it."""
         self._remember_newest(session)
         if self.live(session):
+            self._turn_seen[session] = transcript.turn.started if transcript.turn else 0
             left_at = math.inf
             if transcript.id == session and transcript.last_left_at:
                 left_at = transcript.last_left_at
             return [replace(client, came_back=client.session_since > left_at) for client in self._by_session[session]]
         last = self._last.get(session)
-        if last and last.life is Life.GONE and not _was_succeeded(last, transcript):
+        if last and last.life is Life.GONE and not _was_succeeded(last, transcript, self._turn_seen.get(session, 0)):
             return [last]
         return []
 
@@ -80,11 +82,11 @@ def _last_sign(client: Client) -> float:
     return max(client.started, client.activity_at)
 
 
-def _was_succeeded(crashed: Client, session: Session) -> bool:
-    """Whether another client ran the session after this one. A client updates its entry at every turn that it runs."""
+def _was_succeeded(crashed: Client, session: Session, turn_seen: float) -> bool:
+    """Whether another client ran the session after this one. A client updates its entry at all but an instant turn."""
     last_sign = _last_sign(crashed)
     if session.left_at and session.left_at >= last_sign and not session.successor:
         return True
     if crashed.activity not in (Activity.IDLE, Activity.SHELL) or session.turn is None:
         return False
-    return session.turn.started > last_sign + WRITE_DELAY
+    return session.turn.started > max(last_sign + WRITE_DELAY, turn_seen)
