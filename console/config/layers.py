@@ -9,10 +9,6 @@ from console.model.settings import AgentSettings, Settings
 _UNSET = asdict(AgentSettings())
 
 
-def entries_by_name(settings: Settings) -> list[AgentSettings]:
-    return [entry for entry in settings.agents if entry.goes_by_name]
-
-
 def is_for(entry: AgentSettings, names: Iterable[str]) -> bool:
     """Names match as they do in --agent, whatever their case."""
     return any(name.casefold() == (entry.name or "").casefold() for name in names)
@@ -21,7 +17,7 @@ def is_for(entry: AgentSettings, names: Iterable[str]) -> bool:
 def settings_for(home: AgentSettings, names: tuple[str, ...], settings: Settings) -> AgentSettings:
     """`home` is from the roster, and `names` are all that the agent is called."""
     agent = _overlaid(_for_everyone(settings), home)
-    for entry in entries_by_name(settings):
+    for entry in settings.entries_by_name:
         if is_for(entry, names):
             agent = _overlaid(agent, replace(entry, name=None))
     return agent
@@ -29,7 +25,7 @@ def settings_for(home: AgentSettings, names: tuple[str, ...], settings: Settings
 
 def has_budget_for_any_home(settings: Settings) -> bool:
     """Who is in a home is known only after a look, so such a budget makes every home count its tokens."""
-    return any(layer.has_budget for layer in (_for_everyone(settings), *entries_by_name(settings)))
+    return any(layer.has_budget for layer in (_for_everyone(settings), *settings.entries_by_name))
 
 
 def _for_everyone(settings: Settings) -> AgentSettings:

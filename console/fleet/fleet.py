@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from console.actions.own_processes import sessions_above_us
 from console.config.discovery import Roster, identity
-from console.config.layers import entries_by_name, is_for
+from console.config.layers import is_for
 from console.config.reload import SettingsFollower
 from console.fleet.choice import Choice
 from console.fleet.forum import ForumFeed
@@ -193,7 +193,7 @@ class Fleet:
     @property
     def idle_entries(self) -> list[str]:
         """A line for each entry in the settings whose name no agent has."""
-        entries = entries_by_name(self.settings)
+        entries = self.settings.entries_by_name
         if not entries or self.roster.is_narrowed or not self.ready.is_set():
             return []
         names = [name for each in self.statuses() for name in possible_names(self.settings_of(each), each.seen)]

@@ -1,5 +1,6 @@
 """The settings file, as types. Its keys are a public contract."""
 
+from functools import cached_property
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -83,7 +84,7 @@ class AgentSettings(Table, frozen=True):
         )
 
 
-class Settings(Table, frozen=True):
+class Settings(Table, frozen=True, dict=True):
     theme: str = "textual-dark"
     keys: dict[str, str] = {}
     discover: Annotated[bool, Meta(description="true or false")] = True
@@ -94,6 +95,11 @@ class Settings(Table, frozen=True):
     forum: ForumSettings | None = None
     alerts: AlertSettings = AlertSettings()
     agents: tuple[AgentSettings, ...] = ()
+
+    @cached_property
+    def entries_by_name(self) -> list[AgentSettings]:
+        """Kept, since it is asked for each agent, and a large fleet has an entry for each."""
+        return [entry for entry in self.agents if entry.goes_by_name]
 
 
 class Target(Struct, frozen=True, omit_defaults=True):
