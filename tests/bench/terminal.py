@@ -53,18 +53,20 @@ class Terminal:
     def __exit__(self, *_):
         with suppress(psutil.NoSuchProcess):
             self.process.kill()
-        self._say("kill-server")
-        self._tmux.communicate()
+        self._tmux.communicate(b"kill-server\n")
         self._folder.cleanup()
 
     def _say(self, command):
         self._tmux.stdin.write(f"{command}\n".encode())
 
     def _read(self, seconds):
-        if select.select([self._tmux.stdout], [], [], max(seconds, 0))[0]:
-            self._heard += os.read(self._tmux.stdout.fileno(), 1 << 20)
-            return True
-        return False
+        if not select.select([self._tmux.stdout], [], [], max(seconds, 0))[0]:
+            return False
+        drawn = os.read(self._tmux.stdout.fileno(), 1 << 20)
+        if not drawn:
+            raise EOFError(f"the program has exited; its last output was {self._heard[-2000:]}")
+        self._heard += drawn
+        return True
 
     def drain(self, seconds=0):
         """Forgets what has been drawn so far, and starts the stopwatch."""
