@@ -119,13 +119,15 @@ class Claude(Agent):
 
     def wait_for_turn_end(self, seconds=PATIENCE):
         def ended():
-            asked, entry = self.api.requests[-1].at, self.entry()
+            asked = self.api.requests[-1].at - 0.001  # the client's stamps are cut down to whole milliseconds
+            entry = self.entry()
             stamped = [record for record in self.records() if "timestamp" in record]
             since = [record for record in stamped if datetime.fromisoformat(record["timestamp"]).timestamp() >= asked]
-            if entry.get("status") in ("idle", "shell") and entry["statusUpdatedAt"] / 1000 >= asked:
-                return any(record["type"] == "assistant" for record in since)  # the transcript is written later
             # With a subagent in the background the registry stays at `busy`, and it can miss a very quick turn.
-            return any(record.get("subtype") == "turn_duration" for record in since)
+            if any(record.get("subtype") == "turn_duration" for record in since):
+                return True
+            is_idle = entry.get("status") in ("idle", "shell") and entry["statusUpdatedAt"] / 1000 >= asked
+            return is_idle and any(record["type"] == "assistant" for record in since)  # the transcript is written later
 
         eventually(ended, f"{self.name}'s turn to end", seconds)
 
