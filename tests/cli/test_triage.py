@@ -1,9 +1,11 @@
+import gc
 import json
 import os
 from pathlib import Path
 
 from console.fleet.operating.operator import Operator
 from console.judge.timeline import story as story_lines
+from console.judge.timeline.tokens import TokenCount
 from tests.builders import HOSTILE, Aspirations, fleet_of
 
 
@@ -65,6 +67,21 @@ def test_a_long_history_is_bounded_and_keeps_the_events_around_each_incident(ada
         found = Operator(fleet).recall(fleet.statuses()[0]).history
     assert found.left_out > 0
     assert ada.now - 16180 in [event.at for event in found.timeline]
+
+
+def test_what_a_history_counted_is_freed_with_no_garbage_collection(ada):
+    def counts():
+        return sum(type(each) is TokenCount for each in gc.get_objects())
+
+    night_with_two_gaps(ada)
+    with fleet_of(ada, follow=False) as fleet:
+        gc.disable()
+        try:
+            before = counts()
+            assert Operator(fleet).recall(fleet.statuses()[0]).history.deaths
+            assert counts() <= before
+        finally:
+            gc.enable()
 
 
 def test_the_report_masks_credentials_and_fences_the_agents_words(ada):

@@ -19,6 +19,23 @@ RECENT = HOUR  # the spans of this much time are kept as they are
 MOST_RECENT_SPANS = 1000
 
 
+class _Spans:
+    """Apart from the historian, so that nothing refers back to it, and a history is freed as soon as it is told."""
+
+    def __init__(self, inquiry: Inquiry, story: Story | None) -> None:
+        self._now = inquiry.now
+        self._story = story
+        self.incidents = Incidents(automatic_tries(inquiry.status.memory, inquiry.entries))
+        self.recent: deque[Span] = deque(maxlen=MOST_RECENT_SPANS)
+
+    def take(self, span: Span) -> None:
+        self.incidents.add(span)
+        if self._story:
+            self._story.take_span(span)
+        if span.ended > self._now - RECENT:
+            self.recent.append(span)
+
+
 class Historian:
     """Give `past.add` the loop's events, then call `history`."""
 
@@ -27,24 +44,16 @@ class Historian:
         self.meter = Meter(since, inquiry.now)
         self.work = WorkLog(since)
         self._story = Story() if with_story else None
-        self._incidents = Incidents(automatic_tries(inquiry.status.memory, inquiry.entries))
-        self._recent: deque[Span] = deque(maxlen=MOST_RECENT_SPANS)
+        self._spans = _Spans(inquiry, self._story)
         self._prevented = PreventedDeaths(since)
         observers: list[Observer] = [self.meter]
         if self._story:
             observers.append(self._story)
-        self.past = PastJudge(inquiry, new_state(zone=zone), self._take_span, observers, [self._prevented, self.work])
-
-    def _take_span(self, span: Span) -> None:
-        self._incidents.add(span)
-        if self._story:
-            self._story.take_span(span)
-        if span.ended > self._now - RECENT:
-            self._recent.append(span)
+        self.past = PastJudge(inquiry, new_state(zone=zone), self._spans.take, observers, [self._prevented, self.work])
 
     def history(self, *, has_records: bool) -> History:
         self.past.finish()
-        incidents = self._incidents
+        incidents = self._spans.incidents
         incidents.finish()
         usage = replace(
             self.meter.usage(), deaths_prevented=self._prevented.count, is_guarded=self._prevented.has_asked
@@ -62,7 +71,7 @@ class Historian:
             deaths=tuple(incidents.deaths),
             holdups=tuple(incidents.holdups),
             runs=tuple(incidents.runs),
-            recent=tuple(self._recent),
+            recent=tuple(self._spans.recent),
             record=record,
             usage=usage if has_records else None,
             work=self.work.work() if has_records else None,
