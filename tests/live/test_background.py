@@ -10,9 +10,10 @@ from tests.live.test_mending import LINE, done, export_in_profile, refusal
 
 
 def send_to_the_background(agent):
+    old_client = agent.pid
     agent.submit("/background")
     eventually(lambda: agent.entry().get("kind") == "bg" and "status" in agent.entry(), "the client to move")
-    eventually(lambda: len(agent.registry()) == 1, "the old client to exit")
+    eventually(lambda: not psutil.pid_exists(old_client), "the old client to exit")  # its registry entry goes sooner
 
 
 def viewers():
