@@ -31,15 +31,16 @@ class Terminal:
             "120",
             "-y",
             "40",
+            "-PF",
+            "pid=#{pane_pid}=end",
             "sh",
         ]
         self._tmux = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, cwd="/", bufsize=0
         )
         self._heard, self.started = b"", time.perf_counter()
-        self._say("refresh-client -C 120x40")
-        self._say("display-message -p 'pid=#{pane_pid}=end'")
         self.wait("=end")
+        self._say("refresh-client -C 120x40")
         self.process = psutil.Process(int(self._heard.partition(b"pid=")[2].partition(b"=end")[0]))
         time.sleep(0.03)
         self._say(f"send-keys -l {shlex.quote('exec ' + shlex.join(map(str, argv)))}")
