@@ -20,7 +20,7 @@ def probe(read_only: bool, home: str | None, member: str) -> None:
     if home is None:
         from console.probe.serve import Server
 
-        collector.resume_soon()
+        collector.resume()
         Server(sys.stdout.buffer, read_only=read_only).serve(sys.stdin.buffer)
         return
     from console.fleet.operating.attaching import take_over

@@ -63,5 +63,5 @@ def run(
     end_at = None if until is None else coming_time(until)
     _check_usage(name, every, timeout, end_at)
     plan = RunPlan(command, _present_folder(), max(every, SHORTEST_WAIT), timeout, end_at, rounds)
-    collector.resume_soon()
+    collector.resume()
     sys.exit(starting.run(runs_folder(), name, plan, own_home(None)))

@@ -55,9 +55,8 @@ def _show(fleet: Fleet, extension: Extension | None = None) -> str | None:
     if wrong := screen_trouble(fleet.settings):
         click.echo(f"engram-console: {wrong}", err=True)
         sys.exit(2)
-    fleet.ready.wait(0.1)
     sys.setswitchinterval(0.001)  # a key must not wait behind a thread that is reading
-    collector.resume_soon()
+    collector.resume()
     app = ConsoleApp(fleet, extension)
     wish = app.run()
     finish_writes()

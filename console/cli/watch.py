@@ -71,6 +71,7 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
     from console.alerts.in_force import Flags
     from console.alerts.shutting_down import note_shutdown
     from console.alerts.watcher import Watcher
+    from console.kinds.registry import every_kind
 
     try:
         words = tuple(shlex.split(command or ""))
@@ -83,7 +84,8 @@ def watch(scope: Scope, command: str | None, hold: float | None, metrics_file: s
     if flags.metrics_file:
         _check_metrics_folder(flags.metrics_file)
     channels(alerts)  # refuses a channel that could never work
-    collector.resume_soon()
+    every_kind()  # loaded now, since an upgrade may change our files before the first loop of a kind comes
+    collector.resume()
     stop_signals = _stop_signals()
     with fleet_in(scope, follow=True) as fleet:
         fleet.ready.wait(2)

@@ -15,8 +15,8 @@ from console.model.base import Refusal
 from console.model.codex import Timer
 from console.model.engram import MARKER_FILE
 from console.model.settings import AgentSettings
-from console.sources.aspirations.source import CONFIG
 from console.sources.codex.bridge import BRIDGE_SCRIPT
+from console.sources.homes import ASPIRATIONS_CONFIG
 
 
 class CodexAgent:
@@ -131,7 +131,7 @@ class AspirationsAgent:
         )
 
     def start(self) -> None:
-        put(f"{self._root}/{CONFIG}", "runner_heartbeat:\n  stale_minutes: 60\n", self.world.time)
+        put(f"{self._root}/{ASPIRATIONS_CONFIG}", "runner_heartbeat:\n  stale_minutes: 60\n", self.world.time)
         put(f"{self._root}/.claude/settings.json", {"env": {"TZ": "UTC"}}, self.world.time)
         self.world.processes.pop(self._pid, None)
         pid = self._pid = self.world.spawn()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from console.host.files import MEGABYTE
 
-CHUNK = 128 * 1024
+CHUNK = 64 * 1024
 LONGEST_LINE = 64 * MEGABYTE
 
 

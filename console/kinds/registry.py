@@ -1,40 +1,58 @@
-"""Every kind of loop."""
+"""Every kind of loop. A kind's code is loaded when it is first needed, so that a fleet pays only for its own kinds."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
 
 from console.judge.alerting import unattended
 from console.judge.judging import judge_by
-from console.kinds import aspirations, codex, codex_goal, engram, goal, plain, ralph, run
 from console.kinds.kind import LoopKind
 from console.model.memory import Memory
 from console.model.observation import Observation
 from console.model.settings import AgentSettings, Limits
 from console.model.status import AgentStatus
+from console.sources import homes
 from console.sources.source import Source
 
-# Where two sources would claim a home, the earlier one gets it.
-KINDS: dict[str, LoopKind] = {
-    kind.name: kind
-    for kind in (
-        run.KIND,
-        aspirations.KIND,
-        plain.KIND,
-        goal.KIND,
-        ralph.KIND,
-        engram.KIND,
-        codex.KIND,
-        codex_goal.KIND,
-    )
+
+class Listing(NamedTuple):
+    module: str  # which has the `LoopKind`, as KIND
+    claims: Callable[[str], bool]  # whether a folder is a home of such loops
+
+
+# Where two would claim a home, the earlier one gets it.
+KINDS = {
+    "run": Listing("console.kinds.run", homes.is_folder_of_runs),
+    "aspirations": Listing("console.kinds.aspirations", homes.is_aspirations_project),
+    "claude": Listing("console.kinds.plain", homes.is_claude_folder),
+    "goal": Listing("console.kinds.goal", homes.is_claude_folder),
+    "ralph": Listing("console.kinds.ralph", homes.is_claude_folder),
+    "engram": Listing("console.kinds.engram", homes.is_engram_home),
+    "codex": Listing("console.kinds.codex", homes.is_engram_home),
+    "codex-goal": Listing("console.kinds.codex_goal", homes.is_codex_home),
 }
-USUAL_KIND = engram.KIND  # for a home that has never been seen into, and for a screen with no agents
+USUAL_KIND = "engram"  # for a home that has never been seen into, and for a screen with no agents
+
+
+@cache
+def kind_named(name: str) -> LoopKind:
+    kind: LoopKind = import_module(KINDS[name].module).KIND
+    return kind
+
+
+def every_kind() -> list[LoopKind]:
+    return [kind_named(name) for name in KINDS]
 
 
 def kind_of(seen: Observation) -> LoopKind:
-    return KINDS[seen.kind]
+    return kind_named(seen.kind)
 
 
 def source_that_claims(home: str) -> type[Source] | None:
-    for kind in KINDS.values():
-        if kind.source.claims(home):
-            return kind.source
+    for name, listing in KINDS.items():
+        if listing.claims(home):
+            return kind_named(name).source
     return None
 
 

@@ -12,8 +12,8 @@ from console.model.observation import Observation
 from console.model.session import Origin, Session
 from console.model.text import has_tag
 from console.model.verdict import State, Verdict
-from console.sources.aspirations.source import AspirationsSource
 from console.sources.claude.transcript.loop_evidence import runs_plain_loop
+from console.sources.homes import is_aspirations_project
 
 _PLAIN_STEPS = (
     "To arm it, call ScheduleWakeup with the loop's prompt. "
@@ -58,6 +58,6 @@ def _is_of_another_kind(session: Session, payload: Document, *, has_run_a_marker
     if session.goal and session.goal.is_open:
         return True
     project = os.environ.get("CLAUDE_PROJECT_DIR") or payload.get("cwd")
-    if AspirationsSource.claims(str(project)):
+    if is_aspirations_project(str(project)):
         return True
     return not runs_plain_loop(session) and (has_run_a_marker or has_tag(session.loop_prompt))

@@ -18,7 +18,7 @@ from console.host.boots import is_going_down, this_boot
 from console.host.files import Look
 from console.host.host import Host
 from console.judge.remember import remember
-from console.kinds.registry import USUAL_KIND, judge, kind_of, source_that_claims
+from console.kinds.registry import USUAL_KIND, judge, kind_named, kind_of, source_that_claims
 from console.model.action import Outcome, ReadTurns, refused
 from console.model.activity import OtherSession
 from console.model.base import Refusal
@@ -44,7 +44,7 @@ _DEFAULT_INPUTS = JudgeInputs()
 
 def blinded(home: str, known: tuple[Observation, ...] | None, blindness: Blindness) -> tuple[Observation, ...]:
     """The agents last known in a home, with nothing left of them but their names."""
-    named = known or (Observation(default_name(home), USUAL_KIND.name, home),)
+    named = known or (Observation(default_name(home), USUAL_KIND, home),)
     return tuple(
         Observation(seen.name, seen.kind, seen.home, seen.member, blindness, own_name=seen.own_name) for seen in named
     )
@@ -88,7 +88,7 @@ class HomeReader:
         self.lock = threading.RLock()
         self._host = host
         self._source: Source | None = None
-        self._source_type: type[Source] = PlainSource if target.remembered else USUAL_KIND.source
+        self._source_type: type[Source] = PlainSource if target.remembered else kind_named(USUAL_KIND).source
         self._quota_readers: dict[ClientRecords, QuotaReader] = {}
         self._asking = Asking(host.panes)
         self._turns = RecentTurns()

@@ -11,9 +11,5 @@ from console.model.settings import Target
 class Source(Protocol):
     def __init__(self, target: Target, host: Host) -> None: ...
 
-    @staticmethod
-    def claims(home: str) -> bool:
-        """Whether the folder is a home of this sort."""
-
     def observe(self, look: Look) -> list[Observation]:
         """Every agent in the home, as it is now."""

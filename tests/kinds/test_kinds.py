@@ -10,16 +10,16 @@ import pytest
 from click.testing import CliRunner
 
 from console.cli.root import root
-from console.kinds.registry import KINDS
+from console.kinds.registry import KINDS, Listing, every_kind
 from console.model.action import ReadTurns, Request
 from tests.kinds import toy
 
-ALL = [*KINDS.values(), toy.KIND]
+ALL = [*every_kind(), toy.KIND]
 
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    monkeypatch.setitem(KINDS, toy.KIND.name, toy.KIND)
+    monkeypatch.setitem(KINDS, "pulse", Listing("tests.kinds.toy", toy.is_pulse_home))
     home = tmp_path / "toy"
     home.mkdir()
     (home / "pulse.conf").touch()
@@ -66,8 +66,12 @@ def test_a_kind_has_handlers_for_just_the_actions_that_it_offers(kind):
     assert {request.action for request in get_args(Request) if kind.handler_of(request)} == offered
 
 
+def test_each_kind_is_listed_under_its_own_name():
+    assert [kind.name for kind in every_kind()] == list(KINDS)
+
+
 def test_every_request_is_handled_for_some_kind():
-    handled = {request for kind in KINDS.values() for request in get_args(Request) if kind.handler_of(request)}
+    handled = {request for kind in every_kind() for request in get_args(Request) if kind.handler_of(request)}
     assert handled == set(get_args(Request)) - {ReadTurns}  # which the home's reader answers itself
 
 

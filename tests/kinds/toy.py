@@ -24,13 +24,13 @@ from console.views.tones import Line, text
 NO_CLIENT = "has no client"
 
 
+def is_pulse_home(home: str) -> bool:
+    return os.path.exists(f"{home}/pulse.conf")
+
+
 class PulseSource:
     def __init__(self, target: Target, host: Host) -> None:
         self._home = target.home
-
-    @staticmethod
-    def claims(home: str) -> bool:
-        return os.path.exists(f"{home}/pulse.conf")
 
     def observe(self, look: Look) -> list[Observation]:
         path = f"{self._home}/pulse"

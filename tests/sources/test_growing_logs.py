@@ -8,7 +8,7 @@ import pytest
 from console.host.appended import Tail
 from console.host.files import Look
 from console.host.host import this_host
-from console.kinds.registry import USUAL_KIND, source_that_claims
+from console.kinds.registry import USUAL_KIND, kind_named, source_that_claims
 from console.model.settings import Target
 from tests.builders import Aspirations
 
@@ -40,7 +40,7 @@ def audit_log(ada):
 def test_one_appended_record_costs_little(ada, log, monkeypatch):
     path, line = log(ada)
     ada.write(path, f"{line}\n" * (900_000 // len(line)))
-    source_type = source_that_claims(str(ada.target)) or USUAL_KIND.source
+    source_type = source_that_claims(str(ada.target)) or kind_named(USUAL_KIND).source
     source = source_type(Target(str(ada.target)), this_host())
     source.observe(Look(ada.now))
     with path.open("a") as file:

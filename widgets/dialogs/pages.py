@@ -1,4 +1,4 @@
-"""Pages of text: the help for each screen, the first screen with no agents, and an agent's details."""
+"""Pages of text: the help for each screen, and the first screen with no agents."""
 
 from console.model.activity import OtherSession
 from console.model.keys import Shortcut
@@ -6,12 +6,9 @@ from console.model.status import AgentStatus
 from console.model.verdict import State
 from console.views.doing import no_loop_among
 from console.views.glossary import GLOSSARY
-from console.views.panels.panel import Panel
 from console.views.tones import Line, Tone, badge, muted, text
-from console.views.triage import Section, doing
 from widgets.drawing.lines import button, key_sign
-from widgets.parts import chrome
-from widgets.parts.panels import panel_lines, panels_of
+from widgets.parts.panels import panels_of
 
 _STATES = {
     State.RUNAWAY: "spending when it should not",
@@ -149,20 +146,3 @@ def empty_page(looked: list[str], others: list[str], offers: list[Line]) -> list
         (),
         *offers,
     ]
-
-
-def panel_page(panel: Panel, status: AgentStatus, now: float) -> list[Line]:
-    return [*panel_lines(panel, status, now), (), text(muted(panel.about))]
-
-
-def verdict_page(status: AgentStatus, now: float) -> list[Line]:
-    doubt = Section("Not certain", [status.verdict.doubt] if status.verdict.doubt else [])
-    facts = [doubt, *doing(status), Section("Its folder", [status.seen.home])]
-    return [*chrome.full_verdict(status, now), (), *section_lines(facts)]
-
-
-def section_lines(sections: list[Section]) -> list[Line]:
-    lines: list[Line] = []
-    for title, entries in (section for section in sections if section.lines):
-        lines += [text((title, Tone.STRONG)), *(text(muted("· "), entry) for entry in entries), ()]
-    return lines[:-1]

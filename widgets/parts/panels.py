@@ -3,7 +3,7 @@
 from textual import events
 from textual.message import Message
 
-from console.kinds.registry import USUAL_KIND, kind_of
+from console.kinds.registry import USUAL_KIND, kind_named
 from console.model.status import AgentStatus
 from console.views.panels.panel import Panel, SixPanels
 from console.views.tones import Line, Tone, muted, text
@@ -18,7 +18,7 @@ _RIGHT = (" │", Tone.FAINT)
 
 
 def panels_of(status: AgentStatus | None) -> SixPanels:
-    return kind_of(status.seen).panels if status else USUAL_KIND.panels
+    return kind_named(status.seen.kind if status else USUAL_KIND).panels
 
 
 def panel_lines(panel: Panel, status: AgentStatus, now: float) -> list[Line]:

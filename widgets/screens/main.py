@@ -155,6 +155,8 @@ class MainScreen(ConsoleScreen):
         self.app.exit("demo")
 
     async def show_details(self) -> None:
+        from widgets.dialogs.details import panel_page, verdict_page
+
         status = self.subject
         if status is None or self.app.screen is not self:
             return
@@ -162,9 +164,9 @@ class MainScreen(ConsoleScreen):
             now = self.context.fleet.now()
             panel = self.panels.chosen_panel(status)
             if panel:
-                await self.context.show_page(f"{status.name}: {panel.title}", pages.panel_page(panel, status, now))
+                await self.context.show_page(f"{status.name}: {panel.title}", panel_page(panel, status, now))
             else:
-                await self.context.show_page(status.name, pages.verdict_page(status, now))
+                await self.context.show_page(status.name, verdict_page(status, now))
 
     async def ask_filter(self) -> None:
         from widgets.parts.filter_bar import FilterBar

@@ -16,7 +16,8 @@ from console.views import lanes, timeline, triage
 from console.views.tones import Line, Tone, muted, text
 from widgets.context import ScreenContext
 from widgets.dialogs.base import Question, numbered
-from widgets.dialogs.pages import section_lines, triage_help
+from widgets.dialogs.details import section_lines
+from widgets.dialogs.pages import triage_help
 from widgets.drawing.fitting import hanging
 from widgets.drawing.lines import UNDRAWABLE, Lines, Page, Rows, progress_line
 from widgets.parts import chrome

@@ -19,8 +19,7 @@ from console.sources.aspirations.state import Logs, StateReader
 from console.sources.aspirations.yaml_files import YamlFiles
 from console.sources.claude.sessions.sessions import Sessions
 from console.sources.engram.home import default_name
-
-CONFIG = "core/config/aspirations.yaml"
+from console.sources.homes import ASPIRATIONS_CONFIG, is_aspirations_project
 
 ASPIRATIONS = "aspirations"  # its kind
 
@@ -62,14 +61,10 @@ class AspirationsSource:
         self._yaml = YamlFiles()
         self._logs: dict[str, Logs] = {}  # by state directory
 
-    @staticmethod
-    def claims(home: str) -> bool:
-        return os.path.lexists(f"{home}/{CONFIG}")
-
     def observe(self, look: Look) -> list[Observation]:
         root = self._target.home
         look.watch(root)
-        if not self.claims(root):
+        if not is_aspirations_project(root):
             blind = Blindness(f"{safe_line(root, 1000)} has gone, or cannot be read")
             return [Observation(default_name(root), ASPIRATIONS, root, blind=blind)]
         thresholds = self._thresholds(look)
@@ -90,7 +85,7 @@ class AspirationsSource:
         return list(agents.values())
 
     def _thresholds(self, look: Look) -> Thresholds:
-        config = as_dict(self._yaml.read(look, f"{self._target.home}/{CONFIG}").value)
+        config = as_dict(self._yaml.read(look, f"{self._target.home}/{ASPIRATIONS_CONFIG}").value)
         limits = as_dict(config.get("runner_heartbeat"))
 
         def seconds(key: str, usual_minutes: int) -> float:

@@ -62,15 +62,6 @@ class PlainSource:
         self._shelf = Shelf()
         self.others: list[Client] = []  # at the last look, the running clients whose session was no loop
 
-    @staticmethod
-    def claims(home: str) -> bool:
-        if any(os.path.lexists(f"{home}/{name}") for name in ("loop-mode.json", "knowledge.db")):
-            return False
-        name = os.path.basename(home)
-        if name.startswith(".claude"):
-            return True
-        return os.path.isdir(f"{home}/projects") and not name.startswith(".engram")
-
     def observe(self, look: Look) -> list[Observation]:
         root = self._target.home
         look.watch(root)

@@ -21,7 +21,6 @@ from console.sources.engram.home import default_name
 
 CODEX_GOAL = "codex-goal"  # its kind
 STAYS = 7 * DAY  # how long a goal is listed after it ended, or after it stopped where we never saw it
-_SIGNS = (goals.FILE, "thread-writer-locks", "app-server-daemon", "installation_id")
 _LAST_WORDS_WITHIN = MEGABYTE // 4
 _ROLLOUT_COMES_WITHIN = 60
 _WINDS_DOWN_WITHIN = 3600
@@ -38,12 +37,6 @@ class CodexGoalSource:
         self._rollouts: dict[str, str] = {}
         self._followed: dict[str, CodexThread] = {}
         self._finished: dict[str, Observation] = {}  # these are never read again
-
-    @staticmethod
-    def claims(home: str) -> bool:
-        if os.path.basename(home).startswith(".codex") or config.is_our_own(home):
-            return True
-        return any(os.path.lexists(f"{home}/{name}") for name in _SIGNS)
 
     def observe(self, look: Look) -> list[Observation]:
         home = self._target.home

@@ -1,6 +1,8 @@
 """One look at an ENGRAM home."""
 
 import os
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -17,12 +19,14 @@ from console.model.steward import ADJUSTMENT_FILE
 from console.model.text import safe_line
 from console.sources.claude.sessions.paths import session_of
 from console.sources.claude.sessions.sessions import Sessions
-from console.sources.codex.bridge import CodexSide
 from console.sources.engram.home import default_name, read_config, read_marker, read_presence, read_sleep
 from console.sources.engram.monitors import read_monitors
 from console.sources.engram.ownership import LoopOwner, OwnerFinder
 from console.sources.engram.session_markers import read_sessions
 from console.sources.steward import Sensor, StewardReader, steward_folder
+
+if TYPE_CHECKING:
+    from console.sources.codex.bridge import CodexSide
 
 ON_CLAUDE_CODE = "engram"  # the kinds of loop that an ENGRAM home can hold
 ON_CODEX = "codex"
@@ -65,16 +69,18 @@ class EngramSource:
         self._target = target
         self._host = host
         self._processes = host.processes
-        self._codex = CodexSide(host)
         self._sessions = Sessions(host.processes)
         self._owners = OwnerFinder(target.home, self._sessions, host.processes)
         self._steward = StewardReader()
         self._sensor = Sensor(target.steward, host.get)
         self._name = default_name(target.home)
 
-    @staticmethod
-    def claims(home: str) -> bool:
-        return any(os.path.lexists(f"{home}/{name}") for name in (MARKER_FILE, "knowledge.db"))
+    @cached_property
+    def _codex(self) -> "CodexSide":
+        """Loaded only for a home that runs on Codex."""
+        from console.sources.codex.bridge import CodexSide
+
+        return CodexSide(self._host)
 
     def observe(self, look: Look) -> list[Observation]:
         home = self._target.home

@@ -1,6 +1,5 @@
 """One look at a user's folder of runs."""
 
-import glob
 import math
 import os
 
@@ -31,13 +30,6 @@ class RunSource:
         self._processes = host.processes
         self._logs: dict[str, RunLog] = {}  # by member
         self._shelf = Shelf()
-
-    @staticmethod
-    def claims(home: str) -> bool:
-        """A link may have led to the folder, so its path need not be the usual one."""
-        if home.endswith(f"/engram-console/{RUNS}"):
-            return True
-        return home.endswith(f"/{RUNS}") and any(glob.iglob(f"*/{START_FILE}", root_dir=home))
 
     def observe(self, look: Look) -> list[Observation]:
         home = self._target.home
