@@ -61,7 +61,9 @@ def _own_wake(session: Session) -> Wake | None:
 
 
 def _is_marked(job: Job, session: Session) -> bool:
-    if job.began_loop or has_tag(job.prompt) or is_loop_command(job.prompt):
+    if job.began_loop and not job.has_rival:
+        return True
+    if has_tag(job.prompt) or is_loop_command(job.prompt):
         return True
     wake = _own_wake(session)
     return wake is not None and job.prompt in (wake.prompt, wake.prompt.removeprefix("/loop "))

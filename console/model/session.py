@@ -137,6 +137,7 @@ class Job(Frozen, frozen=True):
     carried_at: Time | None = None  # when it last showed after a /clear, from which on no new client restores it
     expires: Time | None = None
     began_loop: bool = False  # /loop was answered with it, and with no wake
+    has_rival: bool = False  # that answer made another job too, and we cannot tell which is the loop's
     utc_offset: float | None = None  # of the client's clock, where its stated time shows that we mistook its zone
     own: bool = False  # we read its making here; a CronList also shows the durable jobs of other sessions
 

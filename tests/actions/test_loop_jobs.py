@@ -36,6 +36,28 @@ def test_the_loops_job_is_known_when_it_was_written_before_the_loop_command(ada,
     assert loops_jobs(ada) == ("poll",)
 
 
+def test_of_two_jobs_that_answer_the_loop_command_the_first_is_not_taken_for_the_loops(ada, session):
+    session.typed(-300, "/loop 1d Poll, and set up a nightly backup.")
+    session.cron(-299, "7 3 * * *", "Back up.", due=4000, job="backup")
+    session.cron(-298, "7 4 * * *", "Poll.", due=4000, job="poll").ended(-297).live()
+    with pytest.raises(Refusal, match=r"cron job backup.*cron job poll"):
+        loops_jobs(ada)
+
+
+def test_nor_is_it_when_both_were_written_before_the_loop_command(ada, session):
+    session.cron(-299, "7 3 * * *", "Back up.", due=4000, job="backup")
+    session.cron(-298, "7 4 * * *", "Poll.", due=4000, job="poll")
+    session.typed(-300, "/loop 1d Poll, and set up a nightly backup.").ended(-297).live()
+    with pytest.raises(Refusal, match=r"cron job backup.*cron job poll"):
+        loops_jobs(ada)
+
+
+def test_a_job_with_the_very_prompt_that_was_typed_stays_the_loops_beside_another(ada, session):
+    session.typed(-300, "/loop 1d Poll.").cron(-299, "7 4 * * *", "Poll.", due=4000, job="poll")
+    session.cron(-298, "7 3 * * *", "Back up.", due=4000, job="backup").ended(-297).live()
+    assert loops_jobs(ada) == ("poll",)
+
+
 def test_a_job_from_a_later_turn_is_no_answer_to_the_loop_command(ada, session):
     session.typed(-300, LOOP).ended(-298)
     with_job(session, -200, "backup", "Back up.").live()

@@ -163,6 +163,17 @@ def test_a_backup_that_fires_is_not_interrupted_and_is_not_the_ended_loop(world,
     assert ada.status()["verdict"]["state"] == "off"
 
 
+@both_clients
+def test_a_backup_that_was_made_first_in_answer_to_the_loop_command_is_not_deleted(world, version):
+    ada = world.claude(version=version, loop="plain", first=[BACKUP, POLL])
+    backup, poll = job_ids(ada)
+    ada.wait_for("sleeping")
+    assert "do not say which job" in refusal(ada, "end", "--yes")
+    ada.api.then(delete_what_is_named)
+    assert "it is now off" in done(ada, "end", "--yes", "--job", poll)
+    assert backup not in ada.api.prompts[-1]
+
+
 def test_a_person_names_the_loops_job_when_the_records_do_not(world):
     ada = world.claude(loop="plain", start=False)
     ada.turn(POLL, BACKUP, prompt="Poll the queue, and back up every night.")

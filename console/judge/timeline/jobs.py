@@ -60,6 +60,16 @@ def _keep(schedule: Schedule, stated: StatedJob, event: Event) -> None:
     schedule.jobs[job.id] = job
 
 
+def _note_any_rival(schedule: Schedule, turn_started: float) -> None:
+    """The first job to answer `/loop INTERVAL PROMPT` may be an aside, unless it has that very prompt."""
+    typed_prompt = "".join(schedule.typed_loop.split(maxsplit=2)[2:])
+    made = [job for job in schedule.jobs.values() if job.own and job.created >= turn_started]
+    for job in made:
+        has_rival = any(other.recurring and other.prompt != job.prompt for other in made)
+        if job.began_loop and has_rival and job.prompt != typed_prompt:
+            schedule.jobs[job.id] = replace(job, has_rival=True)
+
+
 def job_made(state: LoopState, event: events.JobMade) -> None:
     schedule = state.schedule
     began_loop = state.turn is not None and schedule.loop_asked == state.turn.started
@@ -67,6 +77,8 @@ def job_made(state: LoopState, event: events.JobMade) -> None:
     _keep(schedule, event.job, event)
     if job := schedule.jobs.get(event.job.id):
         schedule.jobs[job.id] = replace(job, own=True, began_loop=began_loop)
+    if state.turn:
+        _note_any_rival(schedule, state.turn.started)
     state.since_last_arm = SinceLastArm()
 
 
@@ -76,6 +88,7 @@ def take_an_early_answer(schedule: Schedule, loop_typed_at: float) -> None:
     if answer:
         schedule.jobs[answer.id] = replace(answer, began_loop=True)
         schedule.loop_asked = None
+        _note_any_rival(schedule, loop_typed_at)
 
 
 def jobs_known(state: LoopState, event: events.JobsKnown) -> None:
