@@ -16,21 +16,21 @@ from console.sources import homes
 from console.sources.source import Source
 
 
-class Listing(NamedTuple):
+class Registration(NamedTuple):
     module: str  # which has the `LoopKind`, as KIND
     claims: Callable[[str], bool]  # whether a folder is a home of such loops
 
 
 # Where two would claim a home, the earlier one gets it.
 KINDS = {
-    "run": Listing("console.kinds.run", homes.is_folder_of_runs),
-    "aspirations": Listing("console.kinds.aspirations", homes.is_aspirations_project),
-    "claude": Listing("console.kinds.plain", homes.is_claude_folder),
-    "goal": Listing("console.kinds.goal", homes.is_claude_folder),
-    "ralph": Listing("console.kinds.ralph", homes.is_claude_folder),
-    "engram": Listing("console.kinds.engram", homes.is_engram_home),
-    "codex": Listing("console.kinds.codex", homes.is_engram_home),
-    "codex-goal": Listing("console.kinds.codex_goal", homes.is_codex_home),
+    "run": Registration("console.kinds.run", homes.is_folder_of_runs),
+    "aspirations": Registration("console.kinds.aspirations", homes.is_aspirations_project),
+    "claude": Registration("console.kinds.plain", homes.is_claude_folder),
+    "goal": Registration("console.kinds.goal", homes.is_claude_folder),
+    "ralph": Registration("console.kinds.ralph", homes.is_claude_folder),
+    "engram": Registration("console.kinds.engram", homes.is_engram_home),
+    "codex": Registration("console.kinds.codex", homes.is_engram_home),
+    "codex-goal": Registration("console.kinds.codex_goal", homes.is_codex_home),
 }
 USUAL_KIND = "engram"  # for a home that has never been seen into, and for a screen with no agents
 
@@ -50,8 +50,8 @@ def kind_of(seen: Observation) -> LoopKind:
 
 
 def source_that_claims(home: str) -> type[Source] | None:
-    for name, listing in KINDS.items():
-        if listing.claims(home):
+    for name, registration in KINDS.items():
+        if registration.claims(home):
             return kind_named(name).source
     return None
 

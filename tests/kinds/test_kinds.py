@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from console.cli.root import root
-from console.kinds.registry import KINDS, Listing, every_kind
+from console.kinds.registry import KINDS, Registration, every_kind
 from console.model.action import ReadTurns, Request
 from tests.kinds import toy
 
@@ -19,7 +19,7 @@ ALL = [*every_kind(), toy.KIND]
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    monkeypatch.setitem(KINDS, "pulse", Listing("tests.kinds.toy", toy.is_pulse_home))
+    monkeypatch.setitem(KINDS, "pulse", Registration("tests.kinds.toy", toy.is_pulse_home))
     home = tmp_path / "toy"
     home.mkdir()
     (home / "pulse.conf").touch()
