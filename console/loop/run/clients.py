@@ -10,6 +10,7 @@ import psutil
 
 from console.host.family import Family
 from console.host.files import Look
+from console.model.base import Status
 from console.model.times import as_time
 from console.sources.claude.rounds import forget_old_rounds, note_round
 from console.sources.claude.sessions.paths import file_info, find_transcript
@@ -17,7 +18,7 @@ from console.sources.codex.rollout import find_rollouts
 from console.sources.run.records import ClientName
 
 _SEARCH_EVERY = 2  # seconds
-_SETTLING = 0.3  # a client makes its file first, and fills it a moment later
+_SETTLING = 0.3  # file times are coarse, so a change may hide behind the one before it
 _REGISTRY = "sessions"  # Claude Code's, with a file for each of its processes
 _LOCKS = "thread-writer-locks"  # Codex keeps one open for each of its threads
 
@@ -34,7 +35,11 @@ class HeldSession(NamedTuple):
 
 
 class ClientFinder:
-    """A client may be gone within a second. So we watch where clients announce themselves, and search when one does."""
+    """A client may be gone within a second. So we watch where clients announce themselves, and search when one does.
+
+    Claude Code rewrites its entry in place, which leaves the folder as it was. With --continue or --resume, the entry
+    names a throwaway session until then. So the entries of the round's clients are watched as well.
+    """
 
     def __init__(self, leader: int, began: float) -> None:
         self.found: dict[HeldSession, None] = {}  # in the order of their finding
@@ -42,7 +47,9 @@ class ClientFinder:
         self._family = Family(leader)
         self._began = began
         self._claude_homes: set[str] = set()
-        self._stamps: dict[str, int] = {}  # of each folder in which clients announce themselves
+        self._folders: set[str] = set()  # in which clients announce themselves
+        self._entries: set[str] = set()  # those that the last search read
+        self._stamps: dict[str, int] = {}
         self._changed_at = time.monotonic()
         self._searched_at = 0.0
         self._learn_places(dict(os.environ))
@@ -50,7 +57,7 @@ class ClientFinder:
     def watch(self) -> None:
         """Call often. It costs little until something changes."""
         now = time.monotonic()
-        stamps = {folder: _stamp(folder) for folder in self._stamps}
+        stamps = {path: _stamp(path) for path in self._folders | self._entries}
         if stamps != self._stamps:
             self._stamps = stamps
             self._changed_at = now
@@ -65,6 +72,7 @@ class ClientFinder:
                 self._learn_places(process.environ())
                 self.found |= dict.fromkeys(_codex_threads(process))
         pids = dict.fromkeys([self._leader, *(process.pid for process in members)])  # a crash leaves its entry
+        self._entries.clear()
         for pid in pids:
             for session in self._claude_sessions(pid):
                 if session not in self.found:
@@ -81,12 +89,14 @@ class ClientFinder:
         claude_home = os.path.abspath(environment.get("CLAUDE_CONFIG_DIR") or f"{login}/.claude")
         codex_home = environment.get("CODEX_HOME") or f"{login}/.codex"
         self._claude_homes.add(claude_home)
-        for folder in (f"{claude_home}/{_REGISTRY}", f"{codex_home}/{_LOCKS}"):
-            self._stamps.setdefault(folder, 0)
+        self._folders |= {f"{claude_home}/{_REGISTRY}", f"{codex_home}/{_LOCKS}"}
 
     def _claude_sessions(self, pid: int) -> Iterator[HeldSession]:
         for home in self._claude_homes:
-            found = Look(0).json(f"{home}/{_REGISTRY}/{pid}.json")
+            path = f"{home}/{_REGISTRY}/{pid}.json"
+            found = Look(0).json(path)
+            if found.status is not Status.ABSENT:
+                self._entries.add(path)
             entry = found.value or {}
             started = as_time(entry.get("startedAt"), 1000) or found.written or 0
             session = entry.get("sessionId")
@@ -94,8 +104,8 @@ class ClientFinder:
                 yield HeldSession(ClientName.CLAUDE_CODE, home, session)
 
 
-def _stamp(folder: str) -> int:
-    info = file_info(folder)
+def _stamp(path: str) -> int:
+    info = file_info(path)
     return info.st_mtime_ns if info else 0
 
 
