@@ -196,6 +196,29 @@ def test_an_older_client_retries_an_iteration_that_armed_nothing(ada, plain, ver
     assert state_of(ada.judged()) == expected
 
 
+@pytest.mark.parametrize("is_prompt_late", [False, True])
+@pytest.mark.parametrize(
+    ("answer", "prompt", "begins_the_loop"),
+    [("wake", "Look again.", []), ("job", "Back up.", [True]), ("job wake", "Look again.", [False])],
+)
+def test_the_answer_to_a_loop_command_may_be_written_before_it(
+    ada, plain, is_prompt_late, answer, prompt, begins_the_loop
+):
+    if not is_prompt_late:
+        plain.typed(-60, LOOP)
+    if "job" in answer:
+        plain.cron(-58, "0 3 * * *", "Back up.", due=9000)
+    if "wake" in answer:
+        plain.arm(-57, 900, "Look again.")
+    if is_prompt_late:
+        plain.typed(-60, LOOP)
+    plain.ended(-55).live()
+    session = ada.judged().seen.session
+    assert session.loop_asked is None
+    assert session.loop_prompt == prompt
+    assert [job.began_loop for job in session.jobs] == begins_the_loop
+
+
 def test_a_reply_with_no_stop_reason_is_closed_by_the_stop_hooks_summary(ada, woken):
     woken.reply(-20, {"type": "text", "text": "Done."}, None).live(status=None)
     assert state_of(ada.judged()) == "working"

@@ -83,11 +83,12 @@ def job_made(state: LoopState, event: events.JobMade) -> None:
 
 
 def take_an_early_answer(schedule: Schedule, loop_typed_at: float) -> None:
-    """An older client can write a session's first reply before its prompt."""
+    """Of the jobs that were made since /loop was typed, the first paces the loop, unless a wake does."""
+    if schedule.wake and schedule.wake.armed_at > loop_typed_at:
+        return
     answer = next((job for job in schedule.jobs.values() if job.own and job.created > loop_typed_at), None)
     if answer:
         schedule.jobs[answer.id] = replace(answer, began_loop=True)
-        schedule.loop_asked = None
         _note_any_rival(schedule, loop_typed_at)
 
 

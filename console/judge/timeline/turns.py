@@ -32,7 +32,9 @@ def _may_go_on(turn: Turn | None) -> bool:
 
 
 def _loop_typed(state: LoopState, prompt: str, at: float) -> None:
-    state.schedule.loop_asked = at
+    """An older client can write a session's first reply before its prompt, so the answer may be known already."""
+    is_answered = state.schedule.scheduled_at > at
+    state.schedule.loop_asked = None if is_answered else at
     state.schedule.loop_typed_at = at
     state.schedule.typed_loop = paragraphs(prompt, LONGEST_PROMPT)
     state.fatal_turn = None
