@@ -60,7 +60,7 @@ def _history(context: ActionContext, request: Recount, *, with_story: bool) -> H
     if seen.session is None or seen.session.status is not Status.PRESENT:
         return replace(historian.history(has_records=False), caveats=(_NO_TRANSCRIPT,))
     extras = Extras(historian.meter.take_from_a_subagent, historian.work.add) if request.with_subagents else None
-    wanted = HistoryRequest(seen, seen.session, since, historian.past.add, extras, context.progress)
+    wanted = HistoryRequest(seen, seen.session, since, historian.events.add, extras, context.progress)
     caveats = context.past.tell(wanted)
     return replace(historian.history(has_records=True), caveats=tuple(caveats))
 

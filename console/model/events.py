@@ -345,6 +345,10 @@ class SessionRenewed(Event, frozen=True):
     is_same_conversation: bool
 
 
+class HooksBegan(Event, frozen=True):
+    """The client stayed busy with its Stop hooks after a last reply, as a later record shows."""
+
+
 class ClientCame(Event, frozen=True):
     pass
 

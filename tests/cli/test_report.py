@@ -60,6 +60,34 @@ def test_deaths_are_dated_named_and_agree_with_triage(ada):
     assert night["complete"]
 
 
+def answered_without_arming(agent, at):
+    agent.marker(at=-3000)
+    session = agent.session().looping(-2900, due=-2000).fired(-2000)
+    return session.reply(at, {"type": "text", "text": "Done."}, "end_turn")
+
+
+def test_a_slow_stop_hook_that_sends_the_turn_on_is_no_death(ada):
+    session = answered_without_arming(ada, -1990).add(-1700, "system", subtype="informational", content="Still at it.")
+    session.user(-300, "Stop hook feedback:\nTwo tests fail.", isMeta=True).arm(-290, due=600).ended(-289).live()
+    assert deaths(ada) == []
+
+
+@pytest.mark.parametrize("hooks_take", [0.5, 3, 300])
+def test_a_death_is_dated_when_the_stop_hooks_have_ended_as_in_status(agents, hooks_take):
+    ada = agents("ada", now=int(time.time()))
+    answered_without_arming(ada, -1990.1).add(-1990.1 + hooks_take, "system", subtype="turn_duration").live()
+    assert [each["at"] for each in figures(ada)["deaths"]] == [ada.status()["verdict"]["since"]]
+
+
+@pytest.mark.parametrize("has_summary", [False, True])
+def test_a_turn_that_no_record_closes_is_a_death_until_the_next_one(ada, has_summary):
+    session = answered_without_arming(ada, -1990)
+    if has_summary:
+        session.add(-1990, "system", subtype="stop_hook_summary", hookErrors=[])
+    revived(session, -300, due=600).live()
+    assert deaths(ada) == [("no-rearm", 1690, "revive")]
+
+
 def test_a_death_that_lasts_counts_from_the_periods_start_until_now(ada):
     ada.forgetful(at=-5000)
     report = document(ada, "--since", "1h")

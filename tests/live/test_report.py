@@ -55,6 +55,19 @@ def test_a_night_through_a_death_a_clear_a_revive_a_subagent_and_a_branch(world)
     assert sum("Audit." in each["text"] for each in story["timeline"]) == 1
 
 
+@pytest.mark.slow
+def test_a_stop_hook_that_runs_for_over_a_minute_and_sends_the_turn_on_is_no_death(world):
+    once = "test -e checked || { touch checked; sleep 70; echo 'Two tests fail.' >&2; exit 2; }"
+    hook = {"type": "command", "command": f"test -e go || exit 0; {once}"}
+    ada = world.claude(loop="plain", first=[arm(60)], settings={"hooks": {"Stop": [{"hooks": [hook]}]}}, hooks=False)
+    (ada.cwd / "go").touch()
+    ada.api.then(say("That is all."))
+    ada.wait_for_prompt(after=1)
+    eventually(lambda: "Two tests fail." in str(ada.api.requests[-1].body["messages"]), "the hook's words", 120)
+    ada.wait_for("sleeping")
+    assert figures(world)["deaths"] == []
+
+
 def make_a_repository(agent):
     setup = "git init -q -b main && git config user.name Ada && git config user.email ada@example.org"
     agent.account.must("env", "-C", agent.cwd, "sh", "-c", setup)

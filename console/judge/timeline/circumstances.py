@@ -10,7 +10,7 @@ from console.model.engram import Home, Marker, Ownership, Pacer
 from console.model.events import Event
 from console.model.memory import End, Memory
 from console.model.observation import Observation
-from console.model.session import Activity, Client, Life, Origin, TaskKind
+from console.model.session import Activity, Client, Ending, Life, Origin, TaskKind
 from console.model.text import has_tag
 from console.model.times import MINUTE
 from console.model.verdict import Cause, State
@@ -27,6 +27,7 @@ class Circumstances:
         self._client_came = 0.0
         self._is_client_gone = False
         self._is_at_rest = False  # though a turn is open: Esc before any reply leaves no record
+        self._are_hooks_running = False
         self._has_unrecorded_task = False
         self._prompt: events.PromptOpened | None = None
         self._declared_at: float | None = None
@@ -56,6 +57,10 @@ class Circumstances:
         """Call after `step`."""
         if type(event) in _SIGNS_OF_A_CLIENT:
             self._turn_runs(event, state)
+        elif type(event) is events.HooksBegan:
+            self._are_hooks_running = True
+        elif type(event) in (events.TurnEnded, events.HooksPassed):
+            self._are_hooks_running = False
         elif type(event) is events.ClientWent:
             self._is_client_gone = True
         elif type(event) is events.ClientCame:
@@ -101,6 +106,8 @@ class Circumstances:
         if turn is None or turn.started < self._client_came:
             return Activity.IDLE, self._client_came
         if turn.ending is None and not self._is_at_rest:
+            return Activity.BUSY, turn.started
+        if turn.ending is Ending.ANSWERED and self._are_hooks_running:
             return Activity.BUSY, turn.started
         tasks = [task for task in state.tasks.out if task.started >= self._client_came]
         if any(task.kind is TaskKind.FAIRY for task in tasks):

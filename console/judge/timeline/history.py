@@ -5,6 +5,7 @@ from datetime import tzinfo
 
 from msgspec.structs import replace
 
+from console.judge.timeline.hook_runs import HookRuns
 from console.judge.timeline.incidents import Incidents, automatic_tries
 from console.judge.timeline.meter import Meter
 from console.judge.timeline.past import Inquiry, Observer, PastJudge
@@ -37,7 +38,7 @@ class _Spans:
 
 
 class Historian:
-    """Give `past.add` the loop's events, then call `history`."""
+    """Give `events.add` the loop's events, then call `history`."""
 
     def __init__(self, inquiry: Inquiry, since: float, *, with_story: bool, zone: tzinfo | None = None) -> None:
         self._now = inquiry.now
@@ -49,10 +50,12 @@ class Historian:
         observers: list[Observer] = [self.meter]
         if self._story:
             observers.append(self._story)
-        self.past = PastJudge(inquiry, new_state(zone=zone), self._spans.take, observers, [self._prevented, self.work])
+        self._past = PastJudge(inquiry, new_state(zone=zone), self._spans.take, observers, [self._prevented, self.work])
+        self.events = HookRuns(self._past.add)
 
     def history(self, *, has_records: bool) -> History:
-        self.past.finish()
+        self.events.flush()
+        self._past.finish()
         incidents = self._spans.incidents
         incidents.finish()
         usage = replace(

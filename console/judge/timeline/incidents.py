@@ -83,7 +83,8 @@ class Incidents:
         if self._open:
             self._close(self._open, span)
         if is_trouble(span):
-            began = max(min(span.since or span.began, span.began), self._free_since)
+            latest = min(span.began + _SAME_MOMENT, span.ended)  # a span begins at the first of several close records
+            began = max(min(span.since or span.began, latest), self._free_since)
             self._open = Incident(began, span.ended, span.summary, span.state, span.cause)
             self._is_witnessed = span.is_witnessed
         elif span.state in _OVER:
