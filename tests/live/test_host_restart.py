@@ -3,6 +3,7 @@
 import os
 import signal
 import uuid
+from contextlib import suppress
 
 import psutil
 
@@ -19,7 +20,8 @@ def shut_down(world, watcher, agents):
     clients = [agent.pid for agent in agents]
     for pid in clients:
         os.kill(pid, signal.SIGTERM)
-        os.kill(pid, signal.SIGHUP)
+        with suppress(ProcessLookupError):  # it may have left already
+            os.kill(pid, signal.SIGHUP)
     world.operator.tmux("kill-server")
     watcher.stop()
     eventually(lambda: not any(map(psutil.pid_exists, clients)), "the clients to leave")
