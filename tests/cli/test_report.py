@@ -79,6 +79,11 @@ def test_a_death_is_dated_when_the_stop_hooks_have_ended_as_in_status(agents, ho
     assert [each["at"] for each in figures(ada)["deaths"]] == [ada.status()["verdict"]["since"]]
 
 
+def test_esc_in_a_slow_stop_hook_dates_the_death(ada):
+    answered_without_arming(ada, -1990).user(-1000, [{"type": "text", "text": "[Request interrupted by user]"}]).live()
+    assert [(each["at"], each["cause"]) for each in figures(ada)["deaths"]] == [(when(ada, -1000), "wake-cancelled")]
+
+
 @pytest.mark.parametrize("has_summary", [False, True])
 def test_a_turn_that_no_record_closes_is_a_death_until_the_next_one(ada, has_summary):
     session = answered_without_arming(ada, -1990)

@@ -23,8 +23,8 @@ _SIGNS_OF_MOVING_ON = frozenset(
 )
 
 
-def _ends_as(event: Event, ending: Ending) -> bool:
-    return type(event) is events.TurnEnded and event.ending is ending
+def _ends_as(event: Event, *endings: Ending) -> bool:
+    return type(event) is events.TurnEnded and event.ending in endings
 
 
 class HookRuns:
@@ -36,7 +36,7 @@ class HookRuns:
 
     def add(self, event: Event) -> None:
         if self._held:
-            if type(event) in _ENDS_OF_HOOKS or _ends_as(event, Ending.CLOSED):
+            if type(event) in _ENDS_OF_HOOKS or _ends_as(event, Ending.CLOSED, Ending.INTERRUPTED):
                 reply = self._held[0]
                 self._held.insert(1, events.HooksBegan(reply.at, reply.offset))
                 self.flush()
